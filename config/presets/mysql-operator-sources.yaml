@@ -3,7 +3,7 @@ readFrom: mysql/mysql-operator 2.2.2 (aec777a)
 runAgainstImages: false
 caveats:
   - "Edits of spec.podSpec and spec.router.podSpec that the operator ignored, however old, reach the next pod; run podmend check first to see them."
-  - "Read replicas carry the servers' labels, so the values in spec.podSpec also replace those from a replica's own podSpec."
+  - "Read replicas carry the servers' labels, so spec.podSpec reaches them too and wins over a replica's own podSpec."
 
 sources:
   - name: mysql-server
