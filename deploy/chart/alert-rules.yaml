@@ -1,0 +1,57 @@
+# A Prometheus rule file. The chart wraps it in a PrometheusRule when alerts.enabled is set.
+groups:
+  - name: podmend
+    rules:
+      - alert: PodmendDown
+        expr: absent(podmend_baseline_valid)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No podmend replica answers. Pods that depend on it cannot be created where restricted is enforced.
+      - alert: PodmendAdmissionErrors
+        expr: sum by (webhook) (increase(podmend_admissions_total{outcome="error"}[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: podmend failed to handle requests to {{ $labels.webhook }}. See its log.
+      - alert: PodmendCertificateExpiring
+        expr: min by (certificate) (podmend_certificate_expiry_timestamp_seconds) - time() < 7 * 86400
+        for: 15m
+        labels: {severity: critical}
+        annotations:
+          summary: podmend's {{ $labels.certificate }} certificate expires within a week and has not been renewed.
+      - alert: PodmendBaselineRejected
+        expr: min(podmend_baseline_valid) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The edited baseline is invalid and the last good one is in force. See the Events of the ConfigMap podmend-baseline.
+      - alert: PodmendMissingPrerequisites
+        expr: max(podmend_missing_prerequisites) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The baseline needs a right or a webhook entry that is not installed. podmend's log names it.
+      - alert: PodmendNoLeader
+        expr: max(podmend_leader) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: No podmend replica holds the Lease, so running pods are not being checked.
+      - alert: PodmendSourceUnreadable
+        expr: max by (source, state) (podmend_source_state{state=~"forbidden|failing"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: podmend cannot read the source {{ $labels.source }} ({{ $labels.state }}).
+      - alert: PodmendPodsBlocked
+        expr: max by (namespace) (podmend_pods{verdict="blocked"}) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Pods in {{ $labels.namespace }} do not meet the level and cannot be mended. Run podmend check there.
+      - alert: PodmendEventsDropped
+        expr: sum by (cause) (increase(podmend_events_dropped_total[10m])) > 0
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: podmend keeps dropping Events ({{ $labels.cause }}).
