@@ -1,0 +1,47 @@
+# shellcheck shell=bash
+# Installing podmend, and namespaces for it to work on.
+source lib/wait.sh
+source lib/expect.sh
+
+# shellcheck disable=SC2034 # the checks use these
+readonly mend=podmend.io/mode=mend restricted=pod-security.kubernetes.io/enforce=restricted
+
+# new_namespace NAME [LABEL...]
+new_namespace() {
+  kubectl create namespace "$1" >/dev/null
+  (($# == 1)) || kubectl label namespace "$@" >/dev/null
+  eventually "namespace $1" kubectl -n "$1" get serviceaccount/default configmap/kube-root-ca.crt
+}
+
+# This pod is admitted to a namespace that enforces `restricted` only if podmend mends it.
+admits_plain_pod() { kubectl -n "$1" create --dry-run=server -f manifests/plain-pod.yaml; }
+
+is_installed() { helm status podmend -n podmend-system &>/dev/null; }
+
+# install_podmend [HELM_FLAG...]: does nothing if it is installed.
+# shellcheck disable=SC2120 # most checks pass no flag
+install_podmend() {
+  ! is_installed || return 0
+  kubectl apply -f ../../deploy/namespace.yaml >/dev/null
+  helm install podmend ../../deploy/chart -n podmend-system --wait --timeout 90s \
+    --set-file baseline=manifests/baseline.yaml --set failurePolicy=Fail "$@" >/dev/null
+  kubectl -n podmend-system rollout status deployment/podmend --timeout=90s >/dev/null
+  kubectl get namespace probe &>/dev/null || new_namespace probe "$mend" "$restricted"
+  eventually "the API server to reach podmend" admits_plain_pod probe
+}
+
+# Also removes what podmend made for itself, so that the next installation starts afresh.
+uninstall_podmend() {
+  is_installed || return 0
+  helm uninstall podmend -n podmend-system >/dev/null
+  eventually "podmend's pods to end" has_replicas 0
+  kubectl -n podmend-system delete --ignore-not-found secret/podmend-tls lease/podmend configmap/podmend-last-good >/dev/null
+}
+
+# replicas JSONPATH: one line for each of podmend's pods, including those that are stopping.
+replicas() { kubectl -n podmend-system get pods -o "jsonpath={range .items[*]}{$1}{'\n'}{end}"; }
+
+has_replicas() {
+  local names
+  names=$(replicas .metadata.name) && equal "podmend's pods" "$1" "$(wc -w <<<"$names")"
+}

@@ -1,0 +1,6 @@
+presets: [mysql-operator]
+resizeInPlace: true
+rules:
+  - name: vouched-for
+    match: {labels: {vouched-for: "yes"}}
+    assumeNonRoot: true
