@@ -1,0 +1,122 @@
+//! Finds the fields of a fragment that an operator did not pass on.
+
+use serde_json::Value;
+
+use crate::pod::{Quantity, json};
+use crate::text;
+
+fn is_zero(value: &Value) -> bool {
+    match value {
+        Value::Object(members) => members.values().all(is_zero),
+        Value::Array(items) => items.is_empty(),
+        other => other.is_null() || *other == false || *other == 0 || *other == "",
+    }
+}
+
+/// Whether `actual` has all of `wanted`, allowing for defaults and for the API server's spelling.
+fn has(actual: &Value, wanted: &Value) -> bool {
+    match (actual, wanted) {
+        (Value::Null, _) => is_zero(wanted),
+        (_, Value::Object(members)) => members.iter().all(|(key, member)| has(&actual[key.as_str()], member)),
+        (Value::Array(present), Value::Array(items)) => {
+            items.iter().all(|item| present.iter().any(|one| has(one, item)))
+        }
+        _ => actual == wanted || *wanted == "",
+    }
+}
+
+/// Respells the quantities in a spec, so that equal amounts are equal text.
+fn respelled(value: &Value, is_quantity: bool) -> Value {
+    match value {
+        Value::Object(members) => {
+            let holds_quantities =
+                |key: &str| is_quantity || matches!(key, "sizeLimit" | "divisor" | "requests" | "limits" | "overhead");
+            members.iter().map(|(key, member)| (key.clone(), respelled(member, holds_quantities(key)))).collect()
+        }
+        Value::Array(items) => items.iter().map(|item| respelled(item, is_quantity)).collect(),
+        _ if is_quantity => {
+            Quantity::from_json(value).map_or_else(|_| value.clone(), |amount| amount.to_string().into())
+        }
+        _ => value.clone(),
+    }
+}
+
+fn walk(wanted: &Value, actuals: &[&Value], path: &str, missing: &mut Vec<String>) {
+    if actuals.iter().any(|actual| has(actual, wanted)) {
+        return;
+    }
+    let named = wanted.as_array().filter(|items| items.iter().all(|item| item["name"].is_string()));
+    if let Some(items) = named {
+        for item in items {
+            let namesakes =
+                actuals.iter().flat_map(|actual| json::items(actual, &[])).filter(|one| one["name"] == item["name"]);
+            let (namesakes, path) =
+                (namesakes.collect::<Vec<_>>(), format!("{path}[{}]", text::name(json::string(item, &["name"]))));
+            if namesakes.is_empty() { missing.push(path) } else { walk(item, &namesakes, &path, missing) }
+        }
+    } else if wanted.is_object() && actuals.iter().any(|actual| actual.is_object()) {
+        for (key, member) in json::members(wanted, &[]) {
+            let below: Vec<&Value> = actuals.iter().map(|actual| &actual[key.as_str()]).collect();
+            walk(member, &below, &format!("{path}.{}", text::name(key)), missing);
+        }
+    } else {
+        missing.push(path.to_owned());
+    }
+}
+
+/// The fragment without the fields that podmend applies itself.
+pub fn left_to_operator(fragment: &Value) -> Value {
+    let strip = |holder: &mut Value| {
+        for path in [&["securityContext"][..], &["resources", "requests"], &["resources", "limits"]] {
+            json::remove(holder, path);
+        }
+    };
+    let mut rest = respelled(fragment, false);
+    strip(&mut rest);
+    for list in ["initContainers", "containers"] {
+        rest.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten().for_each(strip);
+    }
+    rest
+}
+
+/// The paths, below `root`, of what no pod and no template has. One that has it shows a rollout under way.
+pub fn paths(left_to_operator: &Value, specs: &[Value], root: &str) -> Vec<String> {
+    let specs: Vec<Value> = specs.iter().map(|spec| respelled(spec, false)).collect();
+    let mut missing = Vec::new();
+    walk(left_to_operator, &specs.iter().collect::<Vec<_>>(), root, &mut missing);
+    missing
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn ignored(fragment: &str, specs: &[&str]) -> Vec<String> {
+        let read = |yaml: &str| serde_saphyr::from_str::<Value>(yaml).unwrap();
+        paths(&left_to_operator(&read(fragment)), &specs.iter().map(|spec| read(spec)).collect::<Vec<_>>(), "spec")
+    }
+
+    #[test]
+    fn what_reached_nothing_is_named_by_its_path() {
+        let fragment = "{nodeSelector: {disk: ssd}, securityContext: {fsGroup: 1}, tolerations: [{key: db}],
+            containers: [{name: db, env: [{name: A, value: '1.0'}, {name: B, value: b}]}, {name: sidekar, resources: {requests: {cpu: 1}}}]}";
+        let spec = "{tolerations: [{key: other}], containers: [{name: db, env: [{name: A, value: '1'}, {name: B, value: b}]}]}";
+        assert_eq!(
+            ignored(fragment, &[spec]),
+            ["spec.nodeSelector", "spec.tolerations", "spec.containers[db].env[A].value", "spec.containers[sidekar]"]
+        );
+    }
+
+    #[test]
+    fn a_respelled_or_defaulted_value_has_arrived() {
+        let fragment = "{hostNetwork: false, volumes: [{name: v, emptyDir: {sizeLimit: 1024Mi}}], tolerations: [{key: db, effect: ''}]}";
+        let spec =
+            "{volumes: [{name: v, emptyDir: {sizeLimit: 1Gi}}], tolerations: [{key: x}, {key: db, operator: Equal}]}";
+        assert!(ignored(fragment, &[spec]).is_empty());
+    }
+
+    #[test]
+    fn one_pod_or_template_with_the_value_is_enough() {
+        assert!(ignored("{priorityClassName: high}", &["{}", "{priorityClassName: high}"]).is_empty());
+    }
+}

@@ -1,0 +1,50 @@
+//! Judgements built on the plan: verdicts, staleness, drift, failed starts, loops and the ratchet.
+
+pub mod churn;
+pub mod drift;
+pub mod ignored;
+mod live;
+pub mod ratchet;
+pub mod resize;
+mod stale;
+pub mod start;
+
+use std::fmt;
+
+use serde::Serialize;
+
+pub use live::LivePod;
+pub use stale::{Assessment, Stale};
+
+/// How a workload or a pod stands towards its level, from best to worst.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    /// It meets the level as it is.
+    Passes,
+    /// It meets the level once podmend admits it.
+    Mendable,
+    /// It would be admitted, and may not start.
+    AtRisk,
+    /// It does not meet the level, whatever the baseline injects.
+    Blocked,
+}
+
+impl Verdict {
+    pub const ALL: [Self; 4] = [Self::Passes, Self::Mendable, Self::AtRisk, Self::Blocked];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Passes => "passes",
+            Self::Mendable => "mendable",
+            Self::AtRisk => "at-risk",
+            Self::Blocked => "blocked",
+        }
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}

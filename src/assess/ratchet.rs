@@ -1,0 +1,56 @@
+//! Which violations an update adds, so that a workload that is already blocked can still be changed.
+
+use std::collections::HashSet;
+
+use crate::finding::Finding;
+
+/// What a finding is about, in parts that do not change when another part goes or a list is reordered.
+fn offences(finding: &Finding) -> Vec<String> {
+    let field = match finding.field.split_once(".ports[") {
+        Some((container, _)) => format!("{container}.ports"),
+        None => finding.field.clone(),
+    };
+    let message = finding.message.split("; ").next().unwrap_or_default();
+    match message.split_once(" adding ") {
+        Some((_, capabilities)) => capabilities.split(", ").map(|capability| format!("{field} {capability}")).collect(),
+        None => vec![format!("{field} {message}")],
+    }
+}
+
+/// The findings of `new` that `old` did not have.
+pub fn added<'a>(new: &'a [Finding], old: &[Finding]) -> Vec<&'a Finding> {
+    let known: HashSet<String> = old.iter().flat_map(offences).collect();
+    new.iter().filter(|finding| offences(finding).iter().any(|offence| !known.contains(offence))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pod::from_yaml;
+    use crate::standards::{Level, Version, check};
+
+    fn adds(old: &str, new: &str) -> usize {
+        let findings = |container| {
+            check(
+                &from_yaml(&format!("spec: {{containers: [{{name: a, {container}}}]}}")),
+                Level::Baseline,
+                Version::LATEST,
+            )
+        };
+        added(&findings(new), &findings(old)).len()
+    }
+
+    #[test]
+    fn giving_up_one_capability_is_progress_and_taking_another_is_not() {
+        let (one, two) = (
+            "securityContext: {capabilities: {add: [BPF]}}",
+            "securityContext: {capabilities: {add: [BPF, NET_ADMIN]}}",
+        );
+        assert_eq!((adds(two, one), adds(one, two)), (0, 1));
+    }
+
+    #[test]
+    fn a_host_port_that_moves_down_its_list_is_not_new() {
+        assert_eq!(adds("ports: [{hostPort: 1}]", "ports: [{}, {hostPort: 1}]"), 0);
+    }
+}

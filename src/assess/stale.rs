@@ -1,0 +1,261 @@
+//! Compares a live pod with what its replacement would be.
+
+use super::{LivePod, Verdict};
+use crate::baseline::Baseline;
+use crate::finding::{Finding, Kind};
+use crate::mend::{self, Change, Context, Plan, Record, annotate, show};
+use crate::pod::{Field, Place, Pod};
+use crate::standards;
+
+/// A difference that a restart would end.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Stale {
+    /// The replacement would get this change.
+    Lacks(Change),
+    /// The replacement would not get this change.
+    Withdrawn(Change),
+}
+
+impl Stale {
+    pub fn change(&self) -> &Change {
+        let (Self::Lacks(change) | Self::Withdrawn(change)) = self;
+        change
+    }
+
+    /// The field, and what it would become.
+    pub fn summary(&self) -> String {
+        match self {
+            Self::Lacks(change) => change.summary(),
+            Self::Withdrawn(change) => format!("{} no longer wanted", change.summary()),
+        }
+    }
+
+    pub fn finding(&self) -> Finding {
+        let change = self.change();
+        let value = change.value.as_ref().map_or("its removal".into(), |value| show(&change.field.key, value));
+        let message = match self {
+            Self::Lacks(_) => format!("a running pod lacks {value} ({})", change.origin),
+            Self::Withdrawn(_) => format!("a running pod has {value}, which the baseline no longer gives"),
+        };
+        Finding::new(Kind::Stale, &change.field, message, "replace the pod with `podmend rollout`")
+    }
+}
+
+/// What is known about one live pod.
+#[derive(Debug)]
+pub struct Assessment {
+    /// The live pod, without debug containers.
+    pub pod: Pod,
+    /// The pod that its owner would submit again.
+    pub authored: Pod,
+    /// The plan for that pod.
+    pub next: Plan,
+    /// What a restart would not cure.
+    pub findings: Vec<Finding>,
+    pub stale: Vec<Stale>,
+    pub verdict: Verdict,
+}
+
+fn undone(pod: &Pod, record: &Record) -> Pod {
+    let mut pod = pod.clone();
+    record.undo(&mut pod);
+    annotate::strip(&mut pod);
+    pod
+}
+
+/// Whether a field has another effect in two pods. A value may move between a pod and its containers.
+fn takes_other_effect(field: &Field, a: &Pod, b: &Pod) -> bool {
+    let Some(name) = field.key.security().first().filter(|name| field.key.is_inherited() && *name != "windowsOptions")
+    else {
+        return true;
+    };
+    let concerned =
+        a.containers().filter(|(_, container)| field.container_name().is_none_or(|only| only == container.name));
+    concerned.into_iter().any(|(place, container)| {
+        b.find(&container.name).is_some_and(|there| a.effective(place, &[name]) != b.effective(there, &[name]))
+    })
+}
+
+/// The changes of `plan` that `pod` lacks, and the lines of `record` that `plan` would not make.
+fn differences(pod: &Pod, record: &Record, plan: &Plan) -> Vec<Stale> {
+    let lacking = plan.changes.iter().filter(|change| !change.holds_in(pod)).cloned().map(Stale::Lacks);
+    // A replacement that would lose hardening, because it is blocked or withheld, is no improvement.
+    let is_withdrawn = |line: &&Change| {
+        let field = line.field.to_string();
+        !plan.is_blocked()
+            && !plan.changes.iter().any(|change| change.field == line.field)
+            && !plan
+                .findings
+                .iter()
+                .any(|finding| finding.field == field || line.assumed && finding.kind == Kind::Withheld)
+            && !line.holds_in(&plan.pod)
+    };
+    let withdrawn = record.0.iter().filter(is_withdrawn).cloned().map(Stale::Withdrawn);
+    lacking.chain(withdrawn).filter(|stale| takes_other_effect(&stale.change().field, pod, &plan.pod)).collect()
+}
+
+/// Values in the template that the baseline has moved on from. A restart would bring them back.
+fn stale_in_template(
+    next: &Plan,
+    templated: &Record,
+    baseline: &Baseline,
+    cx: &Context<'_>,
+    authored: &Pod,
+) -> Vec<Finding> {
+    if templated.0.is_empty() {
+        return Vec::new();
+    }
+    let fresh = mend::plan(&undone(authored, templated), baseline, cx);
+    let stale = differences(&next.pod, templated, &fresh).into_iter();
+    let finding = |stale: Stale| {
+        let held = templated.0.iter().find(|line| line.field == stale.change().field)?;
+        let value = |change: &Change| {
+            change.value.as_ref().map_or("nothing".into(), |value| show(&change.field.key, value).into_owned())
+        };
+        let wanted = if let Stale::Lacks(change) = &stale { value(change) } else { "nothing".to_owned() };
+        Some(Finding::new(
+            Kind::NotSet,
+            &held.field,
+            format!("the workload's template holds {}, and the baseline now gives {wanted}", value(held)),
+            "change the template, for example with `kubectl rollout restart`; deleting the pod would not cure it",
+        ))
+    };
+    stale.filter_map(finding).collect()
+}
+
+impl Assessment {
+    pub fn new(live: &LivePod, baseline: &Baseline, cx: &Context<'_>) -> Self {
+        let mut pod = live.view();
+        let passes = standards::check(&pod, cx.level, cx.version).is_empty();
+        pod.spec.ephemeral_containers.clear();
+
+        let (templated, admitted): (Vec<_>, Vec<_>) = Record::of(&pod).0.into_iter().partition(|line| line.in_template);
+        let (templated, admitted) = (Record(templated), Record(admitted));
+        let mut authored = undone(&pod, &admitted);
+        annotate::extend(&mut authored, templated.clone(), &[], None, &[]);
+        let next = mend::plan(&authored, baseline, cx);
+        let own = (!admitted.0.is_empty()).then(|| mend::plan(&pod, baseline, cx));
+        let now = own.as_ref().unwrap_or(&next);
+
+        // The record never excuses the live pod, and the live pod never excuses its replacement.
+        let mut findings: Vec<Finding> = Vec::new();
+        let candidates = (now.of_kind(Kind::Blocker).chain(next.of_kind(Kind::Blocker)))
+            .chain(next.of_kind(Kind::NotSet))
+            .chain(now.of_kind(Kind::Withheld));
+        for finding in candidates {
+            if !findings.iter().any(|known| known.field == finding.field) {
+                findings.push(finding.clone());
+            }
+        }
+        let mut stale = Vec::new();
+        if !next.skipped {
+            findings.extend(stale_in_template(&next, &templated, baseline, cx, &authored));
+            stale = differences(&pod, &admitted, &next);
+        }
+        stale.retain(|stale| {
+            let field = &stale.change().field;
+            field.key.resource().is_none() || !field.container_name().is_some_and(|name| live.has_finished(name))
+        });
+
+        let verdict = if now.is_blocked() || next.is_blocked() {
+            Verdict::Blocked
+        } else if passes {
+            Verdict::Passes
+        } else if !now.unvouched.is_empty() || now.of_kind(Kind::Withheld).next().is_some() {
+            Verdict::AtRisk
+        } else {
+            Verdict::Mendable
+        };
+        Self { pod, authored, next, findings, stale, verdict }
+    }
+
+    /// The containers whose UID a restart would change, with the new one.
+    pub fn changed_uids(&self) -> Vec<(&str, Option<i64>)> {
+        let changed = |(place, container): (Place, &'_ crate::pod::Container)| {
+            let next = self.next.pod.uid(self.next.pod.find(&container.name)?);
+            (next != self.pod.uid(place)).then_some((place, next))
+        };
+        let named = |(place, uid)| Some((self.pod.container(place)?.name.as_str(), uid));
+        self.pod.containers().filter_map(changed).filter_map(named).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pod::from_yaml;
+    use crate::standards::Version;
+
+    const POD: &str =
+        "spec: {securityContext: {runAsUser: 5}, initContainers: [{name: init}], containers: [{name: db}]}";
+
+    fn running(pod: Pod) -> LivePod {
+        let mut live = LivePod::from_yaml("status: {phase: Running}");
+        live.metadata.annotations = Some(pod.metadata.annotations);
+        live.spec = pod.spec;
+        live
+    }
+
+    /// Admits `POD` under one baseline and assesses it under another.
+    fn after_edit(before: &str, after: &str, template: bool) -> Assessment {
+        let (before, after) = (Baseline::from_yaml(before), Baseline::from_yaml(after));
+        let cx = Context::new("db", true, before.level, Version::LATEST);
+        let mut plan = mend::plan(&from_yaml(POD), &before, &cx);
+        if template {
+            plan.annotate_template()
+        } else {
+            plan.annotate(&before.hash)
+        }
+        Assessment::new(&running(plan.pod), &after, &cx)
+    }
+
+    fn summaries(assessment: &Assessment) -> Vec<String> {
+        assessment.stale.iter().map(Stale::summary).collect()
+    }
+
+    const MORE_CPU: &str = "defaults: {container: {resources: {requests: {cpu: 20m}}}}";
+
+    #[test]
+    fn a_changed_value_is_stale_except_on_a_finished_init_container() {
+        assert_eq!(summaries(&after_edit("", MORE_CPU, false)), ["containers[db].resources.requests.cpu=20m"]);
+    }
+
+    #[test]
+    fn a_value_that_is_no_longer_given_is_stale() {
+        let group = "defaults: {pod: {securityContext: {fsGroup: 5}}}";
+        assert_eq!(summaries(&after_edit(group, "", false)), ["securityContext.fsGroup=5 no longer wanted"]);
+    }
+
+    #[test]
+    fn an_edit_with_no_effect_on_the_pod_is_no_reason() {
+        for edit in [
+            "rules: [{name: r, match: {namespaces: [other]}, skipPod: true}]",
+            "rules: [{name: r, defaults: {container: {resources: {requests: {cpu: 0.01}}}}}]",
+            "defaults: {pod: {securityContext: {runAsNonRoot: true}}}",
+        ] {
+            let assessment = after_edit("", edit, false);
+            assert_eq!((summaries(&assessment), assessment.verdict), (vec![], Verdict::Passes), "{edit}");
+        }
+    }
+
+    #[test]
+    fn a_stale_value_in_a_template_is_a_finding_and_no_reason_to_restart() {
+        let assessment = after_edit("", MORE_CPU, true);
+        assert!(assessment.stale.is_empty());
+        assert_eq!(
+            assessment.findings[1].line(),
+            "containers[db].resources.requests.cpu: the workload's template holds 10m, and the baseline now gives 20m"
+        );
+    }
+
+    #[test]
+    fn a_record_cannot_talk_a_pod_out_of_being_blocked() {
+        let pod = from_yaml(
+            "{metadata: {annotations: {podmend.io/config-hash: x, podmend.io/injected: 'containers[db].securityContext.privileged=true (defaults)'}},
+              spec: {containers: [{name: db, securityContext: {privileged: true}}]}}",
+        );
+        let baseline = Baseline::built_in();
+        let cx = Context::new("db", true, baseline.level, Version::LATEST);
+        assert_eq!(Assessment::new(&running(pod), &baseline, &cx).verdict, Verdict::Blocked);
+    }
+}

@@ -1,0 +1,151 @@
+//! Which pods and containers a rule is for.
+
+use globset::{Glob, GlobMatcher};
+
+use super::format;
+use super::parse::Invalid;
+use crate::pod::{Container, Place, Pod};
+
+#[derive(Debug, Clone)]
+enum Pattern {
+    /// The text between the stars of a glob with no other wildcard. Nearly every glob is one, and
+    /// hundreds of them cost far less time and memory than as many regular expressions.
+    Pieces(Vec<String>),
+    Glob(GlobMatcher),
+}
+
+impl Pattern {
+    fn matches(&self, text: &str) -> bool {
+        match self {
+            Self::Glob(glob) => glob.is_match(text),
+            Self::Pieces(pieces) => match pieces.as_slice() {
+                [first, middle @ .., last] => text
+                    .strip_prefix(first.as_str())
+                    .and_then(|rest| rest.strip_suffix(last.as_str()))
+                    .and_then(|rest| {
+                        middle.iter().try_fold(rest, |rest, piece| Some(rest.split_once(piece.as_str())?.1))
+                    })
+                    .is_some(),
+                whole => whole.iter().any(|whole| whole == text),
+            },
+        }
+    }
+}
+
+/// Globs, of which one must match.
+#[derive(Debug, Clone, Default)]
+pub struct Patterns(Vec<Pattern>);
+
+impl Patterns {
+    pub(super) fn compile(globs: &[String], key: &str) -> Result<Self, Invalid> {
+        let compile = |glob: &String| {
+            if !glob.contains(['?', '[', '{', '}', '\\']) {
+                return Ok(Pattern::Pieces(glob.split('*').map(str::to_owned).collect()));
+            }
+            if glob.len() > 1000 || glob.matches('{').count() > 20 {
+                return Err(Invalid::new(key, "the glob is past the limit of 1,000 bytes and 20 groups"));
+            }
+            Ok(Pattern::Glob(Glob::new(glob).map_err(|error| Invalid::new(key, error))?.compile_matcher()))
+        };
+        globs.iter().map(compile).collect::<Result<_, _>>().map(Self)
+    }
+
+    /// Whether any of the globs matches the whole text.
+    pub fn matches(&self, text: &str) -> bool {
+        self.0.iter().any(|pattern| pattern.matches(text))
+    }
+}
+
+/// A compiled `match`.
+#[derive(Debug, Clone, Default)]
+pub struct Matcher {
+    namespaces: Option<Patterns>,
+    labels: Vec<(String, Patterns)>,
+    owner_kinds: Option<Patterns>,
+    containers: Option<Patterns>,
+    images: Option<Patterns>,
+    has_fs_group: Option<bool>,
+}
+
+fn allows(patterns: Option<&Patterns>, text: &str) -> bool {
+    patterns.is_none_or(|patterns| patterns.matches(text))
+}
+
+impl Matcher {
+    pub(super) fn compile(spec: Option<&format::Match>, parent: &str) -> Result<Self, Invalid> {
+        let Some(spec) = spec else {
+            return Ok(Self::default());
+        };
+        let compile = |globs: &[String], name: &str| {
+            let key = format!("{parent}.match.{name}");
+            if globs.is_empty() {
+                return Err(Invalid::new(&key, "[] matches nothing; leave the key out to match everything"));
+            }
+            Patterns::compile(globs, &key)
+        };
+        let optional =
+            |globs: &Option<Vec<String>>, name| globs.as_deref().map(|globs| compile(globs, name)).transpose();
+        let labels = spec.labels.iter().flatten();
+        Ok(Self {
+            namespaces: optional(&spec.namespaces, "namespaces")?,
+            labels: labels
+                .map(|(name, globs)| Ok((name.clone(), compile(&globs.0, &format!("labels.{name}"))?)))
+                .collect::<Result<_, _>>()?,
+            owner_kinds: optional(&spec.owner_kinds, "ownerKinds")?,
+            containers: optional(&spec.containers, "containers")?,
+            images: optional(&spec.images, "images")?,
+            has_fs_group: spec.has_fs_group.map(|flag| flag.0),
+        })
+    }
+
+    /// Whether every key holds for a pod in that namespace.
+    pub fn matches(&self, pod: &Pod, namespace: &str) -> bool {
+        self.matches_where(pod, namespace, |container| self.selects(container))
+    }
+
+    /// The same, with the caller saying which containers count.
+    pub(super) fn matches_where(&self, pod: &Pod, namespace: &str, counts: impl Fn(&Container) -> bool) -> bool {
+        let labelled =
+            |(name, values): &(String, Patterns)| pod.metadata.labels.get(name).is_some_and(|v| values.matches(v));
+        allows(self.namespaces.as_ref(), namespace)
+            && self.labels.iter().all(labelled)
+            && self.owner_kinds.as_ref().is_none_or(|kinds| pod.owner().is_some_and(|owner| kinds.matches(&owner.kind)))
+            && self.has_fs_group.is_none_or(|wanted| wanted == pod.own(Place::Pod, &["fsGroup"]).is_some())
+            && (!self.narrows() || pod.containers().any(|(_, container)| counts(container)))
+    }
+
+    /// Whether it is for some containers only.
+    pub fn narrows(&self) -> bool {
+        self.containers.is_some() || self.images.is_some()
+    }
+
+    /// Whether it picks containers by name.
+    pub fn names_containers(&self) -> bool {
+        self.containers.is_some()
+    }
+
+    /// Whether it is for this container of a matching pod.
+    pub fn selects(&self, container: &Container) -> bool {
+        self.selects_name(&container.name) && allows(self.images.as_ref(), &container.image)
+    }
+
+    pub(super) fn selects_name(&self, name: &str) -> bool {
+        allows(self.containers.as_ref(), name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_quick_globs_agree_with_globset() {
+        let texts = ["", "a", "ab", "aba", "a/b", "abab", "ba", "quay.io/a/b:1"];
+        for glob in ["", "*", "a", "a*", "*a", "a*a", "*b*", "a*b*a", "*/b:*", "ab*ab"] {
+            let (quick, full) = (Patterns::compile(&[glob.to_owned()], "").unwrap(), Glob::new(glob).unwrap());
+            for text in texts {
+                assert_eq!(quick.matches(text), full.compile_matcher().is_match(text), "{glob} on {text}");
+            }
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! From a file's bytes to its typed form, laid over the built-in baseline.
+
+use std::path::Path;
+
+use figment::Figment;
+use figment::error::Kind;
+use figment::providers::{Format as _, Serialized, Toml};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::format::File;
+use crate::pod::json;
+use crate::{document, text};
+
+/// The built-in baseline, as it is written.
+const BUILT_IN: &str = include_str!("../../config/baseline.yaml");
+/// The largest baseline, which is also the most that a ConfigMap holds.
+pub const MAX_BYTES: usize = 1 << 20;
+
+/// The language of a baseline file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Syntax {
+    Yaml,
+    Toml,
+}
+
+impl Syntax {
+    /// TOML for `.toml`, and otherwise YAML, which includes JSON.
+    pub fn of(path: &Path) -> Self {
+        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
+            Self::Toml
+        } else {
+            Self::Yaml
+        }
+    }
+}
+
+/// Why a baseline cannot be used.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{}{problem}", if key.is_empty() { String::new() } else { format!("{key}: ") })]
+pub struct Invalid {
+    pub key: String,
+    pub problem: String,
+}
+
+impl Invalid {
+    pub(super) fn new(key: &str, problem: impl ToString) -> Self {
+        let clean = |text: &str| text::printable(&text::clipped(text, 600)).into_owned();
+        Self { key: clean(key), problem: clean(&problem.to_string()) }
+    }
+}
+
+/// `did you mean ...` for a slip, and otherwise the choices.
+pub(super) fn hint(word: &str, choices: &[&str]) -> String {
+    match text::nearest(word, choices.iter().copied()) {
+        Some(nearest) => format!("did you mean `{nearest}`?"),
+        None => format!("expected one of {}", choices.join(", ")),
+    }
+}
+
+fn read_yaml(text: &str) -> Result<Value, Invalid> {
+    // serde_yaml expands aliases with no bound on their size.
+    if text.contains('*') && text.contains('&') {
+        document::read(text.as_bytes()).map_err(|error| Invalid::new("", error))?;
+    }
+    let mut documents = Vec::new();
+    for document in serde_yaml::Deserializer::from_str(text) {
+        let mut yaml = serde_yaml::Value::deserialize(document).map_err(|error| Invalid::new("", error))?;
+        yaml.apply_merge().map_err(|error| Invalid::new("", error))?;
+        if !yaml.is_null() {
+            documents.push(serde_json::to_value(yaml).map_err(|error| Invalid::new("", error))?);
+        }
+    }
+    if documents.len() > 1 {
+        return Err(Invalid::new("", format!("a baseline is one document, and this holds {}", documents.len())));
+    }
+    Ok(documents.pop().unwrap_or_else(|| serde_json::json!({})))
+}
+
+/// The file as a tree.
+pub(super) fn read(bytes: &[u8], syntax: Syntax) -> Result<Value, Invalid> {
+    if bytes.len() > MAX_BYTES {
+        return Err(Invalid::new("", "the file is larger than the limit of 1 MiB"));
+    }
+    let text = document::decode(bytes).map_err(|error| Invalid::new("", error))?;
+    let tree = match syntax {
+        Syntax::Yaml => read_yaml(&text)?,
+        Syntax::Toml => Toml::from_str(&text).map_err(|error| {
+            let line = error.span().map_or(0, |span| text.bytes().take(span.start).filter(|b| *b == b'\n').count());
+            Invalid::new("", format!("line {}: {}", line + 1, error.message().replace('\n', "; ")))
+        })?,
+    };
+    if !tree.is_object() {
+        return Err(Invalid::new("", format!("expected a map of keys, found {}", shown(&tree))));
+    }
+    Ok(tree)
+}
+
+fn shown(value: &Value) -> String {
+    text::printable(&text::clipped(&value.to_string(), 80)).into_owned()
+}
+
+/// A problem, followed by the value that has it.
+pub(super) fn with_value(problem: &str, value: &Value) -> String {
+    format!("{problem}{} {}", if problem.ends_with('?') { " Found" } else { ", found" }, shown(value))
+}
+
+/// Names the key and the value that figment stopped at.
+fn explain(error: &figment::Error, tree: &Value) -> Invalid {
+    let (mut key, mut value) = (String::new(), Some(tree));
+    for segment in &error.path {
+        if let Some((items, index)) = value.and_then(Value::as_array).zip(segment.parse::<usize>().ok()) {
+            key = format!("{key}[{index}]");
+            value = items.get(index);
+        } else {
+            key = if key.is_empty() { segment.clone() } else { format!("{key}.{segment}") };
+            value = value.and_then(|parent| parent.get(segment));
+        }
+    }
+    let found = value.map_or_else(|| "nothing".to_owned(), shown);
+    let problem = match &error.kind {
+        Kind::UnknownField(name, known) => format!("unknown key, set to {found}; {}", hint(name, known)),
+        Kind::UnknownVariant(name, known) => format!("unknown value {found}; {}", hint(name, known)),
+        Kind::MissingField(name) => format!("`{name}` is missing"),
+        Kind::InvalidType(_, wanted) | Kind::InvalidValue(_, wanted) => {
+            let wanted = match wanted.as_str() {
+                "a sequence" => "a list",
+                "u32" => "a number",
+                other if other.starts_with("struct ") => "a map of keys",
+                other if other.starts_with("enum ") => "a name",
+                other => other,
+            };
+            format!("expected {wanted}, found {found}")
+        }
+        other => format!("{other}, found {found}"),
+    };
+    Invalid::new(&key, problem)
+}
+
+/// Lays `tree` over `base` and gives the result its type.
+pub(super) fn extract<T: DeserializeOwned>(base: &Value, tree: &Value) -> Result<T, Invalid> {
+    let layered = |top: &Value| Figment::from(Serialized::defaults(base)).merge(Serialized::defaults(top)).extract();
+    let mut present = tree.clone();
+    json::strip_nulls(&mut present);
+    let typed = layered(&present).map_err(|error| explain(&error, tree))?;
+    // A null is an absent value, but its key must still be one that podmend knows.
+    if present != *tree
+        && let Some(unknown) = unknown_null_key::<T>(tree, &layered)
+    {
+        return Err(explain(&unknown, tree));
+    }
+    Ok(typed)
+}
+
+fn null_pointers(value: &Value, at: &str, found: &mut Vec<(String, String)>) {
+    let escaped = |key: &str| key.replace('~', "~0").replace('/', "~1");
+    for (key, member) in json::members(value, &[]) {
+        if member.is_null() {
+            found.push((at.to_owned(), key.clone()));
+        }
+        null_pointers(member, &format!("{at}/{}", escaped(key)), found);
+    }
+    for (index, item) in json::items(value, &[]).iter().enumerate() {
+        null_pointers(item, &format!("{at}/{index}"), found);
+    }
+}
+
+/// Puts each kind of null back in turn, to see whether its key is refused.
+fn unknown_null_key<T>(tree: &Value, layered: &impl Fn(&Value) -> figment::Result<T>) -> Option<figment::Error> {
+    let mut nulls = Vec::new();
+    null_pointers(tree, "", &mut nulls);
+    let mut seen = std::collections::HashSet::new();
+    nulls.retain(|(parent, key)| seen.insert((parent.replace(char::is_numeric, ""), key.clone())));
+    nulls.into_iter().take(200).find_map(|(parent, key)| {
+        let mut probe = tree.clone();
+        json::strip_nulls(&mut probe);
+        probe.pointer_mut(&parent)?.as_object_mut()?.insert(key, Value::Null);
+        layered(&probe).err().filter(|error| matches!(error.kind, Kind::UnknownField(..)))
+    })
+}
+
+/// A user's tree over the built-in baseline.
+pub(super) fn over_built_in(tree: &Value) -> Result<File, Invalid> {
+    if let Some(version) = tree.get("version").filter(|version| !version.is_null() && **version != 1) {
+        return Err(Invalid::new("version", format!("this podmend reads format 1, found {}", shown(version))));
+    }
+    extract(&read_yaml(BUILT_IN)?, tree)
+}

@@ -1,0 +1,111 @@
+//! A rule, checked and ready to apply.
+
+use serde_json::Value;
+
+use super::format;
+use super::matching::{Matcher, Patterns};
+use super::parse::{Invalid, hint, with_value};
+use super::security::{ContainerSecurity, PodSecurity};
+use super::setting::{Compiler, Origin, Settings};
+use crate::pod::{Key, Pod};
+use crate::text;
+
+/// An exception for some pods.
+#[derive(Debug, Clone)]
+pub struct Rule {
+    pub origin: Origin,
+    pub matcher: Matcher,
+    pub defaults: Settings,
+    pub overrides: Settings,
+    pub remove_init_containers: Patterns,
+    pub assume_non_root: Option<bool>,
+    pub skip_fields: Vec<Key>,
+    pub skip_pod: bool,
+    pub templates: Option<bool>,
+}
+
+/// Refuses a name that could not stand in a line of the record.
+pub(super) fn check_name(name: &str, parent: &str) -> Result<(), Invalid> {
+    let allowed = |c: char| text::is_plain(c) || c == ' ' || c.is_alphanumeric();
+    if (1..=100).contains(&name.len()) && name.chars().all(allowed) {
+        return Ok(());
+    }
+    let problem =
+        format!("expected 1 to 100 letters, digits, spaces or any of `-._/:@+`, found {}", text::quoted(name));
+    Err(Invalid::new(&format!("{parent}.name"), problem))
+}
+
+/// Every group and field that can be skipped, short of single resources, labels and annotations.
+fn skippable() -> Vec<String> {
+    let mut known = ["securityContext", "resources", "resources.requests", "resources.limits", "labels", "annotations"]
+        .map(str::to_owned)
+        .to_vec();
+    for context in [serde_json::to_value(PodSecurity::default()), serde_json::to_value(ContainerSecurity::default())] {
+        let names = context.iter().filter_map(Value::as_object).flat_map(|fields| fields.keys());
+        known.extend(names.map(|name| format!("securityContext.{name}")));
+    }
+    let parts = ["capabilities.add", "capabilities.drop", "windowsOptions.runAsUserName", "windowsOptions.hostProcess"];
+    known.extend(parts.map(|part| format!("securityContext.{part}")));
+    known.sort();
+    known.dedup();
+    known
+}
+
+fn skipped_key(path: &str, at: &str) -> Result<Key, Invalid> {
+    let short = path.strip_prefix("metadata.").unwrap_or(path);
+    // A profile is set or left as a whole.
+    let short = short.strip_suffix("Profile.type").map_or_else(|| short.to_owned(), |head| format!("{head}Profile"));
+    let is_metadata = short.starts_with("labels") || short.starts_with("annotations");
+    let full = if is_metadata { format!("metadata.{short}") } else { short.clone() };
+    let known = skippable();
+    match Key::take(&full) {
+        Some((key, "")) if known.contains(&short) || key.metadata().is_some() => return Ok(key),
+        Some((key, "")) if key.resource().is_some_and(|(side, _)| matches!(side, "requests" | "limits")) => {
+            return super::validity::check(&key, &0.into())
+                .map(|()| key)
+                .map_err(|problem| Invalid::new(at, with_value(&problem, &path.into())));
+        }
+        _ => {}
+    }
+    let known: Vec<&str> = known.iter().map(String::as_str).collect();
+    let hint = match known.iter().find(|known| known.ends_with(&format!(".{short}"))) {
+        Some(longer) => format!("did you mean `{longer}`?"),
+        None => hint(&short, &known),
+    };
+    Err(Invalid::new(at, format!("unknown field {}; {hint}", text::quoted(path))))
+}
+
+impl Rule {
+    /// Whether the rule is for a pod, as its author wrote it.
+    pub fn matches(&self, pod: &Pod, namespace: &str) -> bool {
+        self.matcher.matches_where(pod, namespace, |container| {
+            // The record keeps no image of a removed container, so a rule that removes it is believed.
+            let removes_it = container.lost && self.remove_init_containers.matches(&container.name);
+            self.matcher.selects(container) || removes_it && self.matcher.selects_name(&container.name)
+        })
+    }
+
+    pub(super) fn compile(
+        spec: &format::Rule,
+        origin: Origin,
+        at: &str,
+        compiler: &mut Compiler,
+    ) -> Result<Self, Invalid> {
+        check_name(&spec.name, at)?;
+        let skip = |(index, path): (usize, &String)| skipped_key(path, &format!("{at}.skipFields[{index}]"));
+        Ok(Self {
+            matcher: Matcher::compile(spec.r#match.as_ref(), at)?,
+            defaults: compiler.settings(spec.defaults.as_ref(), &origin, &format!("{at}.defaults"))?,
+            overrides: compiler.settings(spec.r#override.as_ref(), &origin, &format!("{at}.override"))?,
+            remove_init_containers: Patterns::compile(
+                &spec.remove_init_containers,
+                &format!("{at}.removeInitContainers"),
+            )?,
+            assume_non_root: spec.assume_non_root.map(|flag| flag.0),
+            skip_fields: spec.skip_fields.iter().enumerate().map(skip).collect::<Result<_, _>>()?,
+            skip_pod: spec.skip_pod.0,
+            templates: spec.templates.map(|flag| flag.0),
+            origin,
+        })
+    }
+}

@@ -1,0 +1,148 @@
+//! An operator's resource as a source of pod settings.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::format::{self, ContainerValues, Resources};
+use super::matching::Matcher;
+use super::parse::{self, Invalid, with_value};
+use super::security::PodSecurity;
+use super::setting::{self, Origin, Setting};
+use super::{rule, validity};
+use crate::pod::{Key, List, Owner, Pod, json};
+use crate::text;
+
+/// A kind of resource that holds a fragment of a pod's spec.
+#[derive(Debug, Clone)]
+pub struct Source {
+    pub name: Arc<str>,
+    pub plural: String,
+    pub group: String,
+    /// Where the fragment is in the resource.
+    pub path: Vec<String>,
+    pub matcher: Matcher,
+    pub name_label: Option<String>,
+}
+
+impl Source {
+    pub(super) fn compile(spec: &format::Source, at: &str) -> Result<Self, Invalid> {
+        let refuse = |key: &str, wanted: &str, found: &str| {
+            Invalid::new(&format!("{at}.{key}"), format!("expected {wanted}, found {}", text::quoted(found)))
+        };
+        rule::check_name(&spec.name, at)?;
+        let (plural, group) = (spec.resource.split_once('.'))
+            .filter(|_| validity::is_subdomain(&spec.resource))
+            .ok_or_else(|| refuse("resource", "a plural and a group, such as widgets.example.com", &spec.resource))?;
+        let path: Vec<String> = spec.pod_spec.split('.').map(str::to_owned).collect();
+        if !path.iter().all(|part| !part.is_empty() && part.chars().all(text::is_plain)) {
+            return Err(refuse("podSpec", "a path such as spec.podSpec", &spec.pod_spec));
+        }
+        if let Some(label) = spec.name_label.as_ref().filter(|label| !validity::is_qualified(label)) {
+            return Err(refuse("nameLabel", "the key of a label", label));
+        }
+        Ok(Self {
+            name: spec.name.as_str().into(),
+            plural: plural.to_owned(),
+            group: group.to_owned(),
+            path,
+            matcher: Matcher::compile(spec.r#match.as_ref(), at)?,
+            name_label: spec.name_label.clone(),
+        })
+    }
+
+    /// The plural and the group.
+    pub fn resource(&self) -> String {
+        format!("{}.{}", self.plural, self.group)
+    }
+
+    /// The name of the resource that a pod belongs to.
+    ///
+    /// `owners` is the pod's chain of owners, or `None` if it is not known yet. An operator's first
+    /// pod can arrive before its workload is seen, and the workload usually has the resource's name.
+    pub fn name_for<'a>(&self, pod: &'a Pod, kind: &str, owners: Option<&'a [Owner]>) -> Option<&'a str> {
+        if let Some(name) = self.name_label.as_ref().and_then(|label| pod.metadata.labels.get(label)) {
+            return Some(name);
+        }
+        let Some(owners) = owners else {
+            return pod.owner().map(|owner| owner.name.as_str());
+        };
+        let is_ours = |owner: &&Owner| owner.kind == kind && owner.api_version.split('/').next() == Some(&self.group);
+        owners.iter().find(is_ours).map(|owner| owner.name.as_str())
+    }
+}
+
+/// What a fragment asks for the pod or for one container.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Asked {
+    pub settings: Vec<Setting>,
+    /// Values that no pod could hold, each with the reason.
+    pub invalid: Vec<(Key, String)>,
+}
+
+/// One resource's fragment.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Fragment {
+    pub source: Arc<str>,
+    /// The resource that holds it.
+    pub holder: Owner,
+    pub spec: Value,
+    pub pod: Asked,
+    pub containers: Vec<(List, String, Asked)>,
+}
+
+/// A field's value as a baseline would hold it, if a baseline could.
+fn checked(on_pod: bool, key: &Key, value: &Value) -> Result<Value, String> {
+    let mut tree = Value::Null;
+    json::set(&mut tree, key.segments(), value.clone());
+    let (none, root) = (json!({}), &key.segments()[0]);
+    let typed = match (on_pod, root.as_str()) {
+        (true, "resources") => parse::extract::<Resources>(&none, &tree[root]).map(|typed| json!({root: typed})),
+        (true, _) => parse::extract::<PodSecurity>(&none, &tree[root]).map(|typed| json!({root: typed})),
+        (false, _) => parse::extract::<ContainerValues>(&none, &tree).map(|typed| json!(typed)),
+    };
+    let mut typed = typed.map_err(|invalid| invalid.problem)?;
+    json::strip_nulls(&mut typed);
+    let normal = json::get(&typed, key.segments()).unwrap_or(value);
+    validity::check(key, normal).map_err(|problem| with_value(&problem, value))?;
+    Ok(normal.clone())
+}
+
+fn asked(on_pod: bool, holder: &Value, origin: &Origin) -> Asked {
+    let mut asked = Asked::default();
+    for (key, value) in setting::fields(holder).into_iter().filter(|(key, _)| key.metadata().is_none()) {
+        match checked(on_pod, &key, &value) {
+            Ok(value) => asked.settings.push(Setting::new(on_pod, key, value, origin.clone())),
+            Err(problem) => asked.invalid.push((key, problem)),
+        }
+    }
+    asked
+}
+
+impl Fragment {
+    /// The fragment that a resource holds for a source. It is empty if the resource has none.
+    pub fn read(source: &Source, resource: &Value) -> Self {
+        let origin = Origin::Source(source.name.clone());
+        let mut spec = json::get(resource, &source.path).cloned().unwrap_or_default();
+        json::strip_nulls(&mut spec);
+        let mut containers = Vec::new();
+        for list in [List::Init, List::Regular] {
+            for container in json::items(&spec, &[list.key()]) {
+                containers.push((
+                    list,
+                    json::string(container, &["name"]).to_owned(),
+                    asked(false, container, &origin),
+                ));
+            }
+        }
+        let text = |path: &[&str]| json::string(resource, path).to_owned();
+        let holder = Owner {
+            api_version: text(&["apiVersion"]),
+            kind: text(&["kind"]),
+            name: text(&["metadata", "name"]),
+            uid: text(&["metadata", "uid"]),
+            controller: true,
+        };
+        Self { source: source.name.clone(), holder, pod: asked(true, &spec, &origin), containers, spec }
+    }
+}

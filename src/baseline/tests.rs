@@ -1,0 +1,97 @@
+use super::*;
+
+fn error(yaml: &str) -> String {
+    Baseline::parse(yaml.as_bytes(), Syntax::Yaml).unwrap_err().to_string()
+}
+
+#[test]
+fn an_error_names_the_key_and_the_value() {
+    for (yaml, expected) in [
+        ("levl: baseline", r#"levl: unknown key, set to "baseline"; did you mean `level`?"#),
+        ("rulez:", "rulez: unknown key, set to null; did you mean `rules`?"),
+        ("level: restrictd", r#"level: unknown value "restrictd"; did you mean `restricted`?"#),
+        ("version: 2", "version: this podmend reads format 1, found 2"),
+        (
+            "rules: [{name: a, defaults: {container: {securityContext: {runAsUsr: 1}}}}]",
+            "rules[0].defaults.container.securityContext.runAsUsr: unknown key, set to 1; did you mean `runAsUser`?",
+        ),
+        (
+            "defaults: {container: {resources: {requests: {memory: 1GB}}}}",
+            r#"defaults.container.resources.requests.memory: expected a quantity, such as 250m, 1.5 or 64Mi, found "1GB""#,
+        ),
+        (
+            "defaults: {container: {resources: {requests: {memry: 1Gi}}}}",
+            r#"defaults.container.resources.requests.memry: unknown resource; did you mean `memory`? Found "1Gi""#,
+        ),
+        (
+            "defaults: {container: {resources: {limits: {cpu: 5m}}}}",
+            r#"defaults.container.resources.requests.cpu: a request cannot be above its limit of "5m", found "10m""#,
+        ),
+        (
+            "defaults: {pod: {securityContext: {seccompProfile: {type: Localhost}}}}",
+            r#"defaults.pod.securityContext.seccompProfile: the type Localhost needs a localhostProfile, found {"type":"Localhost"}"#,
+        ),
+        (
+            "defaults: {pod: {securityContext: {runAsUser: 0}}}",
+            "defaults.pod.securityContext.runAsUser: restricted does not allow UID 0, found 0",
+        ),
+        (
+            "defaults: {pod: {labels: {version: 1.10}}}",
+            "defaults.pod.labels.version: expected a quoted string, found 1.1",
+        ),
+        ("rules: [{name: a}, {name: a}]", r#"rules[1].name: "a" is used twice"#),
+        ("rules: [{skipPod: true}]", "rules[0]: `name` is missing"),
+        ("rules: [{name: a, match: {images: x}}]", r#"rules[0].match.images: expected a list, found "x""#),
+        (
+            "rules: [{name: a, skipFields: [runAsUser]}]",
+            r#"rules[0].skipFields[0]: unknown field "runAsUser"; did you mean `securityContext.runAsUser`?"#,
+        ),
+        ("presets: [mysql-operater]", r#"presets[0]: unknown preset "mysql-operater"; did you mean `mysql-operator`?"#),
+        ("- a", r#"expected a map of keys, found ["a"]"#),
+        ("level: baseline\n---\nlevel: restricted", "a baseline is one document, and this holds 2"),
+    ] {
+        assert_eq!(error(yaml), expected);
+    }
+}
+
+#[test]
+fn a_repeated_key_is_not_silently_dropped() {
+    assert!(error("rules: []\nrules: []").contains("duplicate"));
+}
+
+#[test]
+fn spellings_of_one_meaning_have_one_hash() {
+    let hash = |text: &str, syntax| Baseline::parse(text.as_bytes(), syntax).unwrap().hash;
+    let plain = hash(
+        "assumeNonRoot: true\ndefaults: {pod: {securityContext: {fsGroup: 27}}, container: {resources: {requests: {cpu: '1'}}}}",
+        Syntax::Yaml,
+    );
+    let awkward = "\u{feff}---\r\nassumeNonRoot: yes\r\nrules:\r\ndefaults:\r\n  container: {resources: {requests: {<<: {cpu: 1}}}}\r\n  pod: {securityContext: {fsGroup: 033}}\r\n---\r\n";
+    let toml = "assumeNonRoot = true\ndefaults.pod.securityContext.fsGroup = 27\ndefaults.container.resources.requests.cpu = '1000m'";
+    assert_eq!(hash(awkward, Syntax::Yaml), plain);
+    assert_eq!(hash(toml, Syntax::Toml), plain);
+    assert_ne!(Baseline::built_in().hash, plain);
+    assert_eq!(hash("# nothing\n", Syntax::Yaml), Baseline::built_in().hash);
+}
+
+#[test]
+fn the_examples_mean_the_same_and_their_document_reads_back() {
+    let yaml = Baseline::from_yaml(include_str!("../../config/examples/baseline.yaml"));
+    let toml = Baseline::parse(include_bytes!("../../config/examples/baseline.toml"), Syntax::Toml).unwrap();
+    assert_eq!(yaml.hash, toml.hash);
+    assert_eq!(Baseline::from_yaml(&yaml.document).hash, yaml.hash);
+}
+
+#[test]
+fn a_likely_slip_draws_a_warning() {
+    assert_eq!(
+        Baseline::from_yaml("defaults: {container: {resources: {requests: {memory: 32m}}}}").warnings,
+        ["defaults.container.resources.requests.memory: 32m is 32 thousandths of a byte; did you mean 32Mi?"]
+    );
+}
+
+#[test]
+fn an_alias_bomb_is_refused() {
+    let bomb = format!("a: &a [{}]\nrules: [{}]", "x,".repeat(5000), "*a,".repeat(5000));
+    assert!(error(&bomb).contains("alias"), "{}", error(&bomb));
+}

@@ -1,0 +1,161 @@
+//! Reads and writes YAML and JSON as kubectl does.
+//!
+//! serde_yaml is not used here: it reads `yes` and `0644` as strings, leaves merge keys unmerged,
+//! and writes the string "on" so that kubectl reads a boolean.
+
+use std::borrow::Cow;
+
+use encoding_rs::{Encoding, UTF_8};
+use serde_json::Value;
+use serde_saphyr::{DuplicateKeyPolicy, Options};
+
+use crate::text;
+
+/// The deepest nesting that is read.
+const MAX_DEPTH: usize = 100;
+/// The most values that aliases may add to one document.
+const MAX_ALIASED: usize = 250_000;
+/// The most values in one YAML document.
+const MAX_NODES: usize = 5_000_000;
+/// The most text in one YAML document, once its aliases are expanded.
+const MAX_TEXT: usize = 128 << 20;
+
+/// The bytes are not YAML or JSON, or are past a limit.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Unreadable(String);
+
+impl Unreadable {
+    fn new(error: impl ToString) -> Self {
+        Self(text::printable(&text::clipped(&error.to_string(), 400)).into_owned())
+    }
+}
+
+/// UTF-8, or UTF-16 with a byte order mark.
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Unreadable> {
+    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
+    encoding
+        .decode_without_bom_handling_and_without_replacement(&bytes[mark..])
+        .ok_or_else(|| Unreadable(format!("the text is not valid {}", encoding.name())))
+}
+
+fn options() -> Options {
+    serde_saphyr::options! {
+        budget: serde_saphyr::budget! {
+            max_reader_input_bytes: None,
+            max_events: 2 * MAX_NODES,
+            max_nodes: MAX_NODES,
+            max_depth: MAX_DEPTH,
+            max_documents: usize::MAX,
+            max_aliases: MAX_ALIASED,
+            max_anchors: MAX_ALIASED,
+            max_merge_keys: MAX_ALIASED,
+            max_total_scalar_bytes: MAX_TEXT,
+            enforce_alias_anchor_ratio: false,
+        },
+        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MAX_ALIASED },
+        duplicate_keys: DuplicateKeyPolicy::LastWins,
+        legacy_octal_numbers: true,
+        with_snippet: false,
+    }
+}
+
+/// kubectl sends `1.0` and `1e3` as integers.
+fn make_whole(value: &mut Value) {
+    match value {
+        Value::Number(number) if number.is_f64() => {
+            if let Some(whole) = number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < 9e15) {
+                *value = Value::from(whole as i64);
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(make_whole),
+        Value::Object(members) => members.values_mut().for_each(make_whole),
+        _ => {}
+    }
+}
+
+/// Roughly the bytes that a value holds.
+fn weight(value: &Value) -> usize {
+    match value {
+        Value::String(text) => 1 + text.len(),
+        Value::Array(items) => 1 + items.iter().map(weight).sum::<usize>(),
+        Value::Object(members) => 1 + members.iter().map(|(key, member)| key.len() + weight(member)).sum::<usize>(),
+        _ => 1,
+    }
+}
+
+fn read_yaml(text: &str) -> Result<Vec<Value>, Unreadable> {
+    // The parser's limits start afresh with each document, so many small bombs need a limit of their own.
+    let mut allowance = 4 * text.len() + 4 * MAX_ALIASED;
+    let mut documents = Vec::new();
+    for document in serde_saphyr::read_with_options(&mut text.as_bytes(), options()) {
+        let document: Value = document.map_err(Unreadable::new)?;
+        allowance = allowance
+            .checked_sub(weight(&document))
+            .ok_or_else(|| Unreadable::new("aliases expand past the limit of four times the file's size, plus 1 MB"))?;
+        documents.push(document);
+    }
+    Ok(documents)
+}
+
+/// Every document that is not empty.
+pub fn read(bytes: &[u8]) -> Result<Vec<Value>, Unreadable> {
+    let text = decode(bytes)?;
+    let json = text.trim_start().starts_with('{').then(|| serde_json::Deserializer::from_str(&text).into_iter());
+    let mut documents = match json.map(Iterator::collect::<Result<Vec<Value>, _>>) {
+        Some(Ok(documents)) => documents,
+        _ => read_yaml(&text)?,
+    };
+    documents.retain(|document| !document.is_null());
+    documents.iter_mut().for_each(make_whole);
+    Ok(documents)
+}
+
+/// YAML that means the same to kubectl.
+pub fn to_yaml(value: &Value) -> Result<String, Unreadable> {
+    serde_saphyr::to_string(value).map_err(Unreadable::new)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn scalars_and_merges_are_read_as_kubectl_reads_them() {
+        let yaml = "---\n# empty\n---\nbase: &b {mode: 0644, up: yes}\nuse: {<<: *b, size: 1e3}\n---\n";
+        let expected = json!({"base": {"mode": 420, "up": true}, "use": {"mode": 420, "up": true, "size": 1000}});
+        assert_eq!(read(yaml.as_bytes()).unwrap(), [expected]);
+    }
+
+    #[test]
+    fn the_encoding_makes_no_difference() {
+        let text = "\u{feff}name: é\r\n";
+        let little: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let big: Vec<u8> = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
+        for bytes in [text.as_bytes(), &little, &big] {
+            assert_eq!(read(bytes).unwrap(), [json!({"name": "é"})]);
+        }
+        assert_eq!(read(b"a: \xff").unwrap_err().to_string(), "the text is not valid UTF-8");
+    }
+
+    #[test]
+    fn json_may_be_a_stream_and_a_brace_may_open_yaml() {
+        assert_eq!(read(b"{\"a\": 1}\n{\"a\": 2}").unwrap(), [json!({"a": 1}), json!({"a": 2})]);
+        assert_eq!(read(b"{a: 1}").unwrap(), [json!({"a": 1})]);
+    }
+
+    #[test]
+    fn honest_files_may_use_an_anchor_often() {
+        let yaml = format!("a: &a {{x: 1}}\nb: [{}]", "*a,".repeat(2000));
+        assert_eq!(read(yaml.as_bytes()).unwrap()[0]["b"][1999], json!({"x": 1}));
+    }
+
+    #[test]
+    fn many_small_bombs_are_refused_like_a_large_one() {
+        let bomb = format!("---\na: &a [{}]\nb: [{}]\n", "x,".repeat(300), "*a,".repeat(300));
+        assert_eq!(read(bomb.as_bytes()).unwrap().len(), 1);
+        assert!(read(bomb.repeat(50).as_bytes()).unwrap_err().to_string().contains("aliases expand"));
+    }
+}

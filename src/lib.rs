@@ -1,0 +1,11 @@
+//! x
+mod assess;
+mod baseline;
+mod document;
+mod finding;
+mod mend;
+mod names;
+mod pod;
+mod standards;
+mod text;
+mod workload;

@@ -1,0 +1,130 @@
+//! Writes a plan's record and findings on its pod, within the room that annotations have.
+
+use std::fmt::{Display, Write};
+
+use super::{Change, Plan, Record};
+use crate::finding::Finding;
+use crate::names::{CONFIG_HASH, INJECTED, UNRECONCILED, WOULD_INJECT};
+use crate::pod::Pod;
+
+/// The API server's limit on all of an object's annotations, keys included.
+const LIMIT: usize = 256 << 10;
+/// Left free for the plugins and webhooks that come after podmend.
+const RESERVE: usize = 4 << 10;
+const OWN: [&str; 4] = [INJECTED, WOULD_INJECT, UNRECONCILED, CONFIG_HASH];
+
+/// The bytes that podmend may add to a pod's annotations, were those in `without` gone.
+pub(super) fn room(pod: &Pod, without: &[&str]) -> usize {
+    let others = pod.metadata.annotations.iter().filter(|(name, _)| !without.contains(&name.as_str()));
+    (LIMIT - RESERVE).saturating_sub(others.map(|(name, value)| name.len() + value.len()).sum())
+}
+
+/// As many whole lines as fit, and then how many did not.
+fn fitted(lines: impl ExactSizeIterator<Item = impl Display>, room: usize) -> String {
+    const TAIL: usize = "\n... and 1000000 more".len();
+    let (total, mut text, mut cut) = (lines.len(), String::new(), (0, 0));
+    for (index, line) in lines.enumerate() {
+        let _ = write!(text, "{}{line}", if index == 0 { "" } else { "\n" });
+        if text.len() + TAIL <= room {
+            cut = (text.len(), index + 1);
+        }
+    }
+    if text.len() > room {
+        text.truncate(cut.0);
+        if cut.1 > 0 {
+            let _ = write!(text, "\n... and {} more", total - cut.1);
+        }
+    }
+    text
+}
+
+/// Sets one annotation to the lines that fit, or removes it. Says whether all of them did.
+fn put(pod: &mut Pod, name: &str, lines: impl ExactSizeIterator<Item = impl Display>, room: &mut usize) -> bool {
+    let total = lines.len();
+    let text = fitted(lines, room.saturating_sub(name.len()));
+    let whole = total == 0 || !text.is_empty() && !text.ends_with(" more");
+    if text.is_empty() {
+        pod.metadata.annotations.remove(name);
+    } else {
+        *room -= name.len() + text.len();
+        pod.metadata.annotations.insert(name.to_owned(), text);
+    }
+    whole
+}
+
+/// Takes podmend's annotations off a pod.
+pub fn strip(pod: &mut Pod) {
+    pod.metadata.annotations.retain(|name, _| !OWN.contains(&name.as_str()));
+}
+
+/// Writes a record with its hash, and findings. Says whether everything fitted.
+fn write(pod: &mut Pod, name: &str, record: &[Change], hash: Option<String>, findings: &[Finding]) -> bool {
+    strip(pod);
+    let mut room = room(pod, &[]);
+    let hash = hash.filter(|_| !record.is_empty());
+    room = room.saturating_sub(hash.as_ref().map_or(0, |hash| CONFIG_HASH.len() + hash.len()));
+    let whole = put(pod, name, record.iter(), &mut room);
+    if let Some(hash) = hash.filter(|_| pod.annotation(name).is_some()) {
+        pod.metadata.annotations.insert(CONFIG_HASH.to_owned(), hash);
+    }
+    put(pod, UNRECONCILED, findings.iter().map(Finding::line), &mut room) && whole
+}
+
+/// The record of a pod, or of a template, with more changes. `hash` is `None` for a template.
+pub fn extend(pod: &mut Pod, mut kept: Record, changes: &[Change], hash: Option<&str>, findings: &[Finding]) -> bool {
+    let hash = match hash {
+        Some(hash) if !changes.is_empty() => Some(hash.to_owned()),
+        Some(_) => pod.annotation(CONFIG_HASH).map(str::to_owned),
+        None => None,
+    };
+    if hash.is_none() {
+        // With no hash beside them, the lines are known to be a template's without saying so.
+        kept.0.iter_mut().for_each(|line| line.in_template = false);
+    }
+    if kept.0.is_empty() {
+        return write(pod, INJECTED, changes, hash, findings);
+    }
+    write(pod, INJECTED, &kept.extended(changes).0, hash, findings)
+}
+
+impl Plan {
+    fn note_shortening(&mut self, whole: bool) {
+        if !whole {
+            self.cautions.push("the pod's annotations have no room for all of podmend's record".to_owned());
+        }
+    }
+
+    /// Puts the record and the findings on the mended pod.
+    pub fn annotate(&mut self, hash: &str) {
+        if !self.skipped {
+            let findings = if self.pod.is_ignored() { &[] } else { self.findings.as_slice() };
+            let whole = extend(&mut self.pod, self.kept.clone(), &self.changes, Some(hash), findings);
+            self.note_shortening(whole);
+        }
+    }
+
+    /// Puts the record alone on a mended template. A hash there would roll the pods at every edit of the baseline.
+    pub fn annotate_template(&mut self) {
+        if !self.skipped {
+            let whole = extend(&mut self.pod, self.kept.clone(), &self.changes, None, &[]);
+            self.note_shortening(whole);
+        }
+    }
+
+    /// Goes back to the `original` pod, and puts on it what would have been done.
+    pub fn annotate_dry_run(&mut self, original: &Pod, hash: &str) {
+        if !self.skipped {
+            self.pod = original.clone();
+            let findings = if original.is_ignored() { &[] } else { self.findings.as_slice() };
+            let whole = write(&mut self.pod, WOULD_INJECT, &self.changes, Some(hash.to_owned()), findings);
+            // A record that came with the pod is still what was done to it.
+            if let Some(record) = original.annotation(INJECTED) {
+                self.pod.metadata.annotations.insert(INJECTED.to_owned(), record.to_owned());
+                if room(&self.pod, &[]) == 0 {
+                    self.pod = original.clone();
+                }
+            }
+            self.note_shortening(whole);
+        }
+    }
+}

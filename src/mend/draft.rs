@@ -1,0 +1,162 @@
+//! A pod being mended, with a log of what was done to it.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use super::Context;
+use super::objection::objection;
+use super::record::{Change, show};
+use crate::baseline::{Origin, Setting};
+use crate::finding::{Finding, Kind};
+use crate::pod::{Key, Place, Pod, json};
+use crate::standards;
+
+/// A length of the logs to go back to.
+#[derive(Clone, Copy)]
+pub(super) struct Mark(usize, usize);
+
+pub(super) struct Draft<'a> {
+    pub original: &'a Pod,
+    pub cx: &'a Context<'a>,
+    pub pod: Pod,
+    pub log: Vec<(Place, Change)>,
+    pub findings: Vec<Finding>,
+}
+
+/// Tries each item until none is left or none succeeds, since one change can make way for another.
+pub(super) fn until_stuck<T>(items: &mut Vec<T>, mut succeeds: impl FnMut(&T) -> bool) {
+    loop {
+        let before = items.len();
+        items.retain(|item| !succeeds(item));
+        if items.len() == before {
+            return;
+        }
+    }
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(original: &'a Pod, cx: &'a Context<'a>) -> Self {
+        Self { original, cx, pod: original.clone(), log: Vec::new(), findings: Vec::new() }
+    }
+
+    /// The value in effect at a place, which a container may inherit.
+    pub fn effective(&self, place: Place, key: &Key) -> Option<Cow<'_, Value>> {
+        self.pod.get(place, key).or_else(|| key.is_inherited().then(|| self.pod.get(Place::Pod, key)).flatten())
+    }
+
+    /// Sets or removes one leaf, and logs it.
+    pub fn write(&mut self, place: Place, key: &Key, value: Option<Value>, origin: &Origin) {
+        let was = self.pod.get(place, key).map(Cow::into_owned);
+        self.pod.set(place, key, value.clone());
+        self.log.push((place, Change::new(self.pod.field(place, key), value, was, origin.clone())));
+    }
+
+    /// The value that a setting would leave, or `None` if that is what the place has already.
+    pub fn outcome<'s>(&self, place: Place, setting: &'s Setting, replaces: bool) -> Option<Cow<'s, Value>> {
+        let Some(current) = self.effective(place, &setting.key) else {
+            let is_empty_list = setting.value.as_array().is_some_and(Vec::is_empty);
+            return (!is_empty_list).then_some(Cow::Borrowed(&setting.value));
+        };
+        let is_override = replaces && !matches!(setting.origin, Origin::Source(_));
+        if setting.key.is_security(&["capabilities", "drop"]) && !is_override {
+            let dropped = json::items(&current, &[]);
+            if dropped.iter().any(|capability| capability == "ALL") {
+                return None;
+            }
+            let missing = json::items(&setting.value, &[]).iter().filter(|capability| !dropped.contains(capability));
+            let union: Vec<Value> = dropped.iter().chain(missing).cloned().collect();
+            return (union.len() > dropped.len()).then_some(Cow::Owned(Value::Array(union)));
+        }
+        (replaces && !setting.key.same(&current, &setting.value)).then_some(Cow::Borrowed(&setting.value))
+    }
+
+    /// What the standards would newly hold against the pod with this value.
+    fn new_violation(&self, place: Place, key: &Key, value: &Value) -> Option<String> {
+        let against = |value| standards::objections(place == Place::Pod, key, value, self.cx.level, self.cx.version);
+        let current = self.pod.get(place, key);
+        let before = against(current.as_deref());
+        against(Some(value)).into_iter().find(|message| !before.contains(message))
+    }
+
+    /// Sets a value unless something speaks against it.
+    pub fn try_set(&mut self, place: Place, setting: &Setting, value: &Value) -> Result<(), Cow<'static, str>> {
+        let Setting { key, origin, .. } = setting;
+        if let Some(violation) = setting.contested.then(|| self.new_violation(place, key, value)).flatten() {
+            return Err(violation.into());
+        }
+        if let Some(reason) = objection(&self.pod, place, key, value) {
+            return Err(reason.into());
+        }
+        let Value::Object(parts) = value else {
+            self.write(place, key, Some(value.clone()), origin);
+            return Ok(());
+        };
+        // A profile replaces the old one whole, and is recorded part by part.
+        let old = self.pod.get(place, key).map(Cow::into_owned).unwrap_or_default();
+        for (name, part) in parts.iter().filter(|(name, part)| old.get(name) != Some(part)) {
+            self.write(place, &key.child(name), Some(part.clone()), origin);
+        }
+        for (name, _) in json::members(&old, &[]).filter(|(name, part)| !parts.contains_key(*name) && !part.is_null()) {
+            self.write(place, &key.child(name), None, origin);
+        }
+        Ok(())
+    }
+
+    /// Reports a field, by the path that the record would have used.
+    pub fn report(&mut self, kind: Kind, place: Place, key: &Key, message: String, remedy: impl Into<String>) {
+        let is_profile = key.is_security(&["seccompProfile"]) || key.is_security(&["appArmorProfile"]);
+        let field = self.pod.field(place, &if is_profile { key.child("type") } else { key.clone() });
+        self.findings.push(Finding::new(kind, &field, message, remedy).caused_by(field.container_name()));
+    }
+
+    /// Reports that a setting could not be applied.
+    pub fn not_set(&mut self, place: Place, setting: &Setting, reason: &str) {
+        let value = show(&setting.key, setting.value.get("type").unwrap_or(&setting.value));
+        let remedy = match &setting.origin {
+            Origin::Source(_) => "change the value in the operator's resource".to_owned(),
+            _ => {
+                let path = setting.key.to_string();
+                format!("change the pod or the value, or silence this with `skipFields: [{path}]` in a rule")
+            }
+        };
+        let message = format!("not set to {} ({}): {reason}", crate::text::clipped(&value, 60), setting.origin);
+        self.report(Kind::NotSet, place, &setting.key, message, remedy);
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark(self.log.len(), self.findings.len())
+    }
+
+    /// The entries of the log since a mark.
+    pub fn since(&mut self, mark: Mark) -> &mut [(Place, Change)] {
+        &mut self.log[mark.0..]
+    }
+
+    /// Takes back everything since a mark.
+    pub fn rewind(&mut self, mark: Mark) {
+        for (place, change) in self.log.drain(mark.0..).rev() {
+            self.pod.set(place, &change.field.key, change.was);
+        }
+        self.findings.truncate(mark.1);
+    }
+
+    /// One change a field: the pod's first, then each container's.
+    pub fn changes(log: Vec<(Place, Change)>) -> Vec<Change> {
+        let mut log = log;
+        log.sort_by_key(|(place, _)| match *place {
+            Place::Pod => (0, 0),
+            Place::Container(list, index) => (1 + list as usize, index),
+        });
+        let mut changes: Vec<Change> = Vec::with_capacity(log.len());
+        for (_, change) in log {
+            let same_place =
+                changes.iter_mut().rev().take_while(|earlier| earlier.field.container == change.field.container);
+            match same_place.into_iter().find(|earlier| earlier.field.key == change.field.key) {
+                Some(earlier) => *earlier = Change { was: earlier.was.take(), ..change },
+                None => changes.push(change),
+            }
+        }
+        changes
+    }
+}

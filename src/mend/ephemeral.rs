@@ -1,0 +1,45 @@
+//! Keeps `kubectl debug` working where `restricted` is enforced.
+
+use super::draft::Draft;
+use super::wishes::Wishes;
+use super::{Context, Plan, Selection};
+use crate::baseline::{Baseline, Origin};
+use crate::pod::{Key, List, Pod};
+use crate::standards;
+
+/// The UID of a debug container that would otherwise be refused as root: the usual `nonroot`.
+const DEBUG_UID: i64 = 65532;
+
+/// The plan for the ephemeral containers that `pod` has and `old` has not. Nothing else can change.
+pub fn plan_ephemeral(pod: &Pod, old: &Pod, baseline: &Baseline, cx: &Context<'_>) -> Plan {
+    let selection = Selection::new(pod, baseline, cx.namespace);
+    if selection.skips(pod) {
+        return Plan::skipped(pod, cx);
+    }
+    let is_new = |name: &str| !old.spec.ephemeral_containers.iter().any(|container| container.name == name);
+    let wishes =
+        Wishes::gather(pod, baseline, &selection.rules, cx, |list, c| list == List::Ephemeral && is_new(&c.name));
+    let mut draft = Draft::new(pod, cx);
+    let user = Key::new(&["securityContext", "runAsUser"]);
+    for wanted in &wishes.containers {
+        let inherited = wishes.pod.defaults.iter().filter(|wish| wish.setting.key.is_inherited());
+        for wish in wanted.defaults.iter().chain(inherited) {
+            let key = &wish.setting.key;
+            if !key.security().is_empty() && !wanted.skips(key) {
+                draft.give(wanted, wish.setting, &|_, _| Ok(()));
+            }
+        }
+        if draft.pod.uid(wanted.place).is_none() && !wanted.skips(&user) && !pod.os_is("windows") {
+            draft.write(wanted.place, &user, Some(DEBUG_UID.into()), &Origin::Defaults);
+        }
+    }
+    let mut blockers = standards::check(&draft.pod, cx.level, cx.version);
+    blockers.retain(|blocker| {
+        blocker.field.starts_with(List::Ephemeral.key()) && blocker.container.as_deref().is_some_and(is_new)
+    });
+    Plan {
+        findings: super::merge(blockers, draft.findings),
+        changes: Draft::changes(draft.log),
+        ..Plan::unchanged(draft.pod)
+    }
+}

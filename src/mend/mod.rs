@@ -1,0 +1,251 @@
+//! The plan: what to change in one pod, and what stays wrong with it.
+//!
+//! The webhook, the controller and every command call [`plan`], so they cannot disagree.
+
+pub mod annotate;
+mod draft;
+mod ephemeral;
+mod fill;
+mod gamble;
+mod objection;
+pub mod patch;
+mod record;
+mod size;
+#[cfg(test)]
+mod tests;
+mod wishes;
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+pub use ephemeral::plan_ephemeral;
+pub use record::{Change, Record, show};
+
+use crate::baseline::{Baseline, Fragment, Rule, presets};
+use crate::finding::{Finding, Kind};
+use crate::names;
+use crate::pod::{Field, Key, List, Place, Pod};
+use crate::standards::{self, Level, Version};
+use draft::Draft;
+use wishes::Wishes;
+
+/// What a plan depends on besides the pod and the baseline.
+#[derive(Debug, Clone, Copy)]
+pub struct Context<'a> {
+    pub namespace: &'a str,
+    /// Whether the namespace enforces `restricted`.
+    pub enforced: bool,
+    /// The level that the pod has to reach.
+    pub level: Level,
+    pub version: Version,
+    /// What operators' resources ask for this pod.
+    pub fragments: &'a [Arc<Fragment>],
+    /// For a template, the labels that its workload selects on. They are never changed.
+    pub selector: &'a [String],
+    /// Whether this is a template that `templates: true` is to change in the cluster.
+    pub stored_template: bool,
+}
+
+impl<'a> Context<'a> {
+    /// The context of a pod with no source. A namespace that enforces sets the level, whatever the baseline's.
+    pub fn new(namespace: &'a str, enforced: bool, level: Level, version: Version) -> Self {
+        let level = if enforced { Level::Restricted } else { level };
+        Self { namespace, enforced, level, version, fragments: &[], selector: &[], stored_template: false }
+    }
+
+    /// The same, once the namespace enforces the level.
+    #[must_use]
+    pub fn as_enforced(self) -> Self {
+        Self { enforced: self.level == Level::Restricted, ..self }
+    }
+}
+
+/// The changes and findings for one pod.
+#[derive(Debug, Clone)]
+pub struct Plan {
+    /// The pod with the changes made.
+    pub pod: Pod,
+    pub changes: Vec<Change>,
+    /// The lines of an earlier record that are still true.
+    pub kept: Record,
+    pub findings: Vec<Finding>,
+    /// Warnings about changes that were made.
+    pub cautions: Vec<String>,
+    /// Containers whose only ground for being treated as non-root is that the namespace enforces.
+    pub unvouched: Vec<String>,
+    /// podmend leaves this pod alone. The findings say only how it fares by itself.
+    pub skipped: bool,
+}
+
+impl Plan {
+    fn unchanged(pod: Pod) -> Self {
+        Self {
+            pod,
+            changes: Vec::new(),
+            kept: Record::default(),
+            findings: Vec::new(),
+            cautions: Vec::new(),
+            unvouched: Vec::new(),
+            skipped: false,
+        }
+    }
+
+    fn skipped(pod: &Pod, cx: &Context<'_>) -> Self {
+        let mut findings = standards::check(pod, cx.level, cx.version);
+        for finding in &mut findings {
+            finding.remedy = format!("podmend skips this pod; {}", finding.remedy);
+        }
+        Self { findings, skipped: true, ..Self::unchanged(pod.clone()) }
+    }
+
+    /// The findings of one kind.
+    pub fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(move |finding| finding.kind == kind)
+    }
+
+    /// Whether the pod fails its level whatever podmend injects.
+    pub fn is_blocked(&self) -> bool {
+        self.of_kind(Kind::Blocker).next().is_some()
+    }
+
+    /// Whether podmend is to say nothing about this pod in the cluster.
+    pub fn is_silent(&self) -> bool {
+        self.skipped || self.pod.is_ignored()
+    }
+}
+
+/// The rules for one pod.
+///
+/// They are matched on the pod as its author wrote it, so that what one call injects or removes
+/// does not change which rules the next call sees.
+pub struct Selection<'a> {
+    kept: Record,
+    pub authored: Cow<'a, Pod>,
+    pub rules: Vec<&'a Rule>,
+}
+
+impl<'a> Selection<'a> {
+    pub fn new(pod: &'a Pod, baseline: &'a Baseline, namespace: &str) -> Self {
+        let kept = Record::of(pod);
+        let mut authored = Cow::Borrowed(pod);
+        if !kept.0.is_empty() {
+            kept.undo(authored.to_mut());
+        }
+        let rules = baseline.rules.iter().filter(|rule| rule.matches(&authored, namespace)).collect();
+        Self { kept, authored, rules }
+    }
+
+    fn skips(&self, pod: &Pod) -> bool {
+        pod.is_exempt() || self.rules.iter().any(|rule| rule.skip_pod)
+    }
+
+    /// Whether the last rule to say so wants the workload's template mended.
+    pub fn wants_template(&self) -> bool {
+        self.rules.iter().rev().find_map(|rule| rule.templates).unwrap_or(false)
+    }
+}
+
+/// Removes init containers, and the legacy annotations that would be invalid without them.
+fn remove_init_containers(draft: &mut Draft<'_>, rules: &[&Rule]) -> Vec<Change> {
+    let mut removals = Vec::new();
+    draft.pod.spec.init_containers.retain(|container| {
+        let rule = rules.iter().rev().find(|rule| rule.remove_init_containers.matches(&container.name));
+        removals.extend(rule.map(|rule| {
+            let field = Field { container: Some((List::Init, container.name.clone())), key: Key::default() };
+            Change::new(field, None, None, rule.origin.clone())
+        }));
+        rule.is_none()
+    });
+    for removal in &removals {
+        for prefix in [names::CONTAINER_APPARMOR, names::CONTAINER_SECCOMP] {
+            let name = format!("{prefix}{}", removal.field.container_name().unwrap_or_default());
+            if draft.pod.annotation(&name).is_some() {
+                draft.write(Place::Pod, &Key::new(&["metadata", "annotations", &name]), None, &removal.origin);
+            }
+        }
+    }
+    removals
+}
+
+/// Reports the values in sources that no pod could hold.
+fn report_invalid_sources(draft: &mut Draft<'_>, wishes: &Wishes<'_>) {
+    for fragment in draft.cx.fragments {
+        for wanted in wishes.all() {
+            let name = draft.pod.container(wanted.place).map(|container| container.name.as_str());
+            let of_containers = fragment.containers.iter().filter(|(_, asked_for, _)| Some(asked_for.as_str()) == name);
+            let asked: Vec<_> =
+                of_containers.map(|(_, _, asked)| asked).chain(name.is_none().then_some(&fragment.pod)).collect();
+            for (key, problem) in asked.iter().flat_map(|asked| &asked.invalid).filter(|(key, _)| !wanted.skips(key)) {
+                let message = format!("not set (source {}): {problem}", fragment.source);
+                draft.report(Kind::NotSet, wanted.place, key, message, "change the value in the operator's resource");
+            }
+        }
+    }
+}
+
+/// The blockers, then the other findings. Where both name a field, the blocker says why it was not set.
+fn merge(mut blockers: Vec<Finding>, others: Vec<Finding>) -> Vec<Finding> {
+    let positions: HashMap<String, usize> = blockers.iter().enumerate().map(|(i, b)| (b.field.clone(), i)).collect();
+    for other in others {
+        match positions.get(&other.field) {
+            Some(&index) if other.kind == Kind::NotSet => blockers[index].message += &format!("; {}", other.message),
+            Some(_) => {}
+            None => blockers.push(other),
+        }
+    }
+    blockers
+}
+
+/// Adds the operator's own switch, and its preset, to each remedy.
+pub fn advise(findings: &mut [Finding], authored: &Pod, baseline: &Baseline, namespace: &str) {
+    if findings.is_empty() {
+        return;
+    }
+    for preset in presets::recognise(authored, namespace) {
+        let enabled = baseline.presets.iter().any(|name| name == preset.name);
+        for finding in findings.iter_mut().filter(|finding| finding.kind != Kind::NotSet) {
+            if let Some(advice) = preset.advice(authored, namespace, finding.container.as_deref(), enabled) {
+                finding.remedy = format!("{}. {advice}", finding.remedy);
+            }
+        }
+    }
+}
+
+fn volume_caution(plan: &Plan) -> Option<String> {
+    let is_claim = |source: &str| matches!(source, "persistentVolumeClaim" | "ephemeral");
+    let user = plan.changes.iter().chain(&plan.kept.0).find(|change| change.field.key.is_security(&["runAsUser"]))?;
+    let claim = plan.pod.spec.volumes.iter().find(|volume| is_claim(&volume.source))?;
+    plan.pod.own(Place::Pod, &["fsGroup"]).is_none().then(|| {
+        let volume = crate::text::name(&claim.name);
+        format!("{} may be unable to write to the volume {volume}, since the pod has no fsGroup", user.summary())
+    })
+}
+
+/// Works out what to change in a pod.
+pub fn plan(pod: &Pod, baseline: &Baseline, cx: &Context<'_>) -> Plan {
+    let selection = Selection::new(pod, baseline, cx.namespace);
+    if selection.skips(pod) {
+        return Plan::skipped(pod, cx);
+    }
+    let mut draft = Draft::new(pod, cx);
+    let removals = remove_init_containers(&mut draft, &selection.rules);
+    let wishes =
+        Wishes::gather(&draft.pod, baseline, &selection.rules, cx, |list, c| list != List::Ephemeral && !c.lost);
+    report_invalid_sources(&mut draft, &wishes);
+    draft.force(&wishes);
+    draft.fill(&wishes, false, &|_, _| Ok(()));
+    let gambles = draft.gamble(&wishes, &selection.kept);
+    draft.size(&wishes);
+
+    let mut findings = merge(gambles.blockers, draft.findings);
+    advise(&mut findings, &selection.authored, baseline, cx.namespace);
+    let mut changes = Draft::changes(draft.log);
+    changes.extend(removals);
+    let mut plan =
+        Plan { changes, kept: selection.kept, findings, unvouched: gambles.unvouched, ..Plan::unchanged(draft.pod) };
+    // A removed container takes its lines with it.
+    plan.kept.0.retain(|line| line.field.is_container() || plan.pod.place_of(&line.field).is_some());
+    plan.cautions.extend(volume_caution(&plan));
+    plan
+}

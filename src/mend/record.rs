@@ -1,0 +1,264 @@
+//! The record: one line for each field that podmend changed, from which the change can be undone.
+//!
+//! ```text
+//! containers[db].securityContext.runAsUser=27 (rule as-mysql, was 0)
+//! initContainers[fixdatadir] removed (preset mysql-operator)
+//! ```
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::fmt;
+
+use serde_json::Value;
+
+use crate::baseline::Origin;
+use crate::pod::{Container, Field, Key, List, Pod};
+use crate::{names, text};
+
+const ASSUMED: &str = ", assumed non-root";
+const IN_TEMPLATE: &str = ", in template";
+
+/// One line of the record.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Change {
+    pub field: Field,
+    /// `None` if the field was removed.
+    pub value: Option<Value>,
+    pub was: Option<Value>,
+    pub origin: Origin,
+    /// A `runAsNonRoot` for a container that declares no user.
+    pub assumed: bool,
+    /// The pod had the value from its template, so a restart would not change it.
+    pub in_template: bool,
+}
+
+/// What an unquoted word means. Quantities, labels and annotations are always strings.
+fn word(key: &Key, word: String) -> Value {
+    let scalar = || serde_json::from_str(&word).ok().filter(|value: &Value| value.is_number() || value.is_boolean());
+    (!key.security().is_empty()).then(scalar).flatten().unwrap_or(Value::String(word))
+}
+
+fn bare<'a>(key: &Key, value: &'a Value) -> Option<Cow<'a, str>> {
+    match value {
+        Value::Bool(flag) => Some(Cow::Borrowed(if *flag { "true" } else { "false" })),
+        Value::Number(number) => Some(Cow::Owned(number.to_string())),
+        Value::String(string) if !string.is_empty() && string.chars().all(text::is_plain) => {
+            let could_mislead = !string.starts_with(char::is_uppercase) && !word(key, string.clone()).is_string();
+            (!could_mislead).then_some(Cow::Borrowed(string))
+        }
+        _ => None,
+    }
+}
+
+/// A value as the record writes it: bare where that is unambiguous, and otherwise as JSON.
+pub fn show<'a>(key: &Key, value: &'a Value) -> Cow<'a, str> {
+    let list = || {
+        let items: Option<Vec<_>> = value.as_array()?.iter().map(|item| bare(key, item)).collect();
+        Some(Cow::Owned(format!("[{}]", items?.join(","))))
+    };
+    bare(key, value).or_else(list).unwrap_or_else(|| text::printable(&value.to_string()).into_owned().into())
+}
+
+/// Reads what [`show`] wrote from the start of `text`, and returns it with the rest.
+fn take_value<'t>(key: &Key, text: &'t str) -> Option<(Value, &'t str)> {
+    if !text.starts_with(['"', '[', '{']) {
+        return text::take_name(text).map(|(name, rest)| (word(key, name), rest));
+    }
+    let mut values = serde_json::Deserializer::from_str(text).into_iter();
+    if let Some(Ok(value)) = values.next() {
+        return Some((value, &text[values.byte_offset()..]));
+    }
+    let (items, rest) = text.strip_prefix('[')?.split_once(']')?;
+    let item = |item: &str| (!item.is_empty() && item.chars().all(text::is_plain)).then(|| word(key, item.to_owned()));
+    Some((items.split(',').map(item).collect::<Option<_>>()?, rest))
+}
+
+impl Change {
+    pub fn new(field: Field, value: Option<Value>, was: Option<Value>, origin: Origin) -> Self {
+        Self { field, value, was, origin, assumed: false, in_template: false }
+    }
+
+    /// Reads what `Display` wrote. Notes that a later version may add are passed over.
+    pub fn parse(line: &str) -> Option<Self> {
+        let (field, rest) = Field::take(line)?;
+        let (value, rest) = match rest.strip_prefix('=') {
+            Some(rest) => take_value(&field.key, rest).map(|(value, rest)| (Some(value), rest))?,
+            None => (None, rest.strip_prefix(" removed")?),
+        };
+        let is_leaf = field.key.security().len() > usize::from(value.as_ref().is_some_and(Value::is_object))
+            || field.key.resource().is_some()
+            || field.key.metadata().is_some() && field.container.is_none();
+        let is_removed_init =
+            field.is_container() && value.is_none() && matches!(field.container, Some((List::Init, _)));
+        let notes = rest.strip_prefix(" (")?.strip_suffix(')').filter(|_| is_leaf || is_removed_init)?;
+        let (origin, notes) = notes.split_at(notes.find(',').unwrap_or(notes.len()));
+        let (was, notes) = match notes.strip_prefix(", was ") {
+            Some(rest) => take_value(&field.key, rest).map(|(was, rest)| (Some(was), rest))?,
+            None => (None, notes),
+        };
+        let origin = Origin::parse(&text::printable(origin))?;
+        Some(Self {
+            field,
+            value,
+            was,
+            origin,
+            assumed: notes.contains(ASSUMED),
+            in_template: notes.contains(IN_TEMPLATE),
+        })
+    }
+
+    /// Whether the pod has what this line says.
+    pub fn holds_in(&self, pod: &Pod) -> bool {
+        let Some(place) = pod.place_of(&self.field) else {
+            return self.field.is_container();
+        };
+        match (pod.get(place, &self.field.key), &self.value) {
+            (Some(current), Some(value)) => self.field.key.same(&current, value),
+            // The API server drops an empty list.
+            (None, Some(value)) => value.as_array().is_some_and(Vec::is_empty),
+            (current, None) => current.is_none() && !self.field.is_container(),
+        }
+    }
+
+    /// The field and its new value, without where that came from.
+    pub fn summary(&self) -> String {
+        match &self.value {
+            Some(value) => format!("{}={}", self.field, show(&self.field.key, value)),
+            None => format!("{} removed", self.field),
+        }
+    }
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.field.fmt(f)?;
+        match &self.value {
+            Some(value) => write!(f, "={}", show(&self.field.key, value))?,
+            None => f.write_str(" removed")?,
+        }
+        write!(f, " ({}", self.origin)?;
+        if let Some(was) = &self.was {
+            write!(f, ", was {}", show(&self.field.key, was))?;
+        }
+        f.write_str(if self.assumed { ASSUMED } else { "" })?;
+        f.write_str(if self.in_template { IN_TEMPLATE } else { "" })?;
+        f.write_str(")")
+    }
+}
+
+/// The changes that a pod's annotation lists.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Record(pub Vec<Change>);
+
+impl Record {
+    /// The lines that can be read, one for each field.
+    pub fn parse(text: &str) -> Self {
+        let mut seen = HashSet::new();
+        Self(text.lines().filter_map(Change::parse).filter(|change| seen.insert(change.field.clone())).collect())
+    }
+
+    /// Every line on a pod, true or not.
+    pub fn claimed(pod: &Pod) -> Self {
+        let mut record = pod.annotation(names::INJECTED).map(Self::parse).unwrap_or_default();
+        // Admission always writes the hash, and a template never has it.
+        if pod.annotation(names::CONFIG_HASH).is_none() {
+            record.0.iter_mut().for_each(|change| change.in_template = true);
+        }
+        record
+    }
+
+    /// The lines on a pod that its spec bears out.
+    pub fn of(pod: &Pod) -> Self {
+        let mut record = Self::claimed(pod);
+        record.0.retain(|change| change.holds_in(pod));
+        record
+    }
+
+    /// Takes the changes out of a pod. A removed init container comes back as a name only.
+    pub fn undo(&self, pod: &mut Pod) {
+        for change in self.0.iter().rev() {
+            match (pod.place_of(&change.field), change.field.container_name()) {
+                (Some(place), _) => pod.set(place, &change.field.key, change.was.clone()),
+                (None, Some(name)) if change.field.is_container() => {
+                    pod.spec.init_containers.push(Container {
+                        name: name.to_owned(),
+                        lost: true,
+                        ..Container::default()
+                    });
+                }
+                (None, _) => {}
+            }
+        }
+    }
+
+    /// Makes the changes again in a pod that has the same containers.
+    pub fn replay(&self, pod: &mut Pod) {
+        for change in &self.0 {
+            match (pod.place_of(&change.field), change.field.container_name()) {
+                (Some(_), Some(name)) if change.field.is_container() => {
+                    pod.spec.init_containers.retain(|c| c.name != name)
+                }
+                (Some(place), _) => pod.set(place, &change.field.key, change.value.clone()),
+                (None, _) => {}
+            }
+        }
+    }
+
+    /// This record, followed by newer changes. One that replaces a line keeps the author's value.
+    #[must_use]
+    pub fn extended(mut self, newer: &[Change]) -> Self {
+        let older = self.0.len();
+        for change in newer {
+            match self.0[..older].iter_mut().find(|line| line.field == change.field) {
+                Some(line) => *line = Change { was: line.was.take(), ..change.clone() },
+                None => self.0.push(change.clone()),
+            }
+        }
+        self
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_is_written_as_it_was_read() {
+        for line in [
+            "securityContext.seccompProfile.type=RuntimeDefault (defaults)",
+            "containers[a].securityContext.runAsNonRoot=true (defaults, assumed non-root, in template)",
+            "containers[a].securityContext.capabilities.drop=[NET_RAW,ALL] (defaults, was [NET_RAW])",
+            "containers[a].securityContext.capabilities.add=[] (rule a b, was [\"x, was y)\"])",
+            "containers[a].resources.requests.cpu=1 (source mysql-server, was 500m)",
+            "securityContext.supplementalGroups=[1,2] (preset p)",
+            r#"securityContext.sysctls=[{"name":"a","value":"1"}] (rule r)"#,
+            r#"securityContext.seLinuxOptions.level="1" (rule r)"#,
+            r#"metadata.annotations[a/b]="two\nlines (defaults)" (rule r)"#,
+            "securityContext.seccompProfile.localhostProfile removed (rule r, was a.json)",
+            "initContainers[fixdatadir] removed (rule no-chown)",
+        ] {
+            assert_eq!(Change::parse(line).map(|change| change.to_string()).as_deref(), Some(line));
+        }
+    }
+
+    #[test]
+    fn a_number_is_a_string_only_where_the_field_holds_one() {
+        let value = |line| Change::parse(line).unwrap().value.unwrap();
+        assert_eq!(value("metadata.labels[a]=27 (defaults)"), "27");
+        assert_eq!(value("securityContext.runAsUser=27 (defaults)"), 27);
+    }
+
+    #[test]
+    fn a_line_that_podmend_could_not_have_written_is_passed_over() {
+        for line in [
+            "containers[db] removed (defaults)",
+            "securityContext={} (defaults)",
+            "containers[db].metadata.labels[a]=b (defaults)",
+            "securityContext.runAsUser=1 (somewhere)",
+            "securityContext.runAsUser=1",
+            "... and 3 more",
+        ] {
+            assert_eq!(Change::parse(line), None, "{line}");
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Applies requests and limits. The two sides of one resource constrain each other, so they go in together.
+
+use super::draft::{Draft, until_stuck};
+use super::wishes::{Wanted, Wish, Wishes};
+use crate::baseline::Setting;
+use crate::pod::resources::{limit, request, total_request};
+use crate::pod::{Place, Pod, Quantity, json};
+
+/// What is to be set for one resource at one place.
+#[derive(Clone, Copy)]
+struct Sizing<'a> {
+    place: Place,
+    name: &'a str,
+    request: Option<&'a Setting>,
+    limit: Option<&'a Setting>,
+    request_is_forced: bool,
+    limit_is_forced: bool,
+}
+
+/// What the containers' requests may add up to.
+fn ceiling(original: &Pod, pod: &Pod, name: &str) -> Option<Quantity> {
+    // A pod with any limit arrives with its containers' sum as its request. A file has to be treated alike.
+    let defaulted =
+        matches!(name, "cpu" | "memory") && json::members(&original.spec.resources, &["limits"]).next().is_some();
+    request(pod, Place::Pod, name)
+        .or_else(|| defaulted.then(|| total_request(original, name)).flatten())
+        .or_else(|| limit(pod, Place::Pod, name))
+}
+
+/// Why the API server would refuse a resource as it now stands at a place.
+fn conflict(original: &Pod, pod: &Pod, place: Place, name: &str) -> Option<String> {
+    let (requested, limited) = (request(pod, place, name), limit(pod, place, name));
+    if let Some((requested, limited)) = requested.zip(limited).filter(|(requested, limited)| requested > limited) {
+        return Some(format!("the request of {requested} would be above the limit of {limited}"));
+    }
+    if !matches!(name, "cpu" | "memory" | "ephemeral-storage") && requested != limited {
+        return Some("this resource needs a limit equal to its request".to_owned());
+    }
+    if name.starts_with("hugepages-") && ["cpu", "memory"].iter().all(|other| request(pod, place, other).is_none()) {
+        return Some("huge pages need a cpu or memory request beside them".to_owned());
+    }
+    if place == Place::Pod && (pod.os_is("windows") || !matches!(name, "cpu" | "memory")) {
+        return Some("only a Linux pod's cpu and memory can be set for the pod as a whole".to_owned());
+    }
+    if json::is_empty(&pod.spec.resources) {
+        return None;
+    }
+    if let Some(most) = limit(pod, Place::Pod, name)
+        && pod.containers().any(|(container, _)| limit(pod, container, name) > Some(most))
+    {
+        return Some(format!("a container's limit would be above the pod's limit of {most}"));
+    }
+    let most = ceiling(original, pod, name)?;
+    (total_request(pod, name) > Some(most))
+        .then(|| format!("the containers' requests would add up to more than the pod's {most}"))
+}
+
+impl Draft<'_> {
+    fn sizings<'a>(&self, wanted: &Wanted<'a>, sizings: &mut Vec<Sizing<'a>>) {
+        let first = sizings.len();
+        let place = wanted.place;
+        let defaults = wanted.defaults.iter().map(|wish| (wish, false));
+        for (&Wish { setting, .. }, forced) in defaults.chain(wanted.forced.iter().map(|wish| (wish, true))) {
+            let Some((side, name)) = setting.key.resource() else {
+                continue;
+            };
+            let is_request = side == "requests";
+            let current = if is_request { request(&self.pod, place, name) } else { limit(&self.pod, place, name) };
+            if current.is_some() && !forced {
+                continue;
+            }
+            let index =
+                sizings[first..].iter().position(|sizing| sizing.name == name).map_or(sizings.len(), |i| first + i);
+            if index == sizings.len() {
+                sizings.push(Sizing {
+                    place,
+                    name,
+                    request: None,
+                    limit: None,
+                    request_is_forced: false,
+                    limit_is_forced: false,
+                });
+            }
+            let change = (!forced || current != Quantity::from_json(&setting.value).ok()).then_some(setting);
+            let sizing = &mut sizings[index];
+            if is_request {
+                (sizing.request, sizing.request_is_forced) = (change, forced);
+            } else {
+                (sizing.limit, sizing.limit_is_forced) = (change, forced);
+            }
+        }
+    }
+
+    fn try_size(&mut self, sizing: Sizing<'_>) -> Result<(), String> {
+        let (mark, place) = (self.mark(), sizing.place);
+        if sizing.request.is_none() && sizing.limit.is_none() {
+            return Ok(());
+        }
+        // A request that only the old limit implied is one that a real pod would arrive with.
+        if let (None, Some(setting), Place::Container(..)) = (sizing.request, sizing.limit, place) {
+            let key = crate::pod::Key::new(&["resources", "requests", sizing.name]);
+            if let (None, Some(old)) = (self.pod.get(place, &key), self.pod.get(place, &setting.key)) {
+                let old = old.into_owned();
+                self.write(place, &key, Some(old), &setting.origin);
+            }
+        }
+        for setting in sizing.request.into_iter().chain(sizing.limit) {
+            self.write(place, &setting.key, Some(setting.value.clone()), &setting.origin);
+        }
+        conflict(self.original, &self.pod, place, sizing.name).map_or(Ok(()), |reason| {
+            self.rewind(mark);
+            Err(reason)
+        })
+    }
+
+    /// Sets as much of a pair as is valid, and reports the rest.
+    fn salvage(&mut self, sizing: Sizing<'_>) {
+        let mut halves =
+            [(Sizing { request: None, ..sizing }, sizing.limit), (Sizing { limit: None, ..sizing }, sizing.request)];
+        if sizing.request_is_forced || !sizing.limit_is_forced {
+            halves.reverse();
+        }
+        let mut halves = halves.to_vec();
+        until_stuck(&mut halves, |&(half, _)| {
+            // A limit that did go in implies a request, and a default yields to that.
+            let implied =
+                half.limit.is_none() && !half.request_is_forced && request(&self.pod, half.place, half.name).is_some();
+            implied || self.try_size(half).is_ok()
+        });
+        for (half, setting) in halves {
+            if let (Some(setting), Err(reason)) = (setting, self.try_size(half)) {
+                self.not_set(half.place, setting, &reason);
+            }
+        }
+    }
+
+    /// Applies every request and limit: the forced ones first, since they have first call on the pod's total.
+    pub(super) fn size(&mut self, wishes: &Wishes<'_>) {
+        let mut sizings = Vec::new();
+        wishes.all().for_each(|wanted| self.sizings(wanted, &mut sizings));
+        let (forced, defaults): (Vec<_>, Vec<_>) =
+            sizings.into_iter().partition(|s| s.request_is_forced || s.limit_is_forced);
+        for mut pending in [forced, defaults] {
+            until_stuck(&mut pending, |&sizing| self.try_size(sizing).is_ok());
+            pending.into_iter().for_each(|sizing| self.salvage(sizing));
+        }
+    }
+}

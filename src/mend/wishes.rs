@@ -1,0 +1,139 @@
+//! Which value the baseline wants for each field of one pod, before looking at what is set.
+
+use super::Context;
+use crate::baseline::{Baseline, Rule, Setting};
+use crate::pod::{Container, Key, List, Place, Pod};
+
+/// A setting, with the position of what gave it. A later position wins.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Wish<'a> {
+    pub setting: &'a Setting,
+    pub rank: usize,
+    /// Whether it comes from a rule with `templates: true`.
+    for_templates: bool,
+}
+
+/// What is wanted at one place.
+#[derive(Debug)]
+pub(super) struct Wanted<'a> {
+    pub place: Place,
+    pub defaults: Vec<Wish<'a>>,
+    /// From sources and overrides, which replace set values.
+    pub forced: Vec<Wish<'a>>,
+    skipped: Vec<&'a Key>,
+    pub assume_non_root: bool,
+}
+
+fn lay<'a>(wishes: &mut Vec<Wish<'a>>, settings: &'a [Setting], rank: usize, for_templates: bool) {
+    for setting in settings {
+        let wish = Wish { setting, rank, for_templates };
+        match wishes.iter_mut().find(|earlier| earlier.setting.key == setting.key) {
+            Some(earlier) => *earlier = wish,
+            None => wishes.push(wish),
+        }
+    }
+}
+
+/// Whether no container has a field of this name, so that skipping it can only mean the pod's.
+fn is_pod_only(key: &Key) -> bool {
+    const NAMES: [&str; 6] = [
+        "fsGroup",
+        "fsGroupChangePolicy",
+        "supplementalGroups",
+        "supplementalGroupsPolicy",
+        "seLinuxChangePolicy",
+        "sysctls",
+    ];
+    key.segments().first().is_some_and(|root| root == "metadata") || NAMES.iter().any(|name| key.is_security(&[name]))
+}
+
+impl<'a> Wanted<'a> {
+    fn gather(
+        place: Place,
+        container: Option<&Container>,
+        baseline: &'a Baseline,
+        rules: &[&'a Rule],
+        cx: &Context<'a>,
+    ) -> Self {
+        let side = |settings: &'a crate::baseline::Settings| {
+            if container.is_some() { &settings.container } else { &settings.pod }
+        };
+        let mut wanted = Self {
+            place,
+            defaults: Vec::new(),
+            forced: Vec::new(),
+            skipped: Vec::new(),
+            assume_non_root: baseline.assume_non_root,
+        };
+        lay(&mut wanted.defaults, side(&baseline.defaults), 0, false);
+        for fragment in cx.fragments {
+            match container {
+                None => lay(&mut wanted.forced, &fragment.pod.settings, 0, false),
+                Some(container) => {
+                    for (_, _, asked) in fragment.containers.iter().filter(|(_, name, _)| *name == container.name) {
+                        lay(&mut wanted.forced, &asked.settings, 0, false);
+                    }
+                }
+            }
+        }
+        for (rule, rank) in rules.iter().zip(1..) {
+            if container.is_some_and(|container| !rule.matcher.selects(container)) {
+                continue;
+            }
+            let for_templates = rule.templates == Some(true);
+            lay(&mut wanted.defaults, side(&rule.defaults), rank, for_templates);
+            lay(&mut wanted.forced, side(&rule.overrides), rank, for_templates);
+            let reaches = |key: &&Key| container.is_some() || !rule.matcher.narrows() || is_pod_only(key);
+            wanted.skipped.extend(rule.skip_fields.iter().filter(reaches));
+            wanted.assume_non_root = rule.assume_non_root.unwrap_or(wanted.assume_non_root);
+        }
+
+        let skipped = &wanted.skipped;
+        let stands = |wish: &Wish<'_>| {
+            let key = &wish.setting.key;
+            // A request in a template would come before a LimitRange's default, and could fall below its minimum.
+            let unasked_size = cx.stored_template && key.resource().is_some() && !wish.for_templates;
+            let selected_on =
+                key.metadata().is_some_and(|(map, name)| map == "labels" && cx.selector.iter().any(|s| s == name));
+            !unasked_size && !selected_on && !skipped.iter().any(|group| key.is_within(group))
+        };
+        wanted.defaults.retain(stands);
+        wanted.forced.retain(stands);
+        wanted
+    }
+
+    /// Whether `skipFields` covers a field here.
+    pub fn skips(&self, key: &Key) -> bool {
+        self.skipped.iter().any(|group| key.is_within(group))
+    }
+}
+
+/// What is wanted for a pod and for each container that podmend mends.
+#[derive(Debug)]
+pub(super) struct Wishes<'a> {
+    pub pod: Wanted<'a>,
+    pub containers: Vec<Wanted<'a>>,
+}
+
+impl<'a> Wishes<'a> {
+    /// For the containers that `covers` picks.
+    pub fn gather(
+        pod: &Pod,
+        baseline: &'a Baseline,
+        rules: &[&'a Rule],
+        cx: &Context<'a>,
+        covers: impl Fn(List, &Container) -> bool,
+    ) -> Self {
+        let covered =
+            pod.containers().filter(|(place, c)| matches!(place, Place::Container(list, _) if covers(*list, c)));
+        Self {
+            pod: Wanted::gather(Place::Pod, None, baseline, rules, cx),
+            containers: covered.map(|(place, c)| Wanted::gather(place, Some(c), baseline, rules, cx)).collect(),
+        }
+    }
+
+    /// The pod, then each container.
+    pub fn all(&self) -> impl Iterator<Item = &Wanted<'a>> {
+        std::iter::once(&self.pod).chain(&self.containers)
+    }
+}

@@ -1,0 +1,31 @@
+//! The labels and annotations that podmend reads and writes. Users depend on every one.
+
+/// Namespace label that opts in.
+pub const MODE: &str = "podmend.io/mode";
+/// Pod annotation that silences findings, resizes and rollouts.
+pub const IGNORE: &str = "podmend.io/ignore";
+/// Pod annotation that keeps podmend away altogether.
+pub const SKIP: &str = "podmend.io/skip";
+/// Pod annotation with the record.
+pub const INJECTED: &str = "podmend.io/injected";
+/// Pod annotation with the record of a dry run.
+pub const WOULD_INJECT: &str = "podmend.io/would-inject";
+/// Pod annotation with what stays wrong.
+pub const UNRECONCILED: &str = "podmend.io/unreconciled";
+/// Pod annotation with the hash of the baseline that wrote the record.
+pub const CONFIG_HASH: &str = "podmend.io/config-hash";
+/// Annotation on the webhook configurations that says where podmend is installed.
+pub const HOME: &str = "podmend.io/namespace";
+
+/// Namespace label with the level that Pod Security Admission enforces.
+pub const ENFORCE: &str = "pod-security.kubernetes.io/enforce";
+/// Namespace label that pins the version of the standards.
+pub const ENFORCE_VERSION: &str = "pod-security.kubernetes.io/enforce-version";
+/// Annotation of a pod that mirrors a kubelet's static pod.
+pub const MIRROR: &str = "kubernetes.io/config.mirror";
+/// Legacy annotation with a pod's seccomp profile.
+pub const POD_SECCOMP: &str = "seccomp.security.alpha.kubernetes.io/pod";
+/// Prefix of the legacy annotation with a container's seccomp profile.
+pub const CONTAINER_SECCOMP: &str = "container.seccomp.security.alpha.kubernetes.io/";
+/// Prefix of the legacy annotation with a container's AppArmor profile.
+pub const CONTAINER_APPARMOR: &str = "container.apparmor.security.beta.kubernetes.io/";

@@ -1,0 +1,205 @@
+//! A view of a pod, with field paths and quantities.
+
+mod field;
+pub mod json;
+mod quantity;
+mod read;
+pub mod resources;
+mod spec;
+
+use std::borrow::Cow;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+pub use field::{Field, Key, List, Place};
+pub use quantity::Quantity;
+pub use read::BadField;
+pub use spec::{Container, Handler, Metadata, Owner, Spec, Volume, nullable};
+
+use crate::{names, text};
+
+/// A pod, or the pod that a template would give.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Pod {
+    #[serde(deserialize_with = "nullable")]
+    pub metadata: Metadata,
+    #[serde(deserialize_with = "nullable")]
+    pub spec: Spec,
+}
+
+impl Pod {
+    /// One of the lists of containers.
+    pub fn list(&self, list: List) -> &[Container] {
+        match list {
+            List::Init => &self.spec.init_containers,
+            List::Regular => &self.spec.containers,
+            List::Ephemeral => &self.spec.ephemeral_containers,
+        }
+    }
+
+    /// One of the lists of containers, to change.
+    pub fn list_mut(&mut self, list: List) -> &mut Vec<Container> {
+        match list {
+            List::Init => &mut self.spec.init_containers,
+            List::Regular => &mut self.spec.containers,
+            List::Ephemeral => &mut self.spec.ephemeral_containers,
+        }
+    }
+
+    /// Every container of every kind.
+    pub fn containers(&self) -> impl Iterator<Item = (Place, &Container)> {
+        List::ALL.into_iter().flat_map(|list| {
+            let containers = self.list(list).iter().enumerate();
+            containers.map(move |(index, container)| (Place::Container(list, index), container))
+        })
+    }
+
+    /// The container at a place.
+    pub fn container(&self, place: Place) -> Option<&Container> {
+        match place {
+            Place::Pod => None,
+            Place::Container(list, index) => self.list(list).get(index),
+        }
+    }
+
+    /// The place of the container with that name.
+    pub fn find(&self, name: &str) -> Option<Place> {
+        self.containers().find(|(_, container)| container.name == name).map(|(place, _)| place)
+    }
+
+    /// Where a field is, if its container exists.
+    pub fn place_of(&self, field: &Field) -> Option<Place> {
+        let Some((list, name)) = &field.container else {
+            return Some(Place::Pod);
+        };
+        let index = self.list(*list).iter().position(|container| container.name == *name)?;
+        Some(Place::Container(*list, index))
+    }
+
+    /// The field with that key at a place.
+    pub fn field(&self, place: Place, key: &Key) -> Field {
+        let container = match place {
+            Place::Pod => None,
+            Place::Container(list, index) => Some((list, self.list(list)[index].name.clone())),
+        };
+        Field { container, key: key.clone() }
+    }
+
+    /// The path of any field at a place, for a finding.
+    pub fn path(&self, place: Place, below: &str) -> String {
+        match place {
+            Place::Pod => below.to_owned(),
+            Place::Container(list, index) => {
+                format!("{}[{}].{below}", list.key(), text::name(&self.list(list)[index].name))
+            }
+        }
+    }
+
+    /// The `securityContext` at a place.
+    pub fn security_context(&self, place: Place) -> &Value {
+        self.container(place).map_or(&self.spec.security_context, |c| &c.security_context)
+    }
+
+    /// The `resources` at a place.
+    pub fn resources(&self, place: Place) -> &Value {
+        self.container(place).map_or(&self.spec.resources, |c| &c.resources)
+    }
+
+    /// A securityContext field that is set at this very place.
+    pub fn own(&self, place: Place, path: &[&str]) -> Option<&Value> {
+        json::get(self.security_context(place), path)
+    }
+
+    /// A securityContext field that is set at this place or inherited from the pod.
+    pub fn effective(&self, place: Place, path: &[&str]) -> Option<&Value> {
+        self.own(place, path).or_else(|| self.own(Place::Pod, path))
+    }
+
+    /// The UID that the spec gives a container.
+    pub fn uid(&self, place: Place) -> Option<i64> {
+        self.effective(place, &["runAsUser"])?.as_i64()
+    }
+
+    /// Whether the kubelet will refuse to start a container as root.
+    pub fn runs_as_non_root(&self, place: Place) -> bool {
+        self.effective(place, &["runAsNonRoot"]) == Some(&Value::Bool(true))
+    }
+
+    /// Whether the spec itself says that a container is not root.
+    pub fn declares_non_root(&self, place: Place) -> bool {
+        self.uid(place).map_or_else(|| self.runs_as_non_root(place), |uid| uid != 0)
+    }
+
+    /// The value that is set at this very place.
+    pub fn get(&self, place: Place, key: &Key) -> Option<Cow<'_, Value>> {
+        if let Some((map, name)) = key.metadata() {
+            let entries = if map == "labels" { &self.metadata.labels } else { &self.metadata.annotations };
+            return entries.get(name).map(|value| Cow::Owned(value.as_str().into()));
+        }
+        let (root, path) = key.segments().split_first()?;
+        let root = if root == "resources" { self.resources(place) } else { self.security_context(place) };
+        json::get(root, path).map(Cow::Borrowed)
+    }
+
+    /// Sets a value, or with `None` removes it.
+    pub fn set(&mut self, place: Place, key: &Key, value: Option<Value>) {
+        if let Some((map, name)) = key.metadata() {
+            let Metadata { labels, annotations, .. } = &mut self.metadata;
+            let entries = if map == "labels" { labels } else { annotations };
+            match value {
+                Some(Value::String(text)) => entries.insert(name.to_owned(), text),
+                _ => entries.remove(name),
+            };
+            return;
+        }
+        let Some((root, path)) = key.segments().split_first() else {
+            return;
+        };
+        let (security_context, resources) = match place {
+            Place::Pod => (&mut self.spec.security_context, &mut self.spec.resources),
+            Place::Container(list, index) => {
+                let container = &mut self.list_mut(list)[index];
+                (&mut container.security_context, &mut container.resources)
+            }
+        };
+        let root = if root == "resources" { resources } else { security_context };
+        match value {
+            Some(value) => json::set(root, path, value),
+            None => json::remove(root, path),
+        }
+    }
+
+    /// An annotation's value.
+    pub fn annotation(&self, name: &str) -> Option<&str> {
+        self.metadata.annotations.get(name).map(String::as_str)
+    }
+
+    /// The controller that made the pod, or else its first owner.
+    pub fn owner(&self) -> Option<&Owner> {
+        let owners = &self.metadata.owner_references;
+        owners.iter().find(|owner| owner.controller).or(owners.first())
+    }
+
+    /// Whether `spec.os.name` is this.
+    pub fn os_is(&self, name: &str) -> bool {
+        self.spec.os.as_ref().is_some_and(|os| os.name == name)
+    }
+
+    /// Whether the pod asks to be left out of findings, resizes and rollouts.
+    pub fn is_ignored(&self) -> bool {
+        self.annotation(names::IGNORE) == Some("true")
+    }
+
+    /// Whether the pod asks to be left alone, or only mirrors a static pod.
+    pub fn is_exempt(&self) -> bool {
+        self.annotation(names::SKIP) == Some("true") || self.annotation(names::MIRROR).is_some()
+    }
+}
+
+/// A pod from YAML, for tests.
+#[cfg(test)]
+pub fn from_yaml(yaml: &str) -> Pod {
+    Pod::from_manifest(&serde_saphyr::from_str(yaml).unwrap()).unwrap()
+}

@@ -1,0 +1,191 @@
+//! The parts of a pod that podmend reads.
+//!
+//! Everything else is skipped while parsing, and is never written back: changes leave as a patch.
+//! `securityContext` and `resources` stay JSON, so fields from a newer Kubernetes survive in them.
+
+use std::collections::BTreeMap;
+
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+/// Reads `null` as absent, as the API server does.
+pub fn nullable<'de, D, T>(deserializer: D) -> Result<T, D::Error>
+where
+    D: Deserializer<'de>,
+    T: Deserialize<'de> + Default,
+{
+    Ok(Option::deserialize(deserializer)?.unwrap_or_default())
+}
+
+/// A pod's name, labels, annotations and owners.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Metadata {
+    pub name: Option<String>,
+    pub generate_name: Option<String>,
+    #[serde(deserialize_with = "nullable")]
+    pub labels: BTreeMap<String, String>,
+    #[serde(deserialize_with = "nullable")]
+    pub annotations: BTreeMap<String, String>,
+    #[serde(deserialize_with = "nullable")]
+    pub owner_references: Vec<Owner>,
+}
+
+/// An object that owns another.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Owner {
+    pub kind: String,
+    pub name: String,
+    pub api_version: String,
+    pub uid: String,
+    #[serde(deserialize_with = "nullable")]
+    pub controller: bool,
+}
+
+/// A pod's spec.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Spec {
+    pub security_context: Value,
+    pub resources: Value,
+    #[serde(deserialize_with = "nullable")]
+    pub init_containers: Vec<Container>,
+    #[serde(deserialize_with = "nullable")]
+    pub containers: Vec<Container>,
+    #[serde(deserialize_with = "nullable")]
+    pub ephemeral_containers: Vec<Container>,
+    #[serde(deserialize_with = "nullable")]
+    pub volumes: Vec<Volume>,
+    pub host_network: Option<bool>,
+    #[serde(rename = "hostPID")]
+    pub host_pid: Option<bool>,
+    #[serde(rename = "hostIPC")]
+    pub host_ipc: Option<bool>,
+    pub host_users: Option<bool>,
+    pub os: Option<Named>,
+    pub node_name: Option<String>,
+    #[serde(deserialize_with = "nullable")]
+    pub node_selector: BTreeMap<String, String>,
+}
+
+/// An object of which only the name matters.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Named {
+    pub name: String,
+}
+
+/// A container of any kind.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Container {
+    pub name: String,
+    #[serde(deserialize_with = "nullable")]
+    pub image: String,
+    pub restart_policy: Option<String>,
+    pub security_context: Value,
+    pub resources: Value,
+    #[serde(deserialize_with = "nullable")]
+    pub resize_policy: Vec<ResizePolicy>,
+    #[serde(deserialize_with = "nullable")]
+    pub ports: Vec<Port>,
+    #[serde(deserialize_with = "nullable")]
+    pub volume_mounts: Vec<Mount>,
+    pub liveness_probe: Option<Handler>,
+    pub readiness_probe: Option<Handler>,
+    pub startup_probe: Option<Handler>,
+    pub lifecycle: Option<Box<Lifecycle>>,
+    /// Set on the stand-in for a removed init container, of which the record keeps only the name.
+    #[serde(skip)]
+    pub lost: bool,
+}
+
+impl Container {
+    /// For an init container, whether it keeps running beside the others.
+    pub fn is_sidecar(&self) -> bool {
+        self.restart_policy.as_deref() == Some("Always")
+    }
+}
+
+/// What a change of one resource does to a running container.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ResizePolicy {
+    pub resource_name: String,
+    pub restart_policy: String,
+}
+
+/// A container's port.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Port {
+    pub host_port: Option<i32>,
+}
+
+/// A container's use of a volume.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Mount {
+    pub name: String,
+    pub mount_propagation: Option<String>,
+}
+
+/// A probe or a lifecycle hook.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Handler {
+    pub http_get: Option<Endpoint>,
+    pub tcp_socket: Option<Endpoint>,
+}
+
+/// Where a probe or a hook connects.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Endpoint {
+    pub host: Option<String>,
+}
+
+/// A container's hooks.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Lifecycle {
+    pub post_start: Option<Handler>,
+    pub pre_stop: Option<Handler>,
+}
+
+/// A volume, with the key of its source.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Volume {
+    pub name: String,
+    /// Such as `hostPath`. A volume with no source is an `emptyDir`.
+    pub source: String,
+}
+
+impl<'de> Deserialize<'de> for Volume {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Visitor;
+        impl<'de> serde::de::Visitor<'de> for Visitor {
+            type Value = Volume;
+
+            fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str("a volume")
+            }
+
+            fn visit_map<A: serde::de::MapAccess<'de>>(self, mut map: A) -> Result<Volume, A::Error> {
+                let (mut name, mut source) = (String::new(), None);
+                while let Some(key) = map.next_key::<String>()? {
+                    if key == "name" {
+                        name = map.next_value()?;
+                    } else if map.next_value::<Option<IgnoredAny>>()?.is_some() {
+                        source = Some(key);
+                    }
+                }
+                let source = source.unwrap_or_else(|| "emptyDir".to_owned());
+                Ok(Volume { name, source })
+            }
+        }
+        deserializer.deserialize_map(Visitor)
+    }
+}

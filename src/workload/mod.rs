@@ -1,0 +1,239 @@
+//! The pod that a manifest stands for: itself, or what its template would give.
+
+pub mod template;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::finding::{Finding, Kind};
+use crate::pod::{BadField, Owner, Pod, Volume, json};
+use crate::text;
+
+/// A built-in kind that is a pod or holds a pod template.
+#[derive(Debug, PartialEq, Eq)]
+pub struct WorkloadKind {
+    pub api_version: &'static str,
+    pub kind: &'static str,
+    pub plural: &'static str,
+    /// Where the pod or the template is.
+    pub root: &'static [&'static str],
+    /// The kind of its pods' direct owner.
+    pod_owner: Option<&'static str>,
+}
+
+const fn kind(
+    api_version: &'static str,
+    kind: &'static str,
+    plural: &'static str,
+    pod_owner: &'static str,
+) -> WorkloadKind {
+    WorkloadKind { api_version, kind, plural, root: &["spec", "template"], pod_owner: Some(pod_owner) }
+}
+
+/// The kinds that make pods.
+pub const CONTROLLERS: [WorkloadKind; 7] = [
+    kind("apps/v1", "Deployment", "deployments", "ReplicaSet"),
+    kind("apps/v1", "StatefulSet", "statefulsets", "StatefulSet"),
+    kind("apps/v1", "DaemonSet", "daemonsets", "DaemonSet"),
+    kind("apps/v1", "ReplicaSet", "replicasets", "ReplicaSet"),
+    WorkloadKind {
+        root: &["spec", "jobTemplate", "spec", "template"],
+        ..kind("batch/v1", "CronJob", "cronjobs", "Job")
+    },
+    kind("batch/v1", "Job", "jobs", "Job"),
+    kind("v1", "ReplicationController", "replicationcontrollers", "ReplicationController"),
+];
+
+const OTHERS: [WorkloadKind; 2] = [
+    WorkloadKind { api_version: "v1", kind: "Pod", plural: "pods", root: &[], pod_owner: None },
+    WorkloadKind {
+        api_version: "v1",
+        kind: "PodTemplate",
+        plural: "podtemplates",
+        root: &["template"],
+        pod_owner: None,
+    },
+];
+
+/// The group of an `apiVersion`, which is empty for the core group.
+pub fn group(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
+impl WorkloadKind {
+    /// The built-in kind of that name. A custom kind with the same name is not one.
+    pub fn find(api_version: &str, kind: &str) -> Option<&'static Self> {
+        CONTROLLERS
+            .iter()
+            .chain(&OTHERS)
+            .find(|known| known.kind == kind && group(known.api_version) == group(api_version))
+    }
+
+    /// The kind of an owner, if it is built in and makes pods.
+    pub fn of(owner: &Owner) -> Option<&'static Self> {
+        Self::find(&owner.api_version, &owner.kind).filter(|kind| kind.pod_owner.is_some())
+    }
+}
+
+/// A pod, or an object with a pod template.
+#[derive(Debug, Clone)]
+pub struct Workload {
+    pub kind: &'static WorkloadKind,
+    /// The object itself.
+    pub this: Owner,
+    pub owner: Option<Owner>,
+    pub namespace: Option<String>,
+    /// The pod, with what its controller would add that matters here.
+    pub pod: Pod,
+    /// The labels that the workload finds its pods by.
+    pub selector: Vec<String>,
+    /// The labels of `pod` that its template does not have.
+    added_labels: Vec<&'static str>,
+}
+
+/// The controller of any object, or else its first owner.
+pub fn owner_of(object: &Value) -> Option<Owner> {
+    let owners = json::items(object, &["metadata", "ownerReferences"]);
+    Owner::deserialize(owners.iter().find(|owner| owner["controller"] == true).or(owners.first())?).ok()
+}
+
+impl Workload {
+    /// Reads an object, if it is of a kind that is or holds a pod.
+    pub fn read(object: &Value) -> Result<Option<Self>, BadField> {
+        let text = |path: &[&str]| json::string(object, path).to_owned();
+        let Some(kind) = WorkloadKind::find(&text(&["apiVersion"]), &text(&["kind"])) else {
+            return Ok(None);
+        };
+        let template = json::get(object, kind.root).unwrap_or(&Value::Null);
+        let at_root = |error: BadField| error.below(&kind.root.join("."));
+        if template.is_null() {
+            return Err(at_root(BadField { path: String::new(), problem: "the pod template is missing".to_owned() }));
+        }
+        let pod = Pod::from_manifest(template).map_err(at_root)?;
+        let name = [text(&["metadata", "name"]), text(&["metadata", "generateName"])]
+            .into_iter()
+            .find(|name| !name.is_empty());
+        let this = Owner {
+            api_version: kind.api_version.to_owned(),
+            kind: kind.kind.to_owned(),
+            name: name.unwrap_or_default(),
+            uid: text(&["metadata", "uid"]),
+            controller: true,
+        };
+        let mut workload = Self {
+            kind,
+            this,
+            owner: owner_of(object),
+            namespace: Some(text(&["metadata", "namespace"])).filter(|namespace| !namespace.is_empty()),
+            pod,
+            selector: Vec::new(),
+            added_labels: Vec::new(),
+        };
+        if let Some(owner_kind) = kind.pod_owner {
+            workload.act_as_controller(object, owner_kind);
+        }
+        Ok(Some(workload))
+    }
+
+    fn act_as_controller(&mut self, object: &Value, owner_kind: &str) {
+        let selector = json::get(object, &["spec", "selector"]).unwrap_or(&Value::Null);
+        let plain: &[&str] = if self.kind.kind == "ReplicationController" { &[] } else { &["matchLabels"] };
+        let expressions = json::items(selector, &["matchExpressions"]).iter().map(|item| json::string(item, &["key"]));
+        self.selector =
+            json::members(selector, plain).map(|(key, _)| key.as_str()).chain(expressions).map(str::to_owned).collect();
+
+        let name = &self.this.name;
+        let labels = match owner_kind {
+            "StatefulSet" => vec![
+                ("statefulset.kubernetes.io/pod-name", format!("{name}-0")),
+                ("apps.kubernetes.io/pod-index", "0".to_owned()),
+            ],
+            "Job" => vec![("job-name", name.clone()), ("batch.kubernetes.io/job-name", name.clone())],
+            _ => Vec::new(),
+        };
+        for (key, value) in labels {
+            if !self.pod.metadata.labels.contains_key(key) {
+                self.pod.metadata.labels.insert(key.to_owned(), value);
+                self.added_labels.push(key);
+            }
+        }
+        self.pod.metadata.owner_references = vec![Owner { kind: owner_kind.to_owned(), ..self.this.clone() }];
+        for claim in json::items(object, &["spec", "volumeClaimTemplates"]) {
+            let name = json::string(claim, &["metadata", "name"]).to_owned();
+            self.pod.spec.volumes.retain(|volume| volume.name != name);
+            self.pod.spec.volumes.push(Volume { name, source: "persistentVolumeClaim".to_owned() });
+        }
+    }
+
+    /// Whether this is a pod, and not a template.
+    pub fn is_pod(&self) -> bool {
+        self.kind.root.is_empty()
+    }
+
+    /// Whether a CronJob or a Deployment made this object from its own template.
+    pub fn is_derived(&self) -> bool {
+        let owner = self.owner.as_ref().and_then(WorkloadKind::of);
+        owner.is_some_and(|owner| owner.pod_owner == Some(self.kind.kind) && owner != self.kind)
+    }
+
+    /// Writes the differences between this workload's pod and `mended` into the object that it was read from.
+    pub fn write(&self, object: &mut Value, mended: &Pod) -> Result<(), json_patch::PatchError> {
+        json_patch::patch(object, &self.patch(object, mended))
+    }
+
+    /// The same differences, as a patch for that object.
+    pub fn patch(&self, object: &Value, mended: &Pod) -> json_patch::Patch {
+        let as_written = |pod: &Pod| {
+            let mut pod = pod.clone();
+            pod.metadata.labels.retain(|key, _| !self.added_labels.contains(&key.as_str()));
+            pod
+        };
+        let has_metadata = json::get(object, self.kind.root).and_then(|pod| json::get(pod, &["metadata"])).is_some();
+        crate::mend::patch::patch(&as_written(&self.pod), &as_written(mended), self.kind.root, has_metadata)
+    }
+}
+
+/// Mounts that name no volume. A StatefulSet with one is accepted by older clusters, and never gets a pod.
+pub fn missing_volumes(pod: &Pod) -> Vec<Finding> {
+    let volumes: std::collections::HashSet<&str> = pod.spec.volumes.iter().map(|volume| volume.name.as_str()).collect();
+    let mut findings = Vec::new();
+    for (place, container) in pod.containers() {
+        for mount in container.volume_mounts.iter().filter(|mount| !volumes.contains(mount.name.as_str())) {
+            let name = text::name(&mount.name);
+            findings.push(Finding::new(
+                Kind::Blocker,
+                pod.path(place, &format!("volumeMounts[{name}]")),
+                format!("no volume is named {name}, so the pod cannot be created"),
+                "add the volume or a volumeClaimTemplate, or correct the name",
+            ));
+        }
+    }
+    findings.dedup();
+    findings
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(yaml: &str) -> Option<Workload> {
+        Workload::read(&serde_saphyr::from_str(yaml).unwrap()).unwrap()
+    }
+
+    #[test]
+    fn a_claim_template_is_a_volume_and_replaces_its_namesake() {
+        let workload = read(
+            "{apiVersion: apps/v1, kind: StatefulSet, spec: {volumeClaimTemplates: [{metadata: {name: data}}], template: {spec: {
+               containers: [{name: db, volumeMounts: [{name: data}, {name: logs}]}], volumes: [{name: data, hostPath: {}}]}}}}",
+        );
+        let pod = workload.unwrap().pod;
+        assert_eq!(pod.spec.volumes, [Volume { name: "data".to_owned(), source: "persistentVolumeClaim".to_owned() }]);
+        let lines: Vec<_> = missing_volumes(&pod).iter().map(Finding::line).collect();
+        assert_eq!(lines, ["containers[db].volumeMounts[logs]: no volume is named logs, so the pod cannot be created"]);
+    }
+
+    #[test]
+    fn a_custom_kind_with_a_built_in_name_is_not_a_workload() {
+        assert!(read("{apiVersion: apps.kruise.io/v1, kind: StatefulSet}").is_none());
+    }
+}
