@@ -14,8 +14,6 @@ pub enum Kind {
     Withheld,
     /// The pod would be admitted, and may not start.
     Risk,
-    /// A live pod lacks what its replacement would have.
-    Stale,
 }
 
 /// One field that is wrong.

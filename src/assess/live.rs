@@ -92,7 +92,7 @@ impl LivePod {
     pub fn view(&self) -> Pod {
         let metadata = Metadata {
             name: self.metadata.name.clone(),
-            generate_name: self.metadata.generate_name.clone(),
+            uid: self.metadata.uid.clone(),
             labels: self.metadata.labels.clone().unwrap_or_default(),
             annotations: self.metadata.annotations.clone().unwrap_or_default(),
             owner_references: self.metadata.owner_references.iter().flatten().map(Owner::from).collect(),
@@ -129,6 +129,12 @@ impl LivePod {
     /// The UID that the runtime reports for a container.
     pub fn reported_uid(&self, container: &str) -> Option<i64> {
         Some(self.statuses().find(|status| status.name == container)?.user.as_ref()?.linux.as_ref()?.uid)
+    }
+
+    /// Whether the kubelet has let a container start.
+    pub fn has_started(&self, container: &str) -> bool {
+        let state = self.statuses().find(|status| status.name == container).and_then(|status| status.state.as_ref());
+        self.is_ready() || state.is_some_and(|state| state.running.is_some() || state.terminated.is_some())
     }
 
     /// Whether this is an init container whose work is done.

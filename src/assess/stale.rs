@@ -29,16 +29,6 @@ impl Stale {
             Self::Withdrawn(change) => format!("{} no longer wanted", change.summary()),
         }
     }
-
-    pub fn finding(&self) -> Finding {
-        let change = self.change();
-        let value = change.value.as_ref().map_or("its removal".into(), |value| show(&change.field.key, value));
-        let message = match self {
-            Self::Lacks(_) => format!("a running pod lacks {value} ({})", change.origin),
-            Self::Withdrawn(_) => format!("a running pod has {value}, which the baseline no longer gives"),
-        };
-        Finding::new(Kind::Stale, &change.field, message, "replace the pod with `podmend rollout`")
-    }
 }
 
 /// What is known about one live pod.

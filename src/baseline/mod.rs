@@ -21,8 +21,8 @@ use sha2::{Digest, Sha256};
 pub use parse::{Invalid, MAX_BYTES, Syntax};
 pub use rule::Rule;
 pub use setting::{Origin, Setting, Settings};
-pub use source::{Fragment, Source};
-pub use validity::slip;
+pub use source::{Catalog, Fragment, Source};
+pub use validity::slips;
 
 use crate::pod::json;
 use crate::standards::Level;
@@ -129,6 +129,29 @@ impl Baseline {
     /// The whole baseline as a tree of keys.
     pub fn tree(&self) -> Value {
         serde_json::from_str(&self.document).expect("the document was written as JSON")
+    }
+
+    /// The same, with the pods of these namespaces skipped, as the webhooks' selectors skip them.
+    pub fn sparing(&self, namespaces: &[&str]) -> Result<Self, Invalid> {
+        let mut spared = Self::from_tree(
+            &json!({"rules": [{"name": "off-limits", "match": {"namespaces": namespaces}, "skipPod": true}]}),
+        )?;
+        let mut baseline = self.clone();
+        baseline.rules.append(&mut spared.rules);
+        Ok(baseline)
+    }
+
+    /// For each preset with sources that is off, its name and this baseline with it on.
+    pub fn with_each_dormant_source_preset(&self) -> impl Iterator<Item = (&'static str, Self)> {
+        let dormant = presets::all()
+            .iter()
+            .filter(|preset| preset.has_sources() && !self.presets.iter().any(|name| name == preset.name));
+        dormant.filter_map(|preset| {
+            let mut tree = self.tree();
+            tree["presets"] = self.presets.iter().map(String::as_str).chain([preset.name]).collect();
+            // A source of the user's own may have the name of the preset's, and then stands for it.
+            Some((preset.name, Self::from_tree(&tree).ok()?))
+        })
     }
 
     /// Whether any rule mends templates.

@@ -66,6 +66,12 @@ pub fn recognise(pod: &Pod, namespace: &str) -> impl Iterator<Item = &'static Pr
 }
 
 impl Preset {
+    /// What it was written from, and whether it has been tried.
+    pub fn provenance(&self) -> String {
+        let tried = if self.run_against_images { "and run" } else { "and not run" };
+        format!("Read from {}, {tried} against the images of {}.", self.read_from, self.operator)
+    }
+
     /// Whether turning it on changes pods by rules.
     pub fn has_rules(&self) -> bool {
         !self.rules.is_empty()

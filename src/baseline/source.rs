@@ -1,5 +1,6 @@
 //! An operator's resource as a source of pod settings.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -60,7 +61,7 @@ impl Source {
     ///
     /// `owners` is the pod's chain of owners, or `None` if it is not known yet. An operator's first
     /// pod can arrive before its workload is seen, and the workload usually has the resource's name.
-    pub fn name_for<'a>(&self, pod: &'a Pod, kind: &str, owners: Option<&'a [Owner]>) -> Option<&'a str> {
+    fn name_for<'a>(&self, pod: &'a Pod, kind: &str, owners: Option<&'a [Owner]>) -> Option<&'a str> {
         if let Some(name) = self.name_label.as_ref().and_then(|label| pod.metadata.labels.get(label)) {
             return Some(name);
         }
@@ -144,5 +145,61 @@ impl Fragment {
             controller: true,
         };
         Self { source: source.name.clone(), holder, pod: asked(true, &spec, &origin), containers, spec }
+    }
+}
+
+/// The fragments of one source, by namespace and name.
+#[derive(Debug, Default)]
+struct Shelf {
+    kind: String,
+    fragments: HashMap<(String, String), Arc<Fragment>>,
+}
+
+/// Every fragment that is known, by source.
+#[derive(Debug, Default)]
+pub struct Catalog(HashMap<Arc<str>, Shelf>);
+
+impl Catalog {
+    /// Stores a resource's fragment, and says whether that changes anything.
+    pub fn insert(&mut self, namespace: &str, fragment: Fragment) -> bool {
+        let shelf = self.0.entry(fragment.source.clone()).or_default();
+        let key = (namespace.to_owned(), fragment.holder.name.clone());
+        let changed = shelf.fragments.get(&key).is_none_or(|known| **known != fragment);
+        if changed {
+            shelf.kind.clone_from(&fragment.holder.kind);
+            shelf.fragments.insert(key, Arc::new(fragment));
+        }
+        changed
+    }
+
+    /// Forgets a source's fragments, except those whose namespace and name are to be kept.
+    /// Returns the namespaces that lost one.
+    pub fn retain(&mut self, source: &str, keep: impl Fn(&(String, String)) -> bool) -> Vec<String> {
+        let gone = self.0.get_mut(source).into_iter().flat_map(|shelf| shelf.fragments.extract_if(|key, _| !keep(key)));
+        gone.map(|((namespace, _), _)| namespace).collect()
+    }
+
+    /// Every fragment, with its namespace.
+    pub fn all(&self) -> impl Iterator<Item = (&str, &Arc<Fragment>)> {
+        self.0
+            .values()
+            .flat_map(|shelf| &shelf.fragments)
+            .map(|((namespace, _), fragment)| (namespace.as_str(), fragment))
+    }
+
+    /// The fragments for a pod. `owners` is its chain of owners, if that is known.
+    pub fn for_pod(
+        &self,
+        sources: &[Source],
+        pod: &Pod,
+        namespace: &str,
+        owners: Option<&[Owner]>,
+    ) -> Vec<Arc<Fragment>> {
+        let find = |source: &Source| {
+            let shelf = self.0.get(&source.name).filter(|_| source.matcher.matches(pod, namespace))?;
+            let name = source.name_for(pod, &shelf.kind, owners)?;
+            shelf.fragments.get(&(namespace.to_owned(), name.to_owned())).cloned()
+        };
+        sources.iter().filter_map(find).collect()
     }
 }

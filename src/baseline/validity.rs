@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::parse::hint;
 use crate::names;
-use crate::pod::{Key, Quantity, json};
+use crate::pod::{Key, Pod, Quantity, json};
 
 fn is_name(text: &str) -> bool {
     let edge = |c: char| c.is_ascii_alphanumeric();
@@ -148,7 +148,7 @@ pub(super) fn check_against_limit(key: &Key, value: &Value, holder: &Value) -> R
 }
 
 /// Why a legal value is surely not what was meant.
-pub fn slip(key: &Key, value: &Value) -> Option<String> {
+pub(super) fn slip(key: &Key, value: &Value) -> Option<String> {
     let (_, name) = key.resource()?;
     let amount = Quantity::from_json(value).ok().filter(|amount| *amount > Quantity::default())?;
     let written = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
@@ -164,4 +164,18 @@ pub fn slip(key: &Key, value: &Value) -> Option<String> {
         )),
         _ => None,
     }
+}
+
+/// The slips in a pod's own requests and limits.
+pub fn slips(pod: &Pod) -> Vec<String> {
+    let mut slips = Vec::new();
+    for (place, container) in pod.containers() {
+        for side in ["requests", "limits"] {
+            for (name, value) in json::members(&container.resources, &[side]) {
+                let key = Key::new(&["resources", side, name]);
+                slips.extend(slip(&key, value).map(|slip| format!("{}: {slip}", pod.field(place, &key))));
+            }
+        }
+    }
+    slips
 }

@@ -19,6 +19,9 @@ pub use spec::{Container, Handler, Metadata, Owner, Spec, Volume, nullable};
 
 use crate::{names, text};
 
+/// The most containers that podmend looks at in one pod.
+pub const MAX_CONTAINERS: usize = 1000;
+
 /// A pod, or the pod that a template would give.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default)]

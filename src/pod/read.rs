@@ -4,7 +4,7 @@ use k8s_openapi::api::core::v1::{PodSecurityContext, SecurityContext};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Place, Pod, Quantity, json};
+use super::{MAX_CONTAINERS, Place, Pod, Quantity, json};
 use crate::text;
 
 /// A field that the API server would not accept either.
@@ -65,6 +65,10 @@ impl Pod {
                 path: "spec.containers".to_owned(),
                 problem: "a pod needs at least one container".to_owned(),
             });
+        }
+        if pod.containers().count() > MAX_CONTAINERS {
+            let problem = format!("the pod is past the limit of {MAX_CONTAINERS} containers");
+            return Err(BadField { path: "spec.containers".to_owned(), problem });
         }
         for place in pod.containers().map(|(place, _)| place).chain([Place::Pod]) {
             let at = |key| {

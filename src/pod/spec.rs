@@ -23,7 +23,7 @@ where
 #[serde(default, rename_all = "camelCase")]
 pub struct Metadata {
     pub name: Option<String>,
-    pub generate_name: Option<String>,
+    pub uid: Option<String>,
     #[serde(deserialize_with = "nullable")]
     pub labels: BTreeMap<String, String>,
     #[serde(deserialize_with = "nullable")]

@@ -1,5 +1,6 @@
 //! The pod that a manifest stands for: itself, or what its template would give.
 
+pub mod submit;
 pub mod template;
 
 use serde::Deserialize;

@@ -1,0 +1,105 @@
+//! Reaches the cluster as kubectl would, and finds the podmend that is installed in it.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use k8s_openapi::api::admissionregistration::v1::MutatingWebhookConfiguration;
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::{Api, Client, Config, ResourceExt};
+
+use super::{Global, output};
+use crate::baseline::Baseline;
+use crate::cluster::{self, NAME, call};
+use crate::controller::reload;
+use crate::names;
+use crate::standards::Version;
+
+/// Where the chart installs podmend unless told otherwise.
+pub const DEFAULT_HOME: &str = "podmend-system";
+
+/// A client. With `retries` it waits out the API server's 429s and 503s by itself.
+pub(super) async fn client(global: &Global, retries: bool) -> Result<Client> {
+    let options = KubeConfigOptions { context: global.context.clone(), ..KubeConfigOptions::default() };
+    let has_kubeconfig =
+        global.context.is_some() || std::env::var_os("KUBECONFIG").is_some_and(|paths| !paths.is_empty());
+    let mut config = match &global.kubeconfig {
+        Some(path) => Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?,
+        None if has_kubeconfig => Config::from_kubeconfig(&options).await?,
+        None => Config::infer().await.map_err(|_| {
+            anyhow::anyhow!("found no kubeconfig, and this is not a pod; set KUBECONFIG or --kubeconfig")
+        })?,
+    };
+    config.connect_timeout = Some(Duration::from_secs(10));
+    config.default_retry = retries;
+    Ok(Client::try_from(config)?)
+}
+
+/// Whether podmend's webhooks are there.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Presence {
+    Installed,
+    Absent,
+    /// The user may not look.
+    Unknown,
+}
+
+/// A cluster, and what podmend is in it.
+pub struct Cluster {
+    pub client: Client,
+    pub version: Version,
+    pub presence: Presence,
+    pub home: String,
+    pub enforced_by_default: bool,
+    /// The baseline in force there, if it could be read.
+    pub installed: Option<Baseline>,
+}
+
+impl Cluster {
+    pub(super) async fn connect(global: &Global) -> Result<Self> {
+        let client = client(global, true).await?;
+        let version = call(client.apiserver_version()).await.context("cannot reach the cluster")?;
+        let api: Api<MutatingWebhookConfiguration> = Api::all(client.clone());
+        let (presence, webhooks) = match call(api.get_opt(NAME)).await {
+            Ok(Some(webhooks)) => (Presence::Installed, webhooks),
+            Ok(None) => (Presence::Absent, MutatingWebhookConfiguration::default()),
+            Err(error) if error.code() == Some(403) => (Presence::Unknown, MutatingWebhookConfiguration::default()),
+            Err(error) => return Err(error).context("cannot read podmend's webhooks"),
+        };
+        let home = webhooks.annotations().get(names::HOME).map_or(DEFAULT_HOME, String::as_str).to_owned();
+        let installed = match presence {
+            Presence::Absent => None,
+            _ => reload::last_good(&client, &home).await.or_else(|error| {
+                match error.downcast_ref::<cluster::Error>() {
+                    Some(refusal) if refusal.code() == Some(403) => Ok(None),
+                    _ => Err(error),
+                }
+            })?,
+        };
+        Ok(Self {
+            client,
+            version: Version::of_server(&version.git_version),
+            presence,
+            enforced_by_default: webhooks.webhooks.iter().flatten().any(|entry| entry.name.starts_with("by-default.")),
+            home,
+            installed,
+        })
+    }
+
+    /// The baseline to judge by: the one that was named, else the installed one, else the built-in one.
+    pub fn baseline(&self, named: Option<Baseline>) -> Baseline {
+        named.or_else(|| self.installed.clone()).unwrap_or_else(|| {
+            if self.presence != Presence::Absent {
+                let copy = format!("{}/{}", self.home, cluster::LAST_GOOD.0);
+                output::warn(&format!("cannot read the installed baseline in the ConfigMap {copy}, so the built-in one is used; give --config"));
+            }
+            Baseline::built_in()
+        })
+    }
+}
+
+/// Refuses what cannot be a namespace's name, since it goes into a URL.
+pub fn namespace_name(text: &str) -> Result<String, &'static str> {
+    let is_valid = (1..=63).contains(&text.len())
+        && text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
+    if is_valid { Ok(text.to_owned()) } else { Err("expected up to 63 lower-case letters, digits and `-`") }
+}

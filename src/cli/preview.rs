@@ -1,0 +1,106 @@
+//! `podmend preview`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result};
+use serde_json::json;
+
+use super::output::{self, BOLD, DIM, GREEN, Page, RED, YELLOW};
+use super::{Global, Status, connect, survey};
+use crate::finding::Kind;
+use crate::mend::{self, Context, Plan};
+use crate::standards::Version;
+use crate::workload::{Workload, missing_volumes};
+use crate::{document, files, text};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    /// The changed fields
+    Diff,
+    /// Every object, ready for kubectl
+    Yaml,
+    /// Every object, in one List
+    Json,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Manifests: files, folders, or - for standard input
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// The namespace of objects that name none
+    #[arg(short, long, value_name = "NS", default_value = "default", value_parser = connect::namespace_name)]
+    namespace: String,
+    /// Mend as in a namespace that does not enforce `restricted` yet
+    #[arg(long)]
+    not_enforced: bool,
+    /// The version of the Pod Security Standards
+    #[arg(long, value_name = "VERSION", default_value = "latest")]
+    psa_version: Version,
+    /// What to print
+    #[arg(short, long, value_name = "FORMAT", default_value = "diff")]
+    output: Format,
+}
+
+fn describe(workload: &Workload, plan: &Plan, page: &mut Page) {
+    page.line(BOLD, &format!("{} {}", workload.this.kind, text::name(&workload.this.name)));
+    for change in &plan.changes {
+        let (style, sign) = match (&change.was, &change.value) {
+            (_, None) => (RED, '-'),
+            (Some(_), _) => (YELLOW, '~'),
+            (None, _) => (GREEN, '+'),
+        };
+        page.line(style, &format!("  {sign} {change}"));
+    }
+    for finding in &plan.findings {
+        page.line(if finding.kind == Kind::Blocker { RED } else { YELLOW }, &format!("  ! {}", finding.line()));
+        page.line(DIM, &format!("    {}", finding.remedy));
+    }
+    if plan.changes.is_empty() && plan.findings.is_empty() {
+        page.line(DIM, if plan.skipped { "  skipped" } else { "  nothing to mend" });
+    }
+}
+
+pub(super) fn run(args: &Args, global: &Global) -> Result<Status> {
+    let baseline = global.baseline_or_built_in()?;
+    let mut manifests = files::read_manifests(&args.paths)?;
+    let facts = survey::facts_in_files(&manifests, &baseline, &args.namespace);
+    let (mut page, mut blocked) = (Page::default(), false);
+    for manifest in &mut manifests {
+        let Some(workload) = &manifest.workload else { continue };
+        let namespace = workload.namespace.as_deref().unwrap_or(&args.namespace);
+        let fragments = facts.fragments(&baseline, &workload.pod, namespace, workload.owner.as_ref());
+        let cx = Context::new(namespace, !args.not_enforced, baseline.level, args.psa_version);
+        let mut plan = mend::plan(
+            &workload.pod,
+            &baseline,
+            &Context { fragments: &fragments, selector: &workload.selector, ..cx },
+        );
+        if workload.is_pod() {
+            plan.annotate(&baseline.hash)
+        } else {
+            plan.annotate_template()
+        }
+        plan.findings.extend(missing_volumes(&plan.pod));
+        blocked |= plan.is_blocked();
+
+        let name = format!("{} {}", workload.this.kind, text::name(&workload.this.name));
+        let findings = plan.findings.iter().filter(|_| args.output != Format::Diff).map(|finding| finding.line());
+        for warning in findings.chain(plan.cautions.iter().cloned()).chain(crate::baseline::slips(&workload.pod)) {
+            output::warn(&format!("{name}: {warning}"));
+        }
+        describe(workload, &plan, &mut page);
+        workload.write(&mut manifest.object, &plan.pod).with_context(|| format!("{}: {name}", manifest.file))?;
+    }
+
+    let objects = manifests.iter().map(|manifest| &manifest.object);
+    match args.output {
+        Format::Diff if page.0.is_empty() => output::note("there is no pod and no pod template in the input"),
+        Format::Diff => output::show(&page)?,
+        Format::Yaml => output::print(&objects.map(document::to_yaml).collect::<Result<Vec<_>, _>>()?.join("---\n"))?,
+        Format::Json => {
+            output::print_json(&json!({"apiVersion": "v1", "kind": "List", "items": objects.collect::<Vec<_>>()}))?
+        }
+    }
+    Ok(Status::trouble_if(blocked))
+}

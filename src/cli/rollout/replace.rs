@@ -1,0 +1,215 @@
+//! Replaces one pod: waits for its family, evicts it, and sees the replacement settle.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use kube::Resource;
+use serde_json::json;
+use tokio::time::{Instant, sleep};
+
+use super::Rollout;
+use crate::assess::{LivePod, start};
+use crate::cli::output;
+use crate::cluster::call;
+use crate::mend::Record;
+use crate::pod::Owner;
+use crate::text;
+
+/// How often the watched pods are looked at.
+const POLL: Duration = Duration::from_millis(200);
+/// How often an eviction that a budget refused is tried again.
+const EVICTION_RETRY: Duration = Duration::from_secs(1);
+
+/// Why a rollout stops.
+pub type Stop = String;
+
+/// How long a pod has been Ready, if it is. This also covers one that an interrupted rollout had just made.
+fn ready_for(live: &LivePod) -> Option<Duration> {
+    let since = live.condition("Ready").filter(|_| live.is_ready())?.last_transition_time.as_ref();
+    let since = since.or(live.metadata.creation_timestamp.as_ref())?;
+    Some(Timestamp::now().duration_since(since.0).try_into().unwrap_or_default())
+}
+
+fn restarts(live: &LivePod) -> i32 {
+    live.statuses().fold(0, |sum, status| sum.saturating_add(status.restart_count))
+}
+
+/// Why a pod will not become Ready by itself, if that is clear already.
+fn failure(live: &LivePod) -> Option<String> {
+    const HOPELESS: [&str; 4] =
+        ["CreateContainerConfigError", "CrashLoopBackOff", "InvalidImageName", "ErrImageNeverPull"];
+    if live.is_finished() {
+        return Some(format!(
+            "it has ended: {}",
+            live.status.message.as_deref().or(live.status.phase.as_deref()).unwrap_or_default()
+        ));
+    }
+    live.statuses().find_map(|status| {
+        let waiting = status.state.as_ref()?.waiting.as_ref()?;
+        let reason = waiting.reason.as_deref().filter(|reason| HOPELESS.contains(reason))?;
+        let pod = live.view();
+        let plain = || {
+            format!(
+                "container {} is in {reason}: {}",
+                text::name(&status.name),
+                waiting.message.as_deref().unwrap_or("see its log")
+            )
+        };
+        Some(start::failure(live, &pod, &Record::of(&pod), status, false).unwrap_or_else(plain))
+    })
+}
+
+/// What a pod that is not Ready is waiting for.
+fn state(live: &LivePod) -> String {
+    let waiting = live.statuses().find_map(|status| status.state.as_ref()?.waiting.as_ref()?.reason.clone());
+    let unmet = live.status.conditions.iter().flatten().find_map(|c| c.message.clone().filter(|_| c.status == "False"));
+    waiting.or(unmet).or_else(|| live.status.phase.clone()).unwrap_or_default()
+}
+
+impl Rollout<'_> {
+    fn deadline(&self) -> Instant {
+        Instant::now() + self.args.timeout
+    }
+
+    fn timed_out(&self, what: &str) -> Stop {
+        format!("after {}, {what}", humantime::format_duration(self.args.timeout))
+    }
+
+    /// What keeps the rest of a pod's family from being whole and steady. The flag says whether time alone will cure it.
+    fn family_trouble(&self, live: &LivePod) -> Option<(String, bool)> {
+        let family = self.family(live);
+        let members = self.members(family.as_ref());
+        let others = || members.iter().filter(|member| member.uid() != live.uid());
+        if let Some(down) = others().find(|member| !member.is_ready()) {
+            return Some((format!("{} is not Ready", down.name()), false));
+        }
+        for (workload, object) in &self.survey.workloads {
+            let is_kin = self.survey.chain(Some(&workload.this)).last().map(|top| &top.uid)
+                == family.as_ref().map(|family| &family.uid);
+            let is_its = |member: &&std::sync::Arc<LivePod>| {
+                self.survey.chain(Owner::of(&member.metadata).as_ref()).any(|o| o.uid == workload.this.uid)
+            };
+            let wanted = object["spec"]["replicas"]
+                .as_u64()
+                .or(object["status"]["desiredNumberScheduled"].as_u64())
+                .unwrap_or(0);
+            let present = if is_kin { members.iter().filter(is_its).count() as u64 } else { wanted };
+            // A StatefulSet makes no further pod while one is down, so replacing that one is the way forward.
+            if present < wanted && live.is_ready() {
+                return Some((
+                    format!("{} {} has {present} of its {wanted} pods", workload.this.kind, workload.this.name),
+                    false,
+                ));
+            }
+        }
+        let fresh = others()
+            .find(|member| !self.settled.contains(member.uid()) && ready_for(member) < Some(self.args.settle))?;
+        Some((format!("{} has not been Ready for long", fresh.name()), true))
+    }
+
+    /// Waits until every other pod of the family is Ready.
+    pub(super) async fn await_family(&self, live: &LivePod) -> Result<(), Stop> {
+        let deadline = self.deadline();
+        while let Some((trouble, passes)) = self.family_trouble(live) {
+            if Instant::now() >= deadline + if passes { self.args.settle } else { Duration::ZERO } {
+                return Err(self.timed_out(&trouble));
+            }
+            output::progress(&format!("waiting: {trouble}"));
+            sleep(POLL).await;
+        }
+        Ok(())
+    }
+
+    /// Evicts this very pod, as soon as its disruption budget allows.
+    pub(super) async fn evict(&self, live: &LivePod) -> Result<Result<(), Stop>> {
+        let eviction = json!({
+            "apiVersion": "policy/v1",
+            "kind": "Eviction",
+            "metadata": {"name": live.name(), "namespace": self.namespace},
+            "deleteOptions": {"preconditions": {"uid": live.uid()}},
+        });
+        let (pods, deadline) =
+            (kube::core::Request::new(LivePod::url_path(&(), Some(self.namespace))), self.deadline());
+        loop {
+            if let Err(stop) = self.await_family(live).await {
+                return Ok(Err(stop));
+            }
+            let request = pods.create_subresource(
+                "eviction",
+                live.name(),
+                &Default::default(),
+                eviction.to_string().into_bytes(),
+            )?;
+            match call(self.evictor.request_text(request)).await {
+                Ok(_) => return Ok(Ok(())),
+                // It went by itself, and its replacement is waited for all the same.
+                Err(error) if matches!(error.code(), Some(404 | 409)) => return Ok(Ok(())),
+                Err(error) if error.code() == Some(429) && Instant::now() < deadline => {
+                    output::progress(&format!("waiting: {error}"))
+                }
+                Err(error) if error.code() == Some(429) => {
+                    return Ok(Err(self.timed_out(&format!("the eviction was still refused: {error}"))));
+                }
+                Err(error) if error.code().is_some() => return Ok(Err(format!("the eviction was refused: {error}"))),
+                Err(error) => return Err(error.into()),
+            }
+            sleep(EVICTION_RETRY).await;
+        }
+    }
+
+    /// Waits until a pod that is not among `before` has taken the place of `old`, and has stayed Ready.
+    pub(super) async fn await_replacement(&mut self, old: &LivePod, before: &HashSet<String>) -> Result<String, Stop> {
+        let (deadline, family) = (self.deadline(), self.family(old));
+        let workload = |live: &LivePod| {
+            self.survey.workload_above(Owner::of(&live.metadata).as_ref()).map(|owner| owner.uid.clone())
+        };
+        let has_stable_name = Owner::of(&old.metadata).is_some_and(|owner| owner.kind == "StatefulSet");
+        let mut ready: Option<(String, i32, Instant)> = None;
+        loop {
+            let mut fresh = self.members(family.as_ref());
+            fresh.retain(|live| {
+                !before.contains(live.uid())
+                    && workload(live) == workload(old)
+                    && (!has_stable_name || live.name() == old.name())
+            });
+            let new = fresh
+                .iter()
+                .min_by_key(|live| (ready.as_ref().is_none_or(|(uid, ..)| uid != live.uid()), live.name().to_owned()));
+            if let Some((new, why)) = new.and_then(|new| Some((new, failure(new)?))) {
+                return Err(format!("its replacement {} does not start. {why}", new.name()));
+            }
+            match (new, &ready) {
+                (Some(new), Some((uid, count, since)))
+                    if new.uid() == uid && new.is_ready() && restarts(new) == *count =>
+                {
+                    if since.elapsed() >= self.args.settle {
+                        self.settled.insert(uid.clone());
+                        return Ok(new.name().to_owned());
+                    }
+                    output::progress(&format!("{} is Ready, and settling", new.name()));
+                }
+                (_, Some(_)) => {
+                    return Err(format!(
+                        "its replacement did not stay Ready: {}",
+                        new.map_or("it is gone".to_owned(), |new| state(new))
+                    ));
+                }
+                (Some(new), None) if new.is_ready() => {
+                    ready = Some((new.uid().to_owned(), restarts(new), Instant::now()))
+                }
+                (_, None) => {
+                    let what = new.map_or("no replacement has appeared".to_owned(), |new| {
+                        format!("its replacement {} is not Ready: {}", new.name(), state(new))
+                    });
+                    if Instant::now() >= deadline {
+                        return Err(self.timed_out(&what));
+                    }
+                    output::progress(&format!("waiting: {what}"));
+                }
+            }
+            sleep(POLL).await;
+        }
+    }
+}

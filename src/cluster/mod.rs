@@ -1,0 +1,176 @@
+//! Ways of talking to the API server that everything shares: deadlines, pages, watches and back-off.
+
+mod outage;
+pub mod owners;
+
+use std::fmt::Debug;
+use std::time::Duration;
+
+use futures::{Stream, StreamExt, TryStreamExt, stream};
+use kube::api::{Api, ApiResource, GroupVersionKind, ListParams, Patch, PatchParams};
+use kube::core::discovery::Scope;
+use kube::core::{ObjectList, Request};
+use kube::runtime::{WatchStreamExt, watcher};
+use kube::{Client, Resource};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use outage::Outage;
+
+use crate::baseline::Source;
+use crate::workload::{WorkloadKind, group};
+
+/// The name of the Lease and of both webhook configurations.
+pub const NAME: &str = "podmend";
+/// The ConfigMap that keeps the baseline in force, and its key.
+pub const LAST_GOOD: (&str, &str) = ("podmend-last-good", "baseline.yaml");
+
+const DEADLINE: Duration = Duration::from_secs(30);
+
+/// A call that failed.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The API server said no. Trying again helps only for some codes.
+    #[error("{}", .0.message)]
+    Refused(Box<kube::core::Status>),
+    /// The call did not get through, and is worth trying again.
+    #[error("{}", causes(.0.as_ref()))]
+    Failed(Box<kube::Error>),
+    #[error("the API server did not answer in time")]
+    TimedOut,
+}
+
+/// An error and what caused it, each said once.
+pub fn causes(error: &(dyn std::error::Error + 'static)) -> String {
+    let mut text = String::new();
+    for cause in std::iter::successors(Some(error), |error| error.source()).map(ToString::to_string) {
+        if !text.contains(&cause) {
+            text = if text.is_empty() { cause } else { format!("{text}: {cause}") };
+        }
+    }
+    text
+}
+
+impl From<kube::Error> for Error {
+    fn from(error: kube::Error) -> Self {
+        match error {
+            kube::Error::Api(status) => Self::Refused(status),
+            other => Self::Failed(Box::new(other)),
+        }
+    }
+}
+
+impl Error {
+    /// The HTTP status, if the API server gave one.
+    pub fn code(&self) -> Option<u16> {
+        match self {
+            Self::Refused(status) => Some(status.code),
+            _ => None,
+        }
+    }
+
+    /// Another writer came first, which is an ordinary outcome.
+    pub fn is_conflict(&self) -> bool {
+        self.code() == Some(409)
+    }
+}
+
+/// Makes a call with a deadline. kube's client has none, and retries some errors many times.
+pub async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, Error> {
+    Ok(tokio::time::timeout(DEADLINE, request).await.map_err(|_| Error::TimedOut)??)
+}
+
+/// Creates an object, or fails with a conflict if it exists with other contents.
+///
+/// RBAC cannot hold a POST to one name, but it can hold a server-side apply. `manager` must be
+/// unique to the caller, since only different managers conflict.
+pub async fn create_by_name<K>(api: &Api<K>, name: &str, object: &K, manager: &str) -> Result<K, Error>
+where
+    K: Clone + Debug + DeserializeOwned + Serialize,
+{
+    call(api.patch(name, &PatchParams::apply(manager), &Patch::Apply(object))).await
+}
+
+/// Lists what is at a URL in pages, so that no more than one page is in memory.
+pub fn pages_at<K>(
+    client: Client,
+    url: Request,
+    params: ListParams,
+    size: u32,
+) -> impl Stream<Item = Result<Vec<K>, Error>>
+where
+    K: Clone + DeserializeOwned,
+{
+    stream::try_unfold((client, url, Some(params.limit(size))), |(client, url, params)| async move {
+        let Some(params) = params else { return Ok(None) };
+        let page: ObjectList<K> = call(client.request(url.list(&params).map_err(kube::Error::BuildRequest)?)).await?;
+        let next = page.metadata.continue_.filter(|token| !token.is_empty()).map(|token| params.continue_token(&token));
+        Ok(Some((page.items, (client, url, next))))
+    })
+}
+
+/// Lists in pages.
+pub fn pages<K>(api: Api<K>, params: ListParams, size: u32) -> impl Stream<Item = Result<Vec<K>, Error>>
+where
+    K: Resource + Clone + DeserializeOwned,
+{
+    let url = Request::new(api.resource_url());
+    pages_at(api.into_client(), url, params, size)
+}
+
+/// Every object of a list.
+pub async fn list<K: Resource + Clone + DeserializeOwned>(api: Api<K>, params: ListParams) -> Result<Vec<K>, Error> {
+    pages(api, params, 500).try_concat().await
+}
+
+/// A watch that never ends. It backs off after a failure, and logs each outage once.
+pub fn watch<K>(
+    api: Api<K>,
+    config: watcher::Config,
+    what: &'static str,
+) -> impl Stream<Item = watcher::Event<K>> + Send
+where
+    K: Resource + Clone + Debug + DeserializeOwned + Send + 'static,
+{
+    let mut outage = Outage::new(format!("watching {what}"));
+    watcher(api, config).default_backoff().filter_map(move |event| {
+        match &event {
+            // A list begins before anything has been heard, and an expired watch only calls for one.
+            Ok(watcher::Event::Init) => {}
+            Err(watcher::Error::WatchError(status)) if status.code == 410 => {}
+            Ok(_) => outage.end(),
+            Err(error) => drop(outage.fail(&causes(error))),
+        }
+        std::future::ready(event.ok())
+    })
+}
+
+/// How to address a built-in kind.
+pub fn resource_of(kind: &WorkloadKind) -> ApiResource {
+    let version = kind.api_version.rsplit('/').next().unwrap_or_default();
+    ApiResource::from_gvk_with_plural(&GroupVersionKind::gvk(group(kind.api_version), version, kind.kind), kind.plural)
+}
+
+/// How to address a source's resource at the version that the cluster prefers, if it is installed.
+pub async fn discover(client: &Client, source: &Source) -> Result<Option<ApiResource>, Error> {
+    let group = match call(kube::discovery::group(client, &source.group)).await {
+        Ok(group) => group,
+        Err(Error::Failed(error)) if matches!(*error, kube::Error::Discovery(_)) => return Ok(None),
+        Err(error) if error.code() == Some(404) => return Ok(None),
+        Err(error) => return Err(error),
+    };
+    let mut resources = group.recommended_resources().into_iter().chain(group.resources_by_stability());
+    let found = resources.find(|(resource, can)| resource.plural == source.plural && can.scope == Scope::Namespaced);
+    Ok(found.map(|(resource, _)| resource))
+}
+
+/// An object of any kind as JSON. Items of a list come without their kind, so it is put back.
+pub fn to_json(object: kube::api::DynamicObject, resource: &ApiResource) -> serde_json::Value {
+    let mut metadata = object.metadata;
+    metadata.managed_fields = None;
+    let mut json = if object.data.is_object() { object.data } else { serde_json::json!({}) };
+    json["apiVersion"] = resource.api_version.as_str().into();
+    json["kind"] = resource.kind.as_str().into();
+    json["metadata"] = serde_json::json!(metadata);
+    json
+}

@@ -1,0 +1,104 @@
+//! Looks up what owns what.
+
+use std::collections::HashMap;
+
+use kube::Client;
+use kube::api::{Api, ApiResource, DynamicObject, GroupVersionKind};
+use serde_json::Value;
+
+use super::{Error, call, resource_of, to_json};
+use crate::memory::MAX_OWNERS;
+use crate::pod::Owner;
+use crate::workload::{WorkloadKind, group};
+
+/// Remembered owners are forgotten all at once at this many, which costs only a few look-ups.
+const MOST_REMEMBERED: usize = 4096;
+
+/// Reads owners on demand.
+pub struct Owners {
+    client: Client,
+    above: HashMap<String, Option<Owner>>,
+    custom: HashMap<(String, String), ApiResource>,
+}
+
+/// Turns "gone" and "not for podmend to read" into `None`.
+fn optional<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
+    match result {
+        Err(error) if matches!(error.code(), Some(400 | 403 | 404)) => Ok(None),
+        Err(Error::Failed(error)) if matches!(*error, kube::Error::Discovery(_) | kube::Error::BuildRequest(_)) => {
+            Ok(None)
+        }
+        other => other.map(Some),
+    }
+}
+
+impl Owners {
+    pub fn new(client: Client) -> Self {
+        Self { client, above: HashMap::new(), custom: HashMap::new() }
+    }
+
+    async fn resource(&mut self, owner: &Owner) -> Result<Option<ApiResource>, Error> {
+        // Whoever makes a pod writes its owner references, and these go into a URL.
+        let is_segment = |text: &str| {
+            !matches!(text, "" | "." | "..") && text.chars().all(|c| c.is_ascii_alphanumeric() || "-._:".contains(c))
+        };
+        if !is_segment(&owner.name) || !owner.api_version.splitn(2, '/').all(is_segment) {
+            return Ok(None);
+        }
+        if let Some(kind) = WorkloadKind::of(owner) {
+            return Ok(Some(resource_of(kind)));
+        }
+        let key = (owner.api_version.clone(), owner.kind.clone());
+        if !self.custom.contains_key(&key) {
+            let version = owner.api_version.rsplit('/').next().unwrap_or_default();
+            let kind = GroupVersionKind::gvk(group(&owner.api_version), version, &owner.kind);
+            let found = optional(call(kube::discovery::pinned_kind(&self.client, &kind)).await)?;
+            self.custom.extend(found.map(|(resource, _)| (key.clone(), resource)));
+        }
+        Ok(self.custom.get(&key).cloned())
+    }
+
+    /// An owner as it is now, unless it is gone or may not be read.
+    pub async fn get(&mut self, namespace: &str, owner: &Owner) -> Result<Option<Value>, Error> {
+        let Some(resource) = self.resource(owner).await? else {
+            return Ok(None);
+        };
+        let api: Api<DynamicObject> = Api::namespaced_with(self.client.clone(), namespace, &resource);
+        let object = optional(call(api.get(&owner.name)).await)?;
+        Ok(object
+            .filter(|object| object.metadata.uid.as_ref() == Some(&owner.uid))
+            .map(|object| to_json(object, &resource)))
+    }
+
+    /// Whether an owner is known to be gone or going. One that may not be read is not.
+    pub async fn is_gone(&mut self, namespace: &str, owner: &Owner) -> Result<bool, Error> {
+        let Some(resource) = self.resource(owner).await? else {
+            return Ok(true);
+        };
+        let api: Api<DynamicObject> = Api::namespaced_with(self.client.clone(), namespace, &resource);
+        let is_there = |found: DynamicObject| {
+            found.metadata.uid.as_ref() == Some(&owner.uid) && found.metadata.deletion_timestamp.is_none()
+        };
+        Ok(optional(call(api.get_opt(&owner.name)).await)?.is_some_and(|found| !found.is_some_and(is_there)))
+    }
+
+    /// An owner, then its owner, and so on through the built-in kinds to the first custom one.
+    pub async fn chain(&mut self, namespace: &str, first: &Owner) -> Result<Vec<Owner>, Error> {
+        let mut chain = vec![first.clone()];
+        while let Some(last) = chain.last().filter(|last| chain.len() < MAX_OWNERS && WorkloadKind::of(last).is_some())
+        {
+            if !self.above.contains_key(&last.uid) {
+                if self.above.len() >= MOST_REMEMBERED {
+                    self.above.clear();
+                }
+                let object = self.get(namespace, last).await?;
+                self.above.insert(last.uid.clone(), object.as_ref().and_then(crate::workload::owner_of));
+            }
+            match &self.above[&last.uid] {
+                Some(next) => chain.push(next.clone()),
+                None => break,
+            }
+        }
+        Ok(chain)
+    }
+}

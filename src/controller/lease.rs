@@ -1,0 +1,126 @@
+//! Elects the one replica that reports on live pods.
+//!
+//! Every write carries the resourceVersion that was read, and a Lease counts as expired only after
+//! this process has seen it unchanged for its whole duration, so no two clocks are compared.
+
+use std::time::Duration;
+
+use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
+use kube::Client;
+use kube::api::{Api, ObjectMeta, PostParams};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
+
+use crate::cluster::{self, Error, NAME, Outage, call};
+
+const DURATION_SECONDS: u8 = 15;
+/// A leader that cannot renew stops this long after its last renewal, well before another starts.
+const GRACE: Duration = Duration::from_secs(10);
+const RENEW: Duration = Duration::from_secs(3);
+const POLL: Duration = Duration::from_secs(1);
+
+pub struct Election {
+    api: Api<Lease>,
+    identity: String,
+    /// The resourceVersion that was last read, and when it was first.
+    seen: Option<(Option<String>, Instant)>,
+    outage: Outage,
+}
+
+impl Election {
+    pub fn new(client: Client, namespace: &str, identity: &str) -> Self {
+        Self {
+            api: Api::namespaced(client, namespace),
+            identity: identity.to_owned(),
+            seen: None,
+            outage: Outage::new("using the Lease"),
+        }
+    }
+
+    fn has_expired(&mut self, lease: &Lease) -> bool {
+        let version = &lease.metadata.resource_version;
+        let since = self.seen.take().filter(|(seen, _)| seen == version).map_or_else(Instant::now, |(_, since)| since);
+        self.seen = Some((version.clone(), since));
+        since.elapsed() >= Duration::from_secs(DURATION_SECONDS.into())
+    }
+
+    /// Takes or renews the Lease, and says whether this replica holds it.
+    async fn claim(&mut self) -> Result<bool, Error> {
+        let stored = call(self.api.get_opt(NAME)).await?;
+        let old = stored.as_ref().and_then(|lease| lease.spec.clone()).unwrap_or_default();
+        let holder = old.holder_identity.as_deref().filter(|holder| !holder.is_empty());
+        let is_mine = holder == Some(&self.identity);
+        if holder.is_some() && !is_mine && !stored.as_ref().is_some_and(|lease| self.has_expired(lease)) {
+            return Ok(false);
+        }
+        let now = Some(MicroTime(jiff::Timestamp::now()));
+        let spec = Some(LeaseSpec {
+            holder_identity: Some(self.identity.clone()),
+            lease_duration_seconds: Some(DURATION_SECONDS.into()),
+            acquire_time: if is_mine { old.acquire_time } else { now.clone() },
+            lease_transitions: Some(old.lease_transitions.map_or(0, |count| count.saturating_add((!is_mine).into()))),
+            renew_time: now,
+            ..LeaseSpec::default()
+        });
+        let written = match stored {
+            Some(lease) => call(self.api.replace(NAME, &PostParams::default(), &Lease { spec, ..lease })).await,
+            None => {
+                let metadata = ObjectMeta { name: Some(NAME.to_owned()), ..ObjectMeta::default() };
+                cluster::create_by_name(&self.api, NAME, &Lease { metadata, spec }, &self.identity).await
+            }
+        };
+        match written {
+            Err(error) if error.is_conflict() => Ok(false),
+            other => other.map(|_| true),
+        }
+    }
+
+    /// Returns once this replica leads.
+    pub async fn win(&mut self) {
+        loop {
+            let claimed = timeout(GRACE, self.claim()).await.unwrap_or(Err(Error::TimedOut));
+            let won = matches!(claimed, Ok(true));
+            let pause = self.outage.pace(&claimed.map(drop), POLL);
+            if won {
+                return;
+            }
+            sleep(pause).await;
+        }
+    }
+
+    /// Renews the Lease, and returns once this replica no longer leads.
+    pub async fn keep(&mut self) {
+        let mut deadline = Instant::now() + GRACE;
+        let mut pause = RENEW;
+        loop {
+            let attempt = async {
+                sleep(pause).await;
+                (Instant::now(), self.claim().await)
+            };
+            match timeout_at(deadline, attempt).await {
+                Ok((started, Ok(true))) => {
+                    self.outage.end();
+                    (deadline, pause) = (started + GRACE, RENEW);
+                }
+                Ok((_, Err(error))) => pause = self.outage.fail(&error).min(POLL),
+                Ok((_, Ok(false))) | Err(_) => return,
+            }
+        }
+    }
+
+    /// Gives the Lease up, so that a standby need not wait for it to expire.
+    pub async fn resign(&self) -> Result<(), Error> {
+        let Some(mut lease) = call(self.api.get_opt(NAME)).await? else {
+            return Ok(());
+        };
+        if lease
+            .spec
+            .as_mut()
+            .and_then(|spec| spec.holder_identity.take_if(|holder| *holder == self.identity))
+            .is_some()
+        {
+            call(self.api.replace(NAME, &PostParams::default(), &lease)).await?;
+        }
+        Ok(())
+    }
+}

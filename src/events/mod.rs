@@ -1,0 +1,194 @@
+//! Events: a bounded queue for what happens once, and a schedule for findings that stand.
+//!
+//! kube's `Recorder` is not used, because it folds reports with different notes into one series,
+//! and forgets a series after six minutes.
+
+mod report;
+mod writer;
+
+use std::collections::{HashMap, VecDeque};
+use std::hash::{BuildHasher, RandomState};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::time::Duration;
+
+use prometheus_client::metrics::counter::Counter;
+use tokio::sync::Notify;
+use tokio::time::Instant;
+
+pub use report::{Reason, Report, Subject, listed, notes};
+pub use writer::write_for_ever;
+
+/// The most single reports that can wait.
+const QUEUE: usize = 1024;
+/// How many standing reports are picked at a time, so that news never waits behind many.
+const BATCH: usize = 20;
+
+/// A standing report. It is written now, and renewed for as long as anyone holds it.
+pub type Held = Arc<Report>;
+
+#[derive(Debug, Default)]
+struct Waiting {
+    order: VecDeque<Report>,
+    /// How often each queued report has happened since it was last written.
+    counts: HashMap<Report, i32>,
+    /// By the report's hash, with when it is next due.
+    standing: HashMap<u64, (Weak<Report>, Instant)>,
+    batch: Vec<u64>,
+    /// Whether the last job was a single report. The two kinds take turns, so neither starves.
+    was_single: bool,
+}
+
+/// A write that is due.
+#[derive(Debug, PartialEq)]
+struct Job {
+    report: Report,
+    count: i32,
+    standing: Option<u64>,
+}
+
+/// The reports that are yet to be written. Adding one never waits.
+#[derive(Debug)]
+pub struct Events {
+    waiting: Mutex<Waiting>,
+    hasher: RandomState,
+    added: Notify,
+    renewal: Duration,
+    overflow: Counter,
+}
+
+impl Events {
+    /// `overflow` counts the reports that find the queue full.
+    pub fn new(renewal: Duration, overflow: Counter) -> Self {
+        Self { waiting: Mutex::default(), hasher: RandomState::new(), added: Notify::new(), renewal, overflow }
+    }
+
+    fn waiting(&self) -> MutexGuard<'_, Waiting> {
+        self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Reports something that has happened.
+    pub fn send(&self, report: Report) {
+        let mut waiting = self.waiting();
+        if let Some(count) = waiting.counts.get_mut(&report) {
+            *count = count.saturating_add(1);
+        } else if waiting.order.len() >= QUEUE {
+            self.overflow.inc();
+        } else {
+            waiting.counts.insert(report.clone(), 1);
+            waiting.order.push_back(report);
+            self.added.notify_one();
+        }
+    }
+
+    /// Reports something that is so until the result is dropped. Holding it again causes no write.
+    #[must_use]
+    pub fn hold(&self, report: Report) -> Held {
+        let id = self.hasher.hash_one(&report);
+        let mut waiting = self.waiting();
+        if let Some(held) = waiting.standing.get(&id).and_then(|(held, _)| held.upgrade()) {
+            return held;
+        }
+        let held = Arc::new(report);
+        waiting.standing.insert(id, (Arc::downgrade(&held), Instant::now()));
+        self.added.notify_one();
+        held
+    }
+
+    fn next_standing(&self, waiting: &mut Waiting, now: Instant) -> Option<Job> {
+        if waiting.batch.is_empty() {
+            waiting.standing.retain(|_, (held, _)| held.strong_count() > 0);
+            let due = waiting.standing.iter().filter(|(_, (_, due))| *due <= now);
+            let mut due: Vec<_> =
+                due.filter_map(|(id, (held, due))| Some((held.upgrade()?.rank(), *due, *id))).collect();
+            if due.len() > BATCH {
+                due.select_nth_unstable(BATCH);
+                due.truncate(BATCH);
+            }
+            due.sort_unstable();
+            waiting.batch = due.into_iter().rev().map(|(_, _, id)| id).collect();
+        }
+        while let Some(id) = waiting.batch.pop() {
+            if let Some((held, due)) = waiting.standing.get_mut(&id)
+                && let Some(held) = held.upgrade()
+            {
+                *due = now + self.renewal;
+                return Some(Job { report: Report::clone(&held), count: 1, standing: Some(id) });
+            }
+        }
+        None
+    }
+
+    fn try_next(&self) -> Result<Job, Option<Instant>> {
+        let (mut waiting, now) = (self.waiting(), Instant::now());
+        let standing_first = std::mem::take(&mut waiting.was_single) || waiting.order.is_empty();
+        if standing_first && let Some(job) = self.next_standing(&mut waiting, now) {
+            return Ok(job);
+        }
+        let Some(report) = waiting.order.pop_front() else {
+            return Err(waiting.standing.values().map(|(_, due)| *due).min());
+        };
+        waiting.was_single = true;
+        Ok(Job { count: waiting.counts.remove(&report).unwrap_or(1), report, standing: None })
+    }
+
+    /// Waits until a write is due.
+    async fn next(&self) -> Job {
+        loop {
+            match self.try_next() {
+                Ok(job) => return job,
+                Err(Some(due)) => drop(tokio::time::timeout_at(due, self.added.notified()).await),
+                Err(None) => self.added.notified().await,
+            }
+        }
+    }
+
+    /// Makes a standing report due again, after a write that failed.
+    fn retry(&self, id: u64) {
+        if let Some((_, due)) = self.waiting().standing.get_mut(&id) {
+            *due = Instant::now();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const RENEWAL: Duration = Duration::from_secs(1800);
+
+    fn report(kind: &str, note: &str) -> Report {
+        Report::new(&Subject::core("db", kind, "name", "uid"), Reason::Unreconciled, note)
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_standing_report_is_renewed_until_its_last_holder_lets_go() {
+        let (events, start) = (Events::new(RENEWAL, Counter::default()), Instant::now());
+        let first = events.hold(report("Pod", "a"));
+        events.next().await;
+        let second = events.hold(report("Pod", "a"));
+        drop(first);
+        events.next().await;
+        assert_eq!(start.elapsed(), RENEWAL);
+        drop(second);
+        assert!(tokio::time::timeout(RENEWAL * 3, events.next()).await.is_err());
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn owners_come_before_their_pods() {
+        let events = Events::new(RENEWAL, Counter::default());
+        let _pods: Vec<_> = (0..100).map(|index| events.hold(report("Pod", &index.to_string()))).collect();
+        tokio::time::advance(Duration::from_secs(1)).await;
+        let owner = events.hold(report("StatefulSet", "late"));
+        assert_eq!(events.next().await.report, *owner);
+    }
+
+    #[tokio::test]
+    async fn repeats_share_a_place_in_the_queue_and_overflow_is_counted() {
+        let overflow = Counter::default();
+        let events = Events::new(RENEWAL, overflow.clone());
+        for note in [0, 0, 0].into_iter().chain(1..QUEUE + 2) {
+            events.send(report("Pod", &note.to_string()));
+        }
+        assert_eq!((events.next().await.count, overflow.get()), (3, 2));
+    }
+}

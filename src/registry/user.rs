@@ -1,0 +1,105 @@
+//! Who an image runs as.
+
+use std::io::{self, BufRead, BufReader, Read};
+
+/// The most that one layer may expand to while it is searched.
+const MAX_EXPANDED: u64 = 4 << 30;
+const MAX_PASSWD: u64 = 1 << 20;
+
+/// An image's `USER`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum User {
+    Root,
+    /// A number above zero, which is all that `runAsNonRoot` accepts.
+    Number(i64),
+    Name {
+        name: String,
+        /// From the image's /etc/passwd, or why not.
+        uid: Result<i64, String>,
+        /// The group, if `USER` gives one as a number.
+        group: Option<i64>,
+    },
+    /// The image could not be read, for this reason.
+    Unknown(String),
+}
+
+impl User {
+    /// Reads `user[:group]` as the kubelet does. A name's UID is yet to be found.
+    pub(super) fn parse(text: &str) -> Self {
+        let (user, group) = text.split_once(':').unwrap_or((text, ""));
+        match user.parse() {
+            _ if matches!(user, "" | "root") => Self::Root,
+            Ok(0) => Self::Root,
+            Ok(uid @ 1..=0x7fff_ffff) => Self::Number(uid),
+            _ => Self::Name { name: user.to_owned(), uid: Err(String::new()), group: group.parse().ok().filter(is_id) },
+        }
+    }
+}
+
+fn is_id(id: &i64) -> bool {
+    (0..=i64::from(i32::MAX)).contains(id)
+}
+
+/// A user's UID in the text of /etc/passwd.
+pub(super) fn uid_in(passwd: &str, name: &str) -> Option<i64> {
+    let fields = passwd.lines().map(|line| line.split(':').collect::<Vec<_>>()).find(|fields| fields[0] == name)?;
+    fields.get(2)?.parse().ok().filter(is_id)
+}
+
+/// The /etc/passwd that a layer leaves: empty if it deletes it, and `None` if it leaves it to those below.
+pub(super) fn passwd_in(layer: impl Read) -> io::Result<Option<String>> {
+    let mut layer = BufReader::new(layer);
+    let tar: Box<dyn Read + '_> = match layer.fill_buf()? {
+        [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(&mut layer)),
+        [0x28, 0xb5, 0x2f, 0xfd, ..] => {
+            Box::new(ruzstd::decoding::StreamingDecoder::new(&mut layer).map_err(io::Error::other)?)
+        }
+        _ => Box::new(&mut layer),
+    };
+    let mut deleted = false;
+    for entry in tar::Archive::new(tar.take(MAX_EXPANDED)).entries()?.raw(true) {
+        let entry = entry?;
+        let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+        match path.trim_start_matches("./").trim_start_matches('/') {
+            "etc/passwd" => {
+                let mut passwd = Vec::new();
+                entry.take(MAX_PASSWD).read_to_end(&mut passwd)?;
+                return Ok(Some(String::from_utf8_lossy(&passwd).into_owned()));
+            }
+            "etc/.wh.passwd" | "etc/.wh..wh..opq" | ".wh.etc" => deleted = true,
+            _ => {}
+        }
+    }
+    Ok(deleted.then(String::new))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn layer(path: &str, text: &str) -> Vec<u8> {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(text.len() as u64);
+        let mut tar = tar::Builder::new(Vec::new());
+        tar.append_data(&mut header, path, text.as_bytes()).unwrap();
+        tar.into_inner().unwrap()
+    }
+
+    #[test]
+    fn only_a_number_above_zero_satisfies_the_kubelet() {
+        assert_eq!(["", "0", "0:5", "root"].map(User::parse), [const { User::Root }; 4]);
+        assert_eq!(User::parse("1000:app"), User::Number(1000));
+        assert!(matches!(User::parse("app:1000"), User::Name { group: Some(1000), .. }));
+    }
+
+    #[test]
+    fn passwd_is_found_in_plain_and_zstd_layers_and_a_whiteout_ends_the_search() {
+        let plain = layer("./etc/passwd", "fdbx:x:1:1\nfdb:x:4059:4059::/:/bin/sh\n");
+        let zstd = ruzstd::encoding::compress_to_vec(plain.as_slice(), ruzstd::encoding::CompressionLevel::Fastest);
+        for bytes in [plain, zstd] {
+            assert_eq!(uid_in(&passwd_in(bytes.as_slice()).unwrap().unwrap(), "fdb"), Some(4059));
+        }
+        assert_eq!(passwd_in(layer("etc/.wh.passwd", "").as_slice()).unwrap().as_deref(), Some(""));
+        assert_eq!(passwd_in(layer("etc/group", "").as_slice()).unwrap(), None);
+    }
+}

@@ -1,0 +1,85 @@
+//! Decides about a workload: judges it, or mends its template. No I/O happens here.
+
+use serde_json::Value;
+
+use super::review::{BadRequest, Decision, Outcome, Request};
+use super::route::{Job, Route};
+use crate::assess::ratchet;
+use crate::events::Subject;
+use crate::finding::{Finding, Kind};
+use crate::memory::Memory;
+use crate::mend::{self, Context};
+use crate::pod::json;
+use crate::workload::{Workload, missing_volumes, template};
+
+/// What would keep a workload's pods from being admitted once the level is enforced.
+fn blockers(workload: &Workload, namespace: &str, memory: &Memory) -> Vec<Finding> {
+    let baseline = memory.baseline();
+    let facts = memory.facts();
+    let fragments = facts.fragments(&baseline, &workload.pod, namespace, workload.owner.as_ref());
+    let enforced = facts.namespaces.get(namespace).is_some_and(|policy| policy.enforced);
+    let cx = Context::new(namespace, enforced, baseline.level, facts.version(namespace));
+    drop(facts);
+    let plan = mend::plan(&workload.pod, &baseline, &Context { fragments: &fragments, ..cx.as_enforced() });
+    if plan.is_silent() {
+        return Vec::new();
+    }
+    plan.of_kind(Kind::Blocker).cloned().chain(missing_volumes(&plan.pod)).collect()
+}
+
+fn judge(request: &Request<Value>, new: &Workload, old: Option<&Workload>, route: &Route, memory: &Memory) -> Decision {
+    let explain = |finding: &Finding| format!("{}. Remedy: {}", finding.line(), finding.remedy);
+    let findings = blockers(new, request.namespace(), memory);
+    let is_leaving =
+        request.object.iter().any(|object| json::get(object, &["metadata", "deletionTimestamp"]).is_some());
+    if findings.is_empty() || is_leaving {
+        return Decision { outcome: Outcome::Unchanged, ..Decision::default() };
+    }
+    if memory.baseline().reject_workloads && !route.dry_run && !new.is_derived() {
+        let before = old.map(|old| blockers(old, request.namespace(), memory)).unwrap_or_default();
+        let added: Vec<String> = ratchet::added(&findings, &before).into_iter().take(20).map(explain).collect();
+        if !added.is_empty() {
+            let refusal = Some(format!("its pods would be blocked: {}.", added.join(". ")));
+            return Decision { outcome: Outcome::Refused, refusal, ..Decision::default() };
+        }
+    }
+    let warnings = findings.iter().map(|finding| format!("its pods would be blocked: {}", explain(finding))).collect();
+    Decision { outcome: Outcome::Warned, warnings, ..Decision::default() }
+}
+
+pub(super) fn decide(request: &Request<Value>, route: &Route, memory: &Memory) -> Result<Decision, BadRequest> {
+    let Some(object) =
+        request.object.as_ref().filter(|_| request.sub_resource.as_deref().unwrap_or_default().is_empty())
+    else {
+        return Ok(Decision::default());
+    };
+    let workload = match Workload::read(object) {
+        Ok(Some(workload)) if !workload.is_pod() => workload,
+        // Mutation comes before validation, so the API server is about to say what is wrong.
+        Ok(_) | Err(_) if route.job == Job::Templates => return Ok(Decision::default()),
+        Ok(_) => return Ok(Decision::default()),
+        Err(error) => return Err(BadRequest(error.to_string())),
+    };
+    let old = request.old_object.as_ref().and_then(|old| Some((Workload::read(old).ok()??, old)));
+    let old = old.as_ref().map(|(workload, object)| (workload, *object));
+    if route.job == Job::Workloads {
+        return Ok(judge(request, &workload, old.map(|(old, _)| old), route, memory));
+    }
+
+    let (baseline, namespace) = (memory.baseline(), request.namespace());
+    let cx = Context::new(namespace, route.enforced == Some(true), baseline.level, memory.facts().version(namespace));
+    Ok(match template::mend((&workload, object), old, &baseline, &cx) {
+        template::Outcome::Leave => Decision { outcome: Outcome::Unchanged, ..Decision::default() },
+        template::Outcome::Restore(pod) => Decision {
+            outcome: Outcome::Mended,
+            patch: workload.patch(object, &pod),
+            restored: Some(Subject::new(namespace, workload.this.clone())),
+            ..Decision::default()
+        },
+        template::Outcome::Mend(plan) => {
+            let patch = workload.patch(object, &plan.pod);
+            let outcome = if patch.is_empty() { Outcome::Unchanged } else { Outcome::Mended };
+            Decision { outcome, patch, warnings: plan.cautions, injected: plan.changes, ..Decision::default() }
+        }
+    })
+}

@@ -1,0 +1,56 @@
+//! The next pod as its owner would submit it, for a dry run on the API server.
+
+use serde_json::{Value, json};
+
+use super::Workload;
+use crate::mend::patch::patch;
+use crate::pod::{Owner, Pod, json as tree};
+
+/// Stands in for an owner that exists only in a file.
+const NO_UID: &str = "00000000-0000-0000-0000-000000000000";
+
+/// A pod with no name of its own, since a dry run under a live pod's name is a conflict.
+fn nameless(labels: Value, annotations: &Value, owner: Option<&Owner>, spec: Value) -> Value {
+    let reference = |owner: &Owner| {
+        let (name, uid) = (
+            if owner.name.is_empty() { "unnamed" } else { &owner.name },
+            if owner.uid.is_empty() { NO_UID } else { &owner.uid },
+        );
+        json!([{"apiVersion": owner.api_version, "kind": owner.kind, "name": name, "uid": uid, "controller": true}])
+    };
+    let metadata = json!({"generateName": "podmend-", "labels": labels, "annotations": annotations, "ownerReferences": owner.map(reference)});
+    let mut pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec});
+    tree::strip_nulls(&mut pod);
+    pod
+}
+
+/// The pod that a workload's template gives.
+pub fn from_template(workload: &Workload, object: &Value) -> Value {
+    let template = tree::get(object, workload.kind.root).unwrap_or(&Value::Null);
+    let mut spec = template["spec"].clone();
+    let claims = tree::items(object, &["spec", "volumeClaimTemplates"])
+        .iter()
+        .map(|claim| tree::string(claim, &["metadata", "name"]));
+    let mut volumes: Vec<Value> =
+        claims.map(|name| json!({"name": name, "persistentVolumeClaim": {"claimName": name}})).collect();
+    if !volumes.is_empty() {
+        let own: Vec<Value> = tree::items(&spec, &["volumes"])
+            .iter()
+            .filter(|v| volumes.iter().all(|claim| claim["name"] != v["name"]))
+            .cloned()
+            .collect();
+        volumes.extend(own);
+        tree::set(&mut spec, &["volumes"], volumes.into());
+    }
+    nameless(json!(workload.pod.metadata.labels), &template["metadata"]["annotations"], workload.pod.owner(), spec)
+}
+
+/// The pod that an operator would make again: a stored one, without podmend's changes and without its placement.
+pub fn from_live(mut stored: Value, view: &Pod, authored: &Pod) -> Result<Value, json_patch::PatchError> {
+    json_patch::patch(&mut stored, &patch(view, authored, &[], true))?;
+    for added in ["nodeName", "ephemeralContainers", "priority", "preemptionPolicy", "overhead"] {
+        tree::remove(&mut stored["spec"], &[added]);
+    }
+    let (labels, spec) = (stored["metadata"]["labels"].take(), stored["spec"].take());
+    Ok(nameless(labels, &stored["metadata"]["annotations"], view.owner(), spec))
+}
