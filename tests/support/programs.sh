@@ -5,17 +5,17 @@
 #
 # It looks in $KUBEBUILDER_ASSETS, then on PATH. What is in neither goes under target/programs:
 # from conda-forge if micromamba, conda or pixi is there, else from the official release, whose
-# checksum is verified.
+# checksum is verified. docker-registry comes from apt in place of conda-forge.
 #
 #   PODMEND_KUBERNETES     the Kubernetes version; when set, no other version is accepted
 #   PODMEND_KUBERNETES_URL, PODMEND_ETCD_URL, PODMEND_HELM_URL, PODMEND_TRIVY_URL
 #                          mirrors of the official releases
 set -euo pipefail
 
-readonly known="etcd kube-apiserver kube-controller-manager kube-scheduler kubelet kubectl helm trivy"
+readonly known="etcd kube-apiserver kube-controller-manager kube-scheduler kubelet kubectl helm trivy docker-registry"
 kubernetes=${PODMEND_KUBERNETES:-1.34.3}
 readonly kubernetes=${kubernetes#v}
-readonly etcd=3.5.21 helm=4.2.0 trivy=0.70.0
+readonly etcd=3.5.21 helm=4.2.0 trivy=0.70.0 registry=2.8.3
 
 project=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 store=${CARGO_TARGET_DIR:-$project/target}/programs
@@ -30,6 +30,7 @@ stored_path() {
     etcd) echo "$store/etcd/etcd" ;;
     helm) echo "$store/helm-$helm/helm" ;;
     trivy) echo "$store/trivy-$trivy/trivy" ;;
+    docker-registry) echo "$store/docker-registry/docker-registry" ;;
     *) echo "$store/kubernetes-$kubernetes/$1" ;;
   esac
 }
@@ -101,6 +102,16 @@ from_conda_forge() {
   return 1
 }
 
+# conda-forge has no image registry. Unpacking Debian's package takes no root.
+from_debian() {
+  have apt-get && have dpkg-deb || return 1
+  say "unpacking $1 from apt"
+  mkdir -p "$scratch/apt/partial"
+  local options=(-qq -o "Dir::State::Lists=$scratch/apt" -o "Dir::Cache=$scratch/apt" -o "APT::Sandbox::User=$(id -un)")
+  (cd "$scratch" && { apt-get -qq download "$1" || { apt-get "${options[@]}" update && apt-get "${options[@]}" download "$1"; }; }) &>"$scratch/log" &&
+    dpkg-deb -x "$scratch/$1"_*.deb "$scratch/deb" && keep "$1" "$scratch/deb/usr/bin/$1"
+}
+
 fetch() {
   curl --fail --silent --show-error --location --retry 2 --connect-timeout 20 --output "$2" "$1" ||
     die "could not download $1; put the program on PATH or in KUBEBUILDER_ASSETS"
@@ -148,6 +159,11 @@ from_release() {
       fetch_verified "$base/etcd-v$etcd-linux-$arch.tar.gz" "$base/SHA256SUMS"
       member=etcd-v$etcd-linux-$arch/etcd
       ;;
+    linux/docker-registry)
+      base=https://github.com/distribution/distribution/releases/download/v$registry/registry_${registry}_linux_$arch.tar.gz
+      fetch_verified "$base" "$base.sha256"
+      member=registry
+      ;;
     linux/kube* | */kubectl)
       base=${PODMEND_KUBERNETES_URL:-https://dl.k8s.io/release}/v$kubernetes/bin/$os/$arch/$name
       fetch_verified "$base" "$base.sha256"
@@ -170,7 +186,11 @@ install_program() (
   [[ ! -x $(stored_path "$1") ]] || return 0
   scratch=$(mktemp -d "$store/partial.XXXXXX")
   trap 'rm -rf "$scratch"' EXIT
-  from_conda_forge "$1" || from_release "$1"
+  if [[ $1 == docker-registry ]]; then
+    from_debian "$1" || from_release "$1"
+  else
+    from_conda_forge "$1" || from_release "$1"
+  fi
 )
 
 if (($# == 0)); then

@@ -1,0 +1,144 @@
+//! `podmend check` against a cluster.
+
+use serde_json::{Value, json};
+
+use crate::support::install::install;
+use crate::support::plane::{ENFORCE, MEND};
+use crate::support::{deployment, items, pod, stateful_set, wait, yaml};
+use crate::{BLOCKED, MENDABLE, UNDECLARED, assert_has, kubelet, pool};
+
+pub fn row<'a>(report: &'a Value, name: &str) -> &'a Value {
+    items(&report["workloads"])
+        .iter()
+        .find(|row| row["name"] == name)
+        .unwrap_or_else(|| panic!("no row for {name} in {report:#}"))
+}
+
+#[test]
+fn it_judges_live_pods_and_next_pods_with_the_installed_baseline() {
+    let plane = pool::plane();
+    let _podmend = install(
+        &plane,
+        "rules: [{name: sized, match: {containers: [db]}, defaults: {container: {resources: {requests: {cpu: 1, memory: 1Gi}}}}}]",
+        "",
+    );
+    let ns = plane.namespace(&[]);
+    plane.create(&ns, &pod("old", MENDABLE), "").ok();
+    plane.label(&ns, MEND).ok();
+    plane.label(&ns, ENFORCE).ok();
+    plane.apply(&ns, &stateful_set("refused", 1, &pod("db", BLOCKED))).ok();
+    plane.apply(&ns, &deployment("web", 2, &pod("web", UNDECLARED))).ok();
+    let spec = pod("job", &format!("restartPolicy: Never, {UNDECLARED}"))["spec"].take();
+    plane.apply(&ns, &yaml(&format!("{{apiVersion: batch/v1, kind: CronJob, metadata: {{name: nightly}}, spec: {{schedule: '0 0 1 1 *', jobTemplate: {{spec: {{template: {{spec: {spec}}}}}}}}}}}"))).ok();
+    plane.apply(&ns, &yaml("{apiVersion: autoscaling/v1, kind: HorizontalPodAutoscaler, metadata: {name: scaler},
+        spec: {maxReplicas: 9, targetCPUUtilizationPercentage: 50, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}}")).ok();
+    kubelet::with_kubelet(&plane, &ns, |pod, _| kubelet::running(pod), || kubelet::await_ready(&plane, &ns, 3));
+
+    let report = plane.podmend("admin", &format!("check -n {ns} --offline -o json"), "").expect(1).json();
+    let verdicts: Vec<String> = items(&report["workloads"])
+        .iter()
+        .map(|row| format!("{} {} {} {}", row["kind"], row["name"], row["pods"], row["verdict"]).replace('"', ""))
+        .collect();
+    assert_eq!(
+        verdicts,
+        ["CronJob nightly 0 at-risk", "Deployment web 2 passes", "Pod old 1 mendable", "StatefulSet refused 0 blocked"]
+    );
+    assert_eq!(row(&report, "web")["dependsOnPodmend"], true);
+    assert_eq!(row(&report, "refused")["findings"][0]["field"], "volumes[logs].hostPath");
+    assert_has(&row(&report, "old")["changes"].to_string(), "memory=1Gi (rule sized)");
+
+    let table = plane.podmend("admin", &format!("check -n {ns} --offline"), "").expect(1).out;
+    for part in [
+        "passes (depends on podmend)",
+        "the autoscaler scaler measures cpu",
+        "on the built-in placeholder requests: app",
+        "a running pod has no memory request for: db",
+    ] {
+        assert_has(&table, part);
+    }
+    assert!(
+        table
+            .trim_end()
+            .ends_with(&format!("1 workload is blocked. Next: podmend check -n {ns} --suggest > baseline.yaml")),
+        "{table}"
+    );
+    assert_has(&plane.podmend("admin", "check -n nowhere", "").expect(2).err, "there is no namespace nowhere");
+}
+
+#[test]
+fn what_it_may_not_read_is_named_and_never_safe() {
+    let plane = pool::plane();
+    let (open, closed) = (plane.namespace(&[]), plane.namespace(&[]));
+    let grant = |namespace: &str, scope: &str, rules: &str| {
+        let kind = |kind: &str| {
+            format!("apiVersion: rbac.authorization.k8s.io/v1, kind: {scope}{kind}, metadata: {{name: guest}}")
+        };
+        plane.apply(namespace, &yaml(&format!("{{{}, rules: [{rules}]}}", kind("Role")))).ok();
+        let binding = format!(
+            "roleRef: {{apiGroup: rbac.authorization.k8s.io, kind: {scope}Role, name: guest}}, subjects: [{{kind: User, name: guest}}]"
+        );
+        plane.apply(namespace, &yaml(&format!("{{{}, {binding}}}", kind("RoleBinding")))).ok();
+    };
+    grant("", "Cluster", "{apiGroups: [''], resources: [namespaces], verbs: [get, list]}");
+    grant(&closed, "", "{apiGroups: ['', apps], resources: ['*'], verbs: [list]}");
+    grant(&open, "", "{apiGroups: ['*'], resources: ['*'], verbs: [list]}");
+    wait("the rights are in force", || {
+        plane.call_as("guest", reqwest::Method::GET, &format!("/api/v1/namespaces/{open}/pods"), "", None).is_ok()
+    });
+
+    let report = plane.podmend("guest", "check -A --offline -o json", "").expect(2).json();
+    let is_safe = |name: &str| {
+        items(&report["namespaces"])
+            .iter()
+            .any(|namespace| namespace["name"] == name && namespace["safeToEnforce"] == true)
+    };
+    assert_eq!((is_safe(&open), is_safe(&closed), is_safe("kube-system")), (true, false, false));
+    assert!(items(&report["unreadable"]).contains(&json!({"namespace": closed, "resource": "cronjobs"})));
+    let table = plane.podmend("guest", &format!("check -n {closed} --offline"), "").expect(2).out;
+    assert!(
+        table.contains(&format!("Could not read jobs in {closed}.")) && !table.contains("safe to enforce"),
+        "{table}"
+    );
+}
+
+#[test]
+fn a_server_dry_run_finds_an_invalid_pod_and_what_other_admission_adds() {
+    let plane = pool::plane();
+    let ns = plane.namespace(&[]);
+    plane.apply(&ns, &yaml("{apiVersion: v1, kind: LimitRange, metadata: {name: sizes}, spec: {limits: [{type: Container, defaultRequest: {cpu: 3m, memory: 3Mi}}]}}")).ok();
+    let mut sound = stateful_set(
+        "sound",
+        0,
+        &pod(
+            "db",
+            "securityContext: {runAsUser: 5}, containers: [{name: db, image: db, volumeMounts: [{name: data, mountPath: /d}]}]",
+        ),
+    );
+    sound["spec"]["volumeClaimTemplates"] = json!([{"metadata": {"name": "data"}}]);
+    let broken = stateful_set(
+        "broken",
+        0,
+        &pod("db", "securityContext: {runAsUser: 5}, containers: [{name: Not_A_Name, image: db}]"),
+    );
+    let check = |flag: &str| {
+        plane.podmend("admin", &format!("check -n {ns} --offline -o json {flag} -f -"), &format!("{sound}{broken}"))
+    };
+    check("").expect(0);
+    let report = check("--server-dry-run").expect(1).json();
+    assert_eq!(
+        (&row(&report, "sound")["verdict"], &row(&report, "broken")["verdict"]),
+        (&json!("mendable"), &json!("blocked"))
+    );
+    assert_has(
+        row(&report, "broken")["findings"][0]["message"].as_str().unwrap(),
+        "the API server refuses the pod: spec.containers[0].name",
+    );
+
+    let init = json!([{"op": "add", "path": "/spec/initContainers", "value": [{"name": "istio-init", "image": "proxy", "securityContext": {"runAsUser": 0}}]}]);
+    let _injector = crate::injector::Injector::install(&plane, &ns, &init);
+    plane.apply(&ns, &deployment("meshed", 0, &pod("db", MENDABLE))).ok();
+    plane.podmend("admin", &format!("check -n {ns} --offline"), "").expect(0);
+    let report =
+        plane.podmend("admin", &format!("check -n {ns} --offline -o json --server-dry-run"), "").expect(1).json();
+    assert_eq!(row(&report, "meshed")["findings"][0]["field"], "initContainers[istio-init].securityContext.runAsUser");
+}

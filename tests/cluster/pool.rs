@@ -1,0 +1,39 @@
+//! Each test has a control plane to itself, and hands it on, since one takes seconds to start.
+
+use std::ops::{Deref, DerefMut};
+use std::sync::Mutex;
+
+use crate::support::install::uninstall;
+use crate::support::plane::Plane;
+
+static IDLE: Mutex<Vec<Plane>> = Mutex::new(Vec::new());
+
+pub struct Borrowed(Option<Plane>);
+
+pub fn plane() -> Borrowed {
+    let idle = IDLE.lock().unwrap().pop();
+    Borrowed(Some(idle.unwrap_or_else(|| Plane::start(&[], true))))
+}
+
+impl Deref for Borrowed {
+    type Target = Plane;
+
+    fn deref(&self) -> &Plane {
+        self.0.as_ref().unwrap()
+    }
+}
+
+impl DerefMut for Borrowed {
+    fn deref_mut(&mut self) -> &mut Plane {
+        self.0.as_mut().unwrap()
+    }
+}
+
+impl Drop for Borrowed {
+    fn drop(&mut self) {
+        if let Some(plane) = self.0.take().filter(|_| !std::thread::panicking()) {
+            uninstall(&plane);
+            IDLE.lock().unwrap().push(plane);
+        }
+    }
+}
