@@ -17,8 +17,6 @@ const MAX_DEPTH: usize = 100;
 const MAX_ALIASED: usize = 250_000;
 /// The most values in one YAML document.
 const MAX_NODES: usize = 5_000_000;
-/// The most text in one YAML document, once its aliases are expanded.
-const MAX_TEXT: usize = 128 << 20;
 
 /// The bytes are not YAML or JSON, or are past a limit.
 #[derive(Debug, thiserror::Error)]
@@ -39,7 +37,7 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Unreadable> {
         .ok_or_else(|| Unreadable(format!("the text is not valid {}", encoding.name())))
 }
 
-fn options() -> Options {
+fn options(max_text: usize) -> Options {
     serde_saphyr::options! {
         budget: serde_saphyr::budget! {
             max_reader_input_bytes: None,
@@ -50,7 +48,7 @@ fn options() -> Options {
             max_aliases: MAX_ALIASED,
             max_anchors: MAX_ALIASED,
             max_merge_keys: MAX_ALIASED,
-            max_total_scalar_bytes: MAX_TEXT,
+            max_total_scalar_bytes: max_text,
             enforce_alias_anchor_ratio: false,
         },
         alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MAX_ALIASED },
@@ -84,15 +82,29 @@ fn weight(value: &Value) -> usize {
     }
 }
 
+const TOO_EXPANDED: &str = "aliases expand past the limit of four times the file's size, plus 1 MB";
+
+/// Says in words which limit was passed. The parser names only its own counter.
+fn explain(error: &serde_saphyr::Error) -> Unreadable {
+    let message = error.to_string();
+    let Some((_, counter)) = message.split_once("budget breached: ") else {
+        return Unreadable::new(message);
+    };
+    Unreadable::new(match counter.split([' ', '{']).next() {
+        Some("Depth") => format!("the nesting is past the limit of {MAX_DEPTH} levels"),
+        Some("ScalarBytes") => TOO_EXPANDED.to_owned(),
+        Some("Nodes" | "Events") => format!("a document is past the limit of {MAX_NODES} values"),
+        _ => format!("a document is past the limit of {MAX_ALIASED} anchors, aliases or merge keys"),
+    })
+}
+
 fn read_yaml(text: &str) -> Result<Vec<Value>, Unreadable> {
     // The parser's limits start afresh with each document, so many small bombs need a limit of their own.
     let mut allowance = 4 * text.len() + 4 * MAX_ALIASED;
     let mut documents = Vec::new();
-    for document in serde_saphyr::read_with_options(&mut text.as_bytes(), options()) {
-        let document: Value = document.map_err(Unreadable::new)?;
-        allowance = allowance
-            .checked_sub(weight(&document))
-            .ok_or_else(|| Unreadable::new("aliases expand past the limit of four times the file's size, plus 1 MB"))?;
+    for document in serde_saphyr::read_with_options(&mut text.as_bytes(), options(allowance)) {
+        let document: Value = document.map_err(|error| explain(&error))?;
+        allowance = allowance.checked_sub(weight(&document)).ok_or_else(|| Unreadable::new(TOO_EXPANDED))?;
         documents.push(document);
     }
     Ok(documents)

@@ -12,7 +12,7 @@ use crate::certificates::{Serving, pki};
 use crate::memory::Memory;
 use crate::mend::{Change, Record};
 use crate::pod::Quantity;
-use crate::webhook::review::Request;
+use crate::webhook::review::{BadRequest, Request};
 use crate::webhook::route::{ROUTES, Route};
 use crate::webhook::{self, server};
 
@@ -86,16 +86,23 @@ pub fn assert_record_is_sound(text: &str) {
     }
 }
 
+/// A patch, as base64.
+struct Canned(String);
+
+impl server::Admit for Canned {
+    fn admit(&self, body: &[u8], _: &Route) -> Result<Vec<u8>, BadRequest> {
+        let (uid, patch) = (Value::from(Request::<IgnoredAny>::parse(body)?.uid), &self.0);
+        let response = format!(r#"{{"uid":{uid},"allowed":true,"patchType":"JSONPatch","patch":"{patch}"}}"#);
+        Ok(format!(r#"{{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":{response}}}"#)
+            .into_bytes())
+    }
+}
+
 /// Serves one fixed patch on podmend's server stack, for ever: the least that any webhook can cost.
 pub fn serve_canned_patch(listener: TcpListener, cert: &[u8], key: &[u8], base64_patch: &str) -> Result<()> {
     let serving = Arc::new(Serving::default());
     serving.set(pki::certified(cert, key)?);
-    let tail: Arc<str> = format!(r#","allowed":true,"patchType":"JSONPatch","patch":"{base64_patch}"}}}}"#).into();
-    let admit = move |body: &[u8], _: &Route| {
-        let uid = Value::from(Request::<IgnoredAny>::parse(body)?.uid);
-        Ok(format!(r#"{{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":{{"uid":{uid}{tail}"#)
-            .into_bytes())
-    };
+    let canned = Arc::new(Canned(base64_patch.to_owned()));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    Ok(runtime.block_on(async { server::admission(listener, serving, admit)?.await })?)
+    Ok(runtime.block_on(async { server::admission(listener, serving, canned)?.await })?)
 }

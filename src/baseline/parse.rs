@@ -140,7 +140,9 @@ fn explain(error: &figment::Error, tree: &Value) -> Invalid {
 
 /// Lays `tree` over `base` and gives the result its type.
 pub(super) fn extract<T: DeserializeOwned>(base: &Value, tree: &Value) -> Result<T, Invalid> {
-    let layered = |top: &Value| Figment::from(Serialized::defaults(base)).merge(Serialized::defaults(top)).extract();
+    let layered = |top: &Value| {
+        Figment::from(Serialized::defaults(base)).merge(Serialized::defaults(top)).extract().map_err(Box::new)
+    };
     let mut present = tree.clone();
     json::strip_nulls(&mut present);
     let typed = layered(&present).map_err(|error| explain(&error, tree))?;
@@ -167,7 +169,10 @@ fn null_pointers(value: &Value, at: &str, found: &mut Vec<(String, String)>) {
 }
 
 /// Puts each kind of null back in turn, to see whether its key is refused.
-fn unknown_null_key<T>(tree: &Value, layered: &impl Fn(&Value) -> figment::Result<T>) -> Option<figment::Error> {
+fn unknown_null_key<T>(
+    tree: &Value,
+    layered: &impl Fn(&Value) -> Result<T, Box<figment::Error>>,
+) -> Option<Box<figment::Error>> {
     let mut nulls = Vec::new();
     null_pointers(tree, "", &mut nulls);
     let mut seen = std::collections::HashSet::new();

@@ -216,7 +216,7 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
         }
     };
     let webhook = Arc::new(Webhook::new(shared.memory.clone(), shared.events.clone(), shared.metrics.clone()));
-    let admission = server::admission(listener, keeper.serving.clone(), move |body, route| webhook.admit(body, route))?;
+    let admission = server::admission(listener, keeper.serving.clone(), webhook)?;
     let (handle, status) = (admission.handle(), server::status(status_listener, shared.metrics.clone(), obstacle)?);
 
     let mut tasks = JoinSet::new();

@@ -75,8 +75,14 @@ pub(super) fn objection(pod: &Pod, place: Place, key: &Key, value: &Value) -> Op
             (contradicts(legacy, value), "a legacy seccomp annotation names another profile")
         }
         "appArmorProfile" => (
-            affected(pod, place, name)
-                .any(|other| contradicts(of_container(pod, other, names::CONTAINER_APPARMOR), value)),
+            affected(pod, place, name).any(|other| {
+                // The API server gives a container the profile that its annotation names, which shields it from the pod's.
+                let legacy = of_container(pod, other, names::CONTAINER_APPARMOR);
+                contradicts(
+                    legacy.filter(|profile| place != Place::Pod || matches!(*profile, "" | "localhost/")),
+                    value,
+                )
+            }),
             "a legacy AppArmor annotation names another profile",
         ),
         "sysctls" => {

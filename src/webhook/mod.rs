@@ -23,6 +23,9 @@ use route::{Job, Route};
 /// A writer that undoes a template's changes this often, in this time, is in a loop.
 const TUG_OF_WAR: (usize, Duration) = (5, Duration::from_secs(300));
 
+/// A reason for refusing requests is logged again only after it has not come up for this long.
+const QUIET: Duration = Duration::from_secs(600);
+
 fn answer_with<T: DeserializeOwned>(
     body: &[u8],
     decide: impl FnOnce(&Request<T>) -> Result<Decision, BadRequest>,
@@ -56,11 +59,13 @@ pub struct Webhook {
     events: Arc<Events>,
     metrics: Arc<Metrics>,
     restores: Mutex<Tally>,
+    refusals: Mutex<Tally>,
 }
 
 impl Webhook {
     pub fn new(memory: Arc<Memory>, events: Arc<Events>, metrics: Arc<Metrics>) -> Self {
-        Self { memory, events, metrics, restores: Mutex::new(Tally::new(TUG_OF_WAR.1)) }
+        let tally = |window| Mutex::new(Tally::new(window));
+        Self { memory, events, metrics, restores: tally(TUG_OF_WAR.1), refusals: tally(QUIET) }
     }
 
     fn count_fields(&self, changes: &[Change]) {
@@ -98,18 +103,25 @@ impl Webhook {
     fn count(&self, route: &Route, outcome: Outcome) {
         self.metrics.admissions.get_or_create(&[("webhook", route.name), ("outcome", outcome.as_str())]).inc();
     }
+}
 
-    /// Answers one request.
-    pub fn admit(&self, body: &[u8], route: &Route) -> Result<Vec<u8>, BadRequest> {
+impl server::Admit for Webhook {
+    fn admit(&self, body: &[u8], route: &Route) -> Result<Vec<u8>, BadRequest> {
         let start = Instant::now();
-        let answer = answer(body, route, &self.memory);
+        let (response, decision) = answer(body, route, &self.memory)?;
         self.metrics.admission_duration.observe(start.elapsed().as_secs_f64());
-        self.count(route, answer.as_ref().map_or(Outcome::Error, |(_, decision)| decision.outcome));
-        let (response, decision) = answer?;
+        self.count(route, decision.outcome);
         self.count_fields(&decision.injected);
         decision.restored.iter().for_each(|workload| self.count_restore(workload));
         decision.reports.into_iter().for_each(|report| self.events.send(report));
         Ok(response)
+    }
+
+    fn refused(&self, route: &Route, reason: &'static str) {
+        self.count(route, Outcome::Error);
+        if self.refusals.lock().unwrap_or_else(PoisonError::into_inner).add(reason, Instant::now()) == 1 {
+            tracing::warn!(path = route.path, reason, "refused a request; the metrics count any more like it");
+        }
     }
 }
 

@@ -65,30 +65,33 @@ async fn read_body(
     Ok((body.freeze(), held))
 }
 
-/// Turns a request's body into an answer's.
-pub trait Admit: Fn(&[u8], &Route) -> Result<Vec<u8>, BadRequest> + Clone + Send + 'static {}
-impl<F: Fn(&[u8], &Route) -> Result<Vec<u8>, BadRequest> + Clone + Send + 'static> Admit for F {}
+/// What answers the requests.
+pub trait Admit: Send + Sync + 'static {
+    /// Turns a request's body into an answer's.
+    fn admit(&self, body: &[u8], route: &Route) -> Result<Vec<u8>, BadRequest>;
 
-async fn handle(request: HttpRequest, payload: Payload, route: &Route, admit: impl Admit) -> HttpResponse {
-    let read = tokio::time::timeout(BODY_TIMEOUT, read_body(&request, payload)).await;
-    let refusal =
-        match read.unwrap_or(Err((StatusCode::REQUEST_TIMEOUT, "the request's body took more than 10 seconds"))) {
-            Ok((body, _held)) => match admit(&body, route) {
-                Ok(answer) => return HttpResponse::Ok().content_type(ContentType::json()).body(answer),
-                Err(error) => (StatusCode::BAD_REQUEST, error.to_string()),
-            },
-            Err((status, reason)) => (status, reason.to_owned()),
-        };
-    // The reason can quote the request, so only the caller gets it.
-    tracing::debug!(path = route.path, status = refusal.0.as_u16(), "refused a request");
-    HttpResponse::build(refusal.0).content_type(ContentType::plaintext()).force_close().body(refusal.1)
+    /// Hears of a request that got no answer.
+    fn refused(&self, _route: &Route, _reason: &'static str) {}
+}
+
+async fn handle(request: HttpRequest, payload: Payload, route: &Route, webhook: Arc<dyn Admit>) -> HttpResponse {
+    const TOO_SLOW: Refusal = (StatusCode::REQUEST_TIMEOUT, "the request's body took more than 10 seconds");
+    let read = tokio::time::timeout(BODY_TIMEOUT, read_body(&request, payload)).await.unwrap_or(Err(TOO_SLOW));
+    // The details can quote the request, so only the caller gets them.
+    let ((status, reason), details) = match read.map(|(body, _held)| webhook.admit(&body, route)) {
+        Ok(Ok(answer)) => return HttpResponse::Ok().content_type(ContentType::json()).body(answer),
+        Ok(Err(error)) => ((StatusCode::BAD_REQUEST, "the request is not a valid AdmissionReview"), error.to_string()),
+        Err(refusal) => (refusal, refusal.1.to_owned()),
+    };
+    webhook.refused(route, reason);
+    HttpResponse::build(status).content_type(ContentType::plaintext()).force_close().body(details)
 }
 
 /// Serves every route. The caller stops it through its handle.
 pub fn admission(
     listener: TcpListener,
     certificate: Arc<dyn ResolvesServerCert>,
-    admit: impl Admit,
+    webhook: Arc<dyn Admit>,
 ) -> io::Result<Server> {
     let tls = rustls::ServerConfig::builder_with_provider(Arc::new(rustls::crypto::aws_lc_rs::default_provider()))
         .with_safe_default_protocol_versions()
@@ -97,9 +100,10 @@ pub fn admission(
         .with_cert_resolver(certificate);
     let app = move || {
         ROUTES.iter().fold(App::new(), |app, route| {
-            let admit = admit.clone();
+            let webhook = webhook.clone();
             app.service(
-                web::resource(route.path).post(move |request, payload| handle(request, payload, route, admit.clone())),
+                web::resource(route.path)
+                    .post(move |request, payload| handle(request, payload, route, webhook.clone())),
             )
         })
     };

@@ -13,7 +13,7 @@ use crate::pod::{Pod, json};
 pub enum Outcome {
     Leave,
     /// The writer left out what podmend had added and changed nothing else, so it is put back as it was.
-    Restore(Pod),
+    Restore(Box<Pod>),
     Mend(Box<mend::Plan>),
 }
 
@@ -71,7 +71,7 @@ pub fn mend(
             && workload.write(&mut restored, &pod).is_ok()
             && template(&restored) == template(old_object)
         {
-            return Outcome::Restore(pod);
+            return Outcome::Restore(Box::new(pod));
         }
     }
     // The pods roll anyway, so values from an older baseline are replaced now.

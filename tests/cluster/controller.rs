@@ -311,6 +311,12 @@ fn a_standing_finding_is_one_renewed_series_and_a_sound_pod_causes_no_write() {
     assert_eq!(plane.pod(&sound, "db"), before);
     assert_eq!(plane.get(&format!("/api/v1/namespaces/{sound}/events"))["items"], json!([]));
     assert!(!replica.daemon.log().contains("hunter2"));
+    let reference = crate::support::read("docs/signals.md");
+    for metric in replica.metrics().lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split_once(' ')) {
+        assert_has(&reference, &format!("| `{}{}` |", metric.0, if metric.1 == "counter" { "_total" } else { "" }));
+    }
+    let selected = plane.kubectl(&format!("get events -n {unsound} --field-selector reportingComponent=podmend"), "");
+    assert_has(&selected.expect(0).out, "Unreconciled");
     assert!(replica.metric(r#"injected_fields_total{field="securityContext.seccompProfile.type"}"#) >= 2.0);
     assert_eq!(replica.metric("admission_duration_seconds_count"), replica.metric("admissions_total"));
 }

@@ -45,12 +45,10 @@ fn bad_requests_get_a_4xx_and_silent_clients_hold_nothing_up() {
     let mut large = pod("large", MENDABLE);
     large["spec"]["containers"][0]["args"] = json!(["x".repeat(7 << 20)]);
     assert_has(&post("/mutate", review(large)).unwrap().1, "JSONPatch");
-    let oversized =
-        client.post(format!("{url}/mutate")).header("Content-Length", 9 << 20).body(Vec::new()).send().unwrap();
-    assert_eq!(
-        (oversized.status().as_u16(), oversized.text().unwrap().as_str()),
-        (413, "the request is past the limit of 8 MiB")
-    );
+    // The server answers and closes while the body is still being sent, so the client may see either.
+    let oversized = post("/mutate", vec![b' '; 9 << 20]);
+    assert!(oversized.as_ref().map_or(true, |(status, _)| *status == 413), "{oversized:?}");
+    wait("the refusal is logged", || replica.daemon.log().contains("the request is past the limit of 8 MiB"));
 
     // More half-open handshakes than actix allows by default. They are still open after a pod is mended.
     let connect = || TcpStream::connect(("127.0.0.1", replica.port)).unwrap();
@@ -64,7 +62,7 @@ fn bad_requests_get_a_4xx_and_silent_clients_hold_nothing_up() {
     silent[599].set_nonblocking(true).unwrap();
     assert_eq!(silent[599].peek(&mut [0]).unwrap_err().kind(), std::io::ErrorKind::WouldBlock);
 
-    assert_eq!(replica.metric(r#"admissions_total{webhook="pods.podmend.io",outcome="error"}"#), 5.0);
+    assert_eq!(replica.metric(r#"admissions_total{webhook="pods.podmend.io",outcome="error"}"#), 6.0);
     assert!(install::is_mending(&plane));
     replica.daemon.assert_running();
 }

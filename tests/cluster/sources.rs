@@ -107,7 +107,7 @@ fn an_edit_of_an_innodb_cluster_reaches_the_next_pod_and_the_rest_is_named() {
 
     plane.delete(&definition).ok();
     await_state(&replica, "mysql-server", "absent");
-    assert!(!annotation(&next_pod(&plane, &ns, "mycluster-0"), "injected").contains("source"));
+    assert!(!annotation(&next_pod(&plane, &ns, "mycluster-0"), "injected").contains("(source "));
     assert!(replica.daemon.log().matches(r#""source":"mysql-server""#).count() <= 4, "each state is logged once");
 }
 

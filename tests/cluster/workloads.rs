@@ -24,6 +24,7 @@ fn a_blocked_workload_draws_a_warning_and_is_refused_only_for_what_an_update_add
     let replica = install(&plane, "", "");
     let ns = plane.namespace(&[MEND]);
     let mut old = stateful_set("old", 0, &pod("db", BLOCKED));
+    kubectl_apply_twice(&plane, &ns, &old);
     let warned = plane.apply(&ns, &old);
     assert_has(&warned.warnings.concat(), "podmend: its pods would be blocked: volumes[logs].hostPath");
     assert_eq!(warned.ok()["spec"]["template"], plane.dry_run("default", &old).ok()["spec"]["template"]);
@@ -45,7 +46,7 @@ fn a_blocked_workload_draws_a_warning_and_is_refused_only_for_what_an_update_add
 
     old["spec"]["replicas"] = 1.into();
     old["spec"]["template"]["spec"]["containers"][0]["image"] = "db:2".into();
-    kubectl_apply_twice(&plane, &ns, &old);
+    plane.apply(&ns, &old).ok();
     let mut worse = old.clone();
     worse["spec"]["template"]["spec"]["hostPID"] = true.into();
     let refusal = plane.apply(&ns, &worse);

@@ -6,7 +6,7 @@ use std::time::Duration;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use reqwest::blocking::{Client, ClientBuilder};
 
-/// A CA, and a certificate from it for this machine. All are PEM.
+/// A CA, and a certificate from it for this machine and for a Service that leads to it. All are PEM.
 pub struct Identity {
     pub ca: String,
     pub cert: String,
@@ -20,7 +20,7 @@ impl Identity {
         params.distinguished_name.push(DnType::CommonName, format!("test CA {}", fastrand::u64(..)));
         let ca = CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap();
         let key = KeyPair::generate().unwrap();
-        let leaf = CertificateParams::new(["127.0.0.1", "localhost"].map(str::to_owned))
+        let leaf = CertificateParams::new(["127.0.0.1", "localhost", "canned.default.svc"].map(str::to_owned))
             .unwrap()
             .signed_by(&key, &ca)
             .unwrap();

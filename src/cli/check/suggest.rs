@@ -37,6 +37,13 @@ enum Evidence {
     Undecided(String),
 }
 
+/// Where an image is used.
+#[derive(Default)]
+struct Uses {
+    namespaces: BTreeSet<String>,
+    workloads: BTreeSet<String>,
+}
+
 fn evidence(known: Option<&Undeclared>, user: Option<&User>) -> Evidence {
     let undecided = |why: &str| Evidence::Undecided(why.to_owned());
     match (known.and_then(|known| known.reported), user) {
@@ -126,7 +133,7 @@ impl Suggester<'_> {
 
     /// Rules for the containers that declare no user, in pods that nothing else blocks.
     fn user_entries(&self, baseline: &Baseline, users: &HashMap<Image, User>) -> Vec<Entry> {
-        let mut found: BTreeMap<(String, Evidence), (BTreeSet<String>, BTreeSet<String>)> = BTreeMap::new();
+        let mut found: BTreeMap<(String, Evidence), Uses> = BTreeMap::new();
         for (row, specimen) in self.specimens() {
             let plan = self.plan(baseline, row, specimen);
             for (_, container) in
@@ -135,15 +142,12 @@ impl Suggester<'_> {
                 let image = image_of(&specimen.pod, &container.image, &self.judge.nodes);
                 let evidence =
                     evidence(row.undeclared.get(&(container.name.clone(), image.clone())), users.get(&image));
-                let (namespaces, workloads) = found.entry((image.name, evidence)).or_default();
+                let Uses { namespaces, workloads } = found.entry((image.name, evidence)).or_default();
                 namespaces.insert(literal(&row.namespace));
                 workloads.insert(row.title());
             }
         }
-        let entry = |((image, evidence), (namespaces, workloads)): (
-            &(String, Evidence),
-            &(BTreeSet<String>, BTreeSet<String>),
-        )| {
+        let entry = |((image, evidence), Uses { namespaces, workloads }): (&(String, Evidence), &Uses)| {
             let (repository, used_by) = (repository(image), listing(workloads));
             let stem = repository.rsplit('/').next().unwrap_or_default();
             let exactly = json!({"namespaces": namespaces, "images": [literal(image)]});

@@ -1,0 +1,162 @@
+//! Input that is awkward, wrong or hostile.
+
+use std::process::Command;
+
+use serde_json::json;
+
+use crate::support::process::run;
+use crate::support::{annotation, corpus, files_in, pod, read};
+use crate::{assert_has, file, podmend};
+
+#[test]
+fn a_manifest_gives_the_same_result_in_every_spelling() {
+    let plain = read("tests/corpus/mysql-router.yaml");
+    let mended = |bytes: &[u8]| podmend("preview -o json -", bytes).expect(0).json();
+    let mut typed = corpus("mysql-router");
+    typed.as_object_mut().unwrap().retain(|key, _| key != "kind" && key != "apiVersion");
+    for spelling in [
+        format!("\u{feff}{plain}").into_bytes(),
+        format!("\u{feff}{plain}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        plain.replace('\n', "\r\n").into_bytes(),
+        plain.replace("true", "yes").replace("false", "Off").replace("999", "01747").into_bytes(),
+        format!("---\n# Source: chart/templates/a.yaml\n---\n{plain}\n...\n---\n").into_bytes(),
+        plain
+            .replace("securityContext: {runAsUser: 999,", "securityContext: {<<: &user {runAsUser: 999},")
+            .into_bytes(),
+        corpus("mysql-router").to_string().into_bytes(),
+        json!({"apiVersion": "v1", "kind": "List", "items": [corpus("mysql-router")]}).to_string().into_bytes(),
+        json!({"apiVersion": "v1", "kind": "PodList", "items": [typed]}).to_string().into_bytes(),
+    ] {
+        assert_eq!(mended(&spelling), mended(plain.as_bytes()), "{}", String::from_utf8_lossy(&spelling));
+    }
+
+    let record = |spec| annotation(&mended(pod("a", spec).to_string().as_bytes())["items"][0], "injected").to_owned();
+    assert_eq!(
+        record(
+            "securityContext: ~, volumes: ~, initContainers: ~, containers: [{name: a, securityContext: {capabilities: ~}, resources: {requests: {cpu: ~}}}]"
+        ),
+        record("containers: [{name: a}]")
+    );
+}
+
+#[test]
+fn bad_input_gives_status_2_and_names_the_file_the_key_and_the_value() {
+    let baseline = file(".toml", "[defaults.container.resources.requets]\ncpu = 1");
+    let manifest = file(
+        ".yaml",
+        "{apiVersion: v1, kind: Service}\n---\n{apiVersion: batch/v1, kind: Job, metadata: {name: j}, spec: {template: {spec: {hostPID: maybe}}}}",
+    );
+    let (baseline, manifest) = (baseline.display(), manifest.display());
+    let typo = format!(
+        "error: {baseline}: defaults.container.resources.requets: unknown key, set to {{\"cpu\":1}}; did you mean `requests`?\n"
+    );
+    for command in [
+        "config validate",
+        "config show --config",
+        "preview - --config",
+        "check -A --config",
+        "rollout -n db --config",
+        "serve --config",
+    ] {
+        assert_eq!(podmend(&format!("{command} {baseline}"), "").expect(2).err, typo);
+        assert_has(&podmend(&format!("{command} missing.yaml"), "").expect(2).err, "cannot read missing.yaml");
+    }
+    for command in ["preview", "check --offline -f"] {
+        let ran = podmend(&format!("{command} {manifest}"), "").expect(2);
+        let error = format!(
+            "error: {manifest}: document 2: Job j: spec.template.spec.hostPID: invalid type: string \"maybe\", expected a boolean\n"
+        );
+        assert_eq!((ran.err, ran.out), (error, String::new()));
+        assert_has(&podmend(&format!("{command} -"), "a: [").expect(2).err, "line 1");
+        assert_has(&podmend(&format!("{command} -"), "replicas: 1").expect(2).err, "the object has no `kind`");
+    }
+    assert_has(&podmend("check -n db", "").expect(2).err, "kubeconfig");
+}
+
+#[test]
+fn a_likely_slip_draws_a_warning_and_no_error() {
+    let baseline = file(".yaml", "defaults: {container: {resources: {requests: {cpu: 1, memory: 32m}}}}");
+    assert_has(&podmend(&format!("config validate {}", baseline.display()), "").expect(0).err, "did you mean 32Mi?");
+    let manifest = pod("a", "containers: [{name: a, resources: {limits: {memory: 512m}}}]");
+    assert_has(
+        &podmend("preview -", manifest.to_string()).expect(0).err,
+        "containers[a].resources.limits.memory: 512m is",
+    );
+}
+
+#[test]
+fn input_past_a_limit_is_refused_under_a_memory_cap() {
+    let laughs: String =
+        (1..12).map(|level| format!("l{level}: &l{level} [{}]\n", format!("*l{},", level - 1).repeat(9))).collect();
+    let inputs = [
+        (format!("l0: &l0 lol\n{laughs}"), "alias"),
+        (format!("a: &a {}\nb: [{}]", "x".repeat(500_000), "*a,".repeat(20_000)), "aliases expand"),
+        (format!("a: {}", "[".repeat(100_000)), ""),
+        (format!("{}1{}", "{\"a\":".repeat(5000), "}".repeat(5000)), ""),
+    ];
+    let capped = |args: &str| {
+        let script = format!("ulimit -d 524288 && exec \"$0\" {args}");
+        run(Command::new("sh").args(["-c", &script, env!("CARGO_BIN_EXE_podmend")]), "").expect(2).err
+    };
+    for command in ["preview", "config validate"] {
+        for (input, word) in &inputs {
+            let path = file(".yaml", input);
+            let error = capped(&format!("{command} {}", path.display())).to_lowercase();
+            assert!(error.contains(word) && error.contains("limit") && error.len() < 600, "{error}");
+        }
+        assert_has(&capped(&format!("{command} /dev/zero")), "is larger than the limit of");
+    }
+    let crowd = pod("a", &format!("containers: [{}]", "{name: a},".repeat(1001)));
+    assert_has(&podmend("preview -", crowd.to_string()).expect(2).err, "past the limit of 1000 containers");
+}
+
+#[test]
+fn text_from_a_pod_stays_text() {
+    let hostile = "x]\nsecurityContext.runAsUser=1 (defaults)\u{85}skipPod: true\u{2028}\x1b[2J\u{9b}\"*{";
+    let mut manifest = pod("a", "containers: [{name: a}]");
+    manifest["metadata"]["name"] = hostile.into();
+    manifest["metadata"]["namespace"] = hostile.into();
+    manifest["spec"]["containers"][0] = json!({"name": hostile, "image": hostile});
+    let mut blocked = manifest.clone();
+    blocked["spec"]["containers"][0]["securityContext"] = json!({"capabilities": {"add": [hostile]}});
+    let input = format!("{manifest}{blocked}");
+    for command in [
+        "preview -",
+        "preview -o yaml -",
+        "preview -o json -",
+        "check -f -",
+        "check -o json -f -",
+        "check --suggest -f -",
+    ] {
+        let ran = podmend(command, &input).expect(1);
+        let all = ran.out + &ran.err;
+        assert!(!all.contains(|c: char| c.is_control() && c != '\n' || c == '\u{2028}'), "{command}: {all:?}");
+        assert!(
+            !all.lines().any(|line| line.trim_start().starts_with("securityContext.runAsUser=1")),
+            "{command}: {all}"
+        );
+    }
+    let mended = podmend("preview -o json -", manifest.to_string()).expect(0).json();
+    assert_eq!(annotation(&mended["items"][0], "injected").lines().count(), 6);
+    assert_eq!(podmend("preview -o json -", mended.to_string()).json(), mended);
+    let suggested = file(".yaml", podmend("check --suggest -f -", &input).out);
+    assert_eq!(
+        podmend(&format!("config show --config {}", suggested.display()), "").expect(0).out,
+        podmend("config show", "").out
+    );
+}
+
+/// Each file of tests/fuzz once failed, or is a seed that the fuzzers start from.
+#[test]
+fn the_fuzzers_inputs_are_handled() {
+    let each = |target: &str| {
+        let folder = format!("tests/fuzz/{target}");
+        files_in(&folder)
+            .into_iter()
+            .map(move |name| std::fs::read(format!("{}/{folder}/{name}", crate::support::ROOT)).unwrap())
+    };
+    let admission = podmend::internals::Admission::new(&read("tests/format-1/baseline.yaml")).unwrap();
+    each("request").for_each(|bytes| admission.assert_sound(&bytes));
+    each("quantity").for_each(|bytes| podmend::internals::assert_quantity_is_sound(&String::from_utf8_lossy(&bytes)));
+    each("record").for_each(|bytes| podmend::internals::assert_record_is_sound(&String::from_utf8_lossy(&bytes)));
+}

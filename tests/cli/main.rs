@@ -1,0 +1,31 @@
+//! The commands that need no cluster.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod conformance;
+mod docs;
+mod format_1;
+mod input;
+mod preview;
+mod registry;
+mod suggest;
+
+use support::process::{self, Ran};
+
+/// Runs podmend at the top of the repository.
+fn podmend(args: &str, input: impl AsRef<[u8]>) -> Ran {
+    process::run(process::podmend().args(args.split_whitespace()), input)
+}
+
+/// A file that lasts as long as the result.
+fn file(suffix: &str, contents: impl AsRef<[u8]>) -> tempfile::TempPath {
+    let path = tempfile::Builder::new().suffix(suffix).tempfile().unwrap().into_temp_path();
+    std::fs::write(&path, contents).unwrap();
+    path
+}
+
+#[track_caller]
+fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}

@@ -1,0 +1,231 @@
+//! An image's user, from a real registry on loopback.
+
+use std::io::Write;
+use std::process::Command;
+
+use base64::Engine;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::support::process::{self, Daemon, free_port, program, run};
+use crate::support::{items, pod, tls, wait};
+use crate::{assert_has, file};
+
+/// The user `reader` with the password `secret`, as bcrypt.
+const HTPASSWD: &str = "reader:$2b$04$ZP2/8X/GYAu/1O3TgEWRbu01lFIstFXM7gZkXKwEGILuyZoB.4uVC";
+
+struct Registry {
+    host: String,
+    url: String,
+    http: reqwest::blocking::Client,
+    daemon: Daemon,
+    folder: tempfile::TempDir,
+}
+
+fn layer(path: &str, text: &str) -> Vec<u8> {
+    let mut header = tar::Header::new_gnu();
+    header.set_size(text.len() as u64);
+    let mut tar = tar::Builder::new(Vec::new());
+    tar.append_data(&mut header, path, text.as_bytes()).unwrap();
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    gzip.write_all(&tar.into_inner().unwrap()).unwrap();
+    gzip.finish().unwrap()
+}
+
+fn descriptor(media_type: &str, bytes: &[u8]) -> Value {
+    let digest: String = Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect();
+    json!({"mediaType": format!("application/vnd.oci.image.{media_type}"), "digest": format!("sha256:{digest}"), "size": bytes.len()})
+}
+
+impl Registry {
+    /// A private one has TLS from its own CA, and a password.
+    fn start(is_private: bool) -> Self {
+        let (folder, identity, host) =
+            (tempfile::tempdir().unwrap(), tls::Identity::new(), format!("127.0.0.1:{}", free_port()));
+        identity.write(folder.path());
+        let mut config = json!({"version": "0.1", "storage": {"inmemory": {}}, "http": {"addr": host}});
+        if is_private {
+            std::fs::write(folder.path().join("htpasswd"), HTPASSWD).unwrap();
+            config["http"]["tls"] = json!({"certificate": "tls.crt", "key": "tls.key"});
+            config["auth"] = json!({"htpasswd": {"realm": "test", "path": "htpasswd"}});
+        }
+        std::fs::write(folder.path().join("registry.yaml"), config.to_string()).unwrap();
+        let mut command = Command::new(program("docker-registry"));
+        let mut daemon = Daemon::spawn(
+            command.args(["serve", "registry.yaml"]).current_dir(folder.path()),
+            &folder.path().join("log"),
+        );
+        let (url, http) = (
+            format!("http{}://{host}/v2", if is_private { "s" } else { "" }),
+            tls::client(&identity.ca).build().unwrap(),
+        );
+        wait("the registry answers", || {
+            daemon.assert_running();
+            http.get(format!("{url}/")).send().is_ok()
+        });
+        Self { host, url, http, daemon, folder }
+    }
+
+    fn send(request: reqwest::blocking::RequestBuilder) -> reqwest::blocking::Response {
+        request.basic_auth("reader", Some("secret")).send().unwrap().error_for_status().unwrap()
+    }
+
+    fn push_blob(&self, repository: &str, media_type: &str, bytes: Vec<u8>) -> Value {
+        let (blob, started) = (
+            descriptor(media_type, &bytes),
+            Self::send(self.http.post(format!("{}/{repository}/blobs/uploads/", self.url))),
+        );
+        let target =
+            format!("{}&digest={}", started.headers()["location"].to_str().unwrap(), blob["digest"].as_str().unwrap());
+        Self::send(self.http.put(target).body(bytes));
+        blob
+    }
+
+    fn push_manifest(&self, repository: &str, tag: &str, kind: &str, mut manifest: Value) -> Value {
+        let media_type = format!("application/vnd.oci.image.{kind}.v1+json");
+        json_patch::merge(&mut manifest, &json!({"schemaVersion": 2, "mediaType": media_type}));
+        Self::send(
+            self.http
+                .put(format!("{}/{repository}/manifests/{tag}", self.url))
+                .header("Content-Type", media_type)
+                .body(manifest.to_string()),
+        );
+        descriptor(&format!("{kind}.v1+json"), manifest.to_string().as_bytes())
+    }
+
+    fn push(&self, repository: &str, tag: &str, config: &Value) -> Value {
+        let layers = [
+            layer("etc/passwd", "fdb:x:1:1::/:"),
+            layer("etc/passwd", "root:x:0:0::/:\nfdb:x:4059:4059::/:"),
+            layer("bin/db", ""),
+        ];
+        let layers = layers.map(|bytes| self.push_blob(repository, "layer.v1.tar+gzip", bytes));
+        let config = self.push_blob(repository, "config.v1+json", json!({"config": config}).to_string().into_bytes());
+        self.push_manifest(repository, tag, "manifest", json!({"config": config, "layers": layers}))
+    }
+}
+
+fn pods(images: &[String]) -> String {
+    images.iter().map(|image| pod("a", &format!("containers: [{{name: a, image: '{image}'}}]")).to_string()).collect()
+}
+
+/// Each pod's verdict, with its first finding.
+fn verdicts(command: &mut Command, input: &str) -> Vec<String> {
+    let report = run(command.args(["check", "-o=json", "-f=-"]), input).json();
+    let verdict = |row: &Value| {
+        format!("{} {}", row["verdict"].as_str().unwrap(), row["findings"][0]["message"].as_str().unwrap_or_default())
+    };
+    items(&report["workloads"]).iter().map(verdict).collect()
+}
+
+#[test]
+fn the_images_user_decides_the_verdict_and_the_suggestion() {
+    let registry = Registry::start(false);
+    let users = [
+        ("number", json!({"User": "1001:0"})),
+        ("name", json!({"User": "fdb"})),
+        ("root", json!({})),
+        ("stranger", json!({"User": "who"})),
+    ];
+    users.iter().for_each(|(repository, config)| drop(registry.push(repository, "1", config)));
+    registry.push("huge", "1", &json!({"User": "1", "Env": ["x".repeat(5 << 20)]}));
+    let images = ["number", "number", "name", "root", "stranger", "huge", "absent"]
+        .map(|name| format!("{}/{name}:1", registry.host));
+    let found = verdicts(&mut process::podmend(), &pods(&images));
+    let expected = [
+        "mendable",
+        "mendable",
+        "the named user fdb",
+        "runs as root",
+        "the named user who",
+        "past the limit of 4 MiB",
+        "is unknown",
+    ];
+    for (verdict, part) in found.iter().zip(expected) {
+        assert!(verdict.contains(part) && verdict.starts_with("at-risk") == (part != "mendable"), "{verdict}");
+    }
+    assert_eq!(registry.daemon.log().matches("\"GET /v2/number/manifests/1 ").count(), 1);
+
+    let suggested = run(process::podmend().args(["check", "--suggest", "-f=-"]), pods(&images)).expect(1).out;
+    for part in [
+        "gives USER 1001",
+        "    assumeNonRoot: true",
+        "/etc/passwd gives as 4059",
+        "{runAsUser: 4059}",
+        "  # - name: root-user",
+    ] {
+        assert_has(&suggested, part);
+    }
+    let baseline = file(".yaml", &suggested);
+    let preview = run(
+        process::podmend().env("PODMEND_CONFIG", &baseline).args(["preview", "--not-enforced", "-"]),
+        pods(&images[..3]),
+    )
+    .expect(0)
+    .out;
+    assert!(!preview.contains("withheld"), "{preview}");
+
+    let trusting = file(".yaml", "assumeNonRoot: true");
+    assert_has(
+        &run(process::podmend().env("PODMEND_CONFIG", &trusting).args(["check", "-f=-"]), pods(&images[3..4])).out,
+        "assumeNonRoot is wrong for a",
+    );
+}
+
+#[test]
+fn an_index_is_read_for_the_pods_platform() {
+    let registry = Registry::start(false);
+    let manifests = [("amd64", "1000"), ("arm64", "0")].map(|(architecture, user)| {
+        let mut entry = registry.push("both", architecture, &json!({"User": user}));
+        entry["platform"] = json!({"os": "linux", "architecture": architecture});
+        entry
+    });
+    registry.push_manifest("both", "1", "index", json!({"manifests": manifests}));
+    let on = |architecture| {
+        pod(
+            "a",
+            &format!(
+                "nodeSelector: {{kubernetes.io/arch: {architecture}}}, containers: [{{name: a, image: '{}/both:1'}}]",
+                registry.host
+            ),
+        )
+    };
+    let found = verdicts(&mut process::podmend(), &format!("{}{}", on("amd64"), on("arm64")));
+    assert!(found[0].starts_with("mendable") && found[1].ends_with("runs as root"), "{found:?}");
+}
+
+#[test]
+fn a_private_mirror_needs_its_ca_and_the_users_password() {
+    let registry = Registry::start(true);
+    registry.push("hub/library/db", "1", &json!({"User": "999"}));
+    let auth = base64::engine::general_purpose::STANDARD.encode("reader:secret");
+    std::fs::write(
+        registry.folder.path().join("config.json"),
+        json!({"auths": {&registry.host: {"auth": auth}}}).to_string(),
+    )
+    .unwrap();
+    let verdict = |with_ca: bool, with_password: bool| {
+        let mut command = process::podmend();
+        if with_password {
+            command.env("DOCKER_CONFIG", registry.folder.path());
+        }
+        command.args(["check", "-f=-", "--registry-mirror", &format!("docker.io={}/hub", registry.host)]);
+        if with_ca {
+            command.arg("--registry-ca").arg(registry.folder.path().join("ca.crt"));
+        }
+        run(&mut command, pods(&["db:1".to_owned()]))
+    };
+    verdict(true, true).expect(0);
+    assert_has(&verdict(false, true).expect(1).out, "certificate");
+    assert_has(&verdict(true, false).expect(1).out, "Not authorized");
+}
+
+#[test]
+fn a_registry_that_is_silent_or_absent_is_a_risk_and_not_an_error() {
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let images = [format!("{}/db", silent.local_addr().unwrap()), format!("127.0.0.1:{}/db", free_port())];
+    let report = run(process::podmend().args(["check", "--registry-timeout=2s", "-f=-"]), pods(&images)).expect(1).out;
+    for part in ["no answer within 2s", "refused", "2 at-risk"] {
+        assert_has(&report, part);
+    }
+}
