@@ -7,7 +7,7 @@ use std::borrow::Cow;
 
 use encoding_rs::{Encoding, UTF_8};
 use serde_json::Value;
-use serde_saphyr::{DuplicateKeyPolicy, Options};
+use serde_saphyr::{DuplicateKeyPolicy, MergeKeyPolicy, Options};
 
 use crate::text;
 
@@ -53,6 +53,7 @@ fn options(max_text: usize) -> Options {
         },
         alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MAX_ALIASED },
         duplicate_keys: DuplicateKeyPolicy::LastWins,
+        merge_keys: MergeKeyPolicy::AsOrdinary,
         legacy_octal_numbers: true,
         with_snippet: false,
     }
@@ -69,6 +70,27 @@ fn make_whole(value: &mut Value) {
         Value::Array(items) => items.iter_mut().for_each(make_whole),
         Value::Object(members) => members.values_mut().for_each(make_whole),
         _ => {}
+    }
+}
+
+/// Resolves merge keys as kubectl does: in their place, so one beats the keys that come before it.
+fn merge(value: &mut Value) {
+    let Value::Object(members) = value else {
+        return value.as_array_mut().into_iter().flatten().for_each(merge);
+    };
+    members.values_mut().for_each(merge);
+    if !members.contains_key("<<") {
+        return;
+    }
+    for (key, member) in std::mem::take(members) {
+        match member {
+            Value::Object(merged) if key == "<<" => members.extend(merged),
+            Value::Array(maps) if key == "<<" && maps.iter().all(Value::is_object) => {
+                members.extend(maps.iter().rev().flat_map(Value::as_object).flat_map(Clone::clone));
+            }
+            // kubectl refuses a bare `<<` with any other value, so this one was quoted.
+            _ => drop(members.insert(key, member)),
+        }
     }
 }
 
@@ -98,16 +120,50 @@ fn explain(error: &serde_saphyr::Error) -> Unreadable {
     })
 }
 
-fn read_yaml(text: &str) -> Result<Vec<Value>, Unreadable> {
+/// Quotes a word such as the commit hash `123e4567`, which is too large a float and so a string to kubectl.
+fn quote_overflow(text: &mut String, error: &serde_saphyr::Error) -> Option<()> {
+    let serde_saphyr::Error::NonFiniteFloat { value, location } = error else {
+        return None;
+    };
+    let line = text
+        .split_inclusive('\n')
+        .take(usize::try_from(location.line()).ok()?.checked_sub(1)?)
+        .map(str::len)
+        .sum::<usize>();
+    let start = line + text[line..].char_indices().nth(usize::try_from(location.column()).ok()?.checked_sub(1)?)?.0;
+    let is_overflow = value.contains(|c: char| c.is_ascii_digit()) && text[start..].starts_with(value.as_str());
+    is_overflow.then(|| text.replace_range(start..start + value.len(), &format!("\"{value}\"")))
+}
+
+/// The outer error is the parser's.
+fn parse_yaml(text: &str) -> Result<Result<Vec<Value>, Unreadable>, Box<serde_saphyr::Error>> {
     // The parser's limits start afresh with each document, so many small bombs need a limit of their own.
     let mut allowance = 4 * text.len() + 4 * MAX_ALIASED;
     let mut documents = Vec::new();
     for document in serde_saphyr::read_with_options(&mut text.as_bytes(), options(allowance)) {
-        let document: Value = document.map_err(|error| explain(&error))?;
-        allowance = allowance.checked_sub(weight(&document)).ok_or_else(|| Unreadable::new(TOO_EXPANDED))?;
+        let mut document: Value = document?;
+        let Some(left) = allowance.checked_sub(weight(&document)) else {
+            return Ok(Err(Unreadable::new(TOO_EXPANDED)));
+        };
+        allowance = left;
+        merge(&mut document);
         documents.push(document);
     }
-    Ok(documents)
+    Ok(Ok(documents))
+}
+
+fn read_yaml(text: &str) -> Result<Vec<Value>, Unreadable> {
+    // Files that were joined keep their byte order marks.
+    let mut text = text.replace("\n\u{feff}", "\n");
+    // Each word that is quoted costs another pass.
+    let mut passes = (16 << 20) / (text.len() + 1024) + 1;
+    loop {
+        match parse_yaml(&text) {
+            Ok(documents) => return documents,
+            Err(error) if passes > 0 && quote_overflow(&mut text, &error).is_some() => passes -= 1,
+            Err(error) => return Err(explain(&error)),
+        }
+    }
 }
 
 /// Every document that is not empty.
@@ -123,9 +179,20 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Value>, Unreadable> {
     Ok(documents)
 }
 
+/// Whether kubectl would take a tab in a string for indentation, were the string written as a block.
+fn has_leading_tab(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.trim_start_matches(['\n', ' ']).starts_with('\t'),
+        Value::Array(items) => items.iter().any(has_leading_tab),
+        Value::Object(members) => members.values().any(has_leading_tab),
+        _ => false,
+    }
+}
+
 /// YAML that means the same to kubectl.
 pub fn to_yaml(value: &Value) -> Result<String, Unreadable> {
-    serde_saphyr::to_string(value).map_err(Unreadable::new)
+    let options = serde_saphyr::ser_options! { prefer_block_scalars: !has_leading_tab(value) };
+    serde_saphyr::to_string_with_options(value, options).map_err(Unreadable::new)
 }
 
 #[cfg(test)]
@@ -139,6 +206,19 @@ mod tests {
         let yaml = "---\n# empty\n---\nbase: &b {mode: 0644, up: yes}\nuse: {<<: *b, size: 1e3}\n---\n";
         let expected = json!({"base": {"mode": 420, "up": true}, "use": {"mode": 420, "up": true, "size": 1000}});
         assert_eq!(read(yaml.as_bytes()).unwrap(), [expected]);
+    }
+
+    #[test]
+    fn a_merge_beats_the_keys_before_it_and_the_first_of_a_list_wins() {
+        let yaml = "- &a {k: a}\n- &b {k: b, other: b}\n- {k: own, <<: *a}\n- {<<: *a, k: own}\n- {<<: [*a, *b]}\n- {'<<': text}";
+        let expected = [json!({"k": "a"}), json!({"k": "own"}), json!({"k": "a", "other": "b"}), json!({"<<": "text"})];
+        assert_eq!(read(yaml.as_bytes()).unwrap()[0].as_array().unwrap()[2..], expected);
+    }
+
+    #[test]
+    fn a_hash_that_looks_like_a_huge_float_is_a_string() {
+        let yaml = "é: 123e4567\r\n---\n\u{feff}b: [é, 9e999]\n";
+        assert_eq!(read(yaml.as_bytes()).unwrap(), [json!({"é": "123e4567"}), json!({"b": ["é", "9e999"]})]);
     }
 
     #[test]

@@ -22,7 +22,9 @@ fn read_limited(path: &Path, limit: usize) -> Result<Vec<u8>> {
     } else {
         File::open(path).map(|file| Box::new(file) as _)
     };
-    let mut bytes = Vec::new();
+    let size = fs::metadata(path).ok().filter(fs::Metadata::is_file).and_then(|file| usize::try_from(file.len()).ok());
+    // Reserved at once, since a buffer that doubles would need three times the limit. Untouched pages cost nothing.
+    let mut bytes = Vec::with_capacity(size.map_or(limit, |size| size.min(limit)) + 1);
     source
         .and_then(|source| source.take(limit as u64 + 1).read_to_end(&mut bytes))
         .with_context(|| format!("cannot read {}", shown(path)))?;

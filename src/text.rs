@@ -38,7 +38,12 @@ pub fn is_plain(c: char) -> bool {
 
 /// A name as it is if that is unambiguous, and otherwise quoted.
 pub fn name(text: &str) -> Cow<'_, str> {
-    if !text.is_empty() && text.chars().all(is_plain) { Cow::Borrowed(text) } else { Cow::Owned(quoted(text)) }
+    // Every plain character is one byte, and this is on the path of each line of a record.
+    if !text.is_empty() && text.bytes().fold(true, |plain, byte| plain & is_plain(byte.into())) {
+        Cow::Borrowed(text)
+    } else {
+        Cow::Owned(quoted(text))
+    }
 }
 
 /// Reads what [`name`] wrote from the start of `text`, and returns it with the rest.

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use k8s_openapi::NamespaceResourceScope;
-use k8s_openapi::api::core::v1::{ContainerStatus, PodCondition, PodStatus};
+use k8s_openapi::api::core::v1::{ContainerStatus, LinuxContainerUser, PodCondition, PodStatus};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 use serde::Deserialize;
 
@@ -126,9 +126,9 @@ impl LivePod {
         self.status.init_container_statuses.iter().chain(&self.status.container_statuses).flatten()
     }
 
-    /// The UID that the runtime reports for a container.
-    pub fn reported_uid(&self, container: &str) -> Option<i64> {
-        Some(self.statuses().find(|status| status.name == container)?.user.as_ref()?.linux.as_ref()?.uid)
+    /// The user that the runtime reports for a container.
+    pub fn reported_user(&self, container: &str) -> Option<&LinuxContainerUser> {
+        self.statuses().find(|status| status.name == container)?.user.as_ref()?.linux.as_ref()
     }
 
     /// Whether the kubelet has let a container start.

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Assessment, LivePod, Stale};
+use crate::baseline::Origin;
 use crate::mend::{Change, Record};
 use crate::pod::resources::{limit, qos, request};
 use crate::pod::{List, json as tree};
@@ -31,7 +32,11 @@ pub fn candidates(live: &LivePod, assessment: &Assessment, tried: impl Fn(&Chang
             container.resize_policy.iter().any(|p| p.resource_name == name && p.restart_policy != "NotRequired");
         // If the record has this very value and the pod does not, another writer has taken it away.
         let contested = claimed.0.iter().any(|line| line.field == change.field && line.value == change.value);
-        if !runs || restarts || contested || tried(change) {
+        // A source that has gone must not shrink a running database to a default.
+        let is_source = |change: &Change| matches!(change.origin, Origin::Source(_));
+        let loses_source =
+            !is_source(change) && claimed.0.iter().any(|line| line.field == change.field && is_source(line));
+        if !runs || restarts || contested || loses_source || tried(change) {
             continue;
         }
         let before = resized.get(place, &change.field.key).map(std::borrow::Cow::into_owned);

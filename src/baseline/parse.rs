@@ -190,5 +190,16 @@ pub(super) fn over_built_in(tree: &Value) -> Result<File, Invalid> {
     if let Some(version) = tree.get("version").filter(|version| !version.is_null() && **version != 1) {
         return Err(Invalid::new("version", format!("this podmend reads format 1, found {}", shown(version))));
     }
+    let mut nulls = Vec::new();
+    null_pointers(tree, "", &mut nulls);
+    // Taken as absent, a list whose items are all commented out would widen its rule to every pod.
+    let mut paths =
+        nulls.iter().map(|(parent, key)| parent.split('/').skip(1).chain([key.as_str()]).collect::<Vec<_>>());
+    if let Some([list @ ("rules" | "sources"), index, rest @ ..]) =
+        paths.find(|path| path.get(2) == Some(&"match")).as_deref()
+    {
+        let key = format!("{list}[{index}].{}", rest.join(".").replace("~1", "/"));
+        return Err(Invalid::new(&key, "expected a value, found null; leave the key out to match everything"));
+    }
     extract(&read_yaml(BUILT_IN)?, tree)
 }

@@ -7,7 +7,7 @@ use super::matching::{Matcher, Patterns};
 use super::parse::{Invalid, hint, with_value};
 use super::security::{ContainerSecurity, PodSecurity};
 use super::setting::{Compiler, Origin, Settings};
-use crate::pod::{Key, Pod};
+use crate::pod::{Container, Key, Pod};
 use crate::text;
 
 /// An exception for some pods.
@@ -17,7 +17,7 @@ pub struct Rule {
     pub matcher: Matcher,
     pub defaults: Settings,
     pub overrides: Settings,
-    pub remove_init_containers: Patterns,
+    remove_init_containers: Patterns,
     pub assume_non_root: Option<bool>,
     pub skip_fields: Vec<Key>,
     pub skip_pod: bool,
@@ -79,10 +79,16 @@ impl Rule {
     /// Whether the rule is for a pod, as its author wrote it.
     pub fn matches(&self, pod: &Pod, namespace: &str) -> bool {
         self.matcher.matches_where(pod, namespace, |container| {
-            // The record keeps no image of a removed container, so a rule that removes it is believed.
-            let removes_it = container.lost && self.remove_init_containers.matches(&container.name);
-            self.matcher.selects(container) || removes_it && self.matcher.selects_name(&container.name)
+            self.matcher.selects(container) || container.lost && self.removes(container)
         })
+    }
+
+    /// Whether the rule removes this init container of a matching pod.
+    pub fn removes(&self, container: &Container) -> bool {
+        // The record keeps no image of a removed container, so its name has to do.
+        let is_selected =
+            if container.lost { self.matcher.selects_name(&container.name) } else { self.matcher.selects(container) };
+        is_selected && self.remove_init_containers.matches(&container.name)
     }
 
     pub(super) fn compile(
@@ -92,9 +98,19 @@ impl Rule {
         compiler: &mut Compiler,
     ) -> Result<Self, Invalid> {
         check_name(&spec.name, at)?;
+        let matcher = Matcher::compile(spec.r#match.as_ref(), at)?;
+        for name in spec
+            .remove_init_containers
+            .iter()
+            .filter(|name| name.chars().all(text::is_plain) && !matcher.selects_name(name))
+        {
+            compiler.warnings.push(format!(
+                "{at}.removeInitContainers: {name} is never removed, since `match.containers` leaves it out"
+            ));
+        }
         let skip = |(index, path): (usize, &String)| skipped_key(path, &format!("{at}.skipFields[{index}]"));
         Ok(Self {
-            matcher: Matcher::compile(spec.r#match.as_ref(), at)?,
+            matcher,
             defaults: compiler.settings(spec.defaults.as_ref(), &origin, &format!("{at}.defaults"))?,
             overrides: compiler.settings(spec.r#override.as_ref(), &origin, &format!("{at}.override"))?,
             remove_init_containers: Patterns::compile(

@@ -53,7 +53,9 @@ pub struct Id(i32);
 scalar!(Id, {"type": "integer", "minimum": 0, "maximum": 2_147_483_647}, |value| {
     let id = match &value {
         Value::Number(number) => number.as_f64().filter(|id| id.fract() == 0.0).map(|id| id as i64),
-        Value::String(octal) if octal.len() > 1 && octal.starts_with('0') => i64::from_str_radix(octal, 8).ok(),
+        // serde_yaml leaves these spellings of a number as strings.
+        Value::String(text) if text.len() > 1 && text.starts_with('0') => i64::from_str_radix(text, 8).or_else(|_| text.parse()).ok(),
+        Value::String(text) if text.contains('_') => text.replace('_', "").parse().ok(),
         _ => None,
     };
     id.and_then(|id| i32::try_from(id).ok()).filter(|id| *id >= 0).map(Id).ok_or("a number from 0 to 2147483647")

@@ -151,6 +151,8 @@ impl Fragment {
 /// The fragments of one source, by namespace and name.
 #[derive(Debug, Default)]
 struct Shelf {
+    /// Whether its resources have been listed, or found not to exist.
+    is_read: bool,
     kind: String,
     fragments: HashMap<(String, String), Arc<Fragment>>,
 }
@@ -177,6 +179,18 @@ impl Catalog {
     pub fn retain(&mut self, source: &str, keep: impl Fn(&(String, String)) -> bool) -> Vec<String> {
         let gone = self.0.get_mut(source).into_iter().flat_map(|shelf| shelf.fragments.extract_if(|key, _| !keep(key)));
         gone.map(|((namespace, _), _)| namespace).collect()
+    }
+
+    /// Notes whether a source's resources are known.
+    pub fn set_read(&mut self, source: &Arc<str>, is_read: bool) {
+        self.0.entry(source.clone()).or_default().is_read = is_read;
+    }
+
+    /// A source that is for this pod and has not been read, so that the pod's plan may be wrong.
+    pub fn unread<'s>(&self, sources: &'s [Source], pod: &Pod, namespace: &str) -> Option<&'s Source> {
+        sources.iter().find(|source| {
+            !self.0.get(&source.name).is_some_and(|shelf| shelf.is_read) && source.matcher.matches(pod, namespace)
+        })
     }
 
     /// Every fragment, with its namespace.

@@ -25,7 +25,7 @@ fn an_error_names_the_key_and_the_value() {
         ),
         (
             "defaults: {container: {resources: {limits: {cpu: 5m}}}}",
-            r#"defaults.container.resources.requests.cpu: a request cannot be above its limit of "5m", found "10m""#,
+            r#"defaults.container.resources.requests.cpu: a request, even the built-in one, cannot be above its limit of "5m", found "10m""#,
         ),
         (
             "defaults: {pod: {securityContext: {seccompProfile: {type: Localhost}}}}",
@@ -40,6 +40,10 @@ fn an_error_names_the_key_and_the_value() {
             "defaults.pod.labels.version: expected a quoted string, found 1.1",
         ),
         ("rules: [{name: a}, {name: a}]", r#"rules[1].name: "a" is used twice"#),
+        (
+            "rules: [{name: a, match: {labels: {a/b: }}}]",
+            "rules[0].match.labels.a/b: expected a value, found null; leave the key out to match everything",
+        ),
         ("rules: [{skipPod: true}]", "rules[0]: `name` is missing"),
         ("rules: [{name: a, match: {images: x}}]", r#"rules[0].match.images: expected a list, found "x""#),
         (
@@ -87,6 +91,14 @@ fn a_likely_slip_draws_a_warning() {
     assert_eq!(
         Baseline::from_yaml("defaults: {container: {resources: {requests: {memory: 32m}}}}").warnings,
         ["defaults.container.resources.requests.memory: 32m is 32 thousandths of a byte; did you mean 32Mi?"]
+    );
+}
+
+#[test]
+fn a_removal_that_its_own_match_rules_out_draws_a_warning() {
+    assert_eq!(
+        Baseline::from_yaml("rules: [{name: r, match: {containers: [db]}, removeInitContainers: [fix]}]").warnings,
+        ["rules[0].removeInitContainers: fix is never removed, since `match.containers` leaves it out"]
     );
 }
 

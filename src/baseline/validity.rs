@@ -141,7 +141,7 @@ pub(super) fn check_against_limit(key: &Key, value: &Value, holder: &Value) -> R
     let limit = key.request().and_then(|name| json::get(holder, &["resources", "limits", name]));
     match limit {
         Some(limit) if Quantity::from_json(value).ok() > Quantity::from_json(limit).ok() => {
-            Err(format!("a request cannot be above its limit of {limit}"))
+            Err(format!("a request, even the built-in one, cannot be above its limit of {limit}"))
         }
         _ => Ok(()),
     }
@@ -151,17 +151,19 @@ pub(super) fn check_against_limit(key: &Key, value: &Value, holder: &Value) -> R
 pub(super) fn slip(key: &Key, value: &Value) -> Option<String> {
     let (_, name) = key.resource()?;
     let amount = Quantity::from_json(value).ok().filter(|amount| *amount > Quantity::default())?;
-    let written = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let millis = amount.in_millis();
     match name {
-        "memory" | "ephemeral-storage" if amount < Quantity::units(100_000) => {
-            let number = written.trim_end_matches(char::is_alphabetic);
-            let meaning = if written.ends_with('m') { "thousandths of a byte" } else { "bytes, or little more" };
-            Some(format!("{written} is {number} {meaning}; did you mean {number}Mi?"))
+        "memory" | "ephemeral-storage"
+            if !amount.is_multiple_of(Quantity::units(1)) && amount < Quantity::units(100_000) =>
+        {
+            Some(format!("{millis}m is {millis} thousandths of a byte; did you mean {millis}Mi?"))
         }
-        "cpu" if amount >= Quantity::units(250) => Some(format!(
-            "{written} is {amount} whole CPUs; did you mean {}m?",
-            written.trim_end_matches(char::is_alphabetic)
-        )),
+        "memory" | "ephemeral-storage" if amount < Quantity::units(100_000) => {
+            Some(format!("that is only {} bytes; did you mean a suffix such as Mi?", millis / 1000))
+        }
+        "cpu" if amount >= Quantity::units(250) => {
+            Some(format!("that is {0} whole CPUs; did you mean {0}m?", millis / 1000))
+        }
         _ => None,
     }
 }

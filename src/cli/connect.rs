@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use k8s_openapi::api::admissionregistration::v1::MutatingWebhookConfiguration;
+use k8s_openapi::api::coordination::v1::Lease;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Api, Client, Config, ResourceExt};
 
@@ -66,15 +67,15 @@ impl Cluster {
             Err(error) => return Err(error).context("cannot read podmend's webhooks"),
         };
         let home = webhooks.annotations().get(names::HOME).map_or(DEFAULT_HOME, String::as_str).to_owned();
-        let installed = match presence {
-            Presence::Absent => None,
-            _ => reload::last_good(&client, &home).await.or_else(|error| {
-                match error.downcast_ref::<cluster::Error>() {
-                    Some(refusal) if refusal.code() == Some(403) => Ok(None),
-                    _ => Err(error),
-                }
-            })?,
-        };
+        let mut installed = None;
+        if presence != Presence::Absent {
+            match reload::last_good(&client, &home).await {
+                Ok(baseline) => installed = baseline,
+                Err(error) if error.downcast_ref().and_then(cluster::Error::code) == Some(403) => {}
+                Err(error) if global.config_path().is_some() => output::warn(&format!("{error:#}")),
+                Err(error) => return Err(error.context("cannot read the installed baseline; give --config")),
+            }
+        }
         Ok(Self {
             client,
             version: Version::of_server(&version.git_version),
@@ -83,6 +84,21 @@ impl Cluster {
             home,
             installed,
         })
+    }
+
+    /// Whether no replica of podmend is renewing the Lease. If the user may not look, that is not known.
+    pub async fn is_podmend_down(&self) -> bool {
+        let api: Api<Lease> = Api::namespaced(self.client.clone(), &self.home);
+        let read =
+            async || call(api.get_opt(NAME)).await.map(|lease| lease.and_then(|lease| lease.spec).unwrap_or_default());
+        let Ok(first) = read().await else { return false };
+        let age = first.renew_time.as_ref().map(|at| jiff::Timestamp::now().duration_since(at.0).as_secs());
+        if first.holder_identity.is_some() && age.is_some_and(|age| (0..15).contains(&age)) {
+            return false;
+        }
+        // The clocks may differ, or a standby may be taking over. A living replica writes within this time.
+        tokio::time::sleep(Duration::from_secs(4)).await;
+        read().await.is_ok_and(|second| second == first)
     }
 
     /// The baseline to judge by: the one that was named, else the installed one, else the built-in one.

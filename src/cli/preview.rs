@@ -90,6 +90,9 @@ pub(super) fn run(args: &Args, global: &Global) -> Result<Status> {
             output::warn(&format!("{name}: {warning}"));
         }
         describe(workload, &plan, &mut page);
+        if !plan.changes.is_empty() {
+            workload.drop_null_amounts(&mut manifest.object);
+        }
         workload.write(&mut manifest.object, &plan.pod).with_context(|| format!("{}: {name}", manifest.file))?;
     }
 

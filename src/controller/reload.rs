@@ -19,7 +19,7 @@ use crate::files;
 const EDITED: &str = "podmend-baseline";
 /// The file is polled, since a mounted ConfigMap changes by a symlink swap that no file watch sees.
 const POLL: Duration = Duration::from_millis(500);
-/// How often to see that the copy has not been deleted.
+/// How often to see that the copy has not been deleted or damaged.
 const COPY_POLL: Duration = Duration::from_secs(60);
 
 /// The baseline that was last in force in a cluster.
@@ -46,7 +46,9 @@ async fn write_copy(shared: &Shared, only_if_missing: bool) -> Result<(), cluste
     let api: Api<ConfigMap> = Api::namespaced(shared.client.clone(), &shared.home);
     let document = shared.memory.baseline().document.clone();
     let stored = call(api.get_opt(name)).await?.and_then(|copy| copy.data?.remove(key));
-    if stored.is_some_and(|stored| only_if_missing || stored == document) {
+    if stored.is_some_and(|stored| {
+        stored == document || only_if_missing && Baseline::parse(stored.as_bytes(), Syntax::Yaml).is_ok()
+    }) {
         return Ok(());
     }
     let labels = BTreeMap::from([("app.kubernetes.io/name".to_owned(), NAME.to_owned())]);

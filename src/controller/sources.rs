@@ -62,6 +62,10 @@ impl Follower {
             "watching" | "absent" => tracing::info!(source, resource, state, "a source changed state"),
             _ => tracing::warn!(source, resource, state, error = detail, "a source changed state"),
         }
+        if matches!(state, "watching" | "absent") {
+            self.shared.memory.facts_mut().catalog.set_read(&self.source.name, true);
+            self.shared.memory.announce(Affected::All);
+        }
         if state == "absent" {
             forget(&self.shared, source, |_| false);
         }
@@ -175,6 +179,7 @@ pub async fn follow(shared: Shared) {
             running.extract_if(|known, _| !baseline.sources.iter().any(|source| identity(source) == *known))
         {
             task.abort();
+            shared.memory.facts_mut().catalog.set_read(&name, false);
             forget(&shared, &name, |_| false);
             for state in STATES {
                 shared.metrics.source_state.remove(&state_labels(&name, state));

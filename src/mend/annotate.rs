@@ -22,7 +22,7 @@ pub(super) fn room(pod: &Pod, without: &[&str]) -> usize {
 /// As many whole lines as fit, and then how many did not.
 fn fitted(lines: impl ExactSizeIterator<Item = impl Display>, room: usize) -> String {
     const TAIL: usize = "\n... and 1000000 more".len();
-    let (total, mut text, mut cut) = (lines.len(), String::new(), (0, 0));
+    let (total, mut text, mut cut) = (lines.len(), String::with_capacity(96 * lines.len()), (0, 0));
     for (index, line) in lines.enumerate() {
         let _ = write!(text, "{}{line}", if index == 0 { "" } else { "\n" });
         if text.len() + TAIL <= room {

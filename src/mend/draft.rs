@@ -37,7 +37,8 @@ pub(super) fn until_stuck<T>(items: &mut Vec<T>, mut succeeds: impl FnMut(&T) ->
 
 impl<'a> Draft<'a> {
     pub fn new(original: &'a Pod, cx: &'a Context<'a>) -> Self {
-        Self { original, cx, pod: original.clone(), log: Vec::new(), findings: Vec::new() }
+        let log = Vec::with_capacity(6 * (original.spec.init_containers.len() + original.spec.containers.len()));
+        Self { original, cx, pod: original.clone(), log, findings: Vec::new() }
     }
 
     /// The value in effect at a place, which a container may inherit.
@@ -54,7 +55,9 @@ impl<'a> Draft<'a> {
 
     /// The value that a setting would leave, or `None` if that is what the place has already.
     pub fn outcome<'s>(&self, place: Place, setting: &'s Setting, replaces: bool) -> Option<Cow<'s, Value>> {
-        let Some(current) = self.effective(place, &setting.key) else {
+        // The API server drops an empty list, so one in a file is not set either.
+        let is_set = |value: &Cow<'_, Value>| !value.as_array().is_some_and(Vec::is_empty);
+        let Some(current) = self.effective(place, &setting.key).filter(is_set) else {
             let is_empty_list = setting.value.as_array().is_some_and(Vec::is_empty);
             return (!is_empty_list).then_some(Cow::Borrowed(&setting.value));
         };
@@ -142,9 +145,8 @@ impl<'a> Draft<'a> {
     }
 
     /// One change a field: the pod's first, then each container's.
-    pub fn changes(log: Vec<(Place, Change)>) -> Vec<Change> {
-        let mut log = log;
-        log.sort_by_key(|(place, _)| match *place {
+    pub fn changes(mut log: Vec<(Place, Change)>) -> Vec<Change> {
+        log.sort_by_cached_key(|(place, _)| match *place {
             Place::Pod => (0, 0),
             Place::Container(list, index) => (1 + list as usize, index),
         });

@@ -101,7 +101,17 @@ impl Draft<'_> {
         if heirs.iter().all(|heir| !heir.skips(&setting.key) && permit(heir, setting).is_ok()) {
             match self.try_set(Place::Pod, setting, &value) {
                 Ok(()) => return,
-                Err(reason) if !setting.gamble => return self.not_set(Place::Pod, setting, &reason),
+                Err(reason) if !setting.gamble => {
+                    // The containers' own defaults, which stood back for the pod's, may still do.
+                    for heir in &heirs {
+                        let own = heir.defaults.iter().find(|wish| wish.setting.key == setting.key);
+                        own.into_iter().for_each(|wish| self.give(heir, wish.setting, permit));
+                    }
+                    if !setting.key.is_inherited() || !self.heirs(wishes, setting).is_empty() {
+                        self.not_set(Place::Pod, setting, &reason);
+                    }
+                    return;
+                }
                 Err(_) => {}
             }
         }

@@ -12,7 +12,7 @@ use crate::pod::Place;
 use crate::standards::{self, Level, Version};
 
 const NO_USER: Refusal = (
-    "withheld: the container declares no user, and may run as root",
+    "withheld: the container declares no non-root user",
     "give it a `runAsUser`, or `assumeNonRoot` if its image's user is a number; `podmend check --suggest` writes the rule",
 );
 const NO_GAIN: Refusal =

@@ -150,7 +150,7 @@ impl<'a> Selection<'a> {
 fn remove_init_containers(draft: &mut Draft<'_>, rules: &[&Rule]) -> Vec<Change> {
     let mut removals = Vec::new();
     draft.pod.spec.init_containers.retain(|container| {
-        let rule = rules.iter().rev().find(|rule| rule.remove_init_containers.matches(&container.name));
+        let rule = rules.iter().rev().find(|rule| rule.removes(container));
         removals.extend(rule.map(|rule| {
             let field = Field { container: Some((List::Init, container.name.clone())), key: Key::default() };
             Change::new(field, None, None, rule.origin.clone())

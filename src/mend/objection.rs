@@ -40,6 +40,12 @@ pub(super) fn objection(pod: &Pod, place: Place, key: &Key, value: &Value) -> Op
         let fits = name.len() + value.as_str().map_or(0, str::len) <= annotate::room(pod, &[name]);
         return (!fits).then_some("the pod's annotations have no room for it");
     }
+    if let Some(("labels", name)) = key.metadata() {
+        // An owner that loses sight of a pod makes another, for ever.
+        let may_be_selected =
+            pod.metadata.labels.contains_key(name) && pod.owner().is_some_and(|owner| owner.controller);
+        return may_be_selected.then_some("its owner may find the pod by this label");
+    }
     let name = key.security().first()?.as_str();
     if pod.os_is("windows") && !matches!(name, "runAsNonRoot" | "windowsOptions") {
         return Some("a Windows pod cannot have it");

@@ -89,7 +89,7 @@ impl Writer {
 ///
 /// `has_metadata` says whether that has a `metadata` to add to, which a template may lack.
 pub fn patch(old: &Pod, new: &Pod, root: &[&str], has_metadata: bool) -> Patch {
-    let mut writer = Writer { path: PointerBuf::from_tokens(root.iter().copied()), operations: Vec::new() };
+    let mut writer = Writer { path: PointerBuf::from_tokens(root.iter().copied()), operations: Vec::with_capacity(16) };
     writer.below("spec", |writer| {
         writer.value("securityContext", &old.spec.security_context, &new.spec.security_context);
         writer.value("resources", &old.spec.resources, &new.spec.resources);

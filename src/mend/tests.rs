@@ -181,6 +181,53 @@ fn a_removed_container_takes_its_annotation_and_leaves_its_rule_matching() {
 }
 
 #[test]
+fn a_rule_removes_only_the_init_containers_that_it_matches() {
+    let baseline = "rules: [{name: r, match: {images: [busybox]}, removeInitContainers: ['*']}]";
+    let plan = mend(
+        true,
+        baseline,
+        "initContainers: [{name: chown, image: busybox}, {name: migrate, image: app}], containers: [{name: a}]",
+    );
+    assert_eq!(lines(&plan, "removed"), ["initContainers[chown] removed (rule r)"]);
+}
+
+#[test]
+fn a_label_that_an_owner_may_select_on_is_not_replaced() {
+    let baseline = Baseline::from_yaml("rules: [{name: r, override: {pod: {labels: {app: other}}}}]");
+    let mend = |owners: &str| {
+        let pod = from_yaml(&format!(
+            "{{metadata: {{labels: {{app: db}}, ownerReferences: [{owners}]}}, spec: {{containers: [{{name: a}}]}}}}"
+        ));
+        mend_in(&context(true, &baseline), &baseline, &pod)
+    };
+    assert_eq!(lines(&mend(""), "labels"), ["metadata.labels[app]=other (rule r, was db)"]);
+    assert_eq!(
+        findings(&mend("{kind: ReplicaSet, controller: true}"), Kind::NotSet),
+        ["metadata.labels[app]: not set to other (rule r): its owner may find the pod by this label"]
+    );
+}
+
+#[test]
+fn a_containers_default_stands_in_where_the_pods_cannot_be_set() {
+    let baseline =
+        Baseline::from_yaml("defaults: {container: {securityContext: {seccompProfile: {type: RuntimeDefault}}}}");
+    let pod = from_yaml(
+        "{metadata: {annotations: {seccomp.security.alpha.kubernetes.io/pod: unconfined}}, spec: {containers: [{name: a}]}}",
+    );
+    assert_eq!(mend_in(&context(true, &baseline), &baseline, &pod).findings, []);
+}
+
+#[test]
+fn an_empty_list_is_not_a_set_value() {
+    let baseline = "defaults: {container: {securityContext: {capabilities: {add: [NET_BIND_SERVICE]}}}}";
+    assert_eq!(
+        lines(&mend(true, baseline, "containers: [{name: a, securityContext: {capabilities: {add: []}}}]"), "add=")
+            .len(),
+        1
+    );
+}
+
+#[test]
 fn a_uid_without_an_fs_group_draws_a_warning() {
     let baseline = "defaults: {pod: {securityContext: {runAsUser: 5}}}";
     let spec = "containers: [{name: a}], volumes: [{name: data, persistentVolumeClaim: {claimName: c}}]";

@@ -48,19 +48,14 @@ fn is_pod_only(key: &Key) -> bool {
 }
 
 impl<'a> Wanted<'a> {
-    fn gather(
-        place: Place,
-        container: Option<&Container>,
-        baseline: &'a Baseline,
-        rules: &[&'a Rule],
-        cx: &Context<'a>,
-    ) -> Self {
+    fn gather(pod: &Pod, place: Place, baseline: &'a Baseline, rules: &[&'a Rule], cx: &Context<'a>) -> Self {
+        let container = pod.container(place);
         let side = |settings: &'a crate::baseline::Settings| {
             if container.is_some() { &settings.container } else { &settings.pod }
         };
         let mut wanted = Self {
             place,
-            defaults: Vec::new(),
+            defaults: Vec::with_capacity(8),
             forced: Vec::new(),
             skipped: Vec::new(),
             assume_non_root: baseline.assume_non_root,
@@ -93,8 +88,9 @@ impl<'a> Wanted<'a> {
             let key = &wish.setting.key;
             // A request in a template would come before a LimitRange's default, and could fall below its minimum.
             let unasked_size = cx.stored_template && key.resource().is_some() && !wish.for_templates;
-            let selected_on =
-                key.metadata().is_some_and(|(map, name)| map == "labels" && cx.selector.iter().any(|s| s == name));
+            let selected_on = key.metadata().is_some_and(|(map, name)| {
+                map == "labels" && cx.selector.iter().any(|s| s == name) && !pod.metadata.labels.contains_key(name)
+            });
             !unasked_size && !selected_on && !skipped.iter().any(|group| key.is_within(group))
         };
         wanted.defaults.retain(stands);
@@ -127,8 +123,8 @@ impl<'a> Wishes<'a> {
         let covered =
             pod.containers().filter(|(place, c)| matches!(place, Place::Container(list, _) if covers(*list, c)));
         Self {
-            pod: Wanted::gather(Place::Pod, None, baseline, rules, cx),
-            containers: covered.map(|(place, c)| Wanted::gather(place, Some(c), baseline, rules, cx)).collect(),
+            pod: Wanted::gather(pod, Place::Pod, baseline, rules, cx),
+            containers: covered.map(|(place, _)| Wanted::gather(pod, place, baseline, rules, cx)).collect(),
         }
     }
 

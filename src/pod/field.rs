@@ -148,7 +148,8 @@ impl fmt::Display for Key {
             if index > 0 {
                 f.write_str(".")?;
             }
-            f.write_str(&text::name(segment))?;
+            // Only the last segment can come from outside podmend.
+            f.write_str(&if index + 1 < self.0.len() { segment.into() } else { text::name(segment) })?;
         }
         Ok(())
     }

@@ -34,6 +34,11 @@ impl Quantity {
         Self(i128::from(units) * NANOS_PER_UNIT)
     }
 
+    /// The whole thousandths of a unit.
+    pub fn in_millis(self) -> i128 {
+        self.0 / NANOS_PER_MILLI
+    }
+
     /// The sum, which stops at the largest amount that can be held.
     #[must_use]
     pub fn plus(self, other: Self) -> Self {

@@ -64,10 +64,18 @@ pub struct Spec {
     #[serde(rename = "hostIPC")]
     pub host_ipc: Option<bool>,
     pub host_users: Option<bool>,
+    pub restart_policy: Option<String>,
     pub os: Option<Named>,
     pub node_name: Option<String>,
     #[serde(deserialize_with = "nullable")]
     pub node_selector: BTreeMap<String, String>,
+}
+
+impl Spec {
+    /// Whether the pod does one piece of work, and is not meant to keep running.
+    pub fn runs_once(&self) -> bool {
+        self.restart_policy.as_deref().is_some_and(|policy| policy != "Always")
+    }
 }
 
 /// An object of which only the name matters.
@@ -93,9 +101,9 @@ pub struct Container {
     pub ports: Vec<Port>,
     #[serde(deserialize_with = "nullable")]
     pub volume_mounts: Vec<Mount>,
-    pub liveness_probe: Option<Handler>,
-    pub readiness_probe: Option<Handler>,
-    pub startup_probe: Option<Handler>,
+    pub liveness_probe: Option<Box<Handler>>,
+    pub readiness_probe: Option<Box<Handler>>,
+    pub startup_probe: Option<Box<Handler>>,
     pub lifecycle: Option<Box<Lifecycle>>,
     /// Set on the stand-in for a removed init container, of which the record keeps only the name.
     #[serde(skip)]

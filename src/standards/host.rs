@@ -73,9 +73,9 @@ pub(super) fn probes(audit: &mut Audit<'_>) {
     for (place, container) in audit.containers() {
         let lifecycle = container.lifecycle.as_deref();
         for (name, handler) in [
-            ("livenessProbe", container.liveness_probe.as_ref()),
-            ("readinessProbe", container.readiness_probe.as_ref()),
-            ("startupProbe", container.startup_probe.as_ref()),
+            ("livenessProbe", container.liveness_probe.as_deref()),
+            ("readinessProbe", container.readiness_probe.as_deref()),
+            ("startupProbe", container.startup_probe.as_deref()),
             ("lifecycle.postStart", lifecycle.and_then(|hooks| hooks.post_start.as_ref())),
             ("lifecycle.preStop", lifecycle.and_then(|hooks| hooks.pre_stop.as_ref())),
         ] {

@@ -37,15 +37,24 @@ pub(super) fn decide(request: &Request<Pod>, route: &Route, memory: &Memory) -> 
         return Decision { outcome: Outcome::Error, warnings, ..Decision::default() };
     }
     let (baseline, namespace) = (memory.baseline(), request.namespace());
-    let (version, fragments) = {
+    let (version, fragments, unread) = {
         let facts = memory.facts();
-        (facts.version(namespace), facts.fragments(&baseline, pod, namespace, None))
+        (
+            facts.version(namespace),
+            facts.fragments(&baseline, pod, namespace, None),
+            facts.catalog.unread(&baseline.sources, pod, namespace),
+        )
     };
     let cx = Context::new(namespace, route.enforced == Some(true), baseline.level, version);
 
     match (request.operation.as_str(), request.sub_resource.as_deref().unwrap_or_default(), &request.old_object) {
         ("CREATE", "", _) => {
             let mut plan = mend::plan(pod, &baseline, &Context { fragments: &fragments, ..cx });
+            let unread = unread.filter(|_| !plan.skipped);
+            plan.cautions
+                .extend(unread.map(|source| {
+                    format!("the source {} could not be read, so its settings are missing", source.name)
+                }));
             if route.dry_run {
                 plan.annotate_dry_run(pod, &baseline.hash);
             } else {

@@ -70,6 +70,14 @@ impl WorkloadKind {
             .find(|known| known.kind == kind && group(known.api_version) == group(api_version))
     }
 
+    /// The built-in kind that an unknown one in a built-in group is surely a slip for.
+    pub fn meant_by(api_version: &str, kind: &str) -> Option<&'static Self> {
+        let is_near =
+            |known: &&Self| strsim::damerau_levenshtein(&known.kind.to_lowercase(), &kind.to_lowercase()) <= 1;
+        let is_built_in = !group(api_version).contains('.') && kind.len() < 100;
+        CONTROLLERS.iter().chain(&OTHERS).find(is_near).filter(|_| is_built_in)
+    }
+
     /// The kind of an owner, if it is built in and makes pods.
     pub fn of(owner: &Owner) -> Option<&'static Self> {
         Self::find(&owner.api_version, &owner.kind).filter(|kind| kind.pod_owner.is_some())
@@ -180,6 +188,19 @@ impl Workload {
     /// Writes the differences between this workload's pod and `mended` into the object that it was read from.
     pub fn write(&self, object: &mut Value, mended: &Pod) -> Result<(), json_patch::PatchError> {
         json_patch::patch(object, &self.patch(object, mended))
+    }
+
+    /// Removes requests and limits that are null. An API server would read one as 0, below any injected request.
+    pub fn drop_null_amounts(&self, object: &mut Value) {
+        let root: String = self.kind.root.iter().flat_map(|key| ["/", key]).collect();
+        for list in ["initContainers", "containers"] {
+            let containers = object.pointer_mut(&format!("{root}/spec/{list}")).and_then(Value::as_array_mut);
+            containers
+                .into_iter()
+                .flatten()
+                .filter_map(|container| container.get_mut("resources"))
+                .for_each(json::strip_nulls);
+        }
     }
 
     /// The same differences, as a patch for that object.

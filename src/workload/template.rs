@@ -75,12 +75,23 @@ pub fn mend(
         }
     }
     // The pods roll anyway, so values from an older baseline are replaced now.
+    let earlier = Record::of(&workload.pod);
     let mut authored = selection.authored.into_owned();
     annotate::strip(&mut authored);
     let mut plan =
         mend::plan(&authored, baseline, &Context { selector: &workload.selector, stored_template: true, ..*cx });
     if plan.skipped {
         return Outcome::Leave;
+    }
+    // Only its manifest can bring a removed container back, so its line stays until then.
+    for line in
+        earlier.0.into_iter().filter(|line| line.field.is_container() && plan.pod.place_of(&line.field).is_some())
+    {
+        plan.cautions.push(format!(
+            "{} is no longer to be removed; apply the workload's manifest again to bring it back",
+            line.field
+        ));
+        plan.kept.0.push(line);
     }
     plan.annotate_template();
     Outcome::Mend(Box::new(plan))

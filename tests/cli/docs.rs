@@ -34,7 +34,8 @@ fn every_baseline_in_the_docs_and_the_examples_is_valid() {
             .push((if name.ends_with(".toml") { ".toml" } else { ".yaml" }, read(&format!("config/examples/{name}"))));
     }
     for (suffix, text) in baselines {
-        assert_eq!(podmend(&format!("config validate {}", file(suffix, text).display()), "").expect(0).err, "");
+        let baseline = file(suffix, text);
+        assert_eq!(podmend(&format!("config validate {}", baseline.display()), "").expect(0).err, "");
     }
 }
 

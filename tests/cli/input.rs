@@ -33,7 +33,7 @@ fn a_manifest_gives_the_same_result_in_every_spelling() {
     let record = |spec| annotation(&mended(pod("a", spec).to_string().as_bytes())["items"][0], "injected").to_owned();
     assert_eq!(
         record(
-            "securityContext: ~, volumes: ~, initContainers: ~, containers: [{name: a, securityContext: {capabilities: ~}, resources: {requests: {cpu: ~}}}]"
+            "securityContext: {sysctls: []}, volumes: ~, initContainers: ~, containers: [{name: a, securityContext: {capabilities: ~}, resources: {requests: {cpu: ~}}}]"
         ),
         record("containers: [{name: a}]")
     );
@@ -69,6 +69,14 @@ fn bad_input_gives_status_2_and_names_the_file_the_key_and_the_value() {
         assert_eq!((ran.err, ran.out), (error, String::new()));
         assert_has(&podmend(&format!("{command} -"), "a: [").expect(2).err, "line 1");
         assert_has(&podmend(&format!("{command} -"), "replicas: 1").expect(2).err, "the object has no `kind`");
+        assert_has(
+            &podmend(&format!("{command} -"), "{apiVersion: apps/v1, kind: Statefulset}").expect(2).err,
+            "did you mean StatefulSet of apps/v1?",
+        );
+        assert_has(
+            &podmend(&format!("{command} -"), "---\n# nothing").expect(2).err,
+            "there is no object in the input",
+        );
     }
     assert_has(&podmend("check -n db", "").expect(2).err, "kubeconfig");
 }

@@ -9,6 +9,8 @@ use crate::support::plane::{ENFORCE, MEND, Plane};
 use crate::support::{annotation, items, yaml};
 
 const PODS: usize = 150;
+/// No pod here sets this. The API server derives it from a legacy annotation, unless the pod has the same.
+const DERIVED: &str = "appArmorProfile";
 
 /// Each baseline, and whether it may change what an author set.
 const BASELINES: [(&str, bool); 4] = [
@@ -114,7 +116,7 @@ fn awkward_pod(rng: &mut Rng, minor: u32) -> Value {
 /// Whether `after` still has all that `before` set. A list of capabilities may have grown.
 fn keeps(after: &Value, before: &Value) -> bool {
     match (after, before) {
-        (_, Value::Object(members)) => members.iter().all(|(key, member)| keeps(&after[key], member)),
+        (_, Value::Object(members)) => members.iter().all(|(key, member)| key == DERIVED || keeps(&after[key], member)),
         (Value::Array(now), Value::Array(then)) => {
             now.len() >= then.len() && now.iter().zip(then).all(|(now, then)| keeps(now, then))
         }
@@ -146,7 +148,9 @@ fn assert_only_recorded_fields_changed(before: &Value, after: &Value) {
             record.lines().any(|line| line.split(['=', ' ']).next().is_some_and(|field| path.starts_with(field)))
         };
         // The API server derives requests from limits, and the pod's from its containers'.
-        let is_derived = path.starts_with("resources.requests") || names(&path.replace(".requests.", ".limits."));
+        let is_derived = path.contains(&format!("].securityContext.{DERIVED}"))
+            || path.starts_with("resources.requests")
+            || names(&path.replace(".requests.", ".limits."));
         assert!(names(path) || is_derived, "{path} changed, and the record is:\n{record}");
     }
 }

@@ -38,6 +38,9 @@ fn a_bad_edit_keeps_the_last_good_baseline_even_through_a_restart() {
     assert_eq!(replica.metric("baseline_valid"), 1.0);
 
     drop(replica);
+    plane.patch(LAST_GOOD, "merge", &serde_json::json!({"data": {"baseline.yaml": "["}})).ok();
+    assert_has(&plane.podmend("admin", "check -n probe --offline", "").expect(2).err, "is damaged");
+    plane.podmend("admin", "check -n probe --offline --config config/baseline.yaml", "").expect(0);
     plane.delete(LAST_GOOD).ok();
     assert_has(
         &plane.podmend("podmend", &format!("serve -n {HOME} --config missing.yaml"), "").expect(2).err,

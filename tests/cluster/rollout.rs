@@ -222,3 +222,70 @@ fn it_names_and_leaves_the_pods_that_it_should_not_evict() {
     );
     assert_eq!(plane.pods(&ns), before);
 }
+
+#[test]
+fn an_operators_own_pods_are_evicted_only_while_all_of_them_are_up() {
+    let plane = pool::plane();
+    let definition = crate::sources::define(&plane, "example.com", "Database");
+    let replica = install(&plane, "rules: [{name: r, removeInitContainers: [chown]}]", "");
+    let ns = plane.namespace(&[]);
+    let uid = plane.apply(&ns, &yaml("{apiVersion: example.com/v1, kind: Database, metadata: {name: main}}")).ok()["metadata"]["uid"].take();
+    let make = |name: &str, extra: &str| {
+        let mut member = pod(
+            name,
+            &format!(
+                "{extra} initContainers: [{{name: chown, image: a, securityContext: {{runAsUser: 0}}}}], {MENDABLE}"
+            ),
+        );
+        member["metadata"]["ownerReferences"] = json!([{"apiVersion": "example.com/v1", "kind": "Database", "name": "main", "uid": uid, "controller": true}]);
+        plane.set_status(&ns, name, &running(&plane.create(&ns, &member, "").ok())).ok();
+    };
+    ["p-0", "p-1", "p-2"].into_iter().for_each(|name| make(name, ""));
+    make("restore", "restartPolicy: Never,");
+    plane.label(&ns, MEND).ok();
+    let rollout =
+        || plane.podmend("admin", &format!("rollout -n {ns} --yes --settle 0s --timeout 1s"), "").expect(1).out;
+    let first = rollout();
+    assert_has(&first, "leave restore: it runs once");
+    assert_has(&first, "Stopped at p-2: after 1s, no replacement has appeared");
+    assert_has(&rollout(), "Stopped at p-1: after 1s, its owner has 2 of the 3 pods");
+    make("p-2", "");
+    plane.set_status(&ns, "p-0", &json!({"phase": "Failed", "conditions": []})).ok();
+    assert_has(&rollout(), "Stopped at p-1: after 1s, p-0 is not Ready");
+
+    for name in ["p-0", "p-1", "restore"] {
+        plane.delete(&format!("/api/v1/namespaces/{ns}/pods/{name}")).ok();
+    }
+    let check = |flags: &str| plane.podmend("admin", &format!("check -n {ns} --offline {flags}"), "");
+    assert_has(&check("").expect(0).out, "It is safe to enforce");
+    std::fs::write(plane.file("no-rule.yaml"), "version: 1").unwrap();
+    assert_has(
+        &check(&format!("--config {}", plane.file("no-rule.yaml").display())).expect(1).out,
+        "initContainers[chown]: no rule removes it any more",
+    );
+    replica.daemon.terminate();
+    wait("the Lease is given up", || plane.get(install::LEASE)["spec"]["holderIdentity"].is_null());
+    assert_has(&check("").out, "pods need podmend, which is not running");
+    plane.delete(&definition).ok();
+}
+
+#[test]
+fn a_template_that_changes_while_a_budget_holds_the_eviction_is_not_deployed() {
+    let plane = pool::plane();
+    let _podmend = install(&plane, "", "");
+    let ns = plane.namespace(&[]);
+    let mut set = stateful_set("db", 1, &pod("db", MENDABLE));
+    set["spec"]["updateStrategy"] = json!({"type": "OnDelete"});
+    plane.apply(&ns, &set).ok();
+    plane.apply(&ns, &budget("db", 0)).ok();
+    with_kubelet(&plane, &ns, |pod, _| running(pod), || await_ready(&plane, &ns, 1));
+    plane.label(&ns, MEND).ok();
+    let mut command = crate::support::process::podmend();
+    command.env("KUBECONFIG", plane.kubeconfig("admin")).args(["rollout", "-n", &ns, "--yes"]);
+    let mut rollout = crate::support::process::Daemon::spawn(&mut command, &plane.file("rollout.log"));
+    wait("the plan is made", || rollout.log().contains("replace db-0"));
+    set["spec"]["template"]["spec"]["containers"][0]["args"] = json!(["--upgrade"]);
+    plane.apply(&ns, &set).ok();
+    wait("the rollout ends", || rollout.exited().is_some());
+    assert_has(&rollout.log(), "leave db-0: evicting it would also deploy a pending change");
+}

@@ -9,7 +9,7 @@ use crate::support::{annotation, corpus, kubectl_apply_twice, read, stateful_set
 use crate::{assert_has, kubelet, pool};
 
 /// Installs a kind whose spec takes anything, at two versions.
-fn define(plane: &Plane, group: &str, kind: &str) -> String {
+pub fn define(plane: &Plane, group: &str, kind: &str) -> String {
     let plural = collection("v1", kind, "").rsplit('/').next().unwrap().to_owned();
     let version = |name, storage| json!({"name": name, "served": true, "storage": storage, "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}}});
     let definition = json!({
@@ -144,6 +144,25 @@ fn a_nested_edit_of_a_mongodb_resource_is_found_through_the_owners() {
     assert_has(
         annotation(&next_pod(&plane, &ns, "example-arb-0"), "injected"),
         "requests.cpu=750m (source mongodb-community, was 500m)",
+    );
+
+    // A replica that cannot read the source must not take the pod back to what it would be without.
+    drop(replica);
+    plane.delete(install::LEASE).ok();
+    plane.set_status(&ns, "example-arb-0", &status).ok();
+    let baseline = std::fs::read_to_string(install::baseline_file(&plane)).unwrap();
+    install::write_baseline(&plane, "resizeInPlace: true");
+    install::grant_rights(&plane);
+    let resources = collection("mongodbcommunity.mongodb.com/v1", "MongoDBCommunity", "");
+    wait("the right is gone", || plane.call_as("podmend", reqwest::Method::GET, &resources, "", None).code == 403);
+    install::write_baseline(&plane, &baseline);
+    let blind = Replica::spawn(&plane, "podmend", "");
+    install::route_to(&plane, &blind);
+    reported(&plane, &ns, "RestartNeeded");
+    assert!(!json!(plane.events(&ns, "RestartNeeded", "")).to_string().contains("no longer wanted"));
+    assert_has(
+        &plane.dry_run(&ns, &corpus("mongodb-community")).warnings.concat(),
+        "the source mongodb-community could not be read",
     );
     plane.delete(&definition).ok();
 }

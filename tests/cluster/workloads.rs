@@ -24,7 +24,7 @@ fn a_blocked_workload_draws_a_warning_and_is_refused_only_for_what_an_update_add
     let replica = install(&plane, "", "");
     let ns = plane.namespace(&[MEND]);
     let mut old = stateful_set("old", 0, &pod("db", BLOCKED));
-    kubectl_apply_twice(&plane, &ns, &old);
+    kubectl_apply_twice(&plane, &ns, &stateful_set("applied", 0, &pod("db", BLOCKED)));
     let warned = plane.apply(&ns, &old);
     assert_has(&warned.warnings.concat(), "podmend: its pods would be blocked: volumes[logs].hostPath");
     assert_eq!(warned.ok()["spec"]["template"], plane.dry_run("default", &old).ok()["spec"]["template"]);

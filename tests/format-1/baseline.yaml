@@ -57,8 +57,9 @@ rules:
           appArmorProfile: {type: Localhost, localhostProfile: db}
           seLinuxOptions: {type: container_t}
           windowsOptions: {gmsaCredentialSpecName: db, gmsaCredentialSpec: "{}", hostProcess: false}
-    removeInitContainers: [chown]
     templates: true
+  - name: no-chown
+    removeInitContainers: [chown]
   - name: trusted
     match: {containers: [exporter]}
     assumeNonRoot: true

@@ -17,9 +17,9 @@ metadata:
     podmend.io/would-inject: "securityContext.seccompProfile.type=RuntimeDefault (defaults)"
     podmend.io/ignore: "false"
     podmend.io/skip: "false"
-    podmend.io/config-hash: 54af26b48fef
+    podmend.io/config-hash: 2fefd96d2920
     podmend.io/injected: |-
-      metadata.annotations[container.apparmor.security.beta.kubernetes.io/chown] removed (rule every-match, was runtime/default)
+      metadata.annotations[container.apparmor.security.beta.kubernetes.io/chown] removed (rule no-chown, was runtime/default)
       securityContext.seccompProfile.type=RuntimeDefault (defaults)
       metadata.labels[example.com/hardened]=true (defaults)
       metadata.annotations[example.com/note]="two\nlines" (defaults)
@@ -60,7 +60,7 @@ metadata:
       containers[exporter].securityContext.allowPrivilegeEscalation=false (defaults)
       containers[exporter].securityContext.capabilities.drop=[ALL] (defaults)
       containers[exporter].resources.requests.memory=48Mi (defaults, in template)
-      initContainers[chown] removed (rule every-match)
+      initContainers[chown] removed (rule no-chown)
   ownerReferences:
   - apiVersion: apps/v1
     kind: StatefulSet

@@ -292,6 +292,12 @@ impl Plane {
 
     /// Runs a podmend command as a user of the cluster.
     pub fn podmend(&self, user: &str, args: &str, input: &str) -> Ran {
-        process::run(process::podmend().env("KUBECONFIG", self.kubeconfig(user)).args(args.split_whitespace()), input)
+        process::run(
+            process::podmend()
+                .env("KUBECONFIG", self.kubeconfig(user))
+                .env("XDG_STATE_HOME", self.file("state"))
+                .args(args.split_whitespace()),
+            input,
+        )
     }
 }

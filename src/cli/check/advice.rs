@@ -15,6 +15,7 @@ pub struct Circumstances<'a> {
     pub program: &'a str,
     pub level: Level,
     pub presence: Presence,
+    pub is_down: bool,
     /// Whether the baseline that was judged is the one in force.
     pub is_in_force: bool,
     /// The file that the baseline came from.
@@ -73,6 +74,9 @@ fn obstacle(
     match c.presence {
         _ if !needs_podmend => None,
         Presence::Absent => Some(("pods need podmend, which is not installed".to_owned(), install)),
+        _ if c.is_down => {
+            Some(("pods need podmend, which is not running".to_owned(), format!("kubectl get pods -n {}", c.home)))
+        }
         _ if !c.is_in_force => {
             Some(("pods need podmend, and this baseline is not known to be the one in force".to_owned(), install))
         }

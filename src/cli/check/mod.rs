@@ -13,7 +13,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 
-use super::connect::{self, Cluster};
+use super::connect::{self, Cluster, Presence};
 use super::{Global, Status, output, program};
 use crate::assess::Verdict;
 use crate::baseline::Baseline;
@@ -118,6 +118,10 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
     output::progress("");
 
     let (level, file) = (args.level.unwrap_or(baseline.level), global.config_path().map(|path| path.to_string_lossy()));
+    let is_down = match live.filter(|cluster| cluster.presence == Presence::Installed) {
+        Some(cluster) => cluster.is_podmend_down().await,
+        None => false,
+    };
     let advice = live.map(|cluster| {
         let is_in_force = cluster.installed.as_ref().is_some_and(|installed| installed.hash == baseline.hash);
         advise(
@@ -126,6 +130,7 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
                 program: program(),
                 level,
                 presence: cluster.presence,
+                is_down,
                 is_in_force,
                 file: file.as_deref(),
                 home: &cluster.home,

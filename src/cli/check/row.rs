@@ -10,11 +10,11 @@ use crate::baseline::{self, Baseline, Fragment, Origin};
 use crate::finding::{Finding, Kind};
 use crate::mend::{self, Context, Plan};
 use crate::pod::resources::request;
-use crate::pod::{List, Owner, Place, Pod};
+use crate::pod::{Key, List, Owner, Place, Pod};
 use crate::registry::{Image, User};
 use crate::standards::{self, Level};
 use crate::text;
-use crate::workload::missing_volumes;
+use crate::workload::{WorkloadKind, missing_volumes};
 
 /// The most different pods of one workload that are kept for `--suggest`.
 const MOST_SPECIMENS: usize = 8;
@@ -28,6 +28,7 @@ pub struct Undeclared {
     pub assumed: bool,
     /// The UID that the runtime reports for it.
     pub reported: Option<i64>,
+    pub reported_group: Option<i64>,
     /// Whether it is running under `runAsNonRoot` now.
     pub proven: bool,
 }
@@ -218,12 +219,15 @@ impl Row {
                 unvouched,
                 assumed: assumed && !unvouched,
                 reported: None,
+                reported_group: None,
                 proven: false,
             });
             if let Some((live, pod)) = live.map(|live| (live, live.view()))
                 && let Some(place) = pod.find(&container.name).filter(|place| pod.uid(*place).is_none())
             {
-                entry.reported = entry.reported.or(live.reported_uid(&container.name));
+                if let Some(user) = live.reported_user(&container.name) {
+                    (entry.reported, entry.reported_group) = (Some(user.uid), Some(user.gid));
+                }
                 entry.proven |= pod.runs_as_non_root(place) && live.has_started(&container.name);
             }
         }
@@ -287,6 +291,16 @@ impl Row {
         let passes_alone = self.take_next(&enforced.authored, &enforced.next, Some(live), setting);
         let counts = |finding: &&Finding| finding.kind != Kind::Withheld || differs;
         now.findings.iter().chain(&now.next.findings).filter(counts).for_each(|finding| self.find(finding.clone()));
+        let has_template = now.pod.owner().is_some_and(|owner| WorkloadKind::of(owner).is_some());
+        for (place, _) in now.next.pod.containers().filter(|(_, container)| container.lost && !has_template) {
+            self.verdict = self.verdict.max(Verdict::AtRisk);
+            self.find(Finding::new(
+                Kind::Risk,
+                now.next.pod.field(place, &Key::default()),
+                "no rule removes it any more, so it would come back, and only its operator knows what it holds",
+                "keep the rule, or turn the container off in the operator and replace the pod",
+            ));
+        }
         let fails = enforced.verdict != Verdict::Passes;
         self.failing_pods += usize::from(fails);
         if fails || !passes_alone && (!setting.mends || differs) {
@@ -312,7 +326,7 @@ impl Row {
         let matters = move |known: &Undeclared| known.unvouched || known.assumed || for_suggestions;
         self.undeclared
             .iter()
-            .filter(move |(_, known)| matters(known) && known.reported.is_none() && !known.proven)
+            .filter(move |(_, known)| matters(known) && (known.reported.is_none() || known.assumed) && !known.proven)
             .map(|((_, image), _)| image)
     }
 
@@ -332,7 +346,7 @@ impl Row {
         }
         if let Some(specimen) = self.specimens.first().filter(|_| !risks.is_empty()) {
             mend::advise(&mut risks, &specimen.pod, baseline, &self.namespace);
-            self.verdict = Verdict::AtRisk;
+            self.verdict = self.verdict.max(Verdict::AtRisk);
         }
         risks.into_iter().for_each(|risk| self.find(risk));
         self.findings.sort_by_key(|finding| (finding.kind != Kind::Blocker, finding.kind != Kind::Risk));

@@ -51,9 +51,11 @@ fn evidence(known: Option<&Undeclared>, user: Option<&User>) -> Evidence {
             Evidence::NonRoot("it is running under runAsNonRoot".to_owned())
         }
         (Some(0), _) => undecided("it is running as root"),
-        (Some(uid), _) => {
-            Evidence::Uid { uid, group: None, how: format!("the runtime reports that it is running as UID {uid}") }
-        }
+        (Some(uid), _) => Evidence::Uid {
+            uid,
+            group: known.and_then(|known| known.reported_group),
+            how: format!("the runtime reports that it is running as UID {uid}"),
+        },
         (None, Some(User::Number(uid))) => Evidence::NonRoot(format!("its config in the registry gives USER {uid}")),
         (None, Some(User::Root)) => undecided("its image runs as root"),
         (None, Some(User::Name { name, uid: Ok(uid), group })) => Evidence::Uid {

@@ -1,20 +1,18 @@
 //! `podmend rollout`.
 //!
-//! It keeps no state. Which pods need a restart is read from the pods, so a second run carries on.
+//! Which pods need a restart is read from the pods, so a second run carries on.
 
 mod replace;
 mod steps;
+mod vacancy;
 mod vet;
 
 use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
-use futures::StreamExt;
 use kube::Client;
 use kube::api::{Api, ListParams};
-use kube::runtime::reflector::{self, Store};
-use kube::runtime::watcher;
 
 use super::connect::{self, Cluster};
 use super::output::{self, BOLD, GREEN, Page, RED, YELLOW};
@@ -26,6 +24,7 @@ use crate::cluster::{self, owners::Owners};
 use crate::mend::Context;
 use crate::namespace::is_off_limits;
 use crate::{names, text};
+use replace::Eviction;
 use steps::Step;
 use vet::Left;
 
@@ -68,8 +67,10 @@ struct Rollout<'a> {
     baseline: Baseline,
     survey: Survey<'a>,
     owners: Owners,
-    /// The namespace's pods, kept fresh by a watch.
-    pods: Store<LivePod>,
+    /// The namespace's pods, as last listed.
+    pods: Vec<LivePod>,
+    /// How long to wait before listing them again.
+    pause: Duration,
     /// The replacements that this run has seen settle.
     settled: HashSet<String>,
 }
@@ -157,32 +158,21 @@ impl Rollout<'_> {
         let (mut replaced, mut is_stuck) = (0, false);
         for Step { live: planned, .. } in steps {
             let name = planned.name();
-            let current =
-                |rollout: &Self| rollout.pods.find(|live| live.uid() == planned.uid() && !live.is_terminating());
-            if current(self).is_some()
-                && let Err(reason) = self.await_family(&planned).await
-            {
-                return self.stop(name, &reason, false);
-            }
-            // Time has passed since the plan, so the pod is judged again.
-            let now = current(self)
-                .map(|live| (self.assess(&live), live))
-                .filter(|(assessment, _)| !assessment.stale.is_empty());
-            let Some((assessment, live)) = now else {
-                say(GREEN, &format!("{name} no longer needs a restart"))?;
-                continue;
+            let live = match self.evict(planned.uid()).await? {
+                Eviction::Done(live) => live,
+                Eviction::Stopped(reason) => return self.stop(name, &reason, false),
+                Eviction::Needless => {
+                    say(GREEN, &format!("{name} no longer needs a restart"))?;
+                    continue;
+                }
+                Eviction::Left(left) => {
+                    is_stuck |= matches!(left, Left::Because(_));
+                    say(RED, &format!("leave {name}: {}", left.reason()))?;
+                    continue;
+                }
             };
-            if let Some(left) = self.vet(&live, &assessment).await? {
-                is_stuck |= matches!(left, Left::Because(_));
-                say(RED, &format!("leave {name}: {}", left.reason()))?;
-                continue;
-            }
-            let before: HashSet<String> = self.pods.state().iter().map(|live| live.uid().to_owned()).collect();
-            if let Err(reason) = self.evict(&live).await? {
-                return self.stop(name, &reason, false);
-            }
             say(anstyle::Style::new(), &format!("evicted {name}"))?;
-            match self.await_replacement(&live, &before).await {
+            match self.await_replacement(&live).await {
                 Ok(new) => say(GREEN, &format!("{new} is Ready and has settled"))?,
                 Err(reason) => return self.stop(name, &reason, true),
             }
@@ -216,17 +206,22 @@ pub(super) async fn run(args: &Args, global: &Global) -> Result<Status> {
     let api: Api<LivePod> = Api::namespaced(cluster.client.clone(), namespace);
     let params = ListParams { label_selector: args.selector.clone(), ..ListParams::default() };
     let selected = cluster::list(api.clone(), params).await.context("cannot list the pods")?;
-    let (pods, mut writer) = reflector::store();
-    tokio::spawn(cluster::watch(api, watcher::Config::default(), "pods").for_each(move |event| {
-        writer.apply_watcher_event(&event);
-        std::future::ready(())
-    }));
-    tokio::time::timeout(Duration::from_secs(60), pods.wait_until_ready()).await.context("cannot watch the pods")??;
+    let pods = cluster::list(api, ListParams::default()).await.context("cannot list the pods")?;
 
     let (client, evictor) = (cluster.client.clone(), connect::client(global, false).await?);
     let owners = Owners::new(client.clone());
-    let mut rollout =
-        Rollout { args, namespace, client, evictor, baseline, survey, owners, pods, settled: HashSet::new() };
+    let mut rollout = Rollout {
+        args,
+        namespace,
+        client,
+        evictor,
+        baseline,
+        survey,
+        owners,
+        pods,
+        pause: replace::POLL,
+        settled: HashSet::new(),
+    };
     let (steps, is_stuck) = rollout.show_plan(&selected).await?;
     if args.dry_run || steps.is_empty() {
         return Ok(Status::trouble_if(is_stuck));

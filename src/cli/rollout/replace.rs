@@ -6,24 +6,35 @@ use std::time::Duration;
 use anyhow::Result;
 use jiff::Timestamp;
 use kube::Resource;
+use kube::api::{Api, ListParams, PostParams};
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
-use super::Rollout;
+use super::vet::Left;
+use super::{Rollout, vacancy};
 use crate::assess::{LivePod, start};
 use crate::cli::output;
-use crate::cluster::call;
+use crate::cluster::{self, call};
 use crate::mend::Record;
 use crate::pod::Owner;
 use crate::text;
 
-/// How often the watched pods are looked at.
-const POLL: Duration = Duration::from_millis(200);
-/// How often an eviction that a budget refused is tried again.
-const EVICTION_RETRY: Duration = Duration::from_secs(1);
+/// How often the pods are listed, at most. A large namespace is listed less often.
+pub(super) const POLL: Duration = Duration::from_millis(300);
+/// How long to wait after a refusal.
+const RETRY: Duration = Duration::from_secs(1);
 
 /// Why a rollout stops.
 pub type Stop = String;
+
+/// What became of a pod whose turn it was.
+pub enum Eviction {
+    Done(Box<LivePod>),
+    /// It has gone, or no longer needs a restart.
+    Needless,
+    Left(Left),
+    Stopped(Stop),
+}
 
 /// How long a pod has been Ready, if it is. This also covers one that an interrupted rollout had just made.
 fn ready_for(live: &LivePod) -> Option<Duration> {
@@ -85,10 +96,18 @@ impl Rollout<'_> {
         if let Some(down) = others().find(|member| !member.is_ready()) {
             return Some((format!("{} is not Ready", down.name()), false));
         }
+        if let Some((size, file)) = vacancy::expected(live).filter(|(size, _)| members.len() < *size) {
+            let trouble = format!(
+                "its owner has {} of the {size} pods that it had before an earlier eviction; if that is right, delete {}",
+                members.len(),
+                file.display()
+            );
+            return Some((trouble, false));
+        }
         for (workload, object) in &self.survey.workloads {
             let is_kin = self.survey.chain(Some(&workload.this)).last().map(|top| &top.uid)
                 == family.as_ref().map(|family| &family.uid);
-            let is_its = |member: &&std::sync::Arc<LivePod>| {
+            let is_its = |member: &&&LivePod| {
                 self.survey.chain(Owner::of(&member.metadata).as_ref()).any(|o| o.uid == workload.this.uid)
             };
             let wanted = object["spec"]["replicas"]
@@ -109,65 +128,98 @@ impl Rollout<'_> {
         Some((format!("{} has not been Ready for long", fresh.name()), true))
     }
 
-    /// Waits until every other pod of the family is Ready.
-    pub(super) async fn await_family(&self, live: &LivePod) -> Result<(), Stop> {
-        let deadline = self.deadline();
-        while let Some((trouble, passes)) = self.family_trouble(live) {
-            if Instant::now() >= deadline + if passes { self.args.settle } else { Duration::ZERO } {
-                return Err(self.timed_out(&trouble));
-            }
-            output::progress(&format!("waiting: {trouble}"));
-            sleep(POLL).await;
+    /// Reads the pods afresh, after a pause if `patiently`. Nothing is decided on a cache, which could have gone stale unseen.
+    async fn refresh(&mut self, patiently: bool, deadline: Instant) -> Result<(), Stop> {
+        if patiently {
+            sleep(self.pause).await;
         }
-        Ok(())
+        loop {
+            let start = Instant::now();
+            match cluster::list(Api::namespaced(self.client.clone(), self.namespace), ListParams::default()).await {
+                Ok(pods) => {
+                    (self.pods, self.pause) = (pods, POLL.max(4 * start.elapsed()));
+                    return Ok(());
+                }
+                Err(error) if Instant::now() >= deadline => {
+                    return Err(self.timed_out(&format!("the pods cannot be read: {error}")));
+                }
+                Err(error) => output::progress(&format!("waiting: the pods cannot be read: {error}")),
+            }
+            sleep(RETRY).await;
+        }
     }
 
-    /// Evicts this very pod, as soon as its disruption budget allows.
-    pub(super) async fn evict(&self, live: &LivePod) -> Result<Result<(), Stop>> {
+    async fn try_evict(&self, live: &LivePod) -> Result<(), cluster::Error> {
         let eviction = json!({
             "apiVersion": "policy/v1",
             "kind": "Eviction",
             "metadata": {"name": live.name(), "namespace": self.namespace},
             "deleteOptions": {"preconditions": {"uid": live.uid()}},
         });
-        let (pods, deadline) =
-            (kube::core::Request::new(LivePod::url_path(&(), Some(self.namespace))), self.deadline());
+        let pods = kube::core::Request::new(LivePod::url_path(&(), Some(self.namespace)));
+        let request =
+            pods.create_subresource("eviction", live.name(), &PostParams::default(), eviction.to_string().into_bytes());
+        call(self.evictor.request_text(request.map_err(kube::Error::BuildRequest)?)).await.map(drop)
+    }
+
+    /// Evicts this very pod, once its family and its disruption budget allow. Everything is judged anew before each try.
+    pub(super) async fn evict(&mut self, uid: &str) -> Result<Eviction> {
+        let (deadline, mut patiently) = (self.deadline(), false);
         loop {
-            if let Err(stop) = self.await_family(live).await {
-                return Ok(Err(stop));
+            if let Err(stop) = self.refresh(std::mem::replace(&mut patiently, true), deadline).await {
+                return Ok(Eviction::Stopped(stop));
             }
-            let request = pods.create_subresource(
-                "eviction",
-                live.name(),
-                &Default::default(),
-                eviction.to_string().into_bytes(),
-            )?;
-            match call(self.evictor.request_text(request)).await {
-                Ok(_) => return Ok(Ok(())),
-                // It went by itself, and its replacement is waited for all the same.
-                Err(error) if matches!(error.code(), Some(404 | 409)) => return Ok(Ok(())),
-                Err(error) if error.code() == Some(429) && Instant::now() < deadline => {
-                    output::progress(&format!("waiting: {error}"))
+            let live = self.pods.iter().find(|live| live.uid() == uid && !live.is_terminating() && !live.is_finished());
+            let Some((assessment, live)) =
+                live.map(|live| (self.assess(live), live.clone())).filter(|(found, _)| !found.stale.is_empty())
+            else {
+                return Ok(Eviction::Needless);
+            };
+            let (obstacle, grace) = match self.family_trouble(&live) {
+                Some((trouble, passes)) => (trouble, if passes { self.args.settle } else { Duration::ZERO }),
+                None => {
+                    if let Some(left) = self.vet(&live, &assessment).await? {
+                        return Ok(Eviction::Left(left));
+                    }
+                    let family = self.family(&live);
+                    vacancy::note(&live, self.members(family.as_ref()).len());
+                    match self.try_evict(&live).await {
+                        Ok(()) => return Ok(Eviction::Done(Box::new(live))),
+                        // It may have gone through.
+                        Err(error) if error.code().is_none() => return Err(error.into()),
+                        Err(error) if matches!(error.code(), Some(404 | 409)) => {
+                            (format!("the pod kept changing: {error}"), Duration::ZERO)
+                        }
+                        Err(error) if error.code() == Some(429) => {
+                            vacancy::clear(&live);
+                            sleep(RETRY).await;
+                            (format!("the eviction was still refused: {error}"), Duration::ZERO)
+                        }
+                        Err(error) => {
+                            vacancy::clear(&live);
+                            return Ok(Eviction::Stopped(format!("the eviction was refused: {error}")));
+                        }
+                    }
                 }
-                Err(error) if error.code() == Some(429) => {
-                    return Ok(Err(self.timed_out(&format!("the eviction was still refused: {error}"))));
-                }
-                Err(error) if error.code().is_some() => return Ok(Err(format!("the eviction was refused: {error}"))),
-                Err(error) => return Err(error.into()),
+            };
+            if Instant::now() >= deadline + grace {
+                return Ok(Eviction::Stopped(self.timed_out(&obstacle)));
             }
-            sleep(EVICTION_RETRY).await;
+            output::progress(&format!("waiting: {obstacle}"));
         }
     }
 
-    /// Waits until a pod that is not among `before` has taken the place of `old`, and has stayed Ready.
-    pub(super) async fn await_replacement(&mut self, old: &LivePod, before: &HashSet<String>) -> Result<String, Stop> {
+    /// Waits until a new pod has taken the place of `old`, and has stayed Ready.
+    pub(super) async fn await_replacement(&mut self, old: &LivePod) -> Result<String, Stop> {
         let (deadline, family) = (self.deadline(), self.family(old));
-        let workload = |live: &LivePod| {
-            self.survey.workload_above(Owner::of(&live.metadata).as_ref()).map(|owner| owner.uid.clone())
-        };
+        let before: HashSet<String> = self.pods.iter().map(|live| live.uid().to_owned()).collect();
         let has_stable_name = Owner::of(&old.metadata).is_some_and(|owner| owner.kind == "StatefulSet");
         let mut ready: Option<(String, i32, Instant)> = None;
         loop {
+            self.refresh(true, deadline + self.args.settle).await?;
+            let workload = |live: &LivePod| {
+                self.survey.workload_above(Owner::of(&live.metadata).as_ref()).map(|owner| owner.uid.clone())
+            };
             let mut fresh = self.members(family.as_ref());
             fresh.retain(|live| {
                 !before.contains(live.uid())
@@ -185,8 +237,10 @@ impl Rollout<'_> {
                     if new.uid() == uid && new.is_ready() && restarts(new) == *count =>
                 {
                     if since.elapsed() >= self.args.settle {
+                        let name = new.name().to_owned();
                         self.settled.insert(uid.clone());
-                        return Ok(new.name().to_owned());
+                        vacancy::clear(old);
+                        return Ok(name);
                     }
                     output::progress(&format!("{} is Ready, and settling", new.name()));
                 }
@@ -209,7 +263,6 @@ impl Rollout<'_> {
                     output::progress(&format!("waiting: {what}"));
                 }
             }
-            sleep(POLL).await;
         }
     }
 }

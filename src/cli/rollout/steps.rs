@@ -1,7 +1,6 @@
 //! The order of a rollout, and the warnings that go with each pod. No I/O happens here.
 
 use std::cmp::Reverse;
-use std::sync::Arc;
 
 use super::Rollout;
 use crate::assess::{Assessment, LivePod};
@@ -11,7 +10,7 @@ use crate::workload::WorkloadKind;
 
 /// One pod that needs a restart.
 pub struct Step {
-    pub live: Arc<LivePod>,
+    pub live: LivePod,
     pub assessment: Assessment,
 }
 
@@ -26,18 +25,18 @@ impl Rollout<'_> {
     }
 
     /// The pods of a family that are meant to keep running.
-    pub(super) fn members(&self, family: Option<&Owner>) -> Vec<Arc<LivePod>> {
-        let is_job = |live: &LivePod| Owner::of(&live.metadata).is_some_and(|owner| owner.kind == "Job");
-        let mut members = self.pods.state();
-        members.retain(|live| {
-            !live.is_finished() && !is_job(live) && self.family(live).map(|f| f.uid) == family.map(|f| f.uid.clone())
-        });
-        members
+    pub(super) fn members(&self, family: Option<&Owner>) -> Vec<&LivePod> {
+        // A built-in workload replaces a failed pod and may leave it lying. Under an operator it is a member that is down.
+        let is_replaced = |live: &LivePod| {
+            live.is_finished() && Owner::of(&live.metadata).is_some_and(|owner| WorkloadKind::of(&owner).is_some())
+        };
+        let is_kin = |live: &LivePod| self.family(live).map(|top| top.uid).as_ref() == family.map(|top| &top.uid);
+        self.pods.iter().filter(|live| !live.spec.runs_once() && !is_replaced(live) && is_kin(live)).collect()
     }
 
     /// The pods that need a restart, family by family: those that are down first, then from the highest ordinal.
     pub(super) fn steps(&self, selected: &[LivePod]) -> Vec<Step> {
-        let step = |live: &LivePod| Step { assessment: self.assess(live), live: Arc::new(live.clone()) };
+        let step = |live: &LivePod| Step { assessment: self.assess(live), live: live.clone() };
         let mut steps: Vec<Step> =
             selected.iter().filter(|live| !live.is_finished() && !live.is_terminating()).map(step).collect();
         steps.retain(|step| !step.assessment.stale.is_empty());
@@ -70,7 +69,7 @@ impl Rollout<'_> {
             warnings.push(format!("the data in these emptyDir volumes is lost: {}", scratch.join(", ")));
         }
         for (name, uid) in assessment.changed_uids() {
-            if uid.is_none() || uid != live.reported_uid(name) {
+            if uid.is_none() || uid != live.reported_user(name).map(|user| user.uid) {
                 let uid = uid.map_or_else(|| "its image's".to_owned(), |uid| uid.to_string());
                 warnings.push(format!(
                     "the UID of {} changes to {uid}, so it may be unable to use the files that it wrote",
@@ -87,10 +86,8 @@ impl Rollout<'_> {
             ));
         }
         if let Some(owner) = assessment.pod.owner().filter(|owner| WorkloadKind::of(owner).is_none()) {
-            warnings.push(format!(
-                "it is left to the operator of {} {} to recreate it, from its current spec",
-                owner.kind, owner.name
-            ));
+            let members = text::count(self.members(self.family(live).as_ref()).len(), "pod");
+            warnings.push(format!("the operator of {} {} recreates it from its current spec; make sure that {members} is all that it should have", owner.kind, owner.name));
         }
         warnings
     }

@@ -37,6 +37,7 @@ fn never(pod: &Pod) -> Option<Left> {
         _ if pod.is_ignored() => "it is annotated podmend.io/ignore",
         None => "nothing would recreate it",
         Some(owner) if WorkloadKind::of(owner).is_some_and(|kind| kind.kind == "Job") => "it is a Job's pod",
+        Some(_) if pod.spec.runs_once() => "it runs once, so nothing may recreate it",
         Some(_) => return None,
     };
     Some(Left::ByDesign(reason))

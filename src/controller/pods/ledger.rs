@@ -6,10 +6,10 @@ use super::loops::Loops;
 use super::notes;
 use crate::assess::drift::{self, Drift};
 use crate::assess::{Assessment, LivePod, resize, start};
-use crate::cluster::Outage;
 use crate::cluster::owners::Owners;
+use crate::controller::Shared;
 use crate::controller::digest::{Digest, History, Images, Strings};
-use crate::controller::{self, Shared};
+use crate::controller::resize::{Attempt, Resizer};
 use crate::events::{Held, Reason, Report, Subject};
 use crate::mend::{Change, Context, Record};
 use crate::namespace::{Policy, is_off_limits};
@@ -25,7 +25,7 @@ pub(super) struct Ledger<'a> {
     strings: Strings,
     owners: Owners,
     loops: Loops,
-    resizes: Outage,
+    pub resizer: Resizer,
 }
 
 fn version_of(live: &LivePod) -> u64 {
@@ -41,7 +41,7 @@ impl<'a> Ledger<'a> {
             strings: Strings::default(),
             owners: Owners::new(shared.client.clone()),
             loops: Loops::new(),
-            resizes: Outage::new("resizing pods"),
+            resizer: Resizer::new(),
         }
     }
 
@@ -93,15 +93,16 @@ impl<'a> Ledger<'a> {
 
     fn assess(&self, live: &LivePod, policy: &Policy) -> Assessment {
         let (baseline, namespace) = (self.shared.memory.baseline(), live.namespace());
+        let pod = if baseline.sources.is_empty() { Pod::default() } else { live.view() };
         let facts = self.shared.memory.facts();
-        let fragments = if baseline.sources.is_empty() {
-            Vec::new()
-        } else {
-            facts.fragments(&baseline, &live.view(), namespace, None)
-        };
+        let fragments = facts.fragments(&baseline, &pod, namespace, None);
+        let is_blind = facts.catalog.unread(&baseline.sources, &pod, namespace).is_some();
         let cx = Context::new(namespace, policy.enforced, baseline.level, facts.version(namespace));
         drop(facts);
-        Assessment::new(live, &baseline, &Context { fragments: &fragments, ..cx })
+        let mut assessment = Assessment::new(live, &baseline, &Context { fragments: &fragments, ..cx });
+        // Without its source, what a pod should have is not known, and the defaults would seem right.
+        assessment.stale.retain(|_| !is_blind);
+        assessment
     }
 
     /// Resizes a pod if that is wanted and has not been tried. Returns `None` if a newer version is on its way.
@@ -111,26 +112,17 @@ impl<'a> Ledger<'a> {
             return Some((live, assessment));
         }
         let changes = resize::candidates(&live, &assessment, |change| history.tried.contains(&change.summary()));
-        if changes.is_empty() {
-            return Some((live, assessment));
-        }
-        let result = controller::resize::apply(self.shared, &live, &changes, &baseline.hash).await;
-        match &result {
-            Err(error) if error.is_conflict() => return None,
-            // Without the right, or without the server, nothing was tried on the pod.
-            Err(error)
-                if matches!(error.code(), None | Some(401 | 429 | 500..))
-                    || error.to_string().contains("cannot patch") => {}
-            _ => history.tried.extend(changes.iter().map(Change::summary)),
-        }
-        self.resizes.pace(&result.as_ref().map(drop), std::time::Duration::ZERO);
-        Some(match result {
-            Ok(resized) => {
-                let assessment = self.assess(&resized, policy);
-                (resized, assessment)
+        match self.resizer.resize(self.shared, &live, &changes, &baseline.hash).await {
+            Attempt::Outdated => None,
+            Attempt::NotMade => Some((live, assessment)),
+            Attempt::Made(resized) => {
+                history.tried.extend(changes.iter().map(Change::summary));
+                Some(resized.map_or((live, assessment), |resized| {
+                    let assessment = self.assess(&resized, policy);
+                    (*resized, assessment)
+                }))
             }
-            Err(_) => (live, assessment),
-        })
+        }
     }
 
     /// A container's image in the template of the pod's owner.

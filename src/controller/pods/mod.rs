@@ -48,7 +48,11 @@ pub(super) async fn run(shared: &Shared) {
     let (mut ledger, mut outage) = (Ledger::new(shared), Outage::new("listing pods"));
     let (mut pending, mut due) = (BTreeSet::new(), Instant::now());
     loop {
+        let resume = ledger.resizer.postponed.as_ref().map(|(at, _)| *at);
         tokio::select! {
+            () = sleep_until(resume.unwrap_or(due)), if resume.is_some() => {
+                pending.extend(ledger.resizer.postponed.take().into_iter().flat_map(|(_, namespaces)| namespaces));
+            }
             event = events.next() => match event {
                 Some(Event::Init) => ledger.listing += 1,
                 Some(Event::InitApply(pod)) => ledger.observe(pod, false).await,
