@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::baseline::{self, Baseline, Syntax};
 use crate::pod::json;
-use crate::workload::Workload;
+use crate::workload::{Workload, WorkloadKind};
 use crate::{document, text};
 
 /// The largest manifest file.
@@ -106,13 +106,22 @@ fn collect(mut object: Value, file: &str, manifests: &mut Vec<Manifest>) -> Resu
     }
     let named = || format!("{} {}", text::name(&kind), text::name(json::string(&object, &["metadata", "name"])));
     let workload = Workload::read(&object).with_context(named)?;
+    if let Some(meant) = WorkloadKind::meant_by(&api_version, &kind).filter(|_| workload.is_none()) {
+        bail!(
+            "{}: there is no such kind in {}; did you mean {} of {}?",
+            named(),
+            text::name(&api_version),
+            meant.kind,
+            meant.api_version
+        );
+    }
     manifests.push(Manifest { file: file.to_owned(), object, workload });
     Ok(())
 }
 
 /// Every object in these files and folders, in order. `-` is standard input.
 pub fn read_manifests(paths: &[PathBuf]) -> Result<Vec<Manifest>> {
-    let mut manifests = Vec::new();
+    let (mut manifests, mut is_empty) = (Vec::new(), !paths.is_empty());
     for path in paths {
         let mut files = Vec::new();
         if path.is_dir() {
@@ -124,10 +133,13 @@ pub fn read_manifests(paths: &[PathBuf]) -> Result<Vec<Manifest>> {
         for path in &files {
             let file = shown(path);
             let documents = document::read(&read_limited(path, MAX_MANIFEST)?).with_context(|| file.clone())?;
+            is_empty &= documents.is_empty();
             for (index, document) in documents.into_iter().enumerate() {
                 collect(document, &file, &mut manifests).with_context(|| format!("{file}: document {}", index + 1))?;
             }
         }
     }
+    // This is what a failed `helm template` leaves in a pipe.
+    ensure!(!is_empty, "there is no object in the input");
     Ok(manifests)
 }
