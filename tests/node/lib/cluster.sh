@@ -14,11 +14,14 @@ create_network() {
   ip link set pods up
 }
 
-# One self-signed certificate is the CA, the API server's and the administrator's.
+# One self-signed certificate is the CA and the administrator's. rustls refuses a CA as a server's
+# certificate, so the API server has its own.
 create_credentials() {
   openssl req -x509 -newkey rsa:2048 -nodes -subj /O=system:masters/CN=admin \
-    -addext "subjectAltName=IP:$node_address,IP:$kubernetes_service,DNS:kubernetes.default.svc" \
     -keyout /run/node/key -out /run/node/certificate 2>/dev/null
+  openssl req -x509 -key /run/node/key -subj /CN=kube-apiserver -CA /run/node/certificate -CAkey /run/node/key \
+    -addext basicConstraints=CA:FALSE -out /run/node/serving \
+    -addext "subjectAltName=IP:$node_address,IP:$kubernetes_service,DNS:kubernetes.default.svc" 2>/dev/null
   {
     kubectl config set-cluster node --server="https://$node_address" --certificate-authority=/run/node/certificate
     kubectl config set-credentials admin --client-certificate=/run/node/certificate --client-key=/run/node/key
@@ -41,7 +44,7 @@ start_cluster() {
   # Aggregator routing makes the API server call a webhook's Service by its ready endpoints.
   daemon kube-apiserver --etcd-servers=http://127.0.0.1:2379 --advertise-address="$node_address" --secure-port=443 \
     --service-cluster-ip-range=10.96.0.0/16 --enable-aggregator-routing --authorization-mode=RBAC \
-    --tls-cert-file="$certificate" --tls-private-key-file="$key" --client-ca-file="$certificate" \
+    --tls-cert-file=/run/node/serving --tls-private-key-file="$key" --client-ca-file="$certificate" \
     --service-account-issuer=https://kubernetes.default.svc \
     --service-account-key-file="$key" --service-account-signing-key-file="$key" \
     --kubelet-client-certificate="$certificate" --kubelet-client-key="$key" --kubelet-preferred-address-types=InternalIP
