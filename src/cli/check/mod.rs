@@ -5,6 +5,7 @@ mod gather;
 mod row;
 mod suggest;
 mod table;
+mod undeclared;
 mod yaml;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};

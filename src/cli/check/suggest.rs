@@ -6,7 +6,8 @@ use anyhow::{Context as _, Result};
 use serde_json::{Value, json};
 
 use super::gather::Judge;
-use super::row::{Row, Specimen, Undeclared, image_of};
+use super::row::{Row, Specimen};
+use super::undeclared::{Undeclared, image_of};
 use super::yaml::Writer;
 use crate::baseline::presets::{self, Preset};
 use crate::baseline::{Baseline, Syntax};
