@@ -88,7 +88,7 @@ pub(super) fn read(bytes: &[u8], syntax: Syntax) -> Result<Value, Invalid> {
         Syntax::Yaml => read_yaml(&text)?,
         Syntax::Toml => Toml::from_str(&text).map_err(|error| {
             let line = error.span().map_or(0, |span| text.bytes().take(span.start).filter(|b| *b == b'\n').count());
-            Invalid::new("", format!("line {}: {}", line + 1, error.message().replace('\n', "; ")))
+            Invalid::new("", format!("not valid TOML at line {}: {}", line + 1, error.message().replace('\n', "; ")))
         })?,
     };
     if !tree.is_object() {
