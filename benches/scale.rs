@@ -104,17 +104,15 @@ fn main() {
     println!("memory: peak {:.1} MiB, then {:.1} MiB", replica.daemon.memory("VmHWM"), replica.daemon.memory("VmRSS"));
     drop(replica);
 
-    for _ in 0..2 {
-        let kubectl = seconds(
-            &plane,
-            Command::new(program("kubectl"))
-                .args(["get", "pods", "-A", "-o", "json", "--cache-dir"])
-                .arg(plane.file("cache")),
-        );
-        let check = seconds(&plane, podmend().args(["check", "-A", "--offline"]));
-        println!(
-            "kubectl get pods -A -o json: {kubectl:.1} s; podmend check -A --offline: {check:.1} s; ratio {:.2}",
-            check / kubectl
-        );
-    }
+    let kubectl = seconds(
+        &plane,
+        Command::new(program("kubectl"))
+            .args(["get", "pods", "-A", "-o", "json", "--cache-dir"])
+            .arg(plane.file("cache")),
+    );
+    let check = seconds(&plane, podmend().args(["check", "-A", "--offline"]));
+    println!(
+        "kubectl get pods -A -o json: {kubectl:.1} s; podmend check -A --offline: {check:.1} s; ratio {:.2}",
+        check / kubectl
+    );
 }
