@@ -34,7 +34,7 @@ pub struct Change {
 
 /// What an unquoted word means. Quantities, labels and annotations are always strings.
 fn word(key: &Key, word: String) -> Value {
-    let scalar = || serde_json::from_str(&word).ok().filter(|value: &Value| value.is_number() || value.is_boolean());
+    let scalar = || serde_json::from_str(&word).ok().filter(|value: &Value| value.is_i64() || value.is_boolean());
     (!key.security().is_empty()).then(scalar).flatten().unwrap_or(Value::String(word))
 }
 
@@ -59,6 +59,15 @@ pub fn show<'a>(key: &Key, value: &'a Value) -> Cow<'a, str> {
     bare(key, value).or_else(list).unwrap_or_else(|| text::printable(&value.to_string()).into_owned().into())
 }
 
+/// No field that podmend sets holds a float, and one would not be written back as it was read.
+fn has_float(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(has_float),
+        Value::Object(members) => members.values().any(has_float),
+        other => other.is_f64(),
+    }
+}
+
 /// Reads what [`show`] wrote from the start of `text`, and returns it with the rest.
 fn take_value<'t>(key: &Key, text: &'t str) -> Option<(Value, &'t str)> {
     if !text.starts_with(['"', '[', '{']) {
@@ -66,7 +75,7 @@ fn take_value<'t>(key: &Key, text: &'t str) -> Option<(Value, &'t str)> {
     }
     let mut values = serde_json::Deserializer::from_str(text).into_iter();
     if let Some(Ok(value)) = values.next() {
-        return Some((value, &text[values.byte_offset()..]));
+        return (!has_float(&value)).then(|| (value, &text[values.byte_offset()..]));
     }
     let (items, rest) = text.strip_prefix('[')?.split_once(']')?;
     let item = |item: &str| (!item.is_empty() && item.chars().all(text::is_plain)).then(|| word(key, item.to_owned()));
