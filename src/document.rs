@@ -25,7 +25,7 @@ pub struct Unreadable(String);
 
 impl Unreadable {
     fn new(error: impl ToString) -> Self {
-        Self(text::printable(&text::clipped(&error.to_string(), 400)).into_owned())
+        Self(text::excerpt(&error.to_string(), 400))
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use tokio::sync::{broadcast, watch};
 
 use crate::baseline::{Baseline, Catalog, Fragment};
-use crate::namespace::Policy;
+use crate::namespace::{Policy, is_off_limits};
 use crate::pod::{Owner, Pod};
 use crate::standards::Version;
 
@@ -39,6 +39,11 @@ impl Facts {
     /// The version of the standards that holds in a namespace.
     pub fn version(&self, namespace: &str) -> Version {
         self.namespaces.get(namespace).map_or(self.server, |policy| policy.version_on(self.server))
+    }
+
+    /// The policy of a namespace that the controller looks into. `home` is podmend's own.
+    pub fn covered(&self, namespace: &str, home: &str) -> Option<&Policy> {
+        self.namespaces.get(namespace).filter(|policy| policy.is_opted_in() && !is_off_limits(namespace, home))
     }
 
     /// The fragments for a pod. For a template, `above` is its workload's owner.

@@ -66,6 +66,11 @@ pub fn clipped(text: &str, limit: usize) -> Cow<'_, str> {
     Cow::Owned(format!("{}...", &text[..end]))
 }
 
+/// The start of a text that came from outside, on one line, to quote in a message.
+pub fn excerpt(text: &str, limit: usize) -> String {
+    printable(&clipped(text, limit)).into_owned()
+}
+
 /// `1 pod`, `2 pods`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

@@ -118,12 +118,7 @@ pub fn failure(live: &LivePod, pod: &Pod, record: &Record, status: &ContainerSta
             } else {
                 ""
             };
-            (
-                format!("is refused by the kubelet: {}", text::printable(&text::clipped(gist, 200))),
-                "certain",
-                cause,
-                advice,
-            )
+            (format!("is refused by the kubelet: {}", text::excerpt(gist, 200)), "certain", cause, advice)
         } else {
             let end = ends(status).next().filter(|end| end.exit_code != 0 && state.running.is_none());
             if steady || end.is_none() && reason != Some("CrashLoopBackOff") {

@@ -46,7 +46,7 @@ pub struct Invalid {
 
 impl Invalid {
     pub(super) fn new(key: &str, problem: impl ToString) -> Self {
-        let clean = |text: &str| text::printable(&text::clipped(text, 600)).into_owned();
+        let clean = |text: &str| text::excerpt(text, 600);
         Self { key: clean(key), problem: clean(&problem.to_string()) }
     }
 }
@@ -98,7 +98,7 @@ pub(super) fn read(bytes: &[u8], syntax: Syntax) -> Result<Value, Invalid> {
 }
 
 fn shown(value: &Value) -> String {
-    text::printable(&text::clipped(&value.to_string(), 80)).into_owned()
+    text::excerpt(&value.to_string(), 80)
 }
 
 /// A problem, followed by the value that has it.

@@ -89,7 +89,7 @@ pub struct Fragment {
     pub holder: Owner,
     pub spec: Value,
     pub pod: Asked,
-    pub containers: Vec<(List, String, Asked)>,
+    pub containers: Vec<(String, Asked)>,
 }
 
 /// A field's value as a baseline would hold it, if a baseline could.
@@ -129,11 +129,7 @@ impl Fragment {
         let mut containers = Vec::new();
         for list in [List::Init, List::Regular] {
             for container in json::items(&spec, &[list.key()]) {
-                containers.push((
-                    list,
-                    json::string(container, &["name"]).to_owned(),
-                    asked(false, container, &origin),
-                ));
+                containers.push((json::string(container, &["name"]).to_owned(), asked(false, container, &origin)));
             }
         }
         let text = |path: &[&str]| json::string(resource, path).to_owned();

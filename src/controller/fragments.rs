@@ -17,7 +17,6 @@ use crate::baseline::Fragment;
 use crate::cluster::owners::Owners;
 use crate::cluster::{self, Error, Outage};
 use crate::events::{self, Held, Reason, Report, Subject};
-use crate::namespace::{Policy, is_off_limits};
 use crate::pod::{Owner, Pod, json};
 use crate::workload::WorkloadKind;
 
@@ -139,14 +138,11 @@ pub(super) async fn run(shared: &Shared) {
     loop {
         let mut current: Vec<(String, Arc<Fragment>)> = {
             let facts = shared.memory.facts();
-            let is_covered = |namespace| {
-                !is_off_limits(namespace, &shared.home)
-                    && facts.namespaces.get(namespace).is_some_and(Policy::is_opted_in)
-            };
+
             facts
                 .catalog
                 .all()
-                .filter(|(namespace, _)| is_covered(namespace))
+                .filter(|(namespace, _)| facts.covered(namespace, &shared.home).is_some())
                 .map(|(n, f)| (n.to_owned(), f.clone()))
                 .collect()
         };

@@ -173,9 +173,9 @@ fn report_invalid_sources(draft: &mut Draft<'_>, wishes: &Wishes<'_>) {
     for fragment in draft.cx.fragments {
         for wanted in wishes.all() {
             let name = draft.pod.container(wanted.place).map(|container| container.name.as_str());
-            let of_containers = fragment.containers.iter().filter(|(_, asked_for, _)| Some(asked_for.as_str()) == name);
+            let of_containers = fragment.containers.iter().filter(|(asked_for, _)| Some(asked_for.as_str()) == name);
             let asked: Vec<_> =
-                of_containers.map(|(_, _, asked)| asked).chain(name.is_none().then_some(&fragment.pod)).collect();
+                of_containers.map(|(_, asked)| asked).chain(name.is_none().then_some(&fragment.pod)).collect();
             for (key, problem) in asked.iter().flat_map(|asked| &asked.invalid).filter(|(key, _)| !wanted.skips(key)) {
                 let message = format!("not set (source {}): {problem}", fragment.source);
                 draft.report(Kind::NotSet, wanted.place, key, message, "change the value in the operator's resource");

@@ -65,7 +65,7 @@ impl<'a> Wanted<'a> {
             match container {
                 None => lay(&mut wanted.forced, &fragment.pod.settings, 0, false),
                 Some(container) => {
-                    for (_, _, asked) in fragment.containers.iter().filter(|(_, name, _)| *name == container.name) {
+                    for (_, asked) in fragment.containers.iter().filter(|(name, _)| *name == container.name) {
                         lay(&mut wanted.forced, &asked.settings, 0, false);
                     }
                 }

@@ -27,7 +27,7 @@ impl BadField {
 fn decode<T: DeserializeOwned>(value: &Value) -> Result<T, BadField> {
     serde_path_to_error::deserialize(value).map_err(|error| BadField {
         path: text::printable(error.path().to_string().trim_start_matches('.')).into_owned(),
-        problem: text::printable(&text::clipped(&error.inner().to_string(), 300)).into_owned(),
+        problem: text::excerpt(&error.inner().to_string(), 300),
     })
 }
 
@@ -47,7 +47,7 @@ fn check_resources(resources: &Value) -> Result<(), BadField> {
         for (name, amount) in amounts {
             Quantity::from_json(&amount).map_err(|error| BadField {
                 path: format!("{side}.{}", text::name(&name)),
-                problem: format!("{} is {error}", text::printable(&text::clipped(&amount.to_string(), 80))),
+                problem: format!("{} is {error}", text::excerpt(&amount.to_string(), 80)),
             })?;
         }
     }

@@ -196,8 +196,7 @@ impl Registries {
     async fn limited<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T, String> {
         let limit = self.options.registry_timeout;
         let late = |_| Err(anyhow!("no answer within {}", humantime::format_duration(limit)));
-        let explain =
-            |error: anyhow::Error| text::printable(&text::clipped(&cluster::causes(error.as_ref()), 300)).into_owned();
+        let explain = |error: anyhow::Error| text::excerpt(&cluster::causes(error.as_ref()), 300);
         tokio::time::timeout(limit, work).await.unwrap_or_else(late).map_err(explain)
     }
 

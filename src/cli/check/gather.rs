@@ -94,7 +94,7 @@ impl Judge {
             }
             Err(error) => error,
         };
-        let message = text::printable(&text::clipped(&survey::without_generated_name(&error), 1000)).into_owned();
+        let message = text::excerpt(&survey::without_generated_name(&error), 1000);
         let is_unmended = message.contains("violates PodSecurity")
             && !gathered.facts.namespaces.get(&row.namespace).is_some_and(Policy::mends);
         match error.code() {

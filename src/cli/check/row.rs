@@ -166,7 +166,13 @@ impl Row {
     }
 
     /// Takes in a next pod, with its plan as if the level were enforced. Returns whether it passes by itself.
-    fn take_next(&mut self, authored: &Pod, plan: &Plan, live: Option<&LivePod>, setting: &Setting<'_>) -> bool {
+    fn take_next(
+        &mut self,
+        authored: &Pod,
+        plan: &Plan,
+        live: Option<(&LivePod, &Pod)>,
+        setting: &Setting<'_>,
+    ) -> bool {
         let cx = &setting.cx;
         let passes_alone =
             standards::check(authored, cx.level, cx.version).is_empty() && !authored.containers().any(|(_, c)| c.lost);
@@ -195,7 +201,7 @@ impl Row {
                 reported_group: None,
                 proven: false,
             });
-            if let Some((live, pod)) = live.map(|live| (live, live.view()))
+            if let Some((live, pod)) = live
                 && let Some(place) = pod.find(&container.name).filter(|place| pod.uid(*place).is_none())
             {
                 if let Some(user) = live.reported_user(&container.name) {
@@ -261,7 +267,7 @@ impl Row {
         let enforced = later.as_ref().unwrap_or(&now);
 
         self.pods += 1;
-        let passes_alone = self.take_next(&enforced.authored, &enforced.next, Some(live), setting);
+        let passes_alone = self.take_next(&enforced.authored, &enforced.next, Some((live, &now.pod)), setting);
         let counts = |finding: &&Finding| finding.kind != Kind::Withheld || differs;
         now.findings.iter().chain(&now.next.findings).filter(counts).for_each(|finding| self.find(finding.clone()));
         let has_template = now.pod.owner().is_some_and(|owner| WorkloadKind::of(owner).is_some());

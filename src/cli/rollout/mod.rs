@@ -206,7 +206,10 @@ pub(super) async fn run(args: &Args, global: &Global) -> Result<Status> {
     let api: Api<LivePod> = Api::namespaced(cluster.client.clone(), namespace);
     let params = ListParams { label_selector: args.selector.clone(), ..ListParams::default() };
     let selected = cluster::list(api.clone(), params).await.context("cannot list the pods")?;
-    let pods = cluster::list(api, ListParams::default()).await.context("cannot list the pods")?;
+    let pods = match args.selector {
+        Some(_) => cluster::list(api, ListParams::default()).await.context("cannot list the pods")?,
+        None => selected.clone(),
+    };
 
     let (client, evictor) = (cluster.client.clone(), connect::client(global, false).await?);
     let owners = Owners::new(client.clone());

@@ -217,13 +217,11 @@ impl Rollout<'_> {
         let mut ready: Option<(String, i32, Instant)> = None;
         loop {
             self.refresh(true, deadline + self.args.settle).await?;
-            let workload = |live: &LivePod| {
-                self.survey.workload_above(Owner::of(&live.metadata).as_ref()).map(|owner| owner.uid.clone())
-            };
+
             let mut fresh = self.members(family.as_ref());
             fresh.retain(|live| {
                 !before.contains(live.uid())
-                    && workload(live) == workload(old)
+                    && self.workload(live) == self.workload(old)
                     && (!has_stable_name || live.name() == old.name())
             });
             let new = fresh

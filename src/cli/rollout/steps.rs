@@ -24,6 +24,11 @@ impl Rollout<'_> {
         self.survey.chain(Owner::of(&live.metadata).as_ref()).last().cloned()
     }
 
+    /// The UID of the highest built-in workload above a pod, or else of its direct owner.
+    pub(super) fn workload(&self, live: &LivePod) -> Option<String> {
+        self.survey.workload_above(Owner::of(&live.metadata).as_ref()).map(|owner| owner.uid.clone())
+    }
+
     /// The pods of a family that are meant to keep running.
     pub(super) fn members(&self, family: Option<&Owner>) -> Vec<&LivePod> {
         // A built-in workload replaces a failed pod and may leave it lying. Under an operator it is a member that is down.
@@ -50,10 +55,12 @@ impl Rollout<'_> {
     /// What a person should know before this pod is evicted.
     pub(super) fn warnings(&self, Step { live, assessment }: &Step) -> Vec<String> {
         let mut warnings = assessment.next.cautions.clone();
-        let workload = |live: &LivePod| {
-            self.survey.workload_above(Owner::of(&live.metadata).as_ref()).map(|owner| owner.uid.clone())
-        };
-        if self.members(self.family(live).as_ref()).iter().filter(|member| workload(member) == workload(live)).count()
+
+        if self
+            .members(self.family(live).as_ref())
+            .iter()
+            .filter(|member| self.workload(member) == self.workload(live))
+            .count()
             <= 1
         {
             warnings.push("it is a single replica, which is down until its replacement is Ready".to_owned());

@@ -12,7 +12,7 @@ use crate::controller::digest::{Digest, History, Images, Strings};
 use crate::controller::resize::{Attempt, Resizer};
 use crate::events::{Held, Reason, Report, Subject};
 use crate::mend::{Change, Context, Record};
-use crate::namespace::{Policy, is_off_limits};
+use crate::namespace::Policy;
 use crate::pod::Pod;
 use crate::workload::{Workload, WorkloadKind};
 
@@ -47,12 +47,7 @@ impl<'a> Ledger<'a> {
 
     /// The policy of a namespace whose pods are looked at.
     pub fn policy(&self, namespace: &str) -> Option<Policy> {
-        let facts = self.shared.memory.facts();
-        facts
-            .namespaces
-            .get(namespace)
-            .filter(|policy| policy.is_opted_in() && !is_off_limits(namespace, &self.shared.home))
-            .cloned()
+        self.shared.memory.facts().covered(namespace, &self.shared.home).cloned()
     }
 
     /// Every namespace that has, or should have, digests.
