@@ -36,14 +36,15 @@ pub fn is_plain(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '-' | '.' | '_' | '/' | ':' | '@' | '+')
 }
 
+/// Whether the text is one or more plain characters.
+pub fn is_word(text: &str) -> bool {
+    // Every plain character is one byte, and this is on the path of each line of a record.
+    !text.is_empty() && text.bytes().all(|byte| is_plain(byte.into()))
+}
+
 /// A name as it is if that is unambiguous, and otherwise quoted.
 pub fn name(text: &str) -> Cow<'_, str> {
-    // Every plain character is one byte, and this is on the path of each line of a record.
-    if !text.is_empty() && text.bytes().fold(true, |plain, byte| plain & is_plain(byte.into())) {
-        Cow::Borrowed(text)
-    } else {
-        Cow::Owned(quoted(text))
-    }
+    if is_word(text) { Cow::Borrowed(text) } else { Cow::Owned(quoted(text)) }
 }
 
 /// Reads what [`name`] wrote from the start of `text`, and returns it with the rest.

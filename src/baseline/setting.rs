@@ -31,16 +31,23 @@ impl Origin {
             _ => None,
         }
     }
+
+    /// What `Display` writes, with no formatter in between.
+    pub fn write_to(&self, out: &mut impl fmt::Write) -> fmt::Result {
+        let (kind, name) = match self {
+            Self::Defaults => return out.write_str("defaults"),
+            Self::Rule(name) => ("rule ", name),
+            Self::Preset(name) => ("preset ", name),
+            Self::Source(name) => ("source ", name),
+        };
+        out.write_str(kind)?;
+        out.write_str(name)
+    }
 }
 
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Defaults => f.write_str("defaults"),
-            Self::Rule(name) => write!(f, "rule {name}"),
-            Self::Preset(name) => write!(f, "preset {name}"),
-            Self::Source(name) => write!(f, "source {name}"),
-        }
+        self.write_to(f)
     }
 }
 

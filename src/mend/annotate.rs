@@ -1,6 +1,6 @@
 //! Writes a plan's record and findings on its pod, within the room that annotations have.
 
-use std::fmt::{Display, Write};
+use std::fmt::{self, Write};
 
 use super::{Change, Plan, Record};
 use crate::finding::Finding;
@@ -19,12 +19,16 @@ pub(super) fn room(pod: &Pod, without: &[&str]) -> usize {
     (LIMIT - RESERVE).saturating_sub(others.map(|(name, value)| name.len() + value.len()).sum())
 }
 
+/// Writes an item as one line.
+type Line<T> = fn(&T, &mut String) -> fmt::Result;
+
 /// As many whole lines as fit, and then how many did not.
-fn fitted(lines: impl ExactSizeIterator<Item = impl Display>, room: usize) -> String {
+fn fitted<T>(items: &[T], line: Line<T>, room: usize) -> String {
     const TAIL: usize = "\n... and 1000000 more".len();
-    let (total, mut text, mut cut) = (lines.len(), String::with_capacity(96 * lines.len()), (0, 0));
-    for (index, line) in lines.enumerate() {
-        let _ = write!(text, "{}{line}", if index == 0 { "" } else { "\n" });
+    let (total, mut text, mut cut) = (items.len(), String::with_capacity(96 * items.len()), (0, 0));
+    for (index, item) in items.iter().enumerate() {
+        text.extend((index > 0).then_some('\n'));
+        let _ = line(item, &mut text);
         if text.len() + TAIL <= room {
             cut = (text.len(), index + 1);
         }
@@ -39,10 +43,9 @@ fn fitted(lines: impl ExactSizeIterator<Item = impl Display>, room: usize) -> St
 }
 
 /// Sets one annotation to the lines that fit, or removes it. Says whether all of them did.
-fn put(pod: &mut Pod, name: &str, lines: impl ExactSizeIterator<Item = impl Display>, room: &mut usize) -> bool {
-    let total = lines.len();
-    let text = fitted(lines, room.saturating_sub(name.len()));
-    let whole = total == 0 || !text.is_empty() && !text.ends_with(" more");
+fn put<T>(pod: &mut Pod, name: &str, items: &[T], line: Line<T>, room: &mut usize) -> bool {
+    let text = fitted(items, line, room.saturating_sub(name.len()));
+    let whole = items.is_empty() || !text.is_empty() && !text.ends_with(" more");
     if text.is_empty() {
         pod.metadata.annotations.remove(name);
     } else {
@@ -63,11 +66,11 @@ fn write(pod: &mut Pod, name: &str, record: &[Change], hash: Option<String>, fin
     let mut room = room(pod, &[]);
     let hash = hash.filter(|_| !record.is_empty());
     room = room.saturating_sub(hash.as_ref().map_or(0, |hash| CONFIG_HASH.len() + hash.len()));
-    let whole = put(pod, name, record.iter(), &mut room);
+    let whole = put(pod, name, record, Change::write_to, &mut room);
     if let Some(hash) = hash.filter(|_| pod.annotation(name).is_some()) {
         pod.metadata.annotations.insert(CONFIG_HASH.to_owned(), hash);
     }
-    put(pod, UNRECONCILED, findings.iter().map(Finding::line), &mut room) && whole
+    put(pod, UNRECONCILED, findings, |finding, text| text.write_str(&finding.line()), &mut room) && whole
 }
 
 /// The record of a pod, or of a template, with more changes. `hash` is `None` for a template.

@@ -146,15 +146,14 @@ impl<'a> Draft<'a> {
 
     /// One change a field: the pod's first, then each container's.
     pub fn changes(mut log: Vec<(Place, Change)>) -> Vec<Change> {
-        log.sort_by_cached_key(|(place, _)| match *place {
-            Place::Pod => (0, 0),
-            Place::Container(list, index) => (1 + list as usize, index),
-        });
+        log.sort_by_cached_key(|(place, _)| *place);
         let mut changes: Vec<Change> = Vec::with_capacity(log.len());
-        for (_, change) in log {
-            let same_place =
-                changes.iter_mut().rev().take_while(|earlier| earlier.field.container == change.field.container);
-            match same_place.into_iter().find(|earlier| earlier.field.key == change.field.key) {
+        let (mut current, mut first) = (Place::Pod, 0);
+        for (place, change) in log {
+            if place != current {
+                (current, first) = (place, changes.len());
+            }
+            match changes[first..].iter_mut().find(|earlier| earlier.field.key == change.field.key) {
                 Some(earlier) => *earlier = Change { was: earlier.was.take(), ..change },
                 None => changes.push(change),
             }

@@ -1,6 +1,6 @@
 //! No gamble without a gain: which containers get the defaults that would stop an image that runs as root.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
 use super::Record;
 use super::draft::Draft;
@@ -45,10 +45,10 @@ impl Draft<'_> {
         let own_users = self.pod.spec.host_users == Some(false);
         let places = |test: &dyn Fn(Place) -> bool| {
             let places = wishes.containers.iter().map(|wanted| wanted.place);
-            places.filter(|&place| test(place)).collect::<HashSet<_>>()
+            places.filter(|&place| test(place)).collect::<BTreeSet<_>>()
         };
         // An earlier call's assumption does not become the author's word.
-        let assumed: HashSet<_> =
+        let assumed: BTreeSet<_> =
             kept.0.iter().filter(|line| line.assumed).filter_map(|line| self.pod.place_of(&line.field)).collect();
         let is_assumed = |place| {
             assumed.contains(&if self.pod.own(place, &["runAsNonRoot"]).is_some() { place } else { Place::Pod })
@@ -69,7 +69,7 @@ impl Draft<'_> {
         let blockers = self.violations();
         if !blockers.is_empty() {
             // What the first pass could not set is already among the blockers.
-            let causes: HashSet<_> = blockers.iter().filter_map(|b| self.pod.find(b.container.as_ref()?)).collect();
+            let causes: BTreeSet<_> = blockers.iter().filter_map(|b| self.pod.find(b.container.as_ref()?)).collect();
             self.rewind(start);
             self.fill(wishes, true, &|wanted, _| {
                 if declared.contains(&wanted.place) && !causes.contains(&wanted.place) { Ok(()) } else { Err(NO_GAIN) }

@@ -2,31 +2,93 @@
 
 use std::collections::BTreeMap;
 
-use json_patch::jsonptr::PointerBuf;
-use json_patch::{AddOperation, Patch, PatchOperation, RemoveOperation};
+use json_patch::jsonptr::Token;
+use serde::Serialize;
 use serde_json::Value;
 
 use crate::pod::{List, Pod, json};
 
+/// A JSON Patch as text, or no text if it has no operation.
+///
+/// It is written straight from the pod, since a `json_patch::Patch` needs a copy of every value.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Patch(Vec<u8>);
+
+/// A patch cannot be applied to an object.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the patch cannot be read: {0}")]
+    Read(serde_json::Error),
+    #[error(transparent)]
+    Apply(#[from] json_patch::PatchError),
+}
+
+impl Patch {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    /// Changes an object as the API server would.
+    pub fn apply(&self, object: &mut Value) -> Result<(), Error> {
+        if !self.is_empty() {
+            let operations: json_patch::Patch = serde_json::from_slice(&self.0).map_err(Error::Read)?;
+            json_patch::patch(object, &operations)?;
+        }
+        Ok(())
+    }
+}
+
 struct Writer {
-    path: PointerBuf,
-    operations: Vec<PatchOperation>,
+    path: String,
+    text: Vec<u8>,
+}
+
+fn append(text: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) {
+    serde_json::to_writer(text, value).expect("strings and JSON values can be written to memory");
 }
 
 impl Writer {
+    fn descend(&mut self, token: &str) {
+        self.path.push('/');
+        self.path.push_str(Token::from(token).encoded());
+    }
+
     fn below(&mut self, token: &str, write: impl FnOnce(&mut Self)) {
-        self.path.push_back(token);
+        let parent = self.path.len();
+        self.descend(token);
         write(self);
-        self.path.pop_back();
+        self.path.truncate(parent);
+    }
+
+    /// Starts an operation on the current path.
+    fn open(&mut self, start: &str) {
+        self.text.push(if self.text.is_empty() { b'[' } else { b',' });
+        self.text.extend_from_slice(start.as_bytes());
+        append(&mut self.text, &self.path);
     }
 
     /// `add` also replaces an object's member, so it serves for both.
-    fn add(&mut self, value: Value) {
-        self.operations.push(PatchOperation::Add(AddOperation { path: self.path.clone(), value }));
+    fn add(&mut self, value: &impl Serialize) {
+        self.open(r#"{"op":"add","path":"#);
+        self.text.extend_from_slice(br#","value":"#);
+        append(&mut self.text, value);
+        self.text.push(b'}');
     }
 
     fn remove(&mut self) {
-        self.operations.push(PatchOperation::Remove(RemoveOperation { path: self.path.clone() }));
+        self.open(r#"{"op":"remove","path":"#);
+        self.text.push(b'}');
+    }
+
+    fn finish(mut self) -> Patch {
+        if !self.text.is_empty() {
+            self.text.push(b']');
+        }
+        Patch(self.text)
     }
 
     /// Adds at the highest parent that is absent or empty: an `add` below an absent one is an error,
@@ -45,7 +107,7 @@ impl Writer {
                     writer.value(key, member, &Value::Null);
                 }
             }
-            _ => writer.add(new.clone()),
+            _ => writer.add(new),
         });
     }
 
@@ -55,10 +117,10 @@ impl Writer {
         }
         self.below(token, |writer| {
             if old.is_empty() {
-                return writer.add(new.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect());
+                return writer.add(new);
             }
             for (key, value) in new.iter().filter(|(key, value)| old.get(*key) != Some(value)) {
-                writer.below(key, |writer| writer.add(value.as_str().into()));
+                writer.below(key, |writer| writer.add(value));
             }
             for key in old.keys().filter(|key| !new.contains_key(*key)) {
                 writer.below(key, Self::remove);
@@ -89,7 +151,8 @@ impl Writer {
 ///
 /// `has_metadata` says whether that has a `metadata` to add to, which a template may lack.
 pub fn patch(old: &Pod, new: &Pod, root: &[&str], has_metadata: bool) -> Patch {
-    let mut writer = Writer { path: PointerBuf::from_tokens(root.iter().copied()), operations: Vec::with_capacity(16) };
+    let mut writer = Writer { path: String::with_capacity(128), text: Vec::with_capacity(4096) };
+    root.iter().for_each(|token| writer.descend(token));
     writer.below("spec", |writer| {
         writer.value("securityContext", &old.spec.security_context, &new.spec.security_context);
         writer.value("resources", &old.spec.resources, &new.spec.resources);
@@ -100,10 +163,10 @@ pub fn patch(old: &Pod, new: &Pod, root: &[&str], has_metadata: bool) -> Patch {
     writer.below("metadata", |writer| {
         let (old, new) = (&old.metadata, &new.metadata);
         if !has_metadata && (old.labels != new.labels || old.annotations != new.annotations) {
-            writer.add(Value::Object(serde_json::Map::new()));
+            writer.add(&Value::Object(serde_json::Map::new()));
         }
         writer.map("labels", &old.labels, &new.labels);
         writer.map("annotations", &old.annotations, &new.annotations);
     });
-    Patch(writer.operations)
+    writer.finish()
 }

@@ -32,31 +32,41 @@ pub struct Change {
     pub in_template: bool,
 }
 
-/// What an unquoted word means. Quantities, labels and annotations are always strings.
+/// What an unquoted word means, if not a string. Quantities, labels and annotations are always strings.
+fn scalar(key: &Key, word: &str) -> Option<Value> {
+    // A parser's error is costly, and most words are names such as `ALL`.
+    if key.security().is_empty() || word.starts_with(char::is_uppercase) {
+        return None;
+    }
+    serde_json::from_str(word).ok().filter(|value: &Value| value.is_i64() || value.is_boolean())
+}
+
 fn word(key: &Key, word: String) -> Value {
-    let scalar = || serde_json::from_str(&word).ok().filter(|value: &Value| value.is_i64() || value.is_boolean());
-    (!key.security().is_empty()).then(scalar).flatten().unwrap_or(Value::String(word))
+    scalar(key, &word).unwrap_or(Value::String(word))
 }
 
 fn bare<'a>(key: &Key, value: &'a Value) -> Option<Cow<'a, str>> {
     match value {
         Value::Bool(flag) => Some(Cow::Borrowed(if *flag { "true" } else { "false" })),
         Value::Number(number) => Some(Cow::Owned(number.to_string())),
-        Value::String(string) if !string.is_empty() && string.chars().all(text::is_plain) => {
-            let could_mislead = !string.starts_with(char::is_uppercase) && !word(key, string.clone()).is_string();
-            (!could_mislead).then_some(Cow::Borrowed(string))
-        }
+        Value::String(string) if text::is_word(string) && scalar(key, string).is_none() => Some(Cow::Borrowed(string)),
         _ => None,
     }
 }
 
+fn bare_list(key: &Key, value: &Value) -> Option<String> {
+    let (items, mut list) = (value.as_array()?, String::with_capacity(32));
+    list.push('[');
+    for (index, item) in items.iter().enumerate() {
+        list.extend([if index == 0 { "" } else { "," }, &bare(key, item)?]);
+    }
+    Some(list + "]")
+}
+
 /// A value as the record writes it: bare where that is unambiguous, and otherwise as JSON.
 pub fn show<'a>(key: &Key, value: &'a Value) -> Cow<'a, str> {
-    let list = || {
-        let items: Option<Vec<_>> = value.as_array()?.iter().map(|item| bare(key, item)).collect();
-        Some(Cow::Owned(format!("[{}]", items?.join(","))))
-    };
-    bare(key, value).or_else(list).unwrap_or_else(|| text::printable(&value.to_string()).into_owned().into())
+    let json = || text::printable(&value.to_string()).into_owned();
+    bare(key, value).unwrap_or_else(|| bare_list(key, value).unwrap_or_else(json).into())
 }
 
 /// No field that podmend sets holds a float, and one would not be written back as it was read.
@@ -78,7 +88,7 @@ fn take_value<'t>(key: &Key, text: &'t str) -> Option<(Value, &'t str)> {
         return (!has_float(&value)).then(|| (value, &text[values.byte_offset()..]));
     }
     let (items, rest) = text.strip_prefix('[')?.split_once(']')?;
-    let item = |item: &str| (!item.is_empty() && item.chars().all(text::is_plain)).then(|| word(key, item.to_owned()));
+    let item = |item: &str| text::is_word(item).then(|| word(key, item.to_owned()));
     Some((items.split(',').map(item).collect::<Option<_>>()?, rest))
 }
 
@@ -136,22 +146,34 @@ impl Change {
             None => format!("{} removed", self.field),
         }
     }
+
+    /// What `Display` writes. Going through a formatter doubles the time of a record.
+    pub fn write_to(&self, out: &mut impl fmt::Write) -> fmt::Result {
+        self.field.write_to(out)?;
+        if let Some(value) = &self.value {
+            out.write_char('=')?;
+            out.write_str(&show(&self.field.key, value))?;
+        } else {
+            out.write_str(" removed")?;
+        }
+        out.write_str(" (")?;
+        self.origin.write_to(out)?;
+        if let Some(was) = &self.was {
+            write!(out, ", was {}", show(&self.field.key, was))?;
+        }
+        if self.assumed {
+            out.write_str(ASSUMED)?;
+        }
+        if self.in_template {
+            out.write_str(IN_TEMPLATE)?;
+        }
+        out.write_char(')')
+    }
 }
 
 impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.field.fmt(f)?;
-        match &self.value {
-            Some(value) => write!(f, "={}", show(&self.field.key, value))?,
-            None => f.write_str(" removed")?,
-        }
-        write!(f, " ({}", self.origin)?;
-        if let Some(was) = &self.was {
-            write!(f, ", was {}", show(&self.field.key, was))?;
-        }
-        f.write_str(if self.assumed { ASSUMED } else { "" })?;
-        f.write_str(if self.in_template { IN_TEMPLATE } else { "" })?;
-        f.write_str(")")
+        self.write_to(f)
     }
 }
 

@@ -29,11 +29,13 @@ fn ceiling(original: &Pod, pod: &Pod, name: &str) -> Option<Quantity> {
 
 /// Why the API server would refuse a resource as it now stands at a place.
 fn conflict(original: &Pod, pod: &Pod, place: Place, name: &str) -> Option<String> {
-    let (requested, limited) = (request(pod, place, name), limit(pod, place, name));
-    if let Some((requested, limited)) = requested.zip(limited).filter(|(requested, limited)| requested > limited) {
+    let (requested, limited) = (|| request(pod, place, name), limit(pod, place, name));
+    if let Some(limited) = limited
+        && let Some(requested) = requested().filter(|requested| *requested > limited)
+    {
         return Some(format!("the request of {requested} would be above the limit of {limited}"));
     }
-    if !matches!(name, "cpu" | "memory" | "ephemeral-storage") && requested != limited {
+    if !matches!(name, "cpu" | "memory" | "ephemeral-storage") && requested() != limited {
         return Some("this resource needs a limit equal to its request".to_owned());
     }
     if name.starts_with("hugepages-") && ["cpu", "memory"].iter().all(|other| request(pod, place, other).is_none()) {

@@ -13,7 +13,7 @@ fn mend_in(cx: &Context<'_>, baseline: &Baseline, pod: &Pod) -> Plan {
     first.annotate(&baseline.hash);
     let mut second = plan(&first.pod, baseline, cx);
     second.annotate(&baseline.hash);
-    assert_eq!(patch::patch(&first.pod, &second.pod, &[], true).0, []);
+    assert_eq!(str::from_utf8(patch::patch(&first.pod, &second.pod, &[], true).as_bytes()), Ok(""));
     first
 }
 

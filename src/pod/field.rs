@@ -9,7 +9,7 @@ use super::Quantity;
 use crate::text;
 
 /// One of a pod's three lists of containers.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum List {
     /// `initContainers`, native sidecars included.
     Init,
@@ -33,8 +33,8 @@ impl List {
     }
 }
 
-/// The pod itself, or one of its containers, by position.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+/// The pod itself, or one of its containers, by position. The pod sorts first, and containers as they start.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Place {
     /// The pod.
     Pod,
@@ -44,33 +44,52 @@ pub enum Place {
 
 /// A path within a pod or a container, such as `resources.requests.cpu`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
-pub struct Key(Arc<[String]>);
+pub struct Key(Arc<Path>);
+
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
+struct Path {
+    /// As the record spells it. A baseline's keys are made once, and are written for every container of every pod.
+    text: String,
+    segments: Vec<String>,
+}
 
 impl Key {
     /// The key with these segments.
     pub fn new(segments: &[&str]) -> Self {
-        Self(segments.iter().map(|&segment| segment.to_owned()).collect())
+        Self::from_segments(segments.iter().map(|&segment| segment.to_owned()).collect())
+    }
+
+    fn from_segments(segments: Vec<String>) -> Self {
+        // Only the last segment can come from outside podmend.
+        let text = match segments.as_slice() {
+            [] => String::new(),
+            [root, map, name] if root == "metadata" => format!("metadata.{map}[{}]", text::name(name)),
+            [parents @ .., last] => {
+                parents.iter().flat_map(|parent| [parent, "."]).chain([&*text::name(last)]).collect()
+            }
+        };
+        Self(Arc::new(Path { text, segments }))
     }
 
     /// The key one level below this one.
     #[must_use]
     pub fn child(&self, segment: &str) -> Self {
-        Self(self.0.iter().cloned().chain([segment.to_owned()]).collect())
+        Self::from_segments(self.segments().iter().cloned().chain([segment.to_owned()]).collect())
     }
 
     /// The segments, outermost first.
     pub fn segments(&self) -> &[String] {
-        &self.0
+        &self.0.segments
     }
 
     /// Whether `group` is this key or one of its ancestors.
     pub fn is_within(&self, group: &Self) -> bool {
-        self.0.starts_with(&group.0)
+        self.segments().starts_with(group.segments())
     }
 
     /// The path below `securityContext`, or nothing for any other key.
     pub fn security(&self) -> &[String] {
-        match &*self.0 {
+        match self.segments() {
             [root, rest @ ..] if root == "securityContext" => rest,
             _ => &[],
         }
@@ -83,7 +102,7 @@ impl Key {
 
     /// `requests` or `limits`, and the resource's name.
     pub fn resource(&self) -> Option<(&str, &str)> {
-        match &*self.0 {
+        match self.segments() {
             [root, side, name] if root == "resources" => Some((side, name)),
             _ => None,
         }
@@ -96,7 +115,7 @@ impl Key {
 
     /// `labels` or `annotations`, and the entry's name.
     pub fn metadata(&self) -> Option<(&str, &str)> {
-        match &*self.0 {
+        match self.segments() {
             [root, map, name] if root == "metadata" => Some((map, name)),
             _ => None,
         }
@@ -141,17 +160,7 @@ impl Key {
 
 impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some((map, name)) = self.metadata() {
-            return write!(f, "metadata.{map}[{}]", text::name(name));
-        }
-        for (index, segment) in self.0.iter().enumerate() {
-            if index > 0 {
-                f.write_str(".")?;
-            }
-            // Only the last segment can come from outside podmend.
-            f.write_str(&if index + 1 < self.0.len() { segment.into() } else { text::name(segment) })?;
-        }
-        Ok(())
+        f.write_str(&self.0.text)
     }
 }
 
@@ -190,17 +199,25 @@ impl Field {
         };
         Some((Self { container: Some((list, name)), key }, rest))
     }
+
+    /// What `Display` writes, with no formatter in between.
+    pub fn write_to(&self, out: &mut impl fmt::Write) -> fmt::Result {
+        if let Some((list, name)) = &self.container {
+            out.write_str(list.key())?;
+            out.write_char('[')?;
+            out.write_str(&text::name(name))?;
+            out.write_char(']')?;
+            if !self.is_container() {
+                out.write_char('.')?;
+            }
+        }
+        out.write_str(&self.key.0.text)
+    }
 }
 
 impl fmt::Display for Field {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some((list, name)) = &self.container {
-            f.write_str(list.key())?;
-            f.write_str("[")?;
-            f.write_str(&text::name(name))?;
-            f.write_str(if self.is_container() { "]" } else { "]." })?;
-        }
-        self.key.fmt(f)
+        self.write_to(f)
     }
 }
 

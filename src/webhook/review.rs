@@ -4,16 +4,24 @@
 //! send the patch as an array of numbers.
 
 use base64::Engine;
-use json_patch::Patch;
+use base64::engine::general_purpose;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::events::Report;
 use crate::mend::Change;
+use crate::mend::patch::Patch;
 use crate::text;
 
 /// The API server cuts every warning short once they add up to 4,096 characters.
 const WARNING_ROOM: usize = 3900;
+
+fn base64_engine() -> impl Engine {
+    cfg_select! {
+        any(target_arch = "x86_64", all(target_arch = "aarch64", target_feature = "neon")) => base64::engine::Simd::standard(general_purpose::PAD),
+        _ => general_purpose::STANDARD,
+    }
+}
 
 #[derive(Deserialize)]
 struct Review<T> {
@@ -132,15 +140,15 @@ impl Decision {
                 .map(|message| serde_json::json!({"code": 403, "reason": "Forbidden", "message": message})),
             warnings: self.warnings(),
         };
-        let mut patch = Vec::with_capacity(4096);
-        let mut body = String::with_capacity(8192);
+        let patch = self.patch.as_bytes();
+        let mut body = String::with_capacity(256 + patch.len() / 3 * 4);
         body.push_str(r#"{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":"#);
         body.push_str(&serde_json::to_string(&response).unwrap_or_default());
-        if !self.patch.is_empty() && serde_json::to_writer(&mut patch, &self.patch).is_ok() {
+        if !patch.is_empty() {
             // Base64 needs no escaping, so it goes straight into the reopened object.
             body.pop();
             body.push_str(r#","patchType":"JSONPatch","patch":""#);
-            base64::engine::general_purpose::STANDARD.encode_string(&patch, &mut body);
+            base64_engine().encode_string(patch, &mut body);
             body.push_str(r#""}"#);
         }
         body.push('}');

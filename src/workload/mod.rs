@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::finding::{Finding, Kind};
+use crate::mend::patch::{self, Patch};
 use crate::pod::{BadField, Owner, Pod, Volume, json};
 use crate::text;
 
@@ -186,8 +187,8 @@ impl Workload {
     }
 
     /// Writes the differences between this workload's pod and `mended` into the object that it was read from.
-    pub fn write(&self, object: &mut Value, mended: &Pod) -> Result<(), json_patch::PatchError> {
-        json_patch::patch(object, &self.patch(object, mended))
+    pub fn write(&self, object: &mut Value, mended: &Pod) -> Result<(), patch::Error> {
+        self.patch(object, mended).apply(object)
     }
 
     /// Removes requests and limits that are null. An API server would read one as 0, below any injected request.
@@ -204,14 +205,14 @@ impl Workload {
     }
 
     /// The same differences, as a patch for that object.
-    pub fn patch(&self, object: &Value, mended: &Pod) -> json_patch::Patch {
+    pub fn patch(&self, object: &Value, mended: &Pod) -> Patch {
         let as_written = |pod: &Pod| {
             let mut pod = pod.clone();
             pod.metadata.labels.retain(|key, _| !self.added_labels.contains(&key.as_str()));
             pod
         };
         let has_metadata = json::get(object, self.kind.root).and_then(|pod| json::get(pod, &["metadata"])).is_some();
-        crate::mend::patch::patch(&as_written(&self.pod), &as_written(mended), self.kind.root, has_metadata)
+        patch::patch(&as_written(&self.pod), &as_written(mended), self.kind.root, has_metadata)
     }
 }
 

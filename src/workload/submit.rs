@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Workload;
-use crate::mend::patch::patch;
+use crate::mend::patch::{self, patch};
 use crate::pod::{Owner, Pod, json as tree};
 
 /// Stands in for an owner that exists only in a file.
@@ -46,8 +46,8 @@ pub fn from_template(workload: &Workload, object: &Value) -> Value {
 }
 
 /// The pod that an operator would make again: a stored one, without podmend's changes and without its placement.
-pub fn from_live(mut stored: Value, view: &Pod, authored: &Pod) -> Result<Value, json_patch::PatchError> {
-    json_patch::patch(&mut stored, &patch(view, authored, &[], true))?;
+pub fn from_live(mut stored: Value, view: &Pod, authored: &Pod) -> Result<Value, patch::Error> {
+    patch(view, authored, &[], true).apply(&mut stored)?;
     for added in ["nodeName", "ephemeralContainers", "priority", "preemptionPolicy", "overhead"] {
         tree::remove(&mut stored["spec"], &[added]);
     }
