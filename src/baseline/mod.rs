@@ -47,6 +47,8 @@ pub struct Baseline {
     pub hash: String,
     /// The whole baseline as JSON, which reads back as the same baseline.
     pub document: String,
+    /// Namespaces whose pods are skipped, which the document does not say.
+    spared: Vec<String>,
 }
 
 fn refuse_repeats<'a>(names: impl Iterator<Item = &'a str>, list: &str, key: &str) -> Result<(), Invalid> {
@@ -123,6 +125,7 @@ impl Baseline {
             warnings: compiler.warnings,
             hash: short_hash(meaning.to_string().as_bytes()),
             document: meaning[0].to_string(),
+            spared: Vec::new(),
         })
     }
 
@@ -132,13 +135,20 @@ impl Baseline {
     }
 
     /// The same, with the pods of these namespaces skipped, as the webhooks' selectors skip them.
-    pub fn sparing(&self, namespaces: &[&str]) -> Result<Self, Invalid> {
-        let mut spared = Self::from_tree(
-            &json!({"rules": [{"name": "off-limits", "match": {"namespaces": namespaces}, "skipPod": true}]}),
-        )?;
-        let mut baseline = self.clone();
-        baseline.rules.append(&mut spared.rules);
-        Ok(baseline)
+    pub fn sparing(mut self, namespaces: &[String]) -> Result<Self, Invalid> {
+        if !namespaces.is_empty() {
+            let rule = json!({"name": "off-limits", "match": {"namespaces": namespaces}, "skipPod": true});
+            self.rules.extend(Self::from_tree(&json!({"rules": [rule]}))?.rules);
+            self.spared.extend_from_slice(namespaces);
+        }
+        Ok(self)
+    }
+
+    /// The same, with more presets on.
+    pub fn with_presets<'a>(&'a self, more: impl IntoIterator<Item = &'a str>) -> Result<Self, Invalid> {
+        let mut tree = self.tree();
+        tree["presets"] = self.presets.iter().map(String::as_str).chain(more).collect();
+        Self::from_tree(&tree)?.sparing(&self.spared)
     }
 
     /// For each preset with sources that is off, its name and this baseline with it on.
@@ -146,12 +156,8 @@ impl Baseline {
         let dormant = presets::all()
             .iter()
             .filter(|preset| preset.has_sources() && !self.presets.iter().any(|name| name == preset.name));
-        dormant.filter_map(|preset| {
-            let mut tree = self.tree();
-            tree["presets"] = self.presets.iter().map(String::as_str).chain([preset.name]).collect();
-            // A source of the user's own may have the name of the preset's, and then stands for it.
-            Some((preset.name, Self::from_tree(&tree).ok()?))
-        })
+        // A source of the user's own may have the name of the preset's, and then stands for it.
+        dormant.filter_map(|preset| Some((preset.name, self.with_presets([preset.name]).ok()?)))
     }
 
     /// Whether any rule mends templates.

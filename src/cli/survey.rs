@@ -15,7 +15,7 @@ use serde_json::Value;
 use super::connect::Cluster;
 use super::output;
 use crate::assess::LivePod;
-use crate::baseline::{Baseline, Fragment};
+use crate::baseline::{Baseline, Fragment, Source};
 use crate::cluster::{self, call};
 use crate::files::Manifest;
 use crate::memory::{Facts, MAX_OWNERS};
@@ -77,7 +77,7 @@ impl<'a> Survey<'a> {
         for kind in &CONTROLLERS {
             survey.read_workloads(kind).await?;
         }
-        survey.read_sources(baseline, true).await?;
+        survey.read_sources(&baseline.sources, true).await?;
         Ok(survey)
     }
 
@@ -168,9 +168,9 @@ impl<'a> Survey<'a> {
         Ok(())
     }
 
-    /// Reads the resources of a baseline's sources. Unless they are `required`, a refusal is no gap.
-    pub async fn read_sources(&mut self, baseline: &Baseline, required: bool) -> Result<()> {
-        for source in &baseline.sources {
+    /// Reads the resources of sources. Unless they are `required`, a refusal is no gap.
+    pub async fn read_sources(&mut self, sources: &[Source], required: bool) -> Result<()> {
+        for source in sources {
             let found = cluster::discover(&self.cluster.client, source).await;
             let Some(resource) = found.with_context(|| format!("cannot look for {}", source.resource()))? else {
                 continue;

@@ -10,6 +10,7 @@ mod gamble;
 mod objection;
 pub mod patch;
 mod record;
+mod retreat;
 mod size;
 #[cfg(test)]
 mod tests;
@@ -128,15 +129,13 @@ pub struct Selection<'a> {
 impl<'a> Selection<'a> {
     pub fn new(pod: &'a Pod, baseline: &'a Baseline, namespace: &str) -> Self {
         let kept = Record::of(pod);
-        let mut authored = Cow::Borrowed(pod);
-        if !kept.0.is_empty() {
-            kept.undo(authored.to_mut());
-        }
+        let authored = kept.undone(pod);
         let rules = baseline.rules.iter().filter(|rule| rule.matches(&authored, namespace)).collect();
         Self { kept, authored, rules }
     }
 
-    fn skips(&self, pod: &Pod) -> bool {
+    /// Whether podmend leaves the pod alone.
+    pub fn skips(&self, pod: &Pod) -> bool {
         pod.is_exempt() || self.rules.iter().any(|rule| rule.skip_pod)
     }
 
@@ -224,11 +223,12 @@ fn volume_caution(plan: &Plan) -> Option<String> {
 
 /// Works out what to change in a pod.
 pub fn plan(pod: &Pod, baseline: &Baseline, cx: &Context<'_>) -> Plan {
-    let selection = Selection::new(pod, baseline, cx.namespace);
+    let mut selection = Selection::new(pod, baseline, cx.namespace);
     if selection.skips(pod) {
         return Plan::skipped(pod, cx);
     }
-    let mut draft = Draft::new(pod, cx);
+    let viable = retreat::retreat(pod, &mut selection.kept);
+    let mut draft = Draft::new(&viable, cx);
     let removals = remove_init_containers(&mut draft, &selection.rules);
     let wishes =
         Wishes::gather(&draft.pod, baseline, &selection.rules, cx, |list, c| list != List::Ephemeral && !c.lost);

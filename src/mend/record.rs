@@ -222,6 +222,15 @@ impl Record {
         }
     }
 
+    /// The pod with the changes taken out, which is copied only if there are any.
+    pub fn undone<'p>(&self, pod: &'p Pod) -> Cow<'p, Pod> {
+        let mut pod = Cow::Borrowed(pod);
+        if !self.0.is_empty() {
+            self.undo(pod.to_mut());
+        }
+        pod
+    }
+
     /// Makes the changes again in a pod that has the same containers.
     pub fn replay(&self, pod: &mut Pod) {
         for change in &self.0 {

@@ -17,18 +17,27 @@ struct Sizing<'a> {
     limit_is_forced: bool,
 }
 
+/// Whether the API server gives the pod its containers' sum as its request, where it has none of its own.
+fn takes_sum(pod: &Pod, name: &str) -> bool {
+    matches!(name, "cpu" | "memory") && json::members(&pod.spec.resources, &["limits"]).next().is_some()
+}
+
 /// What the containers' requests may add up to.
 fn ceiling(original: &Pod, pod: &Pod, name: &str) -> Option<Quantity> {
-    // A pod with any limit arrives with its containers' sum as its request. A file has to be treated alike.
-    let defaulted =
-        matches!(name, "cpu" | "memory") && json::members(&original.spec.resources, &["limits"]).next().is_some();
+    // A pod arrives with that sum already set. A file has to be treated alike.
     request(pod, Place::Pod, name)
-        .or_else(|| defaulted.then(|| total_request(original, name)).flatten())
+        .or_else(|| takes_sum(original, name).then(|| total_request(original, name)).flatten())
         .or_else(|| limit(pod, Place::Pod, name))
 }
 
+/// Why the first request for a resource must not come from podmend. The sum is taken once, right after that.
+fn first_request(original: &Pod, pod: &Pod, name: &str) -> Option<String> {
+    (takes_sum(original, name) && ceiling(original, pod, name).is_none() && total_request(pod, name).is_some())
+        .then(|| format!("it would become the pod's {name} request, and leave no room for a later webhook's sidecar"))
+}
+
 /// Why the API server would refuse a resource as it now stands at a place.
-fn conflict(original: &Pod, pod: &Pod, place: Place, name: &str) -> Option<String> {
+pub(super) fn conflict(original: &Pod, pod: &Pod, place: Place, name: &str) -> Option<String> {
     let (requested, limited) = (|| request(pod, place, name), limit(pod, place, name));
     if let Some(limited) = limited
         && let Some(requested) = requested().filter(|requested| *requested > limited)
@@ -109,7 +118,8 @@ impl Draft<'_> {
         for setting in sizing.request.into_iter().chain(sizing.limit) {
             self.write(place, &setting.key, Some(setting.value.clone()), &setting.origin);
         }
-        conflict(self.original, &self.pod, place, sizing.name).map_or(Ok(()), |reason| {
+        let reason = conflict(self.original, &self.pod, place, sizing.name);
+        reason.or_else(|| first_request(self.original, &self.pod, sizing.name)).map_or(Ok(()), |reason| {
             self.rewind(mark);
             Err(reason)
         })

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::install::install;
 use crate::support::plane::{ENFORCE, MEND};
-use crate::support::{deployment, items, pod, stateful_set, wait, yaml};
+use crate::support::{corpus, deployment, items, pod, stateful_set, wait, yaml};
 use crate::{BLOCKED, MENDABLE, UNDECLARED, assert_has, kubelet, pool};
 
 pub fn row<'a>(report: &'a Value, name: &str) -> &'a Value {
@@ -99,6 +99,24 @@ fn what_it_may_not_read_is_named_and_never_safe() {
         table.contains(&format!("Could not read jobs in {closed}.")) && !table.contains("safe to enforce"),
         "{table}"
     );
+}
+
+#[test]
+fn it_suggests_no_rule_for_a_namespace_that_podmend_never_mends() {
+    let plane = pool::plane();
+    let suggested = |namespace: &str| {
+        plane.apply(namespace, &deployment("web", 0, &pod("web", UNDECLARED))).ok();
+        plane.apply(namespace, &stateful_set("db", 0, &corpus("mysql-server"))).ok();
+        let out = plane.podmend("admin", &format!("check -n {namespace} --offline --suggest"), "").expect(1).out;
+        plane.kubectl(&format!("delete -n {namespace} deployment/web statefulset/db"), "").expect(0);
+        out
+    };
+    let (ordinary, off_limits) = (suggested(&plane.namespace(&[])), suggested("kube-system"));
+    for entry in ["- name: ", "mysql-operator"] {
+        assert_has(&ordinary, entry);
+        assert!(!off_limits.contains(entry), "{off_limits}");
+    }
+    assert_has(&off_limits, "Deployment kube-system/web cannot be done by a rule");
 }
 
 #[test]

@@ -155,7 +155,9 @@ impl Judge {
     /// Says what the presets with sources would bring to life, where they are off.
     async fn note_dormant_sources(&self, survey: &mut Survey<'_>, rows: &mut Rows) -> Result<()> {
         for (preset, woken) in self.baseline.with_each_dormant_source_preset() {
-            survey.read_sources(&woken, false).await?;
+            let mut added = woken.sources.clone();
+            added.retain(|source| self.baseline.sources.iter().all(|enabled| enabled.name != source.name));
+            survey.read_sources(&added, false).await?;
             for row in rows.values_mut() {
                 let Some(pod) = row.specimens.first().map(|specimen| &specimen.pod) else { continue };
                 let fragments = survey.facts.fragments(&woken, pod, &row.namespace, None);
@@ -167,7 +169,8 @@ impl Judge {
                     &woken,
                     &Context { fragments: &fragments, ..self.context(&row.namespace, &survey.facts) },
                 );
-                let is_new = |origin: &Origin| matches!(origin, Origin::Source(name) if !self.baseline.sources.iter().any(|s| s.name == *name));
+                let is_new =
+                    |origin: &Origin| matches!(origin, Origin::Source(name) if added.iter().any(|s| s.name == *name));
                 let edits: Vec<String> = plan
                     .changes
                     .iter()

@@ -108,7 +108,7 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
     let live = cluster.as_ref().filter(|_| is_live);
     let mut gathered = match live {
         Some(cluster) => {
-            judge.baseline = baseline.sparing(&["kube-system", &cluster.home])?;
+            judge.baseline = judge.baseline.sparing(&["kube-system".to_owned(), cluster.home.clone()])?;
             judge.read_nodes(&cluster.client).await;
             judge.cluster(cluster, (!args.all_namespaces).then(|| namespace.to_owned()), args.server_dry_run).await?
         }

@@ -13,7 +13,7 @@ use crate::baseline::presets::{self, Preset};
 use crate::baseline::{Baseline, Syntax};
 use crate::finding::{Finding, Kind};
 use crate::memory::Facts;
-use crate::mend::{self, Context, Plan};
+use crate::mend::{self, Context, Plan, Selection};
 use crate::pod::{List, Place, json as tree};
 use crate::registry::{Image, User};
 use crate::text;
@@ -124,6 +124,9 @@ impl Suggester<'_> {
     fn fitting_presets(&self) -> Vec<(&'static Preset, BTreeSet<String>)> {
         let mut fitting: BTreeMap<&str, (&Preset, BTreeSet<String>)> = BTreeMap::new();
         for (row, specimen) in self.specimens() {
+            if Selection::new(&specimen.pod, &self.judge.baseline, &row.namespace).skips(&specimen.pod) {
+                continue;
+            }
             let is_new = |preset: &&Preset| {
                 preset.has_rules() && !self.judge.baseline.presets.iter().any(|name| name == preset.name)
             };
@@ -267,10 +270,7 @@ pub fn baseline(
 ) -> Result<String> {
     let suggester = Suggester { judge, facts, rows };
     let fitting = suggester.fitting_presets();
-    let mut with_presets = judge.baseline.tree();
-    with_presets["presets"] =
-        base.presets.iter().map(String::as_str).chain(fitting.iter().map(|(preset, _)| preset.name)).collect();
-    let with_presets = Baseline::from_tree(&with_presets)?;
+    let with_presets = judge.baseline.with_presets(fitting.iter().map(|(preset, _)| preset.name))?;
     let mut entries = suggester.user_entries(&with_presets, users);
     entries.sort_by_key(|entry| !entry.is_active);
     entries.extend(suggester.blocker_entries(&with_presets));
