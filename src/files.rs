@@ -32,7 +32,8 @@ fn read_limited(path: &Path, limit: usize) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn shown(path: &Path) -> String {
+/// A path, for a message.
+pub fn shown(path: &Path) -> String {
     if path == Path::new("-") {
         "standard input".to_owned()
     } else {
@@ -82,10 +83,12 @@ fn files_in(folder: &Path, files: &mut Vec<PathBuf>) -> io::Result<()> {
 /// Adds an object, or each item of a List.
 fn collect(mut object: Value, file: &str, manifests: &mut Vec<Manifest>) -> Result<()> {
     ensure!(object.is_object(), "expected a Kubernetes object, found {}", text::clipped(&object.to_string(), 60));
-    let [api_version, kind] = ["apiVersion", "kind"].map(|key| json::string(&object, &[key]).to_owned());
-    if kind.is_empty() || api_version.is_empty() {
-        bail!("the object has no `{}`", if kind.is_empty() { "kind" } else { "apiVersion" });
-    }
+    let string = |key: &str| match json::get(&object, &[key]).filter(|value| *value != "") {
+        Some(Value::String(text)) => Ok(text.clone()),
+        Some(other) => bail!("{key}: expected a string, found {}", text::clipped(&other.to_string(), 60)),
+        None => bail!("the object has no `{key}`"),
+    };
+    let (kind, api_version) = (string("kind")?, string("apiVersion")?);
     if let Some(item_kind) = kind.strip_suffix("List").filter(|item| item.is_empty() || object["items"].is_array()) {
         let items = match object["items"].take() {
             Value::Array(items) => items,

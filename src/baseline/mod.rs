@@ -9,6 +9,7 @@ mod scalars;
 mod security;
 mod setting;
 mod source;
+mod syntax;
 #[cfg(test)]
 mod tests;
 mod validity;
@@ -18,10 +19,11 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-pub use parse::{Invalid, MAX_BYTES, Syntax};
+pub use parse::Invalid;
 pub use rule::Rule;
 pub use setting::{Origin, Setting, Settings};
 pub use source::{Catalog, Fragment, Source};
+pub use syntax::{MAX_BYTES, Syntax};
 pub use validity::slips;
 
 use crate::pod::json;
@@ -77,7 +79,7 @@ impl Baseline {
 
     /// Reads a user's file, and lays it over the built-in baseline.
     pub fn parse(bytes: &[u8], syntax: Syntax) -> Result<Self, Invalid> {
-        Self::from_tree(&parse::read(bytes, syntax)?)
+        Self::from_tree(&syntax::read(bytes, syntax)?)
     }
 
     /// Lays a tree of keys over the built-in baseline.

@@ -1,40 +1,18 @@
-//! From a file's bytes to its typed form, laid over the built-in baseline.
-
-use std::path::Path;
+//! From a tree of keys to its typed form, laid over the built-in baseline.
 
 use figment::Figment;
 use figment::error::Kind;
-use figment::providers::{Format as _, Serialized, Toml};
-use serde::Deserialize;
+use figment::providers::Serialized;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::format::File;
+use super::syntax::{self, Syntax};
 use crate::pod::json;
-use crate::{document, text};
+use crate::text;
 
 /// The built-in baseline, as it is written.
 const BUILT_IN: &str = include_str!("../../config/baseline.yaml");
-/// The largest baseline, which is also the most that a ConfigMap holds.
-pub const MAX_BYTES: usize = 1 << 20;
-
-/// The language of a baseline file.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Syntax {
-    Yaml,
-    Toml,
-}
-
-impl Syntax {
-    /// TOML for `.toml`, and otherwise YAML, which includes JSON.
-    pub fn of(path: &Path) -> Self {
-        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
-            Self::Toml
-        } else {
-            Self::Yaml
-        }
-    }
-}
 
 /// Why a baseline cannot be used.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -59,45 +37,7 @@ pub(super) fn hint(word: &str, choices: &[&str]) -> String {
     }
 }
 
-fn read_yaml(text: &str) -> Result<Value, Invalid> {
-    // serde_yaml expands aliases with no bound on their size.
-    if text.contains('*') && text.contains('&') {
-        document::read(text.as_bytes()).map_err(|error| Invalid::new("", error))?;
-    }
-    let mut documents = Vec::new();
-    for document in serde_yaml::Deserializer::from_str(text) {
-        let mut yaml = serde_yaml::Value::deserialize(document).map_err(|error| Invalid::new("", error))?;
-        yaml.apply_merge().map_err(|error| Invalid::new("", error))?;
-        if !yaml.is_null() {
-            documents.push(serde_json::to_value(yaml).map_err(|error| Invalid::new("", error))?);
-        }
-    }
-    if documents.len() > 1 {
-        return Err(Invalid::new("", format!("a baseline is one document, and this holds {}", documents.len())));
-    }
-    Ok(documents.pop().unwrap_or_else(|| serde_json::json!({})))
-}
-
-/// The file as a tree.
-pub(super) fn read(bytes: &[u8], syntax: Syntax) -> Result<Value, Invalid> {
-    if bytes.len() > MAX_BYTES {
-        return Err(Invalid::new("", "the file is larger than the limit of 1 MiB"));
-    }
-    let text = document::decode(bytes).map_err(|error| Invalid::new("", error))?;
-    let tree = match syntax {
-        Syntax::Yaml => read_yaml(&text)?,
-        Syntax::Toml => Toml::from_str(&text).map_err(|error| {
-            let line = error.span().map_or(0, |span| text.bytes().take(span.start).filter(|b| *b == b'\n').count());
-            Invalid::new("", format!("not valid TOML at line {}: {}", line + 1, error.message().replace('\n', "; ")))
-        })?,
-    };
-    if !tree.is_object() {
-        return Err(Invalid::new("", format!("expected a map of keys, found {}", shown(&tree))));
-    }
-    Ok(tree)
-}
-
-fn shown(value: &Value) -> String {
+pub(super) fn shown(value: &Value) -> String {
     text::excerpt(&value.to_string(), 80)
 }
 
@@ -190,6 +130,8 @@ pub(super) fn over_built_in(tree: &Value) -> Result<File, Invalid> {
     if let Some(version) = tree.get("version").filter(|version| !version.is_null() && **version != 1) {
         return Err(Invalid::new("version", format!("this podmend reads format 1, found {}", shown(version))));
     }
+    // The types come first, since they bound the keys whose paths are spelled out below.
+    let file = extract(&syntax::read(BUILT_IN.as_bytes(), Syntax::Yaml)?, tree)?;
     let mut nulls = Vec::new();
     null_pointers(tree, "", &mut nulls);
     // Taken as absent, a list whose items are all commented out would widen its rule to every pod.
@@ -201,5 +143,5 @@ pub(super) fn over_built_in(tree: &Value) -> Result<File, Invalid> {
         let key = format!("{list}[{index}].{}", rest.join(".").replace("~1", "/"));
         return Err(Invalid::new(&key, "expected a value, found null; leave the key out to match everything"));
     }
-    extract(&read_yaml(BUILT_IN)?, tree)
+    Ok(file)
 }

@@ -66,6 +66,12 @@ scalar!(Id, {"type": "integer", "minimum": 0, "maximum": 2_147_483_647}, |value|
 pub struct Amount(String);
 
 scalar!(Amount, {"type": ["string", "number"]}, |value| {
+    // serde_yaml leaves these spellings of a number as strings, and `010` is 8 bare and 10 in quotes.
+    let digits = value.as_str().filter(|text| text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'_'));
+    if digits.is_some_and(|digits| digits.len() > 1 && digits.starts_with('0')) {
+        return Err("a quantity with no leading zero");
+    }
+    let value = digits.map_or_else(|| value.clone(), |digits| digits.replace('_', "").into());
     let quantity = Quantity::from_json(&value).map_err(|_| "a quantity, such as 250m, 1.5 or 64Mi")?;
     if quantity < Quantity::default() || !quantity.is_stored_exactly() {
         return Err("a quantity from 0 to 8Ei, in steps of 1m or more");

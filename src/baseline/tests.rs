@@ -51,6 +51,11 @@ fn an_error_names_the_key_and_the_value() {
             r#"rules[0].skipFields[0]: unknown field "runAsUser"; did you mean `securityContext.runAsUser`?"#,
         ),
         ("presets: [mysql-operater]", r#"presets[0]: unknown preset "mysql-operater"; did you mean `mysql-operator`?"#),
+        (
+            "defaults: {container: {resources: {requests: {cpu: 010}}}}",
+            r#"defaults.container.resources.requests.cpu: expected a quantity with no leading zero, found "010""#,
+        ),
+        ("<<: [1]", "<<: expected a map of keys, found 1"),
         ("- a", r#"expected a map of keys, found ["a"]"#),
         ("level: baseline\n---\nlevel: restricted", "a baseline is one document, and this holds 2"),
     ] {
@@ -61,6 +66,29 @@ fn an_error_names_the_key_and_the_value() {
 #[test]
 fn a_repeated_key_is_not_silently_dropped() {
     assert!(error("rules: []\nrules: []").contains("duplicate"));
+    assert!(error(r#"{"rules": [], "rules": []}"#).contains("duplicate"));
+}
+
+#[test]
+fn an_infinite_number_is_not_silently_dropped() {
+    assert!(error("defaults: {container: {resources: {limits: {cpu: .inf}}}}").contains(".inf"));
+    let toml = Baseline::parse(b"\ndefaults.pod.securityContext.runAsUser = nan", Syntax::Toml);
+    assert_eq!(toml.unwrap_err().to_string(), "not valid TOML at line 2: NaN is not a finite number");
+}
+
+#[test]
+fn merges_chain_and_a_maps_own_key_wins() {
+    let merged = "rules: [&a {name: a, skipPod: true}, &b {<<: *a, name: b}, {name: c, <<: [*b, {templates: true}]}]";
+    let plain =
+        "rules: [{name: a, skipPod: true}, {name: b, skipPod: true}, {name: c, skipPod: true, templates: true}]";
+    assert_eq!(Baseline::from_yaml(merged).document, Baseline::from_yaml(plain).document);
+}
+
+#[test]
+fn json_may_hold_what_yaml_may_not() {
+    let baseline = Baseline::from_yaml(r#"{"defaults": {"pod": {"annotations": {"a": "\ud83d\ude00 \u0085\u007f"}}}}"#);
+    assert_eq!(baseline.defaults.pod.last().unwrap().value, "\u{1f600} \u{85}\u{7f}");
+    assert_eq!(Baseline::from_yaml(&baseline.document).hash, baseline.hash);
 }
 
 #[test]
@@ -91,6 +119,10 @@ fn a_likely_slip_draws_a_warning() {
     assert_eq!(
         Baseline::from_yaml("defaults: {container: {resources: {requests: {memory: 32m}}}}").warnings,
         ["defaults.container.resources.requests.memory: 32m is 32 thousandths of a byte; did you mean 32Mi?"]
+    );
+    assert_eq!(
+        Baseline::from_yaml("defaults: {container: {resources: {requests: {cpu: 100M, memory: 1_000_000}}}}").warnings,
+        ["defaults.container.resources.requests.cpu: M is millions of CPUs; did you mean 100m?"]
     );
 }
 

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::parse::hint;
 use crate::names;
-use crate::pod::{Key, Pod, Quantity, json};
+use crate::pod::{Key, Place, Pod, Quantity, json};
 
 fn is_name(text: &str) -> bool {
     let edge = |c: char| c.is_ascii_alphanumeric();
@@ -161,6 +161,9 @@ pub(super) fn slip(key: &Key, value: &Value) -> Option<String> {
         "memory" | "ephemeral-storage" if amount < Quantity::units(100_000) => {
             Some(format!("that is only {} bytes; did you mean a suffix such as Mi?", millis / 1000))
         }
+        "cpu" if amount.is_multiple_of(Quantity::units(1_000_000)) => {
+            Some(format!("M is millions of CPUs; did you mean {}m?", millis / 1_000_000_000))
+        }
         "cpu" if amount >= Quantity::units(250) => {
             Some(format!("that is {0} whole CPUs; did you mean {0}m?", millis / 1000))
         }
@@ -171,9 +174,9 @@ pub(super) fn slip(key: &Key, value: &Value) -> Option<String> {
 /// The slips in a pod's own requests and limits.
 pub fn slips(pod: &Pod) -> Vec<String> {
     let mut slips = Vec::new();
-    for (place, container) in pod.containers() {
+    for place in pod.containers().map(|(place, _)| place).chain([Place::Pod]) {
         for side in ["requests", "limits"] {
-            for (name, value) in json::members(&container.resources, &[side]) {
+            for (name, value) in json::members(pod.resources(place), &[side]) {
                 let key = Key::new(&["resources", side, name]);
                 slips.extend(slip(&key, value).map(|slip| format!("{}: {slip}", pod.field(place, &key))));
             }

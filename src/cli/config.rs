@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::output::{self, BOLD, Page};
 use super::{Global, Status};
 use crate::baseline::{Baseline, presets};
-use crate::{document, text};
+use crate::{document, files, text};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -44,7 +44,7 @@ pub(super) fn run(command: &Command, global: &Global) -> Result<Status> {
             let baseline = super::load(file)?;
             let (rules, sources) =
                 (text::count(baseline.rules.len(), "rule"), text::count(baseline.sources.len(), "source"));
-            output::print(&format!("{} is valid: {rules}, {sources}, hash {}\n", file.display(), baseline.hash))
+            output::print(&format!("{} is valid: {rules}, {sources}, hash {}\n", files::shown(file), baseline.hash))
         }
         Command::Show => {
             let baseline = global.baseline_or_built_in()?;

@@ -4,7 +4,7 @@ use k8s_openapi::api::core::v1::{PodSecurityContext, SecurityContext};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{MAX_CONTAINERS, Place, Pod, Quantity, json};
+use super::{List, MAX_CONTAINERS, Place, Pod, Quantity, json};
 use crate::text;
 
 /// A field that the API server would not accept either.
@@ -29,6 +29,21 @@ fn decode<T: DeserializeOwned>(value: &Value) -> Result<T, BadField> {
         path: text::printable(error.path().to_string().trim_start_matches('.')).into_owned(),
         problem: text::excerpt(&error.inner().to_string(), 300),
     })
+}
+
+/// Refuses a list where a patch needs a map. serde would read a struct from either.
+fn check_maps(manifest: &Value) -> Result<(), BadField> {
+    let containers = List::ALL.into_iter().flat_map(|list| {
+        let items = json::items(manifest, &["spec", list.key()]).iter().enumerate();
+        items.map(move |(index, container)| (format!("spec.{}[{index}]", list.key()), container))
+    });
+    let parts = ["metadata", "spec"].map(|key| (key.to_owned(), &manifest[key]));
+    match [(String::new(), manifest)].into_iter().chain(parts).chain(containers).find(|(_, value)| value.is_array()) {
+        Some((path, list)) => {
+            Err(BadField { path, problem: format!("expected a map, found {}", text::excerpt(&list.to_string(), 80)) })
+        }
+        None => Ok(()),
+    }
 }
 
 fn check_resources(resources: &Value) -> Result<(), BadField> {
@@ -59,6 +74,7 @@ impl Pod {
     pub fn from_manifest(manifest: &Value) -> Result<Self, BadField> {
         let mut manifest = manifest.clone();
         json::strip_nulls(&mut manifest);
+        check_maps(&manifest)?;
         let pod: Self = decode(&manifest)?;
         if pod.spec.containers.is_empty() {
             return Err(BadField {
@@ -105,6 +121,7 @@ mod tests {
             error("{name: db, securityContext: {runAsUser: root}}"),
             r#"spec.containers[db].securityContext.runAsUser: invalid type: string "root", expected i64"#
         );
+        assert_eq!(error("[db]"), r#"spec.containers[0]: expected a map, found ["db"]"#);
         assert_eq!(error(""), "spec.containers: a pod needs at least one container");
     }
 }

@@ -114,6 +114,12 @@ impl Workload {
         let Some(kind) = WorkloadKind::find(&text(&["apiVersion"]), &text(&["kind"])) else {
             return Ok(None);
         };
+        for key in ["name", "generateName", "namespace"] {
+            if let Some(other) = json::get(object, &["metadata", key]).filter(|value| !value.is_string()) {
+                let problem = format!("expected a string, found {}", crate::text::excerpt(&other.to_string(), 80));
+                return Err(BadField { path: format!("metadata.{key}"), problem });
+            }
+        }
         let template = json::get(object, kind.root).unwrap_or(&Value::Null);
         let at_root = |error: BadField| error.below(&kind.root.join("."));
         if template.is_null() {

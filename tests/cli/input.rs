@@ -73,6 +73,15 @@ fn bad_input_gives_status_2_and_names_the_file_the_key_and_the_value() {
             &podmend(&format!("{command} -"), "{apiVersion: apps/v1, kind: Statefulset}").expect(2).err,
             "did you mean StatefulSet of apps/v1?",
         );
+        for (input, problem) in [
+            ("{apiVersion: v1, kind: 7}", "kind: expected a string, found 7"),
+            (
+                "{apiVersion: batch/v1, kind: Job, metadata: {namespace: 7}}",
+                "metadata.namespace: expected a string, found 7",
+            ),
+        ] {
+            assert_has(&podmend(&format!("{command} -"), input).expect(2).err, problem);
+        }
         assert_has(
             &podmend(&format!("{command} -"), "---\n# nothing").expect(2).err,
             "there is no object in the input",
@@ -85,11 +94,11 @@ fn bad_input_gives_status_2_and_names_the_file_the_key_and_the_value() {
 fn a_likely_slip_draws_a_warning_and_no_error() {
     let baseline = file(".yaml", "defaults: {container: {resources: {requests: {cpu: 1, memory: 32m}}}}");
     assert_has(&podmend(&format!("config validate {}", baseline.display()), "").expect(0).err, "did you mean 32Mi?");
-    let manifest = pod("a", "containers: [{name: a, resources: {limits: {memory: 512m}}}]");
-    assert_has(
-        &podmend("preview -", manifest.to_string()).expect(0).err,
-        "containers[a].resources.limits.memory: 512m is",
-    );
+    let manifest =
+        pod("a", "resources: {limits: {memory: 600m}}, containers: [{name: a, resources: {limits: {memory: 512m}}}]");
+    let warnings = podmend("preview -", manifest.to_string()).expect(0).err;
+    assert_has(&warnings, "containers[a].resources.limits.memory: 512m is");
+    assert_has(&warnings, " resources.limits.memory: 600m is");
 }
 
 #[test]
@@ -97,10 +106,10 @@ fn input_past_a_limit_is_refused_under_a_memory_cap() {
     let laughs: String =
         (1..12).map(|level| format!("l{level}: &l{level} [{}]\n", format!("*l{},", level - 1).repeat(9))).collect();
     let inputs = [
-        (format!("l0: &l0 lol\n{laughs}"), "alias"),
+        (format!("l0: &l0 lol\n{laughs}"), "past the limit of 250000 anchors, aliases"),
         (format!("a: &a {}\nb: [{}]", "x".repeat(500_000), "*a,".repeat(20_000)), "aliases expand"),
-        (format!("a: {}", "[".repeat(100_000)), ""),
-        (format!("{}1{}", "{\"a\":".repeat(5000), "}".repeat(5000)), ""),
+        (format!("a: {}", "[".repeat(100_000)), "nesting is past the limit of 100"),
+        (format!("{}1{}", "{\"a\":".repeat(5000), "}".repeat(5000)), "nesting is past the limit of 100"),
     ];
     let capped = |args: &str| {
         let script = format!("ulimit -d 524288 && exec \"$0\" {args}");
@@ -113,6 +122,15 @@ fn input_past_a_limit_is_refused_under_a_memory_cap() {
             assert!(error.contains(word) && error.contains("limit") && error.len() < 600, "{error}");
         }
         assert_has(&capped(&format!("{command} /dev/zero")), "is larger than the limit of");
+    }
+    let many = file(".json", format!("{{\"a\": [{}1]}}", "{\"a\":1},".repeat(2_500_000)));
+    assert_has(&capped(&format!("preview {}", many.display())), "past the limit of 5000000 values");
+    let deep = format!("a = {}1{}", format!("{{{}a=", "a.".repeat(78)).repeat(78), "}".repeat(78));
+    let wide =
+        format!("? {}\n: {{{}}}", "k".repeat(300_000), (0..20_000).map(|n| format!("a{n}: ,")).collect::<String>());
+    for (suffix, input, problem) in [(".toml", deep, "nesting is past the limit"), (".yaml", wide, "unknown key")] {
+        let path = file(suffix, input);
+        assert_has(&capped(&format!("config validate {}", path.display())), problem);
     }
     let crowd = pod("a", &format!("containers: [{}]", "{name: a},".repeat(1001)));
     assert_has(&podmend("preview -", crowd.to_string()).expect(2).err, "past the limit of 1000 containers");

@@ -325,7 +325,7 @@ fn kubectl_and_podmend_read_each_others_yaml_alike() {
     assert_eq!(stored["spec"]["containers"][0]["args"], manifest["spec"]["containers"][0]["args"]);
     assert_eq!(stored["metadata"]["labels"], manifest["metadata"]["labels"]);
 
-    let awkward = "---\n# Source: chart/pod.yaml\n---\napiVersion: v1\nkind: Pod\nmetadata: {name: odd, labels: ~}\nspec:\n  hostNetwork: off\n  securityContext:\n  containers:\n  - &first\n    name: a\n    image: a\n    securityContext: {runAsUser: 033, readOnlyRootFilesystem: Yes}\n    resources: {limits: {cpu: 0.5, memory: 1e9}, requests: }\n  - <<: *first\n    name: b\n  - name: c\n    image: c\n    tty: no\n    <<: {tty: yes, stdin: yes}\n    args: [123e4567]\n  volumes: [{name: v, secret: {secretName: s, defaultMode: 0440}}]\n";
+    let awkward = "---\n# Source: chart/pod.yaml\n---\napiVersion: v1\nkind: Pod\nmetadata: {name: odd, labels: ~}\nspec:\n  hostNetwork: off\n  securityContext:\n  containers:\n  - &first\n    name: a\n    image: a\n    securityContext: {runAsUser: 033, readOnlyRootFilesystem: Yes}\n    resources: {limits: {cpu: 0.5, memory: 1e9}, requests: }\n  - <<: *first\n    name: b\n  - name: c\n    image: c\n    tty: no\n    <<: {tty: yes, stdin: yes}\n    <<: {workingDir: /w}\n    args: [123e4567, -]# note\n  volumes: [{name: v, secret: {secretName: s, defaultMode: 0440}}]\n---# Source: chart/empty.yaml\n";
     let through = |yaml: &str| plane.kubectl("create --dry-run=server -o json -f -", yaml).expect(0).json();
     let preview = |text: &str| through(&plane.podmend("admin", "preview -o yaml -", text).expect(0).out)["spec"].take();
     let unset_limit =
