@@ -83,6 +83,10 @@ fn clued<'r>(lines: &[&'r Change], message: &str) -> Option<&'r Change> {
     CLUES.iter().filter(|(clue, _)| message.contains(clue)).find_map(|(_, field)| named(lines, field))
 }
 
+/// Goes before a rule that takes hardening away.
+pub const TRY_FIRST: &str =
+    "Where restricted is enforced, a rule can get pods refused: try it with `podmend check --config`. ";
+
 /// A rule, on one line, that stops podmend from giving this field to this container.
 fn rule_to_paste(live: &LivePod, container: &str, cause: &Change) -> String {
     if cause.field.is_container() {
@@ -98,7 +102,8 @@ fn rule_to_paste(live: &LivePod, container: &str, cause: &Change) -> String {
         "match": {"namespaces": [live.namespace()], "containers": [container]},
         "skipFields": [skipped],
     });
-    format!("To go without it, add this rule and replace the pod: {rule}")
+    let caution = if cause.field.key.security().is_empty() { "" } else { TRY_FIRST };
+    format!("{caution}To go without it, add this rule and replace the pod: {rule}")
 }
 
 /// The note for a container that does not start because of podmend, as far as can be told.
@@ -168,6 +173,7 @@ containers[db].securityContext.capabilities.drop=[ALL] (defaults)";
             note(RECORD, refused).unwrap(),
             "Container db is refused by the kubelet: container has runAsNonRoot and image will run as root. \
              Cause (certain): containers[db].securityContext.runAsNonRoot=true (defaults, assumed non-root). \
+             Where restricted is enforced, a rule can get pods refused: try it with `podmend check --config`. \
              To go without it, add this rule and replace the pod: \
              {\"name\":\"start-db\",\"match\":{\"namespaces\":[\"prod\"],\"containers\":[\"db\"]},\"skipFields\":[\"securityContext.runAsNonRoot\"]}"
         );

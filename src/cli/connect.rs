@@ -86,19 +86,23 @@ impl Cluster {
         })
     }
 
-    /// Whether no replica of podmend is renewing the Lease. If the user may not look, that is not known.
-    pub async fn is_podmend_down(&self) -> bool {
+    /// Whether the webhooks are there and a replica is renewing the Lease. `None` if the user cannot see that.
+    pub async fn is_podmend_running(&self) -> Option<bool> {
+        match self.presence {
+            Presence::Installed => {}
+            Presence::Absent => return Some(false),
+            Presence::Unknown => return None,
+        }
         let api: Api<Lease> = Api::namespaced(self.client.clone(), &self.home);
-        let read =
-            async || call(api.get_opt(NAME)).await.map(|lease| lease.and_then(|lease| lease.spec).unwrap_or_default());
-        let Ok(first) = read().await else { return false };
+        let read = async || Some(call(api.get_opt(NAME)).await.ok()?.and_then(|lease| lease.spec).unwrap_or_default());
+        let first = read().await?;
         let age = first.renew_time.as_ref().map(|at| jiff::Timestamp::now().duration_since(at.0).as_secs());
         if first.holder_identity.is_some() && age.is_some_and(|age| (0..15).contains(&age)) {
-            return false;
+            return Some(true);
         }
         // The clocks may differ, or a standby may be taking over. A living replica writes within this time.
         tokio::time::sleep(Duration::from_secs(4)).await;
-        read().await.is_ok_and(|second| second == first)
+        Some(read().await? != first)
     }
 
     /// The baseline to judge by: the one that was named, else the installed one, else the built-in one.

@@ -82,6 +82,9 @@ impl Status {
 /// Reads a baseline, and passes on its warnings.
 fn load(path: &Path) -> Result<Baseline> {
     let baseline = files::read_baseline(path)?;
+    if std::fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() == 0) {
+        output::warn(&format!("{} is empty, so the built-in baseline applies", path.display()));
+    }
     baseline.warnings.iter().for_each(|warning| output::warn(&format!("{}: {warning}", path.display())));
     Ok(baseline)
 }

@@ -134,8 +134,7 @@ impl<'a> Selection<'a> {
         Self { kept, authored, rules }
     }
 
-    /// Whether podmend leaves the pod alone.
-    pub fn skips(&self, pod: &Pod) -> bool {
+    fn skips(&self, pod: &Pod) -> bool {
         pod.is_exempt() || self.rules.iter().any(|rule| rule.skip_pod)
     }
 

@@ -1,6 +1,8 @@
 //! `check --suggest`, without a registry.
 
-use crate::support::items;
+use serde_json::{Value, json};
+
+use crate::support::{corpus, items, yaml};
 use crate::{assert_has, file, podmend};
 
 fn verdicts(baseline: &str) -> Vec<String> {
@@ -45,6 +47,27 @@ fn the_suggestion_unblocks_what_the_evidence_allows_and_leaves_decisions_to_a_pe
         verdicts(&decided),
         ["istio-sidecar.yaml at-risk", "rook-osd.yaml blocked", "zalando-postgres.yaml at-risk"]
     );
+}
+
+#[test]
+fn a_preset_that_would_leave_a_pod_blocked_is_not_turned_on() {
+    let presets = |pod: &Value| {
+        let suggested = podmend("check --offline --suggest -f -", pod.to_string()).out;
+        assert_has(&suggested, "Evidence: it recognises Pod");
+        (yaml(&suggested)["presets"].take(), suggested.contains("\n  # - clickhouse\n"))
+    };
+    let mut pod = corpus("clickhouse");
+    assert_eq!(presets(&pod), (json!(["clickhouse"]), false));
+    pod["spec"]["volumes"].as_array_mut().unwrap().push(json!({"name": "data", "hostPath": {"path": "/data"}}));
+    assert_eq!(presets(&pod), (Value::Null, true));
+}
+
+#[test]
+fn a_baseline_that_a_redirection_has_emptied_draws_a_warning() {
+    let empty = file(".yaml", "");
+    let ran =
+        podmend(&format!("check --offline --suggest --config {} -f tests/corpus/rabbitmq.yaml", empty.display()), "");
+    assert_has(&ran.err, "is empty, so the built-in baseline applies");
 }
 
 #[test]

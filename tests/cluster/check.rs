@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::install::install;
 use crate::support::plane::{ENFORCE, MEND};
-use crate::support::{corpus, deployment, items, pod, stateful_set, wait, yaml};
+use crate::support::{corpus, deployment, items, pod, process, stateful_set, wait, yaml};
 use crate::{BLOCKED, MENDABLE, UNDECLARED, assert_has, kubelet, pool};
 
 pub fn row<'a>(report: &'a Value, name: &str) -> &'a Value {
@@ -99,6 +99,32 @@ fn what_it_may_not_read_is_named_and_never_safe() {
         table.contains(&format!("Could not read jobs in {closed}.")) && !table.contains("safe to enforce"),
         "{table}"
     );
+}
+
+#[test]
+fn the_next_command_loses_nothing_and_an_unseen_podmend_is_not_taken_to_run() {
+    let plane = pool::plane();
+    let ns = plane.namespace(&[MEND]);
+    plane.apply(&ns, &deployment("web", 0, &pod("web", MENDABLE))).ok();
+    let check = |user: &str, flags: &str| plane.podmend(user, &format!("check -n {ns} --offline {flags}"), "").out;
+    assert_has(&check("admin", ""), "Next: kubectl apply -f deploy/namespace.yaml && helm upgrade --install");
+
+    let replica = install(&plane, "", "");
+    wait("podmend leads", || replica.metric("leader") == 1.0);
+    assert_has(&check("admin", ""), "It is safe to enforce");
+    assert_has(&check("admin", "--config config/examples/baseline.yaml"), "--reset-then-reuse-values --set-file");
+
+    let viewer = "clusterrolebinding viewer";
+    plane.kubectl(&format!("create {viewer} --clusterrole=system:aggregate-to-view --user=guest"), "").expect(0);
+    wait("a viewer is told what it cannot see", || check("guest", "").contains("to see that it is running"));
+    plane.kubectl(&format!("delete {viewer}"), "").expect(0);
+
+    plane.apply(&ns, &deployment("blocked", 0, &pod("db", BLOCKED))).ok();
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("baseline.yaml"), "version: 1").unwrap();
+    let mut command = process::podmend();
+    command.current_dir(&folder).env("KUBECONFIG", plane.kubeconfig("admin")).args(["check", "--offline", "-n", &ns]);
+    assert_has(&process::run(&mut command, "").out, &format!("Next: podmend check -n {ns} --config baseline.yaml\n"));
 }
 
 #[test]

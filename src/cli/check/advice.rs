@@ -10,16 +10,22 @@ use crate::namespace::Policy;
 use crate::standards::Level;
 use crate::{names, text};
 
+/// The file that a first suggestion goes to.
+pub const DRAFT: &str = "baseline.yaml";
+
 /// What holds for the whole cluster.
 pub struct Circumstances<'a> {
     pub program: &'a str,
     pub level: Level,
     pub presence: Presence,
-    pub is_down: bool,
+    /// `None` if the user cannot see that.
+    pub is_running: Option<bool>,
     /// Whether the baseline that was judged is the one in force.
     pub is_in_force: bool,
     /// The file that the baseline came from.
     pub file: Option<&'a str>,
+    /// Whether [`DRAFT`] exists, so that a redirection would destroy it.
+    pub has_draft: bool,
     pub home: &'a str,
 }
 
@@ -49,10 +55,12 @@ fn obstacle(
     let workloads = |count| format!("{} {}", text::count(count, "workload"), if count == 1 { "is" } else { "are" });
     let program = c.program;
     let suggest = match c.file {
-        Some(file) => format!(
-            "follow the remedies above, or {program} check -n {name} --config {file} --suggest > suggested.yaml"
-        ),
-        None => format!("{program} check -n {name} --suggest > baseline.yaml"),
+        Some(file) => {
+            let other = if file.ends_with("suggested.yaml") { "suggested-next.yaml" } else { "suggested.yaml" };
+            format!("follow the remedies above, or {program} check -n {name} --config {file} --suggest > {other}")
+        }
+        None if c.has_draft => format!("{program} check -n {name} --config {DRAFT}"),
+        None => format!("{program} check -n {name} --suggest > {DRAFT}"),
     };
     if !gaps.is_empty() {
         let unread: Vec<&str> = gaps.iter().map(|gap| gap.resource.as_str()).collect();
@@ -69,17 +77,26 @@ fn obstacle(
     }
     let needs_podmend = rows.iter().any(|row| row.depends_on_podmend || row.failing_pods > 0);
     let baseline = c.file.map(|file| format!(" --set-file baseline={file}")).unwrap_or_default();
-    let install = format!("helm upgrade --install podmend deploy/chart -n {}{baseline}", c.home);
+    // Without that flag, Helm would reset every other value of an installation.
+    let install =
+        format!("helm upgrade --install podmend deploy/chart -n {} --reset-then-reuse-values{baseline}", c.home);
     let failing: usize = rows.iter().map(|row| row.failing_pods).sum();
     match c.presence {
         _ if !needs_podmend => None,
-        Presence::Absent => Some(("pods need podmend, which is not installed".to_owned(), install)),
-        _ if c.is_down => {
+        Presence::Absent => Some((
+            "pods need podmend, which is not installed".to_owned(),
+            format!("kubectl apply -f deploy/namespace.yaml && {install}"),
+        )),
+        _ if c.is_running == Some(false) => {
             Some(("pods need podmend, which is not running".to_owned(), format!("kubectl get pods -n {}", c.home)))
         }
         _ if !c.is_in_force => {
             Some(("pods need podmend, and this baseline is not known to be the one in force".to_owned(), install))
         }
+        _ if c.is_running.is_none() => Some((
+            "pods need podmend, and its webhooks or its Lease could not be read to see that it is running".to_owned(),
+            format!("kubectl get mutatingwebhookconfiguration/podmend lease/podmend -n {}", c.home),
+        )),
         _ if !policy.mends() => Some((
             "podmend does not mend it yet".to_owned(),
             format!("kubectl label --overwrite ns {name} {}=mend", names::MODE),

@@ -9,12 +9,12 @@ mod undeclared;
 mod yaml;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::json;
 
-use super::connect::{self, Cluster, Presence};
+use super::connect::{self, Cluster};
 use super::{Global, Status, output, program};
 use crate::assess::Verdict;
 use crate::baseline::Baseline;
@@ -119,9 +119,9 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
     output::progress("");
 
     let (level, file) = (args.level.unwrap_or(baseline.level), global.config_path().map(|path| path.to_string_lossy()));
-    let is_down = match live.filter(|cluster| cluster.presence == Presence::Installed) {
-        Some(cluster) => cluster.is_podmend_down().await,
-        None => false,
+    let is_running = match live {
+        Some(cluster) => cluster.is_podmend_running().await,
+        None => None,
     };
     let advice = live.map(|cluster| {
         let is_in_force = cluster.installed.as_ref().is_some_and(|installed| installed.hash == baseline.hash);
@@ -131,9 +131,10 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
                 program: program(),
                 level,
                 presence: cluster.presence,
-                is_down,
+                is_running,
                 is_in_force,
                 file: file.as_deref(),
+                has_draft: Path::new(advice::DRAFT).exists(),
                 home: &cluster.home,
             },
         )

@@ -10,10 +10,10 @@ use super::row::{Row, Specimen};
 use super::undeclared::{Undeclared, image_of};
 use super::yaml::Writer;
 use crate::baseline::presets::{self, Preset};
-use crate::baseline::{Baseline, Syntax};
+use crate::baseline::{Baseline, Origin, Syntax};
 use crate::finding::{Finding, Kind};
 use crate::memory::Facts;
-use crate::mend::{self, Context, Plan, Selection};
+use crate::mend::{self, Context, Plan};
 use crate::pod::{List, Place, json as tree};
 use crate::registry::{Image, User};
 use crate::text;
@@ -28,6 +28,14 @@ struct Entry {
     /// The rule's keys besides its name. `None` where no rule can help.
     rule: Option<Value>,
     is_active: bool,
+}
+
+/// A preset, and the workloads that it recognises.
+struct Fit {
+    preset: &'static Preset,
+    recognised: BTreeSet<String>,
+    /// Those that it would change and leave blocked, so that they would run its risks for nothing.
+    in_vain: BTreeSet<String>,
 }
 
 /// What is known of who one image runs as.
@@ -120,21 +128,28 @@ impl Suggester<'_> {
         mend::plan(&specimen.pod, baseline, &Context { fragments: &specimen.fragments, ..cx })
     }
 
-    /// The presets with rules that recognise a pod and are off, each with the workloads that it recognises.
-    fn fitting_presets(&self) -> Vec<(&'static Preset, BTreeSet<String>)> {
-        let mut fitting: BTreeMap<&str, (&Preset, BTreeSet<String>)> = BTreeMap::new();
+    /// The presets with rules that recognise a pod and are off.
+    fn fitting_presets(&self) -> Result<Vec<Fit>> {
+        let baseline = &self.judge.baseline;
+        let is_new = |preset: &&Preset| preset.has_rules() && !baseline.presets.iter().any(|name| name == preset.name);
+        let all_on = baseline.with_presets(presets::all().iter().filter(is_new).map(|preset| preset.name))?;
+        let mut fitting: BTreeMap<&str, Fit> = BTreeMap::new();
         for (row, specimen) in self.specimens() {
-            if Selection::new(&specimen.pod, &self.judge.baseline, &row.namespace).skips(&specimen.pod) {
-                continue;
-            }
-            let is_new = |preset: &&Preset| {
-                preset.has_rules() && !self.judge.baseline.presets.iter().any(|name| name == preset.name)
-            };
             for preset in presets::recognise(&specimen.pod, &row.namespace).filter(is_new) {
-                fitting.entry(preset.name).or_insert((preset, BTreeSet::new())).1.insert(row.title());
+                let plan = self.plan(&all_on, row, specimen);
+                if plan.skipped {
+                    continue;
+                }
+                let new = || Fit { preset, recognised: BTreeSet::new(), in_vain: BTreeSet::new() };
+                let fit = fitting.entry(preset.name).or_insert_with(new);
+                fit.recognised.insert(row.title());
+                let origin = Origin::Preset(preset.name.into());
+                if plan.is_blocked() && plan.changes.iter().any(|change| change.origin == origin) {
+                    fit.in_vain.insert(row.title());
+                }
             }
         }
-        fitting.into_values().collect()
+        Ok(fitting.into_values().collect())
     }
 
     /// Rules for the containers that declare no user, in pods that nothing else blocks.
@@ -269,8 +284,9 @@ pub fn baseline(
     users: &HashMap<Image, User>,
 ) -> Result<String> {
     let suggester = Suggester { judge, facts, rows };
-    let fitting = suggester.fitting_presets();
-    let with_presets = judge.baseline.with_presets(fitting.iter().map(|(preset, _)| preset.name))?;
+    let fitting = suggester.fitting_presets()?;
+    let with_presets =
+        judge.baseline.with_presets(fitting.iter().filter(|fit| fit.in_vain.is_empty()).map(|fit| fit.preset.name))?;
     let mut entries = suggester.user_entries(&with_presets, users);
     entries.sort_by_key(|entry| !entry.is_active);
     entries.extend(suggester.blocker_entries(&with_presets));
@@ -282,12 +298,18 @@ pub fn baseline(
     for (key, value) in tree::members(&tree, &[]).filter(|(key, _)| !matches!(key.as_str(), "presets" | "rules")) {
         yaml.member(0, key, value);
     }
-    yaml.list("presets", with_presets.presets.is_empty());
+    yaml.list("presets", base.presets.is_empty() && fitting.is_empty());
     base.presets.iter().for_each(|name| yaml.item(&json!(name), true));
-    for (preset, workloads) in &fitting {
-        yaml.comment(2, &format!("Evidence: it recognises {}. {}", listing(workloads), preset.provenance()));
+    for Fit { preset, recognised, in_vain } in &fitting {
+        yaml.comment(2, &format!("Evidence: it recognises {}. {}", listing(recognised), preset.provenance()));
+        if !in_vain.is_empty() {
+            yaml.comment(
+                2,
+                &format!("Your decision: it would change {}, which would still be blocked.", listing(in_vain)),
+            );
+        }
         preset.caveats.iter().for_each(|caveat| yaml.comment(2, &format!("Risk: {caveat}")));
-        yaml.item(&json!(preset.name), true);
+        yaml.item(&json!(preset.name), in_vain.is_empty());
     }
 
     let own = tree::items(&tree, &["rules"]);

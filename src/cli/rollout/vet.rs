@@ -120,10 +120,10 @@ impl Rollout<'_> {
         let mut next = match survey::dry_run(&self.client, self.namespace, &submitted).await {
             Ok(next) => next,
             Err(error) if error.code().is_some() => {
-                return left(format!(
-                    "a dry run of its replacement was refused: {}",
-                    survey::without_generated_name(&error)
-                ));
+                let refusal = survey::without_generated_name(&error);
+                let is_full = refusal.contains("exceeded quota");
+                let hint = if is_full { "; it counts beside the old pod, so leave room for one more" } else { "" };
+                return left(format!("a dry run of its replacement was refused: {refusal}{hint}"));
             }
             Err(error) => return Err(error.into()),
         };

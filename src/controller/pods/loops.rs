@@ -8,6 +8,7 @@ use serde_json::json;
 
 use crate::assess::LivePod;
 use crate::assess::churn::{Birth, Churn};
+use crate::assess::start::TRY_FIRST;
 use crate::cluster::owners::Owners;
 use crate::controller::Shared;
 use crate::events::{Reason, Report, Subject};
@@ -37,7 +38,7 @@ fn note(live: &LivePod, owner: &Owner) -> String {
     });
     format!(
         "{} {} keeps replacing mended pods although its spec has not changed, perhaps because they differ from what it made. \
-         To stop mending them, add this rule: {rule}. With `skipFields` in place of `skipPod`, try each of these first: {}.",
+         {TRY_FIRST}To stop mending them, add this rule: {rule}. With `skipFields` in place of `skipPod`, try each of these first: {}.",
         owner.kind,
         owner.name,
         groups
