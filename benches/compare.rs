@@ -25,6 +25,7 @@ use support::{items, read, tls, until, wait, yaml};
 #[global_allocator]
 static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 
+const FLOOR: &str = "canned patch (the floor)";
 const CREATES: usize = 3000;
 const CONNECTIONS: usize = 8;
 const LOAD: (usize, Duration) = (5, Duration::from_secs(2));
@@ -158,6 +159,8 @@ fn main() {
         .cloned()
         .collect();
     let (floor_process, floor) = canned(&plane, "floor", &without_record);
+    let note = json!({"op": "add", "path": "/metadata/annotations", "value": {"a": "b"}});
+    let _annotated = canned(&plane, "annotated", &[without_record.as_slice(), &[note]].concat());
     let _recorded = canned(&plane, "recorded", items(&patch));
     let policy = std::env::var("PODMEND_PEER_POLICY")
         .map_or_else(|_| read("benches/policy.yaml"), |path| std::fs::read_to_string(path).unwrap());
@@ -168,13 +171,16 @@ fn main() {
     json_patch::patch(&mut hardened, &serde_json::from_value::<json_patch::Patch>(json!(without_record)).unwrap())
         .unwrap();
     let peer = |name| (plane.namespace(&[ENFORCE, ("peer", name)]), &pod);
-    let cases = [
-        (plane.namespace(&[ENFORCE]), &hardened),
-        peer("policy"),
-        peer("floor"),
-        peer("recorded"),
-        (plane.namespace(&[ENFORCE, MEND]), &pod),
-    ];
+    let (names, cases): (Vec<_>, Vec<_>) = [
+        ("already hardened", (plane.namespace(&[ENFORCE]), &hardened)),
+        (FLOOR, peer("floor")),
+        ("with one short annotation", peer("annotated")),
+        ("with the record", peer("recorded")),
+        ("podmend", (plane.namespace(&[ENFORCE, MEND]), &pod)),
+        ("built-in policy", peer("policy")),
+    ]
+    .into_iter()
+    .unzip();
     let expected = plane.dry_run(&cases[0].0, &hardened).ok()["spec"].take();
     for (namespace, pod) in &cases {
         wait("each gives the same spec", || plane.dry_run(namespace, pod).body["spec"] == expected);
@@ -182,20 +188,18 @@ fn main() {
 
     let times = create_times(&plane, &cases);
     println!("Kubernetes 1.{}, medians of {CREATES} interleaved dry-run creates", plane.minor);
-    let names =
-        ["already hardened", "built-in policy", "canned patch (the floor)", "canned patch with the record", "podmend"];
     for (name, time) in names.iter().zip(&times) {
-        println!("{name:30} {time:6.2} ms  {:4.2} of hardened  {:4.2} of the floor", time / times[0], time / times[2]);
+        println!("{name:30} {time:6.2} ms  {:4.2} of hardened  {:4.2} of the floor", time / times[0], time / times[1]);
     }
 
     let rates: Vec<[f64; 2]> =
         (0..LOAD.0).map(|_| [&floor, &podmend].map(|endpoint| endpoint.throughput(request.as_bytes()))).collect();
     let [floor_rate, rate] = [0, 1].map(|index| median(rates.iter().map(|pair| pair[index]).collect()));
     println!("\nReviews a second over {CONNECTIONS} connections, medians of {} turns", LOAD.0);
-    println!("{:30} {floor_rate:6.0}  peak {:.1} MiB", names[2], floor_process.memory("VmHWM"));
+    println!("{FLOOR:30} {floor_rate:6.0}  peak {:.1} MiB", floor_process.memory("VmHWM"));
     println!(
         "{:30} {rate:6.0}  peak {:.1} MiB, idle {idle:.1} MiB  {:4.2} of the floor",
-        names[4],
+        "podmend",
         replica.daemon.memory("VmHWM"),
         rate / floor_rate
     );

@@ -170,3 +170,29 @@ pub fn patch(old: &Pod, new: &Pod, root: &[&str], has_metadata: bool) -> Patch {
     });
     writer.finish()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pod::from_yaml;
+
+    #[test]
+    fn paths_are_escaped_and_a_removal_comes_after_the_edits_beside_it() {
+        let old = from_yaml(
+            "{metadata: {labels: {a: b}}, spec: {initContainers: [{name: x}, {name: z}], containers: [{name: c}]}}",
+        );
+        let new = from_yaml(
+            r#"{metadata: {labels: {a: b, 'c/~"': "d\n"}},
+                spec: {initContainers: [{name: z, securityContext: {runAsUser: 1}}], containers: [{name: c}]}}"#,
+        );
+        assert_eq!(
+            serde_json::from_slice::<Value>(patch(&old, &new, &["template"], true).as_bytes()).unwrap(),
+            serde_json::json!([
+                {"op": "add", "path": "/template/spec/initContainers/1/securityContext", "value": {"runAsUser": 1}},
+                {"op": "remove", "path": "/template/spec/initContainers/0"},
+                {"op": "add", "path": "/template/metadata/labels/c~1~0\"", "value": "d\n"},
+            ])
+        );
+        assert!(patch(&old, &old, &[], true).is_empty());
+    }
+}
