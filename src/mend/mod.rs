@@ -226,7 +226,7 @@ pub fn plan(pod: &Pod, baseline: &Baseline, cx: &Context<'_>) -> Plan {
     if selection.skips(pod) {
         return Plan::skipped(pod, cx);
     }
-    let viable = retreat::retreat(pod, &mut selection.kept);
+    let (viable, taken_back) = retreat::retreat(pod, &mut selection.kept);
     let mut draft = Draft::new(&viable, cx);
     let removals = remove_init_containers(&mut draft, &selection.rules);
     let wishes =
@@ -246,5 +246,11 @@ pub fn plan(pod: &Pod, baseline: &Baseline, cx: &Context<'_>) -> Plan {
     // A removed container takes its lines with it.
     plan.kept.0.retain(|line| line.field.is_container() || plan.pod.place_of(&line.field).is_some());
     plan.cautions.extend(volume_caution(&plan));
+    let lost = taken_back.0.iter().filter(|line| !line.holds_in(&plan.pod));
+    plan.cautions.extend(
+        lost.map(|line| {
+            format!("{} is taken back, since the pod has changed and could not run with it", line.summary())
+        }),
+    );
     plan
 }

@@ -6,6 +6,9 @@ use crate::baseline::Setting;
 use crate::pod::resources::{limit, request, total_request};
 use crate::pod::{Place, Pod, Quantity, json};
 
+/// The resources whose request may differ from their limit.
+pub(super) const ELASTIC: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
+
 /// What is to be set for one resource at one place.
 #[derive(Clone, Copy)]
 struct Sizing<'a> {
@@ -15,6 +18,12 @@ struct Sizing<'a> {
     limit: Option<&'a Setting>,
     request_is_forced: bool,
     limit_is_forced: bool,
+}
+
+impl Sizing<'_> {
+    fn is_forced(&self) -> bool {
+        self.request_is_forced || self.limit_is_forced
+    }
 }
 
 /// Whether the API server gives the pod its containers' sum as its request, where it has none of its own.
@@ -30,29 +39,22 @@ fn ceiling(original: &Pod, pod: &Pod, name: &str) -> Option<Quantity> {
         .or_else(|| limit(pod, Place::Pod, name))
 }
 
-/// Why the first request for a resource must not come from podmend. The sum is taken once, right after that.
-fn first_request(original: &Pod, pod: &Pod, name: &str) -> Option<String> {
-    (takes_sum(original, name) && ceiling(original, pod, name).is_none() && total_request(pod, name).is_some())
-        .then(|| format!("it would become the pod's {name} request, and leave no room for a later webhook's sidecar"))
+/// Whether a request on any container would be the first, and so become the pod's. The sum is taken only once.
+fn would_fix_total(original: &Pod, pod: &Pod, name: &str) -> bool {
+    // A pod that came with a limit and no request has arrived with that limit as its request.
+    takes_sum(pod, name)
+        && request(pod, Place::Pod, name).or(limit(original, Place::Pod, name)).or(total_request(pod, name)).is_none()
 }
 
-/// Why the API server would refuse a resource as it now stands at a place.
-pub(super) fn conflict(original: &Pod, pod: &Pod, place: Place, name: &str) -> Option<String> {
-    let (requested, limited) = (|| request(pod, place, name), limit(pod, place, name));
-    if let Some(limited) = limited
-        && let Some(requested) = requested().filter(|requested| *requested > limited)
-    {
-        return Some(format!("the request of {requested} would be above the limit of {limited}"));
-    }
-    if !matches!(name, "cpu" | "memory" | "ephemeral-storage") && requested() != limited {
-        return Some("this resource needs a limit equal to its request".to_owned());
-    }
-    if name.starts_with("hugepages-") && ["cpu", "memory"].iter().all(|other| request(pod, place, other).is_none()) {
-        return Some("huge pages need a cpu or memory request beside them".to_owned());
-    }
-    if place == Place::Pod && (pod.os_is("windows") || !matches!(name, "cpu" | "memory")) {
-        return Some("only a Linux pod's cpu and memory can be set for the pod as a whole".to_owned());
-    }
+/// Why a request does not fit the limit beside it.
+pub(super) fn above_limit(pod: &Pod, place: Place, name: &str) -> Option<String> {
+    let limited = limit(pod, place, name)?;
+    let requested = request(pod, place, name).filter(|requested| *requested > limited)?;
+    Some(format!("the request of {requested} would be above the limit of {limited}"))
+}
+
+/// Why the containers' amounts do not fit the pod's.
+pub(super) fn above_pod(original: &Pod, pod: &Pod, name: &str) -> Option<String> {
     if json::is_empty(&pod.spec.resources) {
         return None;
     }
@@ -64,6 +66,23 @@ pub(super) fn conflict(original: &Pod, pod: &Pod, place: Place, name: &str) -> O
     let most = ceiling(original, pod, name)?;
     (total_request(pod, name) > Some(most))
         .then(|| format!("the containers' requests would add up to more than the pod's {most}"))
+}
+
+/// Why podmend cannot leave a resource as it now stands at a place.
+fn conflict(original: &Pod, pod: &Pod, place: Place, name: &str) -> Option<String> {
+    if let Some(reason) = above_limit(pod, place, name) {
+        return Some(reason);
+    }
+    if !ELASTIC.contains(&name) && request(pod, place, name) != limit(pod, place, name) {
+        return Some("this resource needs a limit equal to its request".to_owned());
+    }
+    if name.starts_with("hugepages-") && ["cpu", "memory"].iter().all(|other| request(pod, place, other).is_none()) {
+        return Some("huge pages need a cpu or memory request beside them".to_owned());
+    }
+    if place == Place::Pod && (pod.os_is("windows") || !matches!(name, "cpu" | "memory")) {
+        return Some("only a Linux pod's cpu and memory can be set for the pod as a whole".to_owned());
+    }
+    above_pod(original, pod, name)
 }
 
 impl Draft<'_> {
@@ -107,6 +126,11 @@ impl Draft<'_> {
         if sizing.request.is_none() && sizing.limit.is_none() {
             return Ok(());
         }
+        if !sizing.is_forced() && would_fix_total(self.original, &self.pod, sizing.name) {
+            return Err(
+                "it would become the pod's whole request, and leave no room for a later webhook's sidecar".to_owned()
+            );
+        }
         // A request that only the old limit implied is one that a real pod would arrive with.
         if let (None, Some(setting), Place::Container(..)) = (sizing.request, sizing.limit, place) {
             let key = crate::pod::Key::new(&["resources", "requests", sizing.name]);
@@ -118,8 +142,7 @@ impl Draft<'_> {
         for setting in sizing.request.into_iter().chain(sizing.limit) {
             self.write(place, &setting.key, Some(setting.value.clone()), &setting.origin);
         }
-        let reason = conflict(self.original, &self.pod, place, sizing.name);
-        reason.or_else(|| first_request(self.original, &self.pod, sizing.name)).map_or(Ok(()), |reason| {
+        conflict(self.original, &self.pod, place, sizing.name).map_or(Ok(()), |reason| {
             self.rewind(mark);
             Err(reason)
         })
@@ -150,8 +173,7 @@ impl Draft<'_> {
     pub(super) fn size(&mut self, wishes: &Wishes<'_>) {
         let mut sizings = Vec::new();
         wishes.all().for_each(|wanted| self.sizings(wanted, &mut sizings));
-        let (forced, defaults): (Vec<_>, Vec<_>) =
-            sizings.into_iter().partition(|s| s.request_is_forced || s.limit_is_forced);
+        let (forced, defaults): (Vec<_>, Vec<_>) = sizings.into_iter().partition(Sizing::is_forced);
         for mut pending in [forced, defaults] {
             until_stuck(&mut pending, |&sizing| self.try_size(sizing).is_ok());
             pending.into_iter().for_each(|sizing| self.salvage(sizing));

@@ -272,6 +272,17 @@ fn a_source_beats_the_author_and_yields_to_an_override_and_to_the_level() {
 }
 
 #[test]
+fn a_default_does_not_become_the_request_of_a_pod_that_a_source_limits() {
+    let baseline = Baseline::from_yaml("sources: [{name: s, resource: dbs.example.com, podSpec: spec}]");
+    let asked = json!({"spec": {"resources": {"limits": {"memory": "1Gi"}}}});
+    let fragments = [Arc::new(Fragment::read(&baseline.sources[0], &asked))];
+    let cx = Context { fragments: &fragments, ..context(true, &baseline) };
+    let plan = plan(&from_yaml("spec: {containers: [{name: a}]}"), &baseline, &cx);
+    assert_eq!(lines(&plan, "resources"), ["resources.limits.memory=1Gi (source s)"]);
+    assert_eq!(findings(&plan, Kind::NotSet).len(), 2);
+}
+
+#[test]
 fn a_record_that_does_not_fit_is_shortened_and_then_left_out() {
     let baseline = Baseline::built_in();
     let record = |free: usize| {

@@ -218,11 +218,13 @@ fn a_field_that_a_later_webhook_makes_fatal_is_taken_back_and_reported() {
         add("securityContext/runAsUser", "0"),
     ]);
     let _injector = Injector::install(&plane, &ns, &patch);
-    let mended = plane.dry_run(&ns, &pod("db", MENDABLE)).ok();
+    let reply = plane.dry_run(&ns, &pod("db", MENDABLE));
+    assert_has(&reply.warnings.concat(), "containers[db].resources.requests.memory=32Mi is taken back");
+    let mended = reply.ok();
     let container = &mended["spec"]["containers"][0];
     assert_eq!(container["resources"]["requests"], yaml("{cpu: 10m, memory: 16Mi}"));
-    assert_eq!(container["securityContext"], yaml("{privileged: true, runAsUser: 0, capabilities: {drop: [ALL]}}"));
-    for field in ["runAsNonRoot", "allowPrivilegeEscalation"] {
+    assert_eq!(container["securityContext"], yaml("{privileged: true, runAsUser: 0}"));
+    for field in ["runAsNonRoot", "allowPrivilegeEscalation", "capabilities.drop"] {
         assert!(!annotation(&mended, "injected").contains(field), "{mended}");
         assert_has(annotation(&mended, "unreconciled"), field);
     }
