@@ -125,6 +125,7 @@ fn the_next_command_loses_nothing_and_an_unseen_podmend_is_not_taken_to_run() {
     let mut command = process::podmend();
     command.current_dir(&folder).env("KUBECONFIG", plane.kubeconfig("admin")).args(["check", "--offline", "-n", &ns]);
     assert_has(&process::run(&mut command, "").out, &format!("Next: podmend check -n {ns} --config baseline.yaml\n"));
+    assert_has(&process::run(command.args(["--config", "baseline.yaml"]), "").out, "--suggest > baseline-2.yaml\n");
 }
 
 #[test]

@@ -11,7 +11,12 @@ use crate::standards::Level;
 use crate::{names, text};
 
 /// The file that a first suggestion goes to.
-pub const DRAFT: &str = "baseline.yaml";
+const DRAFT: &str = "baseline.yaml";
+
+/// Names for a suggested baseline, the best first.
+pub fn file_names() -> impl Iterator<Item = String> {
+    std::iter::once(DRAFT.to_owned()).chain((2..).map(|number| format!("baseline-{number}.yaml")))
+}
 
 /// What holds for the whole cluster.
 pub struct Circumstances<'a> {
@@ -24,8 +29,8 @@ pub struct Circumstances<'a> {
     pub is_in_force: bool,
     /// The file that the baseline came from.
     pub file: Option<&'a str>,
-    /// Whether [`DRAFT`] exists, so that a redirection would destroy it.
-    pub has_draft: bool,
+    /// The first of [`file_names`] that does not exist, since a redirection would destroy one that does.
+    pub new_file: &'a str,
     pub home: &'a str,
 }
 
@@ -55,11 +60,11 @@ fn obstacle(
     let workloads = |count| format!("{} {}", text::count(count, "workload"), if count == 1 { "is" } else { "are" });
     let program = c.program;
     let suggest = match c.file {
-        Some(file) => {
-            let other = if file.ends_with("suggested.yaml") { "suggested-next.yaml" } else { "suggested.yaml" };
-            format!("follow the remedies above, or {program} check -n {name} --config {file} --suggest > {other}")
-        }
-        None if c.has_draft => format!("{program} check -n {name} --config {DRAFT}"),
+        Some(file) => format!(
+            "follow the remedies above, or {program} check -n {name} --config {file} --suggest > {}",
+            c.new_file
+        ),
+        None if c.new_file != DRAFT => format!("{program} check -n {name} --config {DRAFT}"),
         None => format!("{program} check -n {name} --suggest > {DRAFT}"),
     };
     if !gaps.is_empty() {
@@ -90,13 +95,13 @@ fn obstacle(
         _ if c.is_running == Some(false) => {
             Some(("pods need podmend, which is not running".to_owned(), format!("kubectl get pods -n {}", c.home)))
         }
-        _ if !c.is_in_force => {
-            Some(("pods need podmend, and this baseline is not known to be the one in force".to_owned(), install))
-        }
         _ if c.is_running.is_none() => Some((
             "pods need podmend, and its webhooks or its Lease could not be read to see that it is running".to_owned(),
             format!("kubectl get mutatingwebhookconfiguration/podmend lease/podmend -n {}", c.home),
         )),
+        _ if !c.is_in_force => {
+            Some(("pods need podmend, and this baseline is not known to be the one in force".to_owned(), install))
+        }
         _ if !policy.mends() => Some((
             "podmend does not mend it yet".to_owned(),
             format!("kubectl label --overwrite ns {name} {}=mend", names::MODE),

@@ -134,7 +134,7 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
                 is_running,
                 is_in_force,
                 file: file.as_deref(),
-                has_draft: Path::new(advice::DRAFT).exists(),
+                new_file: &advice::file_names().find(|name| !Path::new(name).exists()).unwrap_or_default(),
                 home: &cluster.home,
             },
         )
