@@ -61,7 +61,9 @@ fn read_yaml(text: &str) -> Result<Value, Invalid> {
     let documents: Vec<serde_yaml::Value> = if document::is_json(text).map_err(unreadable)? {
         serde_json::Deserializer::from_str(text).into_iter().collect::<Result<_, _>>().map_err(unreadable)?
     } else {
-        let text = document::vetted(text).map_err(unreadable)?;
+        // Only serde_yaml can tell a tab that indents a flow list, which kubectl allows, from one that indents a block.
+        let untabbed = |error| document::vetted(&text.replace('\t', " ")).map(|_| text.to_owned()).or(Err(error));
+        let text = document::vetted(text).or_else(untabbed).map_err(unreadable)?;
         let documents = serde_yaml::Deserializer::from_str(&text).map(serde_yaml::Value::deserialize);
         documents.collect::<Result<_, _>>().map_err(unreadable)?
     };

@@ -85,6 +85,12 @@ fn merges_chain_and_a_maps_own_key_wins() {
 }
 
 #[test]
+fn a_tab_may_indent_a_flow_list_and_no_block() {
+    assert_eq!(Baseline::from_yaml("presets: [\n\tclickhouse\n]").presets, ["clickhouse"]);
+    assert!(error("presets:\n\t- clickhouse").contains("line 2"));
+}
+
+#[test]
 fn json_may_hold_what_yaml_may_not() {
     let baseline = Baseline::from_yaml(r#"{"defaults": {"pod": {"annotations": {"a": "\ud83d\ude00 \u0085\u007f"}}}}"#);
     assert_eq!(baseline.defaults.pod.last().unwrap().value, "\u{1f600} \u{85}\u{7f}");

@@ -133,7 +133,7 @@ mod tests {
             let error = read(yaml.as_bytes()).unwrap_err().to_string();
             assert!(error.starts_with("line 2 holds U+"), "{error}");
         }
-        assert_eq!(read("a: 'x\u{2028}y'".as_bytes()).unwrap(), [json!({"a": "x\u{2028}y"})]);
+        assert_eq!(read("a: 'w#x\u{2028}y'".as_bytes()).unwrap(), [json!({"a": "w#x\u{2028}y"})]);
     }
 
     #[test]

@@ -70,7 +70,8 @@ fn respell(text: &mut String, error: &Error) -> Option<()> {
 /// Refuses a character that ends a line for kubectl alone, unless it is inside a word, where both keep it.
 fn refuse_odd_breaks(text: &str) -> Result<(), Unreadable> {
     for (line, number) in text.lines().zip(1..) {
-        let comment = line.find('#').unwrap_or(line.len());
+        let mut hashes = line.match_indices('#').map(|(at, _)| at);
+        let comment = hashes.find(|&at| !line[..at].ends_with(char::is_alphanumeric)).unwrap_or(line.len());
         for (at, odd) in line.char_indices().filter(|(_, c)| matches!(c, '\u{85}' | '\u{2028}' | '\u{2029}')) {
             let neighbours = [line[..at].chars().next_back(), line[at..].chars().nth(1)];
             if odd == '\u{85}' || at > comment || neighbours.iter().any(|c| c.is_none_or(char::is_whitespace)) {
