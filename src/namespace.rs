@@ -56,5 +56,10 @@ impl Policy {
 
 /// Whether podmend keeps out of a namespace whatever its labels, since its own recovery depends on it.
 pub fn is_off_limits(namespace: &str, home: &str) -> bool {
-    namespace == "kube-system" || namespace == home
+    off_limits(home).contains(&namespace)
+}
+
+/// The namespaces that podmend never mends. `home` is its own.
+pub fn off_limits(home: &str) -> [&str; 2] {
+    ["kube-system", home]
 }

@@ -47,8 +47,7 @@ pub struct Assessment {
 }
 
 fn undone(pod: &Pod, record: &Record) -> Pod {
-    let mut pod = pod.clone();
-    record.undo(&mut pod);
+    let mut pod = record.undone(pod).into_owned();
     annotate::strip(&mut pod);
     pod
 }

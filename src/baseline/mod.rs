@@ -146,6 +146,11 @@ impl Baseline {
         Ok(self)
     }
 
+    /// Whether a preset is on.
+    pub fn enables(&self, preset: &presets::Preset) -> bool {
+        self.presets.iter().any(|name| name == preset.name)
+    }
+
     /// The same, with more presets on.
     pub fn with_presets<'a>(&'a self, more: impl IntoIterator<Item = &'a str>) -> Result<Self, Invalid> {
         let mut tree = self.tree();
@@ -155,9 +160,7 @@ impl Baseline {
 
     /// For each preset with sources that is off, its name and this baseline with it on.
     pub fn with_each_dormant_source_preset(&self) -> impl Iterator<Item = (&'static str, Self)> {
-        let dormant = presets::all()
-            .iter()
-            .filter(|preset| preset.has_sources() && !self.presets.iter().any(|name| name == preset.name));
+        let dormant = presets::all().iter().filter(|preset| preset.has_sources() && !self.enables(preset));
         // A source of the user's own may have the name of the preset's, and then stands for it.
         dormant.filter_map(|preset| Some((preset.name, self.with_presets([preset.name]).ok()?)))
     }

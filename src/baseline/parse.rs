@@ -1,5 +1,7 @@
 //! From a tree of keys to its typed form, laid over the built-in baseline.
 
+use std::sync::LazyLock;
+
 use figment::Figment;
 use figment::error::Kind;
 use figment::providers::Serialized;
@@ -8,11 +10,13 @@ use serde_json::Value;
 
 use super::format::File;
 use super::syntax::{self, Syntax};
-use crate::pod::json;
+use crate::pod::json::{self, shown};
 use crate::text;
 
-/// The built-in baseline, as it is written.
-const BUILT_IN: &str = include_str!("../../config/baseline.yaml");
+/// The built-in baseline, as a tree.
+static BUILT_IN: LazyLock<Value> = LazyLock::new(|| {
+    syntax::read(include_bytes!("../../config/baseline.yaml"), Syntax::Yaml).expect("config/baseline.yaml is valid")
+});
 
 /// Why a baseline cannot be used.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -35,10 +39,6 @@ pub(super) fn hint(word: &str, choices: &[&str]) -> String {
         Some(nearest) => format!("did you mean `{nearest}`?"),
         None => format!("expected one of {}", choices.join(", ")),
     }
-}
-
-pub(super) fn shown(value: &Value) -> String {
-    text::excerpt(&value.to_string(), 80)
 }
 
 /// A problem, followed by the value that has it.
@@ -131,7 +131,7 @@ pub(super) fn over_built_in(tree: &Value) -> Result<File, Invalid> {
         return Err(Invalid::new("version", format!("this podmend reads format 1, found {}", shown(version))));
     }
     // The types come first, since they bound the keys whose paths are spelled out below.
-    let file = extract(&syntax::read(BUILT_IN.as_bytes(), Syntax::Yaml)?, tree)?;
+    let file = extract(&BUILT_IN, tree)?;
     let mut nulls = Vec::new();
     null_pointers(tree, "", &mut nulls);
     // Taken as absent, a list whose items are all commented out would widen its rule to every pod.

@@ -36,7 +36,7 @@ impl Source {
             .filter(|_| validity::is_subdomain(&spec.resource))
             .ok_or_else(|| refuse("resource", "a plural and a group, such as widgets.example.com", &spec.resource))?;
         let path: Vec<String> = spec.pod_spec.split('.').map(str::to_owned).collect();
-        if !path.iter().all(|part| !part.is_empty() && part.chars().all(text::is_plain)) {
+        if !path.iter().all(|part| text::is_word(part)) {
             return Err(refuse("podSpec", "a path such as spec.podSpec", &spec.pod_spec));
         }
         if let Some(label) = spec.name_label.as_ref().filter(|label| !validity::is_qualified(label)) {

@@ -7,8 +7,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::parse::{Invalid, shown};
+use super::parse::Invalid;
 use crate::document::{self, Census};
+use crate::pod::json::shown;
 
 /// The largest baseline, which is also the most that a ConfigMap holds.
 pub const MAX_BYTES: usize = 1 << 20;

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::parse::hint;
 use crate::names;
-use crate::pod::{Key, Place, Pod, Quantity, json};
+use crate::pod::{Key, Pod, Quantity, json};
 
 fn is_name(text: &str) -> bool {
     let edge = |c: char| c.is_ascii_alphanumeric();
@@ -174,7 +174,7 @@ pub(super) fn slip(key: &Key, value: &Value) -> Option<String> {
 /// The slips in a pod's own requests and limits.
 pub fn slips(pod: &Pod) -> Vec<String> {
     let mut slips = Vec::new();
-    for place in pod.containers().map(|(place, _)| place).chain([Place::Pod]) {
+    for place in pod.places() {
         for side in ["requests", "limits"] {
             for (name, value) in json::members(pod.resources(place), &[side]) {
                 let key = Key::new(&["resources", side, name]);

@@ -11,7 +11,7 @@ use kube::{Api, Client, Config, ResourceExt};
 use super::{Global, output};
 use crate::baseline::Baseline;
 use crate::cluster::{self, NAME, call};
-use crate::controller::reload;
+use crate::controller::{lease, reload};
 use crate::names;
 use crate::standards::Version;
 
@@ -97,7 +97,8 @@ impl Cluster {
         let read = async || Some(call(api.get_opt(NAME)).await.ok()?.and_then(|lease| lease.spec).unwrap_or_default());
         let first = read().await?;
         let age = first.renew_time.as_ref().map(|at| jiff::Timestamp::now().duration_since(at.0).as_secs());
-        if first.holder_identity.is_some() && age.is_some_and(|age| (0..15).contains(&age)) {
+        if first.holder_identity.is_some() && age.is_some_and(|age| (0..lease::DURATION_SECONDS.into()).contains(&age))
+        {
             return Some(true);
         }
         // The clocks may differ, or a standby may be taking over. A living replica writes within this time.

@@ -13,7 +13,7 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use crate::cluster::{self, Error, NAME, Outage, call};
 
-const DURATION_SECONDS: u8 = 15;
+pub const DURATION_SECONDS: u8 = 15;
 /// A leader that cannot renew stops this long after its last renewal, well before another starts.
 const GRACE: Duration = Duration::from_secs(10);
 const RENEW: Duration = Duration::from_secs(3);

@@ -121,7 +121,8 @@ impl Plan {
 /// They are matched on the pod as its author wrote it, so that what one call injects or removes
 /// does not change which rules the next call sees.
 pub struct Selection<'a> {
-    kept: Record,
+    /// The lines of its record that the pod bears out.
+    pub kept: Record,
     pub authored: Cow<'a, Pod>,
     pub rules: Vec<&'a Rule>,
 }
@@ -201,7 +202,7 @@ pub fn advise(findings: &mut [Finding], authored: &Pod, baseline: &Baseline, nam
         return;
     }
     for preset in presets::recognise(authored, namespace) {
-        let enabled = baseline.presets.iter().any(|name| name == preset.name);
+        let enabled = baseline.enables(preset);
         for finding in findings.iter_mut().filter(|finding| finding.kind != Kind::NotSet) {
             if let Some(advice) = preset.advice(authored, namespace, finding.container.as_deref(), enabled) {
                 finding.remedy = format!("{}. {advice}", finding.remedy);

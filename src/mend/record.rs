@@ -206,7 +206,7 @@ impl Record {
     }
 
     /// Takes the changes out of a pod. A removed init container comes back as a name only.
-    pub fn undo(&self, pod: &mut Pod) {
+    fn undo(&self, pod: &mut Pod) {
         for change in self.0.iter().rev() {
             match (pod.place_of(&change.field), change.field.container_name()) {
                 (Some(place), _) => pod.set(place, &change.field.key, change.was.clone()),

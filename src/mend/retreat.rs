@@ -11,8 +11,7 @@ use super::{Change, Record};
 use crate::pod::{Place, Pod};
 
 fn is_overdrawn(pod: &Pod, name: &str) -> bool {
-    let mut places = pod.containers().map(|(place, _)| place).chain([Place::Pod]);
-    places.any(|place| above_limit(pod, place, name).is_some()) || above_pod(pod, pod, name).is_some()
+    pod.places().any(|place| above_limit(pod, place, name).is_some()) || above_pod(pod, pod, name).is_some()
 }
 
 /// The lines for each resource whose amounts the API server would refuse with them, and accept without.

@@ -2,6 +2,8 @@
 
 use serde_json::{Map, Value};
 
+use crate::text;
+
 /// The value at a path.
 pub fn get<'a>(root: &'a Value, path: &[impl AsRef<str>]) -> Option<&'a Value> {
     // These objects have a handful of keys, so a scan is quicker than a hash.
@@ -54,6 +56,11 @@ pub fn members<'a>(root: &'a Value, path: &[&str]) -> impl Iterator<Item = (&'a 
 /// The string at a path, or an empty one.
 pub fn string<'a>(root: &'a Value, path: &[&str]) -> &'a str {
     get(root, path).and_then(Value::as_str).unwrap_or_default()
+}
+
+/// The start of a value, to quote in a message.
+pub fn shown(value: &Value) -> String {
+    text::excerpt(&value.to_string(), 80)
 }
 
 /// Removes every member that is `null`, at any depth.

@@ -59,6 +59,11 @@ impl Pod {
         })
     }
 
+    /// The place of each container, and then the pod's.
+    pub fn places(&self) -> impl Iterator<Item = Place> {
+        self.containers().map(|(place, _)| place).chain([Place::Pod])
+    }
+
     /// The container at a place.
     pub fn container(&self, place: Place) -> Option<&Container> {
         match place {

@@ -39,9 +39,7 @@ fn check_maps(manifest: &Value) -> Result<(), BadField> {
     });
     let parts = ["metadata", "spec"].map(|key| (key.to_owned(), &manifest[key]));
     match [(String::new(), manifest)].into_iter().chain(parts).chain(containers).find(|(_, value)| value.is_array()) {
-        Some((path, list)) => {
-            Err(BadField { path, problem: format!("expected a map, found {}", text::excerpt(&list.to_string(), 80)) })
-        }
+        Some((path, list)) => Err(BadField { path, problem: format!("expected a map, found {}", json::shown(list)) }),
         None => Ok(()),
     }
 }
@@ -62,7 +60,7 @@ fn check_resources(resources: &Value) -> Result<(), BadField> {
         for (name, amount) in amounts {
             Quantity::from_json(&amount).map_err(|error| BadField {
                 path: format!("{side}.{}", text::name(&name)),
-                problem: format!("{} is {error}", text::excerpt(&amount.to_string(), 80)),
+                problem: format!("{} is {error}", json::shown(&amount)),
             })?;
         }
     }
@@ -86,7 +84,7 @@ impl Pod {
             let problem = format!("the pod is past the limit of {MAX_CONTAINERS} containers");
             return Err(BadField { path: "spec.containers".to_owned(), problem });
         }
-        for place in pod.containers().map(|(place, _)| place).chain([Place::Pod]) {
+        for place in pod.places() {
             let at = |key| {
                 let path = pod.path(place, key);
                 move |error: BadField| error.below(&path).below("spec")

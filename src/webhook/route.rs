@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::names;
+use crate::namespace::off_limits;
 
 /// What a route does.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -76,7 +77,7 @@ impl Route {
         let entry = |name: String, conditions: Vec<Value>| {
             let mut expressions = vec![
                 json!({"key": names::MODE, "operator": "In", "values": [if self.dry_run { "dry-run" } else { "mend" }]}),
-                json!({"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": ["kube-system", home]}),
+                json!({"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": off_limits(home)}),
             ];
             expressions.extend(conditions);
             let mut entry = json!({

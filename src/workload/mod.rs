@@ -116,7 +116,7 @@ impl Workload {
         };
         for key in ["name", "generateName", "namespace"] {
             if let Some(other) = json::get(object, &["metadata", key]).filter(|value| !value.is_string()) {
-                let problem = format!("expected a string, found {}", crate::text::excerpt(&other.to_string(), 80));
+                let problem = format!("expected a string, found {}", json::shown(other));
                 return Err(BadField { path: format!("metadata.{key}"), problem });
             }
         }

@@ -75,7 +75,6 @@ pub fn mend(
         }
     }
     // The pods roll anyway, so values from an older baseline are replaced now.
-    let earlier = Record::of(&workload.pod);
     let mut authored = selection.authored.into_owned();
     annotate::strip(&mut authored);
     let mut plan =
@@ -84,8 +83,11 @@ pub fn mend(
         return Outcome::Leave;
     }
     // Only its manifest can bring a removed container back, so its line stays until then.
-    for line in
-        earlier.0.into_iter().filter(|line| line.field.is_container() && plan.pod.place_of(&line.field).is_some())
+    for line in selection
+        .kept
+        .0
+        .into_iter()
+        .filter(|line| line.field.is_container() && plan.pod.place_of(&line.field).is_some())
     {
         plan.cautions.push(format!(
             "{} is no longer to be removed; apply the workload's manifest again to bring it back",

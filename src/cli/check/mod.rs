@@ -19,6 +19,7 @@ use super::{Global, Status, output, program};
 use crate::assess::Verdict;
 use crate::baseline::Baseline;
 use crate::files;
+use crate::namespace::off_limits;
 use crate::registry::{self, Image, Registries, User};
 use crate::standards::{Level, Version};
 use advice::{Advice, Circumstances};
@@ -108,7 +109,7 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
     let live = cluster.as_ref().filter(|_| is_live);
     let mut gathered = match live {
         Some(cluster) => {
-            judge.baseline = judge.baseline.sparing(&["kube-system".to_owned(), cluster.home.clone()])?;
+            judge.baseline = judge.baseline.sparing(&off_limits(&cluster.home).map(str::to_owned))?;
             judge.read_nodes(&cluster.client).await;
             judge.cluster(cluster, (!args.all_namespaces).then(|| namespace.to_owned()), args.server_dry_run).await?
         }

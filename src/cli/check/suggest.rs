@@ -131,7 +131,7 @@ impl Suggester<'_> {
     /// The presets with rules that recognise a pod and are off.
     fn fitting_presets(&self) -> Result<Vec<Fit>> {
         let baseline = &self.judge.baseline;
-        let is_new = |preset: &&Preset| preset.has_rules() && !baseline.presets.iter().any(|name| name == preset.name);
+        let is_new = |preset: &&Preset| preset.has_rules() && !baseline.enables(preset);
         let all_on = baseline.with_presets(presets::all().iter().filter(is_new).map(|preset| preset.name))?;
         let mut fitting: BTreeMap<&str, Fit> = BTreeMap::new();
         for (row, specimen) in self.specimens() {
