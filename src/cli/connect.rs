@@ -5,11 +5,11 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use k8s_openapi::api::admissionregistration::v1::MutatingWebhookConfiguration;
 use k8s_openapi::api::coordination::v1::Lease;
-use kube::config::{KubeConfigOptions, Kubeconfig};
-use kube::{Api, Client, Config, ResourceExt};
+use kube::{Api, Client, ResourceExt};
 
 use super::{Global, output};
 use crate::baseline::Baseline;
+use crate::cluster::connect::Connection;
 use crate::cluster::{self, NAME, call};
 use crate::controller::{lease, reload};
 use crate::names;
@@ -17,23 +17,6 @@ use crate::standards::Version;
 
 /// Where the chart installs podmend unless told otherwise.
 pub const DEFAULT_HOME: &str = "podmend-system";
-
-/// A client. With `retries` it waits out the API server's 429s and 503s by itself.
-pub(super) async fn client(global: &Global, retries: bool) -> Result<Client> {
-    let options = KubeConfigOptions { context: global.context.clone(), ..KubeConfigOptions::default() };
-    let has_kubeconfig =
-        global.context.is_some() || std::env::var_os("KUBECONFIG").is_some_and(|paths| !paths.is_empty());
-    let mut config = match &global.kubeconfig {
-        Some(path) => Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?,
-        None if has_kubeconfig => Config::from_kubeconfig(&options).await?,
-        None => Config::infer().await.map_err(|_| {
-            anyhow::anyhow!("found no kubeconfig, and this is not a pod; set KUBECONFIG or --kubeconfig")
-        })?,
-    };
-    config.connect_timeout = Some(Duration::from_secs(10));
-    config.default_retry = retries;
-    Ok(Client::try_from(config)?)
-}
 
 /// Whether podmend's webhooks are there.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -46,6 +29,7 @@ pub enum Presence {
 
 /// A cluster, and what podmend is in it.
 pub struct Cluster {
+    pub connection: Connection,
     pub client: Client,
     pub version: Version,
     pub presence: Presence,
@@ -57,7 +41,8 @@ pub struct Cluster {
 
 impl Cluster {
     pub(super) async fn connect(global: &Global) -> Result<Self> {
-        let client = client(global, true).await?;
+        let connection = Connection::open(&global.connection).await?;
+        let client = connection.client();
         let version = call(client.apiserver_version()).await.context("cannot reach the cluster")?;
         let api: Api<MutatingWebhookConfiguration> = Api::all(client.clone());
         let (presence, webhooks) = match call(api.get_opt(NAME)).await {
@@ -77,6 +62,7 @@ impl Cluster {
             }
         }
         Ok(Self {
+            connection,
             client,
             version: Version::of_server(&version.git_version),
             presence,

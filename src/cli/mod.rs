@@ -38,12 +38,8 @@ struct Global {
     /// The baseline, in YAML or TOML
     #[arg(long, global = true, env = "PODMEND_CONFIG", hide_env_values = true, value_name = "FILE")]
     config: Option<std::ffi::OsString>,
-    /// The kubeconfig, in place of KUBECONFIG
-    #[arg(long, global = true, value_name = "FILE")]
-    kubeconfig: Option<PathBuf>,
-    /// The kubeconfig's context to use
-    #[arg(long, global = true, value_name = "NAME")]
-    context: Option<String>,
+    #[command(flatten)]
+    connection: crate::cluster::connect::Options,
 }
 
 #[derive(Debug, Subcommand)]
@@ -121,6 +117,9 @@ fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
 }
 
 fn run(Cli { command, global }: Cli) -> Result<Status> {
+    if !matches!(command, Command::Serve(_)) {
+        output::show_logged_warnings();
+    }
     match command {
         Command::Check(args) => block_on(check::run(args, &global)),
         Command::Preview(args) => preview::run(&args, &global),
@@ -137,7 +136,7 @@ fn run(Cli { command, global }: Cli) -> Result<Status> {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    // kube and oci-client both take the process's default provider. An error means that one is installed.
+    // kube and reqwest both take the process's default provider. An error means that one is installed.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     let matches = Cli::command().bin_name(program()).get_matches();
     match run(Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())) {

@@ -1,9 +1,12 @@
 //! Results to standard output, and all else to standard error.
 
+use std::fmt;
 use std::io::{self, IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::layer::{self, Layer, SubscriberExt};
 
 use crate::assess::Verdict;
 use crate::text;
@@ -94,4 +97,17 @@ pub fn progress(message: &str) {
     if io::stderr().is_terminal() {
         let _ = write!(io::stderr(), "\r\x1b[K{}", text::printable(message));
     }
+}
+
+/// Prints what the rest of podmend logs as a warning, for the commands that keep no log.
+pub fn show_logged_warnings() {
+    struct Warnings;
+    impl<S: tracing::Subscriber> Layer<S> for Warnings {
+        fn on_event(&self, event: &tracing::Event<'_>, _: layer::Context<'_, S>) {
+            event.record(&mut |_: &tracing::field::Field, message: &dyn fmt::Debug| warn(&format!("{message:?}")));
+        }
+    }
+    let only_ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), tracing::Level::WARN);
+    // A program that calls `cli::main` may have a subscriber of its own, which then gets them.
+    let _ = tracing::subscriber::set_global_default(tracing_subscriber::registry().with(only_ours).with(Warnings));
 }

@@ -19,6 +19,7 @@ use crate::baseline::Baseline;
 use crate::certificates::pki::Terms;
 use crate::certificates::registration::External;
 use crate::certificates::{Files, Keeper, Serving};
+use crate::cluster::connect::Connection;
 use crate::controller::lease::Election;
 use crate::controller::{self, Shared, namespaces, reload, sources};
 use crate::events::{self, Events};
@@ -174,8 +175,8 @@ impl Args {
 
 async fn share(args: &Args, global: &Global) -> Result<Shared> {
     let loaded = global.config_path().map_or_else(|| Ok(Baseline::built_in()), files::read_baseline);
-    let client = match connect::client(global, true).await {
-        Ok(client) => client,
+    let client = match Connection::open(&global.connection).await {
+        Ok(connection) => connection.client(),
         Err(error) => return Err(loaded.err().unwrap_or(error)),
     };
     let home = args.namespace.clone().unwrap_or_else(|| client.default_namespace().to_owned());

@@ -1,20 +1,23 @@
 //! Ways of talking to the API server that everything shares: deadlines, pages, watches and back-off.
 
+pub mod connect;
+mod list;
 mod outage;
 pub mod owners;
 
 use std::fmt::Debug;
+use std::sync::OnceLock;
 use std::time::Duration;
 
-use futures::{Stream, StreamExt, TryStreamExt, stream};
-use kube::api::{Api, ApiResource, GroupVersionKind, ListParams, Patch, PatchParams};
+use futures::{Stream, StreamExt};
+use kube::api::{Api, ApiResource, GroupVersionKind, Patch, PatchParams};
 use kube::core::discovery::Scope;
-use kube::core::{ObjectList, Request};
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Client, Resource};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use list::{list, pages, pages_at};
 pub use outage::Outage;
 
 use crate::baseline::Source;
@@ -25,7 +28,17 @@ pub const NAME: &str = "podmend";
 /// The ConfigMap that keeps the baseline in force, and its key.
 pub const LAST_GOOD: (&str, &str) = ("podmend-last-good", "baseline.yaml");
 
-const DEADLINE: Duration = Duration::from_secs(30);
+const DEFAULT_REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
+/// `--request-timeout`. A process talks to one cluster, so every call shares it.
+static REQUEST_TIMEOUT: OnceLock<Duration> = OnceLock::new();
+
+fn set_request_timeout(timeout: Duration) {
+    REQUEST_TIMEOUT.get_or_init(|| timeout);
+}
+
+fn request_timeout() -> Duration {
+    REQUEST_TIMEOUT.get().copied().unwrap_or(DEFAULT_REQUEST_TIMEOUT)
+}
 
 /// A call that failed.
 #[derive(Debug, thiserror::Error)]
@@ -34,9 +47,9 @@ pub enum Error {
     #[error("{}", .0.message)]
     Refused(Box<kube::core::Status>),
     /// The call did not get through, and is worth trying again.
-    #[error("{}", causes(.0.as_ref()))]
+    #[error("{}", explain(.0))]
     Failed(Box<kube::Error>),
-    #[error("the API server did not answer in time")]
+    #[error("the API server did not answer within {}", humantime::format_duration(request_timeout()))]
     TimedOut,
 }
 
@@ -49,6 +62,25 @@ pub fn causes(error: &(dyn std::error::Error + 'static)) -> String {
         }
     }
     text
+}
+
+/// A client's error, with advice where rustls refuses a certificate that kubectl accepts.
+fn explain(error: &kube::Error) -> String {
+    // rustls gives these two as opaque values of its verifier's, so only their names tell them apart.
+    let text = causes(error);
+    if text.contains("CaUsedAsEndEntity") {
+        "the API server presents a CA's certificate as its own, which kubectl accepts and podmend's TLS library does \
+         not. Give the API server a serving certificate that is signed by that CA, or run `kubectl proxy` and give \
+         podmend `--server http://127.0.0.1:8001`"
+            .to_owned()
+    } else if text.contains("UnsupportedCertVersion") {
+        "a certificate is X.509 version 1, which kubectl accepts and podmend's TLS library does not. If it is your \
+         client certificate, have it signed again with an extension such as `extendedKeyUsage = clientAuth`, or run \
+         `kubectl proxy` and give podmend `--server http://127.0.0.1:8001 --kubeconfig /dev/null`"
+            .to_owned()
+    } else {
+        text
+    }
 }
 
 impl From<kube::Error> for Error {
@@ -77,7 +109,7 @@ impl Error {
 
 /// Makes a call with a deadline. kube's client has none, and retries some errors many times.
 pub async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, Error> {
-    Ok(tokio::time::timeout(DEADLINE, request).await.map_err(|_| Error::TimedOut)??)
+    Ok(tokio::time::timeout(request_timeout(), request).await.map_err(|_| Error::TimedOut)??)
 }
 
 /// Creates an object, or fails with a conflict if it exists with other contents.
@@ -89,38 +121,6 @@ where
     K: Clone + Debug + DeserializeOwned + Serialize,
 {
     call(api.patch(name, &PatchParams::apply(manager), &Patch::Apply(object))).await
-}
-
-/// Lists what is at a URL in pages, so that no more than one page is in memory.
-pub fn pages_at<K>(
-    client: Client,
-    url: Request,
-    params: ListParams,
-    size: u32,
-) -> impl Stream<Item = Result<Vec<K>, Error>>
-where
-    K: Clone + DeserializeOwned,
-{
-    stream::try_unfold((client, url, Some(params.limit(size))), |(client, url, params)| async move {
-        let Some(params) = params else { return Ok(None) };
-        let page: ObjectList<K> = call(client.request(url.list(&params).map_err(kube::Error::BuildRequest)?)).await?;
-        let next = page.metadata.continue_.filter(|token| !token.is_empty()).map(|token| params.continue_token(&token));
-        Ok(Some((page.items, (client, url, next))))
-    })
-}
-
-/// Lists in pages.
-pub fn pages<K>(api: Api<K>, params: ListParams, size: u32) -> impl Stream<Item = Result<Vec<K>, Error>>
-where
-    K: Resource + Clone + DeserializeOwned,
-{
-    let url = Request::new(api.resource_url());
-    pages_at(api.into_client(), url, params, size)
-}
-
-/// Every object of a list.
-pub async fn list<K: Resource + Clone + DeserializeOwned>(api: Api<K>, params: ListParams) -> Result<Vec<K>, Error> {
-    pages(api, params, 500).try_concat().await
 }
 
 /// A watch that never ends. It backs off after a failure, and logs each outage once.

@@ -29,6 +29,8 @@ fn options(text: &str) -> Options {
         duplicate_keys: DuplicateKeyPolicy::PassThrough,
         merge_keys: MergeKeyPolicy::AsOrdinary,
         legacy_octal_numbers: true,
+        // Otherwise the parser keeps comments, and refuses more than 32 in a row.
+        emit_comments: false,
         with_snippet: false,
     }
 }

@@ -1,31 +1,25 @@
 //! Asks an image's registry who the image runs as, with the user's own docker credentials.
 
+mod client;
+mod image;
 mod user;
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use docker_credential::DockerCredential;
+use anyhow::{Context, Result, anyhow, ensure};
 use futures::{StreamExt, stream};
-use oci_client::client::{Certificate, CertificateEncoding, ClientConfig, ClientProtocol};
-use oci_client::errors::OciDistributionError;
-use oci_client::manifest::{ImageIndexEntry, OciDescriptor, OciImageManifest};
-use oci_client::secrets::RegistryAuth;
-use oci_client::{Client, Reference};
-use tokio::io::AsyncReadExt;
-use tokio_util::io::{StreamReader, SyncIoBridge};
+use oci_spec::distribution::Reference;
+use tokio::sync::OnceCell;
 
 pub use user::User;
 
-use crate::pod::json;
-use crate::{certificates, cluster, text};
+use crate::{cluster, text};
+use client::Client;
+use image::Reader;
 
 const CONCURRENCY: usize = 16;
-const MAX_CONFIG: u64 = 4 << 20;
-/// The most that is downloaded from one image's layers in search of /etc/passwd.
-const MAX_LAYERS: u64 = 512 << 20;
 
 /// How to reach registries.
 #[derive(Debug, Clone, clap::Args)]
@@ -59,27 +53,8 @@ pub struct Image {
 /// Looks up images.
 pub struct Registries {
     options: Options,
-    roots: Vec<Certificate>,
-}
-
-/// An image whose manifest has been read.
-struct Opened {
-    client: Client,
-    reference: Reference,
-    manifest: OciImageManifest,
-}
-
-/// The user's credentials for a registry. With none, it is asked anonymously.
-async fn credentials(registry: &str) -> RegistryAuth {
-    let server = if registry == "docker.io" { "https://index.docker.io/v1/" } else { registry }.to_owned();
-    match tokio::task::spawn_blocking(move || docker_credential::get_credential(&server)).await {
-        Ok(Ok(DockerCredential::UsernamePassword(user, password))) => RegistryAuth::Basic(user, password),
-        // The registries that hand out identity tokens take them as the password of this user.
-        Ok(Ok(DockerCredential::IdentityToken(token))) => {
-            RegistryAuth::Basic("00000000-0000-0000-0000-000000000000".to_owned(), token)
-        }
-        _ => RegistryAuth::Anonymous,
-    }
+    roots: Vec<reqwest::Certificate>,
+    client: OnceCell<Client>,
 }
 
 fn is_loopback(registry: &str) -> bool {
@@ -87,54 +62,21 @@ fn is_loopback(registry: &str) -> bool {
     host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback())
 }
 
-impl Opened {
-    async fn blob(&self, blob: &OciDescriptor, limit: u64) -> Result<impl tokio::io::AsyncRead + Unpin + Send + use<>> {
-        // A descriptor can name other hosts to download from, and only the registry is to be asked.
-        let stream = self.client.pull_blob_stream(&self.reference, blob.digest.as_str()).await?;
-        Ok(StreamReader::new(stream).take(limit))
-    }
-
-    async fn user(&self) -> Result<User> {
-        let mut config = Vec::new();
-        self.blob(&self.manifest.config, MAX_CONFIG + 1).await?.read_to_end(&mut config).await?;
-        ensure!(config.len() as u64 <= MAX_CONFIG, "its config is past the limit of 4 MiB");
-        let config: serde_json::Value = serde_json::from_slice(&config).context("its config is not JSON")?;
-        Ok(User::parse(json::string(&config, &["config", "User"])))
-    }
-
-    async fn uid(&self, name: &str) -> Result<i64> {
-        let mut allowance = MAX_LAYERS;
-        for layer in self.manifest.layers.iter().rev() {
-            let size = layer.size.unsigned_abs().min(allowance);
-            ensure!(allowance > 0, "its layers are past the limit of 512 MiB");
-            allowance -= size;
-            let reader = SyncIoBridge::new(self.blob(layer, size).await?);
-            match tokio::task::spawn_blocking(|| user::passwd_in(reader)).await? {
-                Ok(Some(passwd)) => {
-                    return user::uid_in(&passwd, name).context("its /etc/passwd does not list the user");
-                }
-                Ok(None) if allowance > 0 => {}
-                Err(error) if allowance > 0 => return Err(error).context("a layer cannot be read"),
-                Ok(None) | Err(_) => bail!("its layers are past the limit of 512 MiB"),
-            }
-        }
-        bail!("it has no /etc/passwd")
-    }
-}
-
 impl Registries {
     pub fn new(options: Options) -> Result<Self> {
         let mut roots = Vec::new();
         for path in &options.registry_ca {
-            let found = certificates::pki::certificates(
-                &std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?,
-            );
+            let pem = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+            let found = reqwest::Certificate::from_pem_bundle(&pem).unwrap_or_default();
             ensure!(!found.is_empty(), "{} holds no PEM certificate", path.display());
-            roots.extend(
-                found.into_iter().map(|der| Certificate { encoding: CertificateEncoding::Der, data: der.to_vec() }),
-            );
+            roots.extend(found);
         }
-        Ok(Self { options, roots })
+        Ok(Self { options, roots, client: OnceCell::new() })
+    }
+
+    /// Made on first use, since loading the system's CAs is slow and `--offline` needs none.
+    async fn client(&self) -> Result<&Client> {
+        self.client.get_or_try_init(async || Client::new(self.roots.clone(), self.options.registry_timeout)).await
     }
 
     /// Where to ask for an image, and whether to ask without TLS.
@@ -154,43 +96,18 @@ impl Registries {
         Ok((mirrored, to.starts_with("http://")))
     }
 
-    /// A client of its own for each image, since a client keeps one platform and one credential for each registry.
-    fn client(&self, image: &Image, plain: bool) -> Result<Client> {
-        let Image { os, architecture, .. } = image.clone();
-        let pick = move |entries: &[ImageIndexEntry]| {
-            let fits = |entry: &&ImageIndexEntry| {
-                entry
-                    .platform
-                    .as_ref()
-                    .is_some_and(|p| p.os.to_string() == os && p.architecture.to_string() == architecture)
-            };
-            entries.iter().find(fits).map(|entry| entry.digest.clone())
-        };
-        Ok(Client::try_from(ClientConfig {
-            protocol: if plain { ClientProtocol::Http } else { ClientProtocol::Https },
-            extra_root_certificates: self.roots.clone(),
-            platform_resolver: Some(Box::new(pick)),
-            connect_timeout: Some(self.options.registry_timeout),
-            read_timeout: Some(self.options.registry_timeout),
-            ..ClientConfig::default()
-        })?)
-    }
-
-    async fn open(&self, image: &Image) -> Result<Opened> {
-        let (reference, plain) = self.locate(&image.name)?;
-        let auth = credentials(reference.registry()).await;
-        let mut client = self.client(image, plain)?;
-        let mut manifest = client.pull_image_manifest(&reference, &auth).await;
-        // As with docker, a registry on this machine may do without TLS.
-        if !plain && is_loopback(reference.registry()) && matches!(manifest, Err(OciDistributionError::RequestError(_)))
-        {
-            client = self.client(image, true)?;
-            let again = client.pull_image_manifest(&reference, &auth).await;
-            if again.is_ok() || !matches!(&manifest, Err(error) if cluster::causes(error).contains("certificate")) {
-                manifest = again;
+    async fn open(&self, image: &Image) -> Result<Reader<'_>> {
+        let (client, (location, plain)) = (self.client().await?, self.locate(&image.name)?);
+        let (host, reference) = (location.resolve_registry(), location.digest().or(location.tag()).unwrap_or("latest"));
+        let open = |scheme| Reader::open(client.repository(host, location.repository(), scheme), reference, image);
+        match open(if plain { "http" } else { "https" }).await {
+            // As with docker, a registry on this machine may do without TLS.
+            Err(error) if !plain && is_loopback(host) && error.is::<reqwest::Error>() => {
+                let has_tls = cluster::causes(error.as_ref()).contains("certificate");
+                open("http").await.map_err(|without_tls| if has_tls { error } else { without_tls })
             }
+            other => other,
         }
-        Ok(Opened { client, manifest: manifest?.0, reference })
     }
 
     async fn limited<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T, String> {
@@ -202,11 +119,11 @@ impl Registries {
 
     async fn user(&self, image: &Image) -> User {
         let read = async {
-            let opened = self.open(image).await?;
-            Ok((opened.user().await?, opened))
+            let mut reader = self.open(image).await?;
+            Ok((reader.user().await?, reader))
         };
         match self.limited(read).await {
-            Ok((User::Name { name, group, .. }, opened)) => match self.limited(opened.uid(&name)).await {
+            Ok((User::Name { name, group, .. }, mut reader)) => match self.limited(reader.uid(&name)).await {
                 Ok(0) => User::Root,
                 uid => User::Name { uid, name, group },
             },

@@ -51,13 +51,15 @@ pub(super) fn passwd_in(layer: impl Read) -> io::Result<Option<String>> {
     let mut layer = BufReader::new(layer);
     let tar: Box<dyn Read + '_> = match layer.fill_buf()? {
         [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(&mut layer)),
-        [0x28, 0xb5, 0x2f, 0xfd, ..] => {
-            Box::new(ruzstd::decoding::StreamingDecoder::new(&mut layer).map_err(io::Error::other)?)
+        // A zstd stream has any number of frames, and may begin with a skippable one.
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+            Box::new(zstd::Decoder::with_buffer(&mut layer)?)
         }
         _ => Box::new(&mut layer),
     };
     let mut deleted = false;
-    for entry in tar::Archive::new(tar.take(MAX_EXPANDED)).entries()?.raw(true) {
+    let mut archive = tar::Archive::new(tar.take(MAX_EXPANDED));
+    for entry in archive.entries()?.raw(true) {
         let entry = entry?;
         let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
         match path.trim_start_matches("./").trim_start_matches('/') {
@@ -69,6 +71,10 @@ pub(super) fn passwd_in(layer: impl Read) -> io::Result<Option<String>> {
             "etc/.wh.passwd" | "etc/.wh..wh..opq" | ".wh.etc" => deleted = true,
             _ => {}
         }
+    }
+    // What was not read may hold an /etc/passwd, so a lower layer's must not be taken for the image's.
+    if archive.into_inner().limit() == 0 {
+        return Err(io::Error::other("it expands past the limit of 4 GiB"));
     }
     Ok(deleted.then(String::new))
 }
@@ -95,11 +101,21 @@ mod tests {
     #[test]
     fn passwd_is_found_in_plain_and_zstd_layers_and_a_whiteout_ends_the_search() {
         let plain = layer("./etc/passwd", "fdbx:x:1:1\nfdb:x:4059:4059::/:/bin/sh\n");
-        let zstd = ruzstd::encoding::compress_to_vec(plain.as_slice(), ruzstd::encoding::CompressionLevel::Fastest);
+        let zstd = zstd::encode_all(plain.as_slice(), 1).unwrap();
         for bytes in [plain, zstd] {
             assert_eq!(uid_in(&passwd_in(bytes.as_slice()).unwrap().unwrap(), "fdb"), Some(4059));
         }
         assert_eq!(passwd_in(layer("etc/.wh.passwd", "").as_slice()).unwrap().as_deref(), Some(""));
         assert_eq!(passwd_in(layer("etc/group", "").as_slice()).unwrap(), None);
+    }
+
+    #[test]
+    fn every_frame_of_a_zstd_layer_is_read_and_a_cut_one_is_an_error() {
+        let frame = |bytes: &[u8]| zstd::encode_all(bytes, 1).unwrap();
+        let skippable = vec![0x50, 0x2a, 0x4d, 0x18, 2, 0, 0, 0, 7, 7];
+        let first = frame(&layer("bin/db", "program")[..1024]);
+        let frames = [skippable.clone(), first.clone(), skippable, frame(&layer("etc/passwd", "db:x:7:7"))];
+        assert_eq!(passwd_in(frames.concat().as_slice()).unwrap().as_deref(), Some("db:x:7:7"));
+        assert!(passwd_in([first.as_slice(), &frames[3][..8]].concat().as_slice()).is_err());
     }
 }

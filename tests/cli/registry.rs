@@ -2,11 +2,14 @@
 
 use std::io::Write;
 use std::process::Command;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use base64::Engine;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use crate::support::forward::{Response, serve};
 use crate::support::process::{self, Daemon, free_port, program, run};
 use crate::support::{items, pod, tls, wait};
 use crate::{assert_has, file};
@@ -228,4 +231,47 @@ fn a_registry_that_is_silent_or_absent_is_a_risk_and_not_an_error() {
     for part in ["no answer within 2s", "refused", "2 at-risk"] {
         assert_has(&report, part);
     }
+}
+
+#[test]
+fn the_uid_comes_from_a_later_frame_of_the_top_zstd_layer() {
+    let registry = Registry::start(false);
+    let unzipped = |gzip: Vec<u8>| std::io::read_to_string(flate2::read::GzDecoder::new(gzip.as_slice())).unwrap();
+    let (program, passwd) = (unzipped(layer("bin/db", "program")), unzipped(layer("etc/passwd", "fdb:x:4059:4059")));
+    let frames = [&program[..1024], &passwd].map(|part| zstd::encode_all(part.as_bytes(), 1).unwrap());
+    let layers = [("gzip", layer("etc/passwd", "fdb:x:1:1")), ("zstd", frames.concat())]
+        .map(|(kind, bytes)| registry.push_blob("db", &format!("layer.v1.tar+{kind}"), bytes));
+    let config = registry.push_blob("db", "config.v1+json", json!({"config": {"User": "fdb"}}).to_string().into());
+    registry.push_manifest("db", "1", "manifest", json!({"config": config, "layers": layers}));
+    let report = run(process::podmend().args(["check", "-f=-"]), pods(&[format!("{}/db:1", registry.host)]));
+    assert_has(&report.expect(1).out, "runAsUser: 4059");
+}
+
+#[test]
+fn a_registry_that_asks_for_a_token_and_a_pause_gets_both() {
+    let registry = Registry::start(false);
+    registry.push("db", "1", &json!({"User": "999"}));
+    let (http, url) = (registry.http.clone(), format!("http://{}", registry.host));
+    let times = Arc::new(Mutex::new(Vec::new()));
+    let seen = times.clone();
+    let front = serve(move |request| {
+        if request.target == "/token?scope=repository%3Adb%3Apull&service=front" {
+            return Response::new(200, "", r#"{"token": "secret"}"#);
+        }
+        if request.target.contains("/busy/") {
+            return Response::new(429, "Retry-After: Fri, 01 Jan 2100 00:00:00 GMT", "");
+        }
+        if request.header("authorization") != "Bearer secret" {
+            let realm = format!("http://{}/token", request.header("host"));
+            return Response::new(401, &format!(r#"WWW-Authenticate: Bearer realm="{realm}",service="front""#), "");
+        }
+        let mut seen = seen.lock().unwrap();
+        seen.push(Instant::now());
+        if seen.len() == 1 { Response::new(429, "Retry-After: 2", "") } else { request.pass_on(&http, &url) }
+    });
+    let verdict = |name: &str| verdicts(&mut process::podmend(), &pods(&[format!("{front}/{name}:1")])).remove(0);
+    assert_eq!(verdict("db"), "mendable ");
+    let times = times.lock().unwrap().clone();
+    assert!(times[1] - times[0] >= Duration::from_secs(2), "it asked again too soon");
+    assert_has(&verdict("busy"), "the registry limits its rate, and asks to wait");
 }

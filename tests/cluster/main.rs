@@ -6,6 +6,7 @@ mod support;
 mod admission;
 mod certificates;
 mod check;
+mod connect;
 mod controller;
 mod injector;
 mod kubelet;

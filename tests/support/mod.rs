@@ -3,6 +3,7 @@
 // Each of those uses a different part.
 #![allow(dead_code)]
 
+pub mod forward;
 pub mod install;
 pub mod plane;
 pub mod process;

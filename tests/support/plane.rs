@@ -80,6 +80,11 @@ pub fn path_of(namespace: &str, object: &Value) -> String {
 impl Plane {
     /// With these further flags for the API server, and with the workload controllers if `controllers`.
     pub fn start(flags: &[&str], controllers: bool) -> Self {
+        Self::start_with(flags, controllers, |_| {})
+    }
+
+    /// The same, after `prepare` has added to the files of the API server's folder.
+    pub fn start_with(flags: &[&str], controllers: bool, prepare: impl FnOnce(&std::path::Path)) -> Self {
         let folder = tempfile::Builder::new().prefix("podmend-plane-").tempdir().unwrap();
         let (dir, identity, signer) =
             (folder.path().display().to_string(), tls::Identity::new(), rcgen::KeyPair::generate().unwrap());
@@ -89,6 +94,7 @@ impl Plane {
         {
             std::fs::write(folder.path().join(name), text).unwrap();
         }
+        prepare(folder.path());
         let (port, etcd_url) = (free_port(), format!("http://127.0.0.1:{}", free_port()));
         let mut etcd = Command::new(program("etcd"));
         etcd.args([

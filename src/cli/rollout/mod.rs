@@ -211,7 +211,7 @@ pub(super) async fn run(args: &Args, global: &Global) -> Result<Status> {
         None => selected.clone(),
     };
 
-    let (client, evictor) = (cluster.client.clone(), connect::client(global, false).await?);
+    let (client, evictor) = (cluster.client.clone(), cluster.connection.client_without_retries());
     let owners = Owners::new(client.clone());
     let mut rollout = Rollout {
         args,

@@ -1,0 +1,82 @@
+//! Lists objects in pages, so that no more than one page is in memory.
+
+use std::collections::HashSet;
+use std::hash::{BuildHasher, RandomState};
+
+use futures::{Stream, TryStreamExt, stream};
+use kube::api::{Api, ListParams};
+use kube::core::{ObjectList, Request};
+use kube::{Client, Resource};
+use serde::de::DeserializeOwned;
+
+use super::{Error, call};
+
+/// How often one list starts again before its error is returned.
+const MAX_RESTARTS: u8 = 3;
+
+struct Pager {
+    client: Client,
+    url: Request,
+    params: ListParams,
+    is_done: bool,
+    restarts: u8,
+    /// Hashes of the UIDs that have been returned, so that a list that starts again returns none twice.
+    returned: HashSet<u64>,
+    hasher: RandomState,
+}
+
+impl Pager {
+    async fn request<K: Clone + DeserializeOwned>(&mut self) -> Result<ObjectList<K>, Error> {
+        loop {
+            let request = self.url.list(&self.params).map_err(kube::Error::BuildRequest)?;
+            match call(self.client.request(request)).await {
+                // etcd has compacted the revision that the list began at.
+                Err(error) if error.code() == Some(410) && self.restarts < MAX_RESTARTS => {
+                    self.restarts += 1;
+                    self.params.continue_token = None;
+                }
+                other => return other,
+            }
+        }
+    }
+
+    async fn next<K: Resource + Clone + DeserializeOwned>(mut self) -> Result<Option<(Vec<K>, Self)>, Error> {
+        if self.is_done {
+            return Ok(None);
+        }
+        let mut page = self.request::<K>().await?;
+        self.params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+        self.is_done = self.params.continue_token.is_none();
+        page.items
+            .retain(|item| item.meta().uid.as_ref().is_none_or(|uid| self.returned.insert(self.hasher.hash_one(uid))));
+        Ok(Some((page.items, self)))
+    }
+}
+
+/// The pages of what is at a URL.
+pub fn pages_at<K>(
+    client: Client,
+    url: Request,
+    params: ListParams,
+    size: u32,
+) -> impl Stream<Item = Result<Vec<K>, Error>>
+where
+    K: Resource + Clone + DeserializeOwned,
+{
+    let (params, returned, hasher) = (params.limit(size), HashSet::new(), RandomState::new());
+    stream::try_unfold(Pager { client, url, params, is_done: false, restarts: 0, returned, hasher }, Pager::next)
+}
+
+/// The pages of a list.
+pub fn pages<K>(api: Api<K>, params: ListParams, size: u32) -> impl Stream<Item = Result<Vec<K>, Error>>
+where
+    K: Resource + Clone + DeserializeOwned,
+{
+    let url = Request::new(api.resource_url());
+    pages_at(api.into_client(), url, params, size)
+}
+
+/// Every object of a list.
+pub async fn list<K: Resource + Clone + DeserializeOwned>(api: Api<K>, params: ListParams) -> Result<Vec<K>, Error> {
+    pages(api, params, 500).try_concat().await
+}

@@ -1,0 +1,111 @@
+//! Reads one image: its manifest, its config and its /etc/passwd.
+
+use anyhow::{Context, Result, bail, ensure};
+use futures::TryStreamExt;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use sha2::{Digest, Sha256};
+use tokio::io::AsyncReadExt;
+use tokio_util::io::{StreamReader, SyncIoBridge};
+
+use super::client::{self, Repository};
+use super::{Image, User, user};
+use crate::pod::json;
+
+/// The largest manifest, and the largest config.
+const MAX_DOCUMENT: usize = 4 << 20;
+/// The most that is downloaded from one image's layers in search of /etc/passwd.
+const MAX_LAYERS: u64 = 512 << 20;
+const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, \
+    application/vnd.docker.distribution.manifest.v2+json, application/vnd.docker.distribution.manifest.list.v2+json";
+
+/// An image's manifest, or an index of manifests.
+#[derive(Deserialize)]
+struct Manifest {
+    config: Option<Descriptor>,
+    layers: Option<Vec<Descriptor>>,
+    manifests: Option<Vec<Descriptor>>,
+}
+
+#[derive(Deserialize)]
+struct Descriptor {
+    digest: String,
+    size: u64,
+    platform: Option<Platform>,
+}
+
+#[derive(Deserialize)]
+struct Platform {
+    os: String,
+    architecture: String,
+}
+
+/// An image whose manifest has been read.
+pub(super) struct Reader<'a> {
+    repository: Repository<'a>,
+    config: Descriptor,
+    layers: Vec<Descriptor>,
+}
+
+/// The path of a manifest or a blob. The reference can come from the registry, so it must not leave its segment.
+fn path(collection: &str, reference: &str) -> Result<String> {
+    let is_valid = reference.chars().all(|c| c.is_ascii_alphanumeric() || "-._:+".contains(c)) && reference != "..";
+    ensure!(is_valid, "its manifest has a digest that is not valid");
+    Ok(format!("{collection}/{reference}"))
+}
+
+/// Gets a manifest or a config, and checks it against its digest if it was asked for by one.
+async fn document<T: DeserializeOwned>(repository: &mut Repository<'_>, what: &str, reference: &str) -> Result<T> {
+    let (collection, accept) = if what == "manifest" { ("manifests", MANIFEST_TYPES) } else { ("blobs", "*/*") };
+    let response = repository.get(&path(collection, reference)?, accept).await?;
+    let bytes = client::body(response, MAX_DOCUMENT).await?;
+    let bytes = bytes.with_context(|| format!("its {what} is past the limit of 4 MiB"))?;
+    if let Some(expected) = reference.strip_prefix("sha256:") {
+        let actual: String = Sha256::digest(&bytes).iter().map(|byte| format!("{byte:02x}")).collect();
+        ensure!(actual == expected, "its {what} does not match its digest");
+    }
+    serde_json::from_slice(&bytes).with_context(|| format!("its {what} is not valid"))
+}
+
+impl<'a> Reader<'a> {
+    /// Reads the manifest at a tag or a digest, for the image's platform.
+    pub async fn open(mut repository: Repository<'a>, reference: &str, image: &Image) -> Result<Self> {
+        let mut manifest: Manifest = document(&mut repository, "manifest", reference).await?;
+        if let Some(index) = &manifest.manifests {
+            let fits = |platform: &Platform| platform.os == image.os && platform.architecture == image.architecture;
+            let entry = index.iter().find(|entry| entry.platform.as_ref().is_some_and(fits));
+            let entry = entry.with_context(|| format!("it has no variant for {}/{}", image.os, image.architecture))?;
+            manifest = document(&mut repository, "manifest", &entry.digest).await?;
+        }
+        let config = manifest.config.context("its manifest names no config")?;
+        Ok(Self { repository, config, layers: manifest.layers.unwrap_or_default() })
+    }
+
+    /// The `USER` of its config.
+    pub async fn user(&mut self) -> Result<User> {
+        let config = document(&mut self.repository, "config", &self.config.digest).await?;
+        Ok(User::parse(json::string(&config, &["config", "User"])))
+    }
+
+    /// A user's UID, from the highest layer that has an /etc/passwd.
+    pub async fn uid(&mut self, name: &str) -> Result<i64> {
+        let mut allowance = MAX_LAYERS;
+        for layer in self.layers.iter().rev() {
+            let size = layer.size.min(allowance);
+            allowance -= size;
+            // A descriptor can name other hosts to download from, and only the registry is to be asked.
+            let response = self.repository.get(&path("blobs", &layer.digest)?, "*/*").await?;
+            let stream = StreamReader::new(response.bytes_stream().map_err(std::io::Error::other));
+            let reader = SyncIoBridge::new(Box::pin(stream.take(size)));
+            match tokio::task::spawn_blocking(|| user::passwd_in(reader)).await? {
+                Ok(Some(passwd)) => {
+                    return user::uid_in(&passwd, name).context("its /etc/passwd does not list the user");
+                }
+                Ok(None) if allowance > 0 => {}
+                Err(error) if allowance > 0 => return Err(error).context("a layer cannot be read"),
+                Ok(None) | Err(_) => bail!("its layers are past the limit of 512 MiB"),
+            }
+        }
+        bail!("it has no /etc/passwd")
+    }
+}
