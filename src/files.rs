@@ -1,16 +1,19 @@
 //! Reads baselines and manifests from files.
 
+use std::fmt;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use serde::Serialize;
 use serde_json::Value;
 
 use crate::baseline::{self, Baseline, Syntax};
 use crate::pod::json;
+use crate::workload::custom::{self, Contents};
 use crate::workload::{Workload, WorkloadKind};
-use crate::{document, text};
+use crate::{document, folders, text};
 
 /// The largest manifest file.
 const MAX_MANIFEST: usize = 128 << 20;
@@ -58,26 +61,42 @@ pub fn read_baseline(path: &Path) -> Result<Baseline> {
 pub struct Manifest {
     pub file: String,
     pub object: Value,
-    /// If it is or holds a pod.
-    pub workload: Option<Workload>,
+    /// The pod that it is, or one for each pod template that it holds.
+    pub workloads: Vec<Workload>,
+    /// Why some or all of the pods that it makes cannot be judged from it.
+    hidden_pods: Option<String>,
 }
 
-/// The manifest files in a folder and below it, in the order of their names. Links to folders are not followed.
-fn files_in(folder: &Path, files: &mut Vec<PathBuf>) -> io::Result<()> {
-    let mut entries = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;
-    entries.sort_by_key(fs::DirEntry::file_name);
-    for entry in entries.iter().filter(|entry| !entry.file_name().to_string_lossy().starts_with('.')) {
-        let path = entry.path();
-        if entry.file_type()?.is_dir() {
-            files_in(&path, files)?;
-        } else if path
-            .extension()
-            .is_some_and(|extension| ["yaml", "yml", "json"].iter().any(|known| extension == *known))
-        {
-            files.push(path);
-        }
+/// A resource that makes pods which podmend cannot see.
+#[derive(Debug, Serialize)]
+pub struct NotJudged {
+    namespace: String,
+    kind: String,
+    name: String,
+    file: String,
+    reason: String,
+}
+
+impl fmt::Display for NotJudged {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}/{} in {}: {}", self.kind, self.namespace, self.name, self.file, self.reason)
     }
-    Ok(())
+}
+
+impl Manifest {
+    /// Says so if this makes pods that cannot be judged from it, as the resource of a baseline's source does.
+    pub fn not_judged(&self, baseline: &Baseline, default_namespace: &str) -> Option<NotJudged> {
+        let is_source =
+            self.workloads.is_empty() && baseline.sources.iter().any(|source| source.is_kind_of(&self.object));
+        let reason = self.hidden_pods.clone().or_else(|| is_source.then(|| custom::NOT_SHOWN.to_owned()))?;
+        Some(NotJudged {
+            namespace: self.object["metadata"]["namespace"].as_str().unwrap_or(default_namespace).to_owned(),
+            kind: json::string(&self.object, &["kind"]).to_owned(),
+            name: json::string(&self.object, &["metadata", "name"]).to_owned(),
+            file: self.file.clone(),
+            reason,
+        })
+    }
 }
 
 /// Adds an object, or each item of a List.
@@ -118,7 +137,11 @@ fn collect(mut object: Value, file: &str, manifests: &mut Vec<Manifest>) -> Resu
             meant.api_version
         );
     }
-    manifests.push(Manifest { file: file.to_owned(), object, workload });
+    let Contents { workloads, not_judged } = match workload {
+        Some(workload) => Contents { workloads: vec![workload], not_judged: None },
+        None => custom::read(&object),
+    };
+    manifests.push(Manifest { file: file.to_owned(), object, workloads, hidden_pods: not_judged });
     Ok(())
 }
 
@@ -126,14 +149,7 @@ fn collect(mut object: Value, file: &str, manifests: &mut Vec<Manifest>) -> Resu
 pub fn read_manifests(paths: &[PathBuf]) -> Result<Vec<Manifest>> {
     let (mut manifests, mut is_empty) = (Vec::new(), !paths.is_empty());
     for path in paths {
-        let mut files = Vec::new();
-        if path.is_dir() {
-            files_in(path, &mut files).with_context(|| format!("cannot read {}", shown(path)))?;
-            ensure!(!files.is_empty(), "{} holds no .yaml, .yml or .json file", shown(path));
-        } else {
-            files.push(path.clone());
-        }
-        for path in &files {
+        for path in &folders::manifest_files(path)? {
             let file = shown(path);
             let documents = document::read(&read_limited(path, MAX_MANIFEST)?).with_context(|| file.clone())?;
             is_empty &= documents.is_empty();

@@ -23,6 +23,7 @@ mod cluster;
 mod controller;
 mod events;
 mod files;
+mod folders;
 mod memory;
 mod metrics;
 mod registry;

@@ -19,6 +19,7 @@ pub struct Metrics {
     pub admission_duration: Histogram,
     pub injected_fields: Family<Named<1>, Counter>,
     pub pods: Family<Named<2>, Gauge>,
+    pub pods_not_starting: Family<Named<1>, Gauge>,
     pub events: Family<Fixed<1>, Counter>,
     pub events_dropped: Family<Fixed<1>, Counter>,
     pub baseline_valid: Gauge,
@@ -52,6 +53,7 @@ impl Metrics {
             ),
             injected_fields: add(r, "injected_fields", "Fields set or removed at admission", family()),
             pods: add(r, "pods", "Live pods in opted-in namespaces, on the leader", family()),
+            pods_not_starting: add(r, "pods_not_starting", "Mended pods that do not start, on the leader", family()),
             events: add(r, "events", "Events written", family()),
             events_dropped: add(r, "events_dropped", "Events that could not be written", family()),
             baseline_valid: add(

@@ -14,6 +14,8 @@ pub const WOULD_INJECT: &str = "podmend.io/would-inject";
 pub const UNRECONCILED: &str = "podmend.io/unreconciled";
 /// Pod annotation with the hash of the baseline that wrote the record.
 pub const CONFIG_HASH: &str = "podmend.io/config-hash";
+/// Template annotation with the init containers that podmend removed from it, as JSON.
+pub const REMOVED_INIT_CONTAINERS: &str = "podmend.io/removed-init-containers";
 /// Annotation on the webhook configurations that says where podmend is installed.
 pub const HOME: &str = "podmend.io/namespace";
 

@@ -47,6 +47,12 @@ pub fn name(text: &str) -> Cow<'_, str> {
     if is_word(text) { Cow::Borrowed(text) } else { Cow::Owned(quoted(text)) }
 }
 
+/// The text as one word of a shell command that the user is told to run.
+pub fn shell_word(text: &str) -> Cow<'_, str> {
+    // Only a NUL cannot be quoted, and no name or path holds one.
+    shlex::try_quote(text).unwrap_or(Cow::Borrowed("''"))
+}
+
 /// Reads what [`name`] wrote from the start of `text`, and returns it with the rest.
 pub fn take_name(text: &str) -> Option<(String, &str)> {
     if text.starts_with('"') {

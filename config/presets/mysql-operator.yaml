@@ -6,14 +6,13 @@ caveats:
   - "Without those init containers, nothing makes user 27 the owner of a new volume's top directory or closes it to mode 0700."
   - "The metrics container logs in through a socket as user 2, so no rule may override its runAsUser."
   - "The operator ignores an edit of spec.podSpec on a running cluster; the mysql-operator-sources preset applies it."
-  - "The operator also ignores an edit of spec.datadirPermissions, so that switch helps only when the cluster is created."
+  - "Do not use spec.datadirPermissions.setRightsUsingInitContainer: false. It does nothing on an existing cluster, and if it was set at creation, a version change adds a fixdatadir with no command."
   - "Backup pods have no podSpec and no switch, and only a backup to a volume claim has fixdumpdir."
 
 pods:
   - match:
       labels: {app.kubernetes.io/managed-by: mysql-operator, component: mysqld}
       containers: [fixdatadir]
-    switch: "set spec.datadirPermissions.setRightsUsingInitContainer: false on the InnoDBCluster"
   - match:
       labels: {app.kubernetes.io/managed-by: mysql-operator, component: mysqld}
     switch: "set the field under spec.podSpec when creating the InnoDBCluster"

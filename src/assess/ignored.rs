@@ -87,6 +87,54 @@ pub fn paths(left_to_operator: &Value, specs: &[Value], root: &str) -> Vec<Strin
     missing
 }
 
+fn walk_removed(old: &Value, new: &Value, actuals: &[&Value], path: &str, kept: &mut Vec<String>) {
+    let named = old.as_array().filter(|items| items.iter().all(|item| item["name"].is_string()));
+    if let Some(items) = named {
+        let is_container_list = path.ends_with(".containers") || path.ends_with(".initContainers");
+        for item in items {
+            let actuals: Vec<&Value> = actuals.iter().map(|actual| namesake(actual, item)).collect();
+            let path = format!("{path}[{}]", text::name(json::string(item, &["name"])));
+            // A container for which the fragment gave no image is the operator's own, and stays.
+            let is_operators = is_container_list && item["image"].is_null();
+            if namesake(new, item).is_null() && !is_operators {
+                kept.extend(actuals.iter().all(|actual| has(actual, item)).then_some(path));
+            } else {
+                walk_removed(item, namesake(new, item), &actuals, &path, kept);
+            }
+        }
+    } else if old.is_object() {
+        for (key, member) in json::members(old, &[]).filter(|(key, _)| *key != "name") {
+            let below: Vec<&Value> = actuals.iter().map(|actual| &actual[key.as_str()]).collect();
+            walk_removed(member, &new[key.as_str()], &below, &format!("{path}.{}", text::name(key)), kept);
+        }
+    } else if let Some(items) = old.as_array() {
+        let is_in = |list: &Value, item: &Value| json::items(list, &[]).iter().any(|one| has(one, item));
+        if items.iter().any(|item| !is_in(new, item) && actuals.iter().all(|actual| is_in(actual, item))) {
+            kept.push(path.to_owned());
+        }
+    } else if new.is_null() && !is_zero(old) && actuals.iter().all(|actual| *actual == old) {
+        kept.push(path.to_owned());
+    }
+}
+
+/// The item of a list that has the same name as `item`, or null.
+fn namesake<'a>(list: &'a Value, item: &Value) -> &'a Value {
+    json::items(list, &[]).iter().find(|one| one["name"] == item["name"]).unwrap_or(&Value::Null)
+}
+
+/// The paths of what an earlier version of a fragment had, the current one has not, and every pod and template still has.
+pub fn removed_paths(earlier: &[Value], current: &Value, specs: &[Value], root: &str) -> Vec<String> {
+    let (current, specs) =
+        (respelled(current, false), specs.iter().map(|spec| respelled(spec, false)).collect::<Vec<_>>());
+    let mut kept = Vec::new();
+    for old in earlier {
+        walk_removed(&respelled(old, false), &current, &specs.iter().collect::<Vec<_>>(), root, &mut kept);
+    }
+    kept.sort();
+    kept.dedup();
+    kept
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -113,6 +161,28 @@ mod tests {
         let spec =
             "{volumes: [{name: v, emptyDir: {sizeLimit: 1Gi}}], tolerations: [{key: x}, {key: db, operator: Equal}]}";
         assert!(ignored(fragment, &[spec]).is_empty());
+    }
+
+    #[test]
+    fn what_was_removed_and_is_still_on_every_spec_is_named() {
+        let read = |yaml: &str| serde_saphyr::from_str::<Value>(yaml).unwrap();
+        let db = "name: db, env: [{name: A, value: a}], resources: {limits: {cpu: 1}}";
+        let old = read(&format!(
+            "{{nodeSelector: {{disk: ssd, zone: a}}, tolerations: [{{key: x}}], containers: [{{{db}}}, {{name: extra, image: e}}]}}"
+        ));
+        let new = read("{nodeSelector: {zone: b}}");
+        assert_eq!(
+            removed_paths(std::slice::from_ref(&old), &new, std::slice::from_ref(&old), "spec"),
+            [
+                "spec.containers[db].env[A]",
+                "spec.containers[db].resources.limits.cpu",
+                "spec.containers[extra]",
+                "spec.nodeSelector.disk",
+                "spec.tolerations"
+            ]
+        );
+        let followed = read("{containers: [{name: db}]}");
+        assert_eq!(removed_paths(std::slice::from_ref(&old), &new, &[old.clone(), followed], "spec"), [""; 0]);
     }
 
     #[test]

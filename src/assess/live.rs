@@ -108,6 +108,15 @@ impl LivePod {
         matches!(self.status.phase.as_deref(), Some("Succeeded" | "Failed"))
     }
 
+    pub fn has_failed(&self) -> bool {
+        self.status.phase.as_deref() == Some("Failed")
+    }
+
+    /// Whether it is ending because of an eviction, a preemption or a lost node.
+    pub fn is_disrupted(&self) -> bool {
+        self.condition("DisruptionTarget").is_some()
+    }
+
     pub fn is_terminating(&self) -> bool {
         self.metadata.deletion_timestamp.is_some()
     }

@@ -5,6 +5,7 @@ pub mod drift;
 pub mod ignored;
 mod live;
 pub mod ratchet;
+pub mod replacement;
 pub mod resize;
 mod stale;
 pub mod start;
@@ -17,10 +18,11 @@ pub use live::LivePod;
 pub use stale::{Assessment, Stale};
 
 /// How a workload or a pod stands towards its level, from best to worst.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
     /// It meets the level as it is.
+    #[default]
     Passes,
     /// It meets the level once podmend admits it.
     Mendable,

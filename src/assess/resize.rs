@@ -80,12 +80,11 @@ mod tests {
     use super::*;
     use crate::baseline::Baseline;
     use crate::mend::Context;
-    use crate::standards::Version;
 
     fn resizable(containers: &str) -> Vec<String> {
         let live = LivePod::from_yaml(&format!("{{spec: {{containers: [{containers}]}}, status: {{phase: Running}}}}"));
         let baseline = Baseline::built_in();
-        let assessment = Assessment::new(&live, &baseline, &Context::new("db", false, baseline.level, Version::LATEST));
+        let assessment = Assessment::new(&live, &baseline, &Context::for_test(false, &baseline));
         candidates(&live, &assessment, |_| false).iter().map(Change::summary).collect()
     }
 

@@ -1,11 +1,11 @@
 //! Compares a live pod with what its replacement would be.
 
-use super::{LivePod, Verdict};
+use super::{LivePod, Verdict, replacement};
 use crate::baseline::Baseline;
 use crate::finding::{Finding, Kind};
 use crate::mend::{self, Change, Context, Plan, Record, annotate, show};
 use crate::pod::{Field, Place, Pod};
-use crate::standards;
+use crate::{names, standards};
 
 /// A difference that a restart would end.
 #[derive(Debug, Clone, PartialEq)]
@@ -102,14 +102,43 @@ fn stale_in_template(
             change.value.as_ref().map_or("nothing".into(), |value| show(&change.field.key, value).into_owned())
         };
         let wanted = if let Stale::Lacks(change) = &stale { value(change) } else { "nothing".to_owned() };
-        Some(Finding::new(
-            Kind::NotSet,
-            &held.field,
-            format!("the workload's template holds {}, and the baseline now gives {wanted}", value(held)),
-            "change the template, for example with `kubectl rollout restart`; deleting the pod would not cure it",
-        ))
+        let is_lost = held.field.is_container() && authored.annotation(names::REMOVED_INIT_CONTAINERS).is_none();
+        let message = if held.field.is_container() {
+            "podmend removed it from the workload's template, and no rule removes it any more".to_owned()
+        } else {
+            format!("the workload's template holds {}, and the baseline now gives {wanted}", value(held))
+        };
+        let remedy = if is_lost {
+            "apply the workload's original manifest again, which alone has the container".to_owned()
+        } else {
+            format!(
+                "{}, and podmend corrects the template; deleting the pod would not cure it. If the workload's manifest \
+                 came from `podmend preview`, make that again instead",
+                replacement::change_template_of(authored, cx.namespace)
+            )
+        };
+        Some(Finding::new(Kind::NotSet, &held.field, message, remedy))
     };
     stale.filter_map(finding).collect()
+}
+
+/// Takes out the fields that podmend gave this pod and that the API server did not keep, as with a feature gate off.
+fn dropped_by_server(pod: &Pod, stale: &mut Vec<Stale>) -> Vec<Finding> {
+    let is_recent_field = |change: &Change| change.field.key.since(change.field.container.is_none()) > 0;
+    if !stale.iter().any(|stale| is_recent_field(stale.change())) {
+        return Vec::new();
+    }
+    let claimed = Record::claimed(pod);
+    let was_given =
+        |change: &Change| claimed.0.iter().any(|line| line.field == change.field && line.value == change.value);
+    let dropped = stale.extract_if(.., |stale| matches!(stale, Stale::Lacks(c) if is_recent_field(c) && was_given(c)));
+    let finding = |stale: Stale| {
+        let field = &stale.change().field;
+        let remedy =
+            format!("turn on its feature gate, or silence this with `skipFields: [{}]`", field.key.skip_path());
+        Finding::new(Kind::NotSet, field, "podmend set it, and the API server dropped it", remedy)
+    };
+    dropped.map(finding).collect()
 }
 
 impl Assessment {
@@ -141,6 +170,8 @@ impl Assessment {
             findings.extend(stale_in_template(&next, &templated, baseline, cx, &authored));
             stale = differences(&pod, &admitted, &next);
         }
+        let dropped = dropped_by_server(&pod, &mut stale);
+        findings.extend(dropped);
         stale.retain(|stale| {
             let field = &stale.change().field;
             field.key.resource().is_none() || !field.container_name().is_some_and(|name| live.has_finished(name))
@@ -173,7 +204,6 @@ impl Assessment {
 mod tests {
     use super::*;
     use crate::pod::from_yaml;
-    use crate::standards::Version;
 
     const POD: &str =
         "spec: {securityContext: {runAsUser: 5}, initContainers: [{name: init}], containers: [{name: db}]}";
@@ -188,7 +218,7 @@ mod tests {
     /// Admits `POD` under one baseline and assesses it under another.
     fn after_edit(before: &str, after: &str, template: bool) -> Assessment {
         let (before, after) = (Baseline::from_yaml(before), Baseline::from_yaml(after));
-        let cx = Context::new("db", true, before.level, Version::LATEST);
+        let cx = Context::for_test(true, &before);
         let mut plan = mend::plan(&from_yaml(POD), &before, &cx);
         if template {
             plan.annotate_template()
@@ -238,13 +268,28 @@ mod tests {
     }
 
     #[test]
+    fn a_field_that_the_server_dropped_is_a_finding_and_no_reason_to_restart() {
+        let baseline = Baseline::from_yaml("defaults: {pod: {securityContext: {supplementalGroupsPolicy: Strict}}}");
+        let cx = Context::for_test(true, &baseline);
+        let mut plan = mend::plan(&from_yaml(POD), &baseline, &cx);
+        plan.annotate(&baseline.hash);
+        crate::pod::json::remove(&mut plan.pod.spec.security_context, &["supplementalGroupsPolicy"]);
+        let assessment = Assessment::new(&running(plan.pod), &baseline, &cx);
+        assert!(assessment.stale.is_empty());
+        assert_eq!(
+            assessment.findings[0].line(),
+            "securityContext.supplementalGroupsPolicy: podmend set it, and the API server dropped it"
+        );
+    }
+
+    #[test]
     fn a_record_cannot_talk_a_pod_out_of_being_blocked() {
         let pod = from_yaml(
             "{metadata: {annotations: {podmend.io/config-hash: x, podmend.io/injected: 'containers[db].securityContext.privileged=true (defaults)'}},
               spec: {containers: [{name: db, securityContext: {privileged: true}}]}}",
         );
         let baseline = Baseline::built_in();
-        let cx = Context::new("db", true, baseline.level, Version::LATEST);
+        let cx = Context::for_test(true, &baseline);
         assert_eq!(Assessment::new(&running(pod), &baseline, &cx).verdict, Verdict::Blocked);
     }
 }

@@ -1,4 +1,6 @@
-//! Says which injected field is most likely why a container does not start.
+//! Finds the pods and containers that do not start, and the injected field that is most likely the cause.
+
+use std::fmt;
 
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::{ContainerStateTerminated, ContainerStatus};
@@ -6,21 +8,24 @@ use serde_json::json;
 
 use super::LivePod;
 use crate::baseline::Origin;
-use crate::mend::{Change, Record};
-use crate::pod::Pod;
+use crate::finding::{Finding, Kind};
+use crate::mend::{Change, Plan, Record};
+use crate::pod::{Pod, Quantity};
 use crate::text;
 
 /// A container that has run for this long has shown that it can start.
-const STEADY: SignedDuration = SignedDuration::from_secs(60);
+pub const STEADY: SignedDuration = SignedDuration::from_secs(60);
 /// The longest that the kubelet waits between restarts.
 const LONGEST_BACKOFF: SignedDuration = SignedDuration::from_mins(5);
 
 /// Words in a kubelet's or a container's message, and the field that each points to.
-const CLUES: [(&str, &str); 8] = [
+const CLUES: [(&str, &str); 10] = [
     ("runasnonroot", "runAsNonRoot"),
     ("seccomp", "seccompProfile"),
     ("apparmor", "appArmorProfile"),
     ("selinux", "seLinuxOptions"),
+    ("sysctl", "sysctls"),
+    ("supplementalgroupspolicy", "supplementalGroupsPolicy"),
     ("read-only file system", "readOnlyRootFilesystem"),
     ("no new privileges", "allowPrivilegeEscalation"),
     ("operation not permitted", "capabilities"),
@@ -38,6 +43,58 @@ const SUSPECTS: [&str; 8] = [
     "seLinuxOptions",
     "seccompProfile",
 ];
+
+/// The kubelet's reasons for rejecting a whole pod because of its securityContext.
+const SECURITY_REJECTIONS: [&str; 3] = ["AppArmor", "SysctlForbidden", "SupplementalGroupsPolicyNotSupported"];
+/// Its reasons for rejecting one because of its resources, besides `OutOfcpu` and the like.
+const RESOURCE_REJECTIONS: [&str; 4] =
+    ["UnexpectedAdmissionError", "TopologyAffinityError", "SMTAlignmentError", "PodLevelResourcesNotSupported"];
+
+/// Goes before a rule that takes hardening away.
+pub const TRY_FIRST: &str =
+    "Where restricted is enforced, a rule can get pods refused: try it with `podmend check --config`. ";
+
+/// How sure podmend is that a field is the cause.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Certainty {
+    Certain,
+    Likely,
+    Possible,
+}
+
+impl fmt::Display for Certainty {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Certain => "certain",
+            Self::Likely => "likely",
+            Self::Possible => "possible",
+        })
+    }
+}
+
+/// What is seen of a failed start.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Symptom {
+    /// The kubelet rejected the whole pod, for this reason.
+    Rejected(String),
+    /// No node has room for the pod's request of this resource.
+    Unschedulable(String),
+    /// The kubelet will not create the container, with this message.
+    Refused(String),
+    Crashed,
+    /// The container crashed and has been restarted. It will either crash again or become steady.
+    Restarted,
+}
+
+/// A mended pod, or one of its containers, that does not start.
+#[derive(Debug, Clone, PartialEq)]
+pub struct StartFailure {
+    /// `None` for the pod as a whole.
+    pub container: Option<String>,
+    pub symptom: Symptom,
+    /// The line of the record that is most likely the cause.
+    pub cause: Option<(Certainty, Change)>,
+}
 
 fn ends(status: &ContainerStatus) -> impl Iterator<Item = &ContainerStateTerminated> {
     [&status.state, &status.last_state].into_iter().filter_map(|state| state.as_ref()?.terminated.as_ref())
@@ -83,68 +140,179 @@ fn clued<'r>(lines: &[&'r Change], message: &str) -> Option<&'r Change> {
     CLUES.iter().filter(|(clue, _)| message.contains(clue)).find_map(|(_, field)| named(lines, field))
 }
 
-/// Goes before a rule that takes hardening away.
-pub const TRY_FIRST: &str =
-    "Where restricted is enforced, a rule can get pods refused: try it with `podmend check --config`. ";
-
-/// A rule, on one line, that stops podmend from giving this field to this container.
-fn rule_to_paste(live: &LivePod, container: &str, cause: &Change) -> String {
-    if cause.field.is_container() {
-        return format!("Stop removing it in {}.", cause.origin);
-    }
-    if let Origin::Source(_) = cause.origin {
-        return "Change the value in the operator's resource.".to_owned();
-    }
-    let segments = cause.field.key.segments();
-    let skipped = segments[..if cause.field.key.resource().is_some() { 3 } else { 2 }].join(".");
-    let rule = json!({
-        "name": format!("start-{container}"),
-        "match": {"namespaces": [live.namespace()], "containers": [container]},
-        "skipFields": [skipped],
-    });
-    let caution = if cause.field.key.security().is_empty() { "" } else { TRY_FIRST };
-    format!("{caution}To go without it, add this rule and replace the pod: {rule}")
+/// The line that set this resource, or any resource if none is named.
+fn resource_line<'r>(record: &'r Record, resource: Option<&str>) -> Option<&'r Change> {
+    let amount = |line: &&Change| line.value.as_ref().and_then(|value| Quantity::from_json(value).ok());
+    let is_it = |line: &&Change| line.field.key.resource().is_some_and(|(_, name)| resource.is_none_or(|r| r == name));
+    record.0.iter().filter(is_it).max_by_key(amount)
 }
 
-/// The note for a container that does not start because of podmend, as far as can be told.
-pub fn failure(live: &LivePod, pod: &Pod, record: &Record, status: &ContainerStatus, steady: bool) -> Option<String> {
+fn rejection(live: &LivePod, record: &Record) -> Option<StartFailure> {
+    let reason = live.status.reason.as_deref().filter(|_| live.has_failed())?;
+    let cause = match reason.strip_prefix("OutOf") {
+        Some(resource) => resource_line(record, Some(resource)).map(|line| (Certainty::Likely, line)),
+        None if RESOURCE_REJECTIONS.contains(&reason) => resource_line(record, None).map(|l| (Certainty::Possible, l)),
+        None if SECURITY_REJECTIONS.contains(&reason) => {
+            clued(&record.0.iter().collect::<Vec<_>>(), reason).map(|line| (Certainty::Certain, line))
+        }
+        // An eviction, a deadline or a node's shutdown is no failure to start.
+        None => return None,
+    };
+    let cause = cause.map(|(certainty, line)| (certainty, line.clone()));
+    Some(StartFailure { container: None, symptom: Symptom::Rejected(reason.to_owned()), cause })
+}
+
+fn lack_of_room(live: &LivePod, record: &Record) -> Option<StartFailure> {
+    let mut conditions = live.status.conditions.iter().flatten();
+    let message = conditions.find(|c| c.type_ == "PodScheduled" && c.status == "False")?.message.as_deref()?;
+    let mut requested = record.0.iter().filter_map(|line| line.field.key.request());
+    let resource = requested.find(|resource| message.contains(&format!("Insufficient {resource}")))?;
+    let cause = resource_line(record, Some(resource)).map(|line| (Certainty::Possible, line.clone()));
+    Some(StartFailure { container: None, symptom: Symptom::Unschedulable(resource.to_owned()), cause })
+}
+
+/// The line that a crash points to.
+fn crash_cause<'r>(lines: &[&'r Change], end: Option<&ContainerStateTerminated>) -> Option<(Certainty, &'r Change)> {
+    if end.is_some_and(|end| end.reason.as_deref() == Some("OOMKilled")) {
+        let limit = lines.iter().find(|line| line.field.key.resource() == Some(("limits", "memory")))?;
+        return Some((Certainty::Likely, limit));
+    }
+    match end.and_then(|end| clued(lines, end.message.as_deref()?)) {
+        Some(line) => Some((Certainty::Likely, line)),
+        None => Some((Certainty::Possible, SUSPECTS.iter().find_map(|field| named(lines, field))?)),
+    }
+}
+
+/// The failure of one container, if an injected field can be its cause.
+pub fn of_container(pod: &Pod, record: &Record, status: &ContainerStatus, was_steady: bool) -> Option<StartFailure> {
     let state = status.state.as_ref()?;
-    let waiting = state.waiting.as_ref();
-    let reason = waiting.and_then(|waiting| waiting.reason.as_deref());
-    let lines = bearing(record, pod, &status.name);
-    let (what, certainty, cause, advice) =
-        if matches!(reason, Some("CreateContainerConfigError" | "CreateContainerError")) {
-            let message = waiting?.message.as_deref()?;
-            let cause = clued(&lines, message)?;
-            // The rest names the pod, which would make a series for each replica.
-            let gist = message.split([',', '"']).next().unwrap_or(message).trim_end_matches("(pod: ").trim_end();
-            let advice = if message.contains("non-numeric") {
-                "Give it its user's number as runAsUser: `podmend check --suggest` finds it. "
-            } else {
-                ""
-            };
-            (format!("is refused by the kubelet: {}", text::excerpt(gist, 200)), "certain", cause, advice)
-        } else {
-            let end = ends(status).next().filter(|end| end.exit_code != 0 && state.running.is_none());
-            if steady || end.is_none() && reason != Some("CrashLoopBackOff") {
-                return None;
+    let reason = state.waiting.as_ref().and_then(|waiting| waiting.reason.as_deref());
+    let lines = || bearing(record, pod, &status.name);
+    let (symptom, (certainty, cause)) = if matches!(reason, Some("CreateContainerConfigError" | "CreateContainerError"))
+    {
+        let message = state.waiting.as_ref()?.message.as_deref()?;
+        // The rest names the pod, which would make an Event series for each replica.
+        let gist = message.split([',', '"']).next().unwrap_or(message).trim_end_matches("(pod: ").trim_end();
+        (Symptom::Refused(text::excerpt(gist, 200)), (Certainty::Certain, clued(&lines(), message)?))
+    } else {
+        let end = ends(status).next().filter(|end| end.exit_code != 0);
+        if was_steady || end.is_none() && reason != Some("CrashLoopBackOff") {
+            return None;
+        }
+        (if state.running.is_some() { Symptom::Restarted } else { Symptom::Crashed }, crash_cause(&lines(), end)?)
+    };
+    Some(StartFailure { container: Some(status.name.clone()), symptom, cause: Some((certainty, cause.clone())) })
+}
+
+/// Every failure of a mended pod. `were_steady` names the containers that the caller has seen to run steadily.
+pub fn failures(
+    live: &LivePod,
+    pod: &Pod,
+    record: &Record,
+    were_steady: &[String],
+    now: Timestamp,
+) -> Vec<StartFailure> {
+    if record.0.is_empty() {
+        return Vec::new();
+    }
+    if let Some(failure) = rejection(live, record).or_else(|| lack_of_room(live, record)) {
+        return vec![failure];
+    }
+    // With any other reason, such as Evicted, it was the kubelet that ended the containers.
+    if live.is_finished() && (!live.has_failed() || live.status.reason.is_some() || live.is_disrupted()) {
+        return Vec::new();
+    }
+    let was_steady =
+        |status: &ContainerStatus| were_steady.contains(&status.name) || has_been_steady(live, status, now);
+    live.statuses().filter_map(|status| of_container(pod, record, status, was_steady(status))).collect()
+}
+
+/// The kubelet's reason that a container will not run without help, whoever is at fault.
+pub fn stuck(status: &ContainerStatus) -> Option<&str> {
+    const STUCK: [&str; 7] = [
+        "CreateContainerConfigError",
+        "CreateContainerError",
+        "CrashLoopBackOff",
+        "ErrImagePull",
+        "ImagePullBackOff",
+        "InvalidImageName",
+        "ErrImageNeverPull",
+    ];
+    status.state.as_ref()?.waiting.as_ref()?.reason.as_deref().filter(|reason| STUCK.contains(reason))
+}
+
+impl StartFailure {
+    /// Whether the next pod would get the cause again, so that a pod that has already ended still matters.
+    pub fn would_recur(&self, next: &Plan) -> bool {
+        self.cause.as_ref().is_none_or(|(_, cause)| cause.holds_in(&next.pod))
+    }
+
+    /// Whether nothing but the crash itself points to podmend.
+    pub fn is_only_possible(&self) -> bool {
+        self.container.is_some() && matches!(self.cause, Some((Certainty::Possible, _)))
+    }
+
+    fn description(&self) -> String {
+        let container = text::name(self.container.as_deref().unwrap_or_default());
+        let what = match &self.symptom {
+            Symptom::Rejected(reason) => format!("The kubelet rejected the pod with the reason {}", text::name(reason)),
+            Symptom::Unschedulable(resource) => format!("No node has enough {} for the pod", text::name(resource)),
+            Symptom::Refused(message) => format!("Container {container} is refused by the kubelet: {message}"),
+            Symptom::Crashed | Symptom::Restarted => {
+                format!("Container {container} crashed before it had run steadily")
             }
-            let (certainty, cause) = if end.is_some_and(|end| end.reason.as_deref() == Some("OOMKilled")) {
-                ("likely", lines.iter().copied().find(|line| line.field.key.resource() == Some(("limits", "memory")))?)
-            } else if let Some(cause) = end.and_then(|end| clued(&lines, end.message.as_deref()?)) {
-                ("likely", cause)
-            } else {
-                ("possible", SUSPECTS.iter().find_map(|field| named(&lines, field))?)
-            };
-            (
-                "crashed before it had run steadily".to_owned(),
-                certainty,
-                cause,
-                "Its log will tell: `kubectl logs --previous`. ",
-            )
         };
-    let rule = rule_to_paste(live, &status.name, cause);
-    Some(format!("Container {} {what}. Cause ({certainty}): {cause}. {advice}{rule}", text::name(&status.name)))
+        match &self.cause {
+            Some((certainty, cause)) => format!("{what}. Cause ({certainty}): {cause}"),
+            None => format!("{what}. No field that podmend injected is known to cause that"),
+        }
+    }
+
+    /// A rule, on one line, that stops podmend from giving the cause to this container or pod.
+    fn way_back(&self, live: &LivePod, cause: &Change) -> String {
+        if cause.field.is_container() {
+            return format!("Stop removing it in {}.", cause.origin);
+        }
+        if let Origin::Source(_) = cause.origin {
+            return "Change the value in the operator's resource.".to_owned();
+        }
+        let containers: Vec<&str> = match self.container.as_deref().or(cause.field.container_name()) {
+            Some(container) => vec![container],
+            None => live.spec.init_containers.iter().chain(&live.spec.containers).map(|c| c.name.as_str()).collect(),
+        };
+        let rule = json!({
+            "name": format!("start-{}", containers.last().unwrap_or(&"pod")),
+            "match": {"namespaces": [live.namespace()], "containers": containers},
+            "skipFields": [cause.field.key.skip_path()],
+        });
+        let caution = if cause.field.key.security().is_empty() { "" } else { TRY_FIRST };
+        format!("{caution}To go without it, add this rule and replace the pod: {rule}")
+    }
+
+    fn remedy(&self, live: &LivePod) -> String {
+        let advice = match &self.symptom {
+            Symptom::Refused(message) if message.contains("non-numeric") => {
+                "Give it its user's number as runAsUser, which a suggested baseline has. "
+            }
+            Symptom::Refused(_) => "",
+            Symptom::Crashed | Symptom::Restarted => "Its log will tell: `kubectl logs --previous`. ",
+            Symptom::Rejected(_) | Symptom::Unschedulable(_) => "`kubectl describe pod` has the details. ",
+        };
+        let way_back = self.cause.as_ref().map(|(_, cause)| self.way_back(live, cause)).unwrap_or_default();
+        format!("{advice}{way_back}").trim_end().to_owned()
+    }
+
+    /// The note of a `StartFailed` Event.
+    pub fn note(&self, live: &LivePod) -> String {
+        format!("{}. {}", self.description(), self.remedy(live))
+    }
+
+    /// The same, as a risk in a report.
+    pub fn finding(&self, live: &LivePod) -> Finding {
+        let field = self.cause.as_ref().map_or_else(|| "spec".to_owned(), |(_, cause)| cause.field.to_string());
+        let message = format!("the pod {} does not start. {}", text::name(live.name()), self.description());
+        Finding::new(Kind::Risk, field, message, self.remedy(live)).caused_by(self.container.as_deref())
+    }
 }
 
 #[cfg(test)]
@@ -162,7 +330,7 @@ containers[db].securityContext.capabilities.drop=[ALL] (defaults)";
         ));
         let status = live.statuses().next().unwrap();
         let steady = has_been_steady(&live, status, "2026-01-01T01:00:00Z".parse().unwrap());
-        failure(&live, &live.view(), &Record::parse(record), status, steady)
+        of_container(&live.view(), &Record::parse(record), status, steady).map(|failure| failure.note(&live))
     }
 
     #[test]

@@ -114,6 +114,8 @@ pub struct Rule {
 pub struct Match {
     pub namespaces: Option<Vec<String>>,
     pub labels: Option<BTreeMap<String, Alternatives>>,
+    /// Leaves out a pod that has any of these labels with such a value.
+    pub except_labels: Option<BTreeMap<String, Alternatives>>,
     /// The kind of the pod's direct owner.
     pub owner_kinds: Option<Vec<String>>,
     /// Also narrows the containers that a rule touches.

@@ -1,9 +1,12 @@
 //! Which pods and containers a rule is for.
 
+use std::collections::BTreeMap;
+
 use globset::{Glob, GlobMatcher};
 
 use super::format;
 use super::parse::Invalid;
+use super::scalars::Alternatives;
 use crate::pod::{Container, Place, Pod};
 
 #[derive(Debug, Clone)]
@@ -61,6 +64,7 @@ impl Patterns {
 pub struct Matcher {
     namespaces: Option<Patterns>,
     labels: Vec<(String, Patterns)>,
+    except_labels: Vec<(String, Patterns)>,
     owner_kinds: Option<Patterns>,
     containers: Option<Patterns>,
     images: Option<Patterns>,
@@ -85,12 +89,16 @@ impl Matcher {
         };
         let optional =
             |globs: &Option<Vec<String>>, name| globs.as_deref().map(|globs| compile(globs, name)).transpose();
-        let labels = spec.labels.iter().flatten();
+        let labels = |labels: &Option<BTreeMap<String, Alternatives>>, key: &str| {
+            let labels = labels.iter().flatten();
+            labels
+                .map(|(name, globs)| Ok((name.clone(), compile(&globs.0, &format!("{key}.{name}"))?)))
+                .collect::<Result<_, _>>()
+        };
         Ok(Self {
             namespaces: optional(&spec.namespaces, "namespaces")?,
-            labels: labels
-                .map(|(name, globs)| Ok((name.clone(), compile(&globs.0, &format!("labels.{name}"))?)))
-                .collect::<Result<_, _>>()?,
+            labels: labels(&spec.labels, "labels")?,
+            except_labels: labels(&spec.except_labels, "exceptLabels")?,
             owner_kinds: optional(&spec.owner_kinds, "ownerKinds")?,
             containers: optional(&spec.containers, "containers")?,
             images: optional(&spec.images, "images")?,
@@ -109,6 +117,7 @@ impl Matcher {
             |(name, values): &(String, Patterns)| pod.metadata.labels.get(name).is_some_and(|v| values.matches(v));
         allows(self.namespaces.as_ref(), namespace)
             && self.labels.iter().all(labelled)
+            && !self.except_labels.iter().any(labelled)
             && self.owner_kinds.as_ref().is_none_or(|kinds| pod.owner().is_some_and(|owner| kinds.matches(&owner.kind)))
             && self.has_fs_group.is_none_or(|wanted| wanted == pod.own(Place::Pod, &["fsGroup"]).is_some())
             && (!self.narrows() || pod.containers().any(|(_, container)| counts(container)))

@@ -19,10 +19,10 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-pub use parse::Invalid;
+pub use parse::{Invalid, is_built_in_request};
 pub use rule::Rule;
 pub use setting::{Origin, Setting, Settings};
-pub use source::{Catalog, Fragment, Source};
+pub use source::{Catalog, Fragment, FragmentId, Source};
 pub use syntax::{MAX_BYTES, Syntax};
 pub use validity::slips;
 

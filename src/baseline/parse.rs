@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::format::File;
 use super::syntax::{self, Syntax};
+use crate::pod::Key;
 use crate::pod::json::{self, shown};
 use crate::text;
 
@@ -17,6 +18,11 @@ use crate::text;
 static BUILT_IN: LazyLock<Value> = LazyLock::new(|| {
     syntax::read(include_bytes!("../../config/baseline.yaml"), Syntax::Yaml).expect("config/baseline.yaml is valid")
 });
+
+/// Whether this is a request of the built-in baseline, with its built-in value.
+pub fn is_built_in_request(key: &Key, value: &Value) -> bool {
+    key.request().is_some() && json::get(&BUILT_IN["defaults"]["container"], key.segments()) == Some(value)
+}
 
 /// Why a baseline cannot be used.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::format::Values;
-use super::parse::{Invalid, with_value};
+use super::parse::{self, Invalid, with_value};
 use super::validity;
 use crate::pod::{Key, json};
 use crate::standards::{self, Level, Version};
@@ -61,6 +61,8 @@ pub struct Setting {
     pub contested: bool,
     /// Whether it can stop an image that runs as root.
     pub gamble: bool,
+    /// Whether it is one of the built-in requests, which only keep a pod out of the BestEffort class.
+    pub is_placeholder: bool,
 }
 
 impl Setting {
@@ -72,7 +74,8 @@ impl Setting {
         let gamble = key.is_security(&["runAsNonRoot"]) && value == true
             || key.is_security(&["allowPrivilegeEscalation"]) && value == false
             || key.is_security(&["capabilities", "drop"]) && json::items(&value, &[]).iter().any(|item| item == "ALL");
-        Self { key, value, origin, contested, gamble }
+        let is_placeholder = origin == Origin::Defaults && parse::is_built_in_request(&key, &value);
+        Self { key, value, origin, contested, gamble, is_placeholder }
     }
 }
 

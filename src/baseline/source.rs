@@ -57,6 +57,13 @@ impl Source {
         format!("{}.{}", self.plural, self.group)
     }
 
+    /// Whether an object in a file is one of its resources. With no cluster to ask, a plural is taken to be regular.
+    pub fn is_kind_of(&self, object: &Value) -> bool {
+        let kind = json::string(object, &["kind"]).to_lowercase();
+        let plurals = [format!("{kind}s"), format!("{kind}es"), format!("{}ies", kind.trim_end_matches('y')), kind];
+        json::string(object, &["apiVersion"]).split('/').next() == Some(&self.group) && plurals.contains(&self.plural)
+    }
+
     /// The name of the resource that a pod belongs to.
     ///
     /// `owners` is the pod's chain of owners, or `None` if it is not known yet. An operator's first
@@ -87,6 +94,8 @@ pub struct Fragment {
     pub source: Arc<str>,
     /// The resource that holds it.
     pub holder: Owner,
+    /// Where it is in the resource, such as `spec.podSpec`.
+    pub path: String,
     pub spec: Value,
     pub pod: Asked,
     pub containers: Vec<(String, Asked)>,
@@ -120,7 +129,15 @@ fn asked(on_pod: bool, holder: &Value, origin: &Origin) -> Asked {
     asked
 }
 
+/// The source's name, and the name and the UID of the resource.
+pub type FragmentId = (Arc<str>, String, String);
+
 impl Fragment {
+    /// What tells it from the other fragments of its namespace.
+    pub fn id(&self) -> FragmentId {
+        (self.source.clone(), self.holder.name.clone(), self.holder.uid.clone())
+    }
+
     /// The fragment that a resource holds for a source. It is empty if the resource has none.
     pub fn read(source: &Source, resource: &Value) -> Self {
         let origin = Origin::Source(source.name.clone());
@@ -140,7 +157,14 @@ impl Fragment {
             uid: text(&["metadata", "uid"]),
             controller: true,
         };
-        Self { source: source.name.clone(), holder, pod: asked(true, &spec, &origin), containers, spec }
+        Self {
+            source: source.name.clone(),
+            holder,
+            path: source.path.join("."),
+            pod: asked(true, &spec, &origin),
+            containers,
+            spec,
+        }
     }
 }
 

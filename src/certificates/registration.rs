@@ -14,6 +14,9 @@ use crate::names;
 use crate::pod::json as tree;
 use crate::webhook::route::{Job, ROUTES, Route};
 
+/// Without this annotation, AKS adds expressions of its own to each webhook's namespace selector.
+const AKS_OPT_OUT: &str = "admissions.enforcer/disabled";
+
 /// The routes that a baseline needs.
 pub fn needed_routes(baseline: &Baseline) -> impl Iterator<Item = &'static Route> + use<> {
     let templates = baseline.mends_templates();
@@ -111,7 +114,7 @@ impl Configuration {
         let mut object = json!({
             "apiVersion": self.resource.api_version,
             "kind": self.resource.kind,
-            "metadata": {"name": NAME, "annotations": {names::HOME: external.home}, "resourceVersion": self.version()},
+            "metadata": {"name": NAME, "annotations": {names::HOME: external.home, AKS_OPT_OUT: "true"}, "resourceVersion": self.version()},
             "webhooks": entries,
         });
         tree::strip_nulls(&mut object);

@@ -5,10 +5,11 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use k8s_openapi::api::admissionregistration::v1::MutatingWebhookConfiguration;
 use k8s_openapi::api::coordination::v1::Lease;
+use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{Api, Client, ResourceExt};
 
 use super::{Global, output};
-use crate::baseline::Baseline;
+use crate::baseline::{Baseline, Syntax};
 use crate::cluster::connect::Connection;
 use crate::cluster::{self, NAME, call};
 use crate::controller::{lease, reload};
@@ -37,6 +38,29 @@ pub struct Cluster {
     pub enforced_by_default: bool,
     /// The baseline in force there, if it could be read.
     pub installed: Option<Baseline>,
+    /// The baseline in the chart's ConfigMap, if that is another.
+    pub edited: Option<Edited>,
+}
+
+/// A baseline that the user has given to the chart, and that is not in force.
+pub struct Edited {
+    /// If it is, podmend takes it up as soon as the kubelet delivers it.
+    pub is_valid: bool,
+    pub warning: String,
+}
+
+impl Edited {
+    /// Nothing is known of it if the ConfigMap is absent or may not be read.
+    async fn read(client: &Client, home: &str, installed: &Baseline) -> Option<Self> {
+        let api: Api<ConfigMap> = Api::namespaced(client.clone(), home);
+        let text = call(api.get_opt(cluster::EDITED)).await.ok()??.data?.remove("baseline.yaml")?;
+        let (is_valid, state) = match Baseline::parse(text.as_bytes(), Syntax::Yaml) {
+            Ok(edited) if edited.hash == installed.hash => return None,
+            Ok(_) => (true, "is not yet the one in force, which can take two minutes".to_owned()),
+            Err(error) => (false, format!("is not the one in force, since it is invalid: {error}")),
+        };
+        Some(Self { is_valid, warning: format!("the baseline in the ConfigMap {home}/{} {state}", cluster::EDITED) })
+    }
 }
 
 impl Cluster {
@@ -61,7 +85,12 @@ impl Cluster {
                 Err(error) => return Err(error.context("cannot read the installed baseline; give --config")),
             }
         }
+        let edited = match &installed {
+            Some(installed) => Edited::read(&client, &home, installed).await,
+            None => None,
+        };
         Ok(Self {
+            edited,
             connection,
             client,
             version: Version::of_server(&version.git_version),

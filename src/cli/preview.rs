@@ -8,9 +8,9 @@ use serde_json::json;
 use super::output::{self, BOLD, DIM, GREEN, Page, RED, YELLOW};
 use super::{Global, Status, connect, survey};
 use crate::finding::Kind;
-use crate::mend::{self, Context, Plan};
+use crate::memory::Overrides;
+use crate::mend::Plan;
 use crate::standards::Version;
-use crate::workload::{Workload, missing_volumes};
 use crate::{document, files, text};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -42,8 +42,8 @@ pub struct Args {
     output: Format,
 }
 
-fn describe(workload: &Workload, plan: &Plan, page: &mut Page) {
-    page.line(BOLD, &format!("{} {}", workload.this.kind, text::name(&workload.this.name)));
+fn describe(name: &str, plan: &Plan, page: &mut Page) {
+    page.line(BOLD, name);
     for change in &plan.changes {
         let (style, sign) = match (&change.was, &change.value) {
             (_, None) => (RED, '-'),
@@ -64,36 +64,35 @@ fn describe(workload: &Workload, plan: &Plan, page: &mut Page) {
 pub(super) fn run(args: &Args, global: &Global) -> Result<Status> {
     let baseline = global.baseline_or_built_in()?;
     let mut manifests = files::read_manifests(&args.paths)?;
-    let facts = survey::facts_in_files(&manifests, &baseline, &args.namespace);
+    let facts = survey::facts_in_files(&manifests, &baseline.sources, &args.namespace);
+    let overrides = Overrides { enforced: Some(!args.not_enforced), level: None, version: Some(args.psa_version) };
     let (mut page, mut blocked) = (Page::default(), false);
     for manifest in &mut manifests {
-        let Some(workload) = &manifest.workload else { continue };
-        let namespace = workload.namespace.as_deref().unwrap_or(&args.namespace);
-        let fragments = facts.fragments(&baseline, &workload.pod, namespace, workload.owner.as_ref());
-        let cx = Context::new(namespace, !args.not_enforced, baseline.level, args.psa_version);
-        let mut plan = mend::plan(
-            &workload.pod,
-            &baseline,
-            &Context { fragments: &fragments, selector: &workload.selector, ..cx },
-        );
-        if workload.is_pod() {
-            plan.annotate(&baseline.hash)
-        } else {
-            plan.annotate_template()
+        if let Some(resource) = manifest.not_judged(&baseline, &args.namespace) {
+            output::warn(&format!("not judged: {resource}"));
         }
-        plan.findings.extend(missing_volumes(&plan.pod));
-        blocked |= plan.is_blocked();
+        for workload in &manifest.workloads {
+            let namespace = workload.namespace.as_deref().unwrap_or(&args.namespace);
+            let cx = facts.context_for_workload(&baseline, namespace, workload, overrides);
+            let plan = workload.preview(&baseline, cx);
+            blocked |= plan.is_blocked();
 
-        let name = format!("{} {}", workload.this.kind, text::name(&workload.this.name));
-        let findings = plan.findings.iter().filter(|_| args.output != Format::Diff).map(|finding| finding.line());
-        for warning in findings.chain(plan.cautions.iter().cloned()).chain(crate::baseline::slips(&workload.pod)) {
-            output::warn(&format!("{name}: {warning}"));
+            let name = format!("{} {}", text::name(&workload.this.kind), text::name(&workload.this.name));
+            let findings = plan.findings.iter().filter(|_| args.output != Format::Diff).map(|finding| finding.line());
+            let cautions = plan.cautions.iter().cloned().chain(plan.start_warnings());
+            for warning in findings.chain(cautions).chain(crate::baseline::slips(&workload.pod)) {
+                output::warn(&format!("{name}: {warning}"));
+            }
+            describe(&name, &plan, &mut page);
+            // A custom resource's schema may not hold these fields, so its pods are left to admission.
+            if workload.kind.is_none() {
+                continue;
+            }
+            if !plan.changes.is_empty() {
+                workload.drop_null_amounts(&mut manifest.object);
+            }
+            workload.write(&mut manifest.object, &plan.pod).with_context(|| format!("{}: {name}", manifest.file))?;
         }
-        describe(workload, &plan, &mut page);
-        if !plan.changes.is_empty() {
-            workload.drop_null_amounts(&mut manifest.object);
-        }
-        workload.write(&mut manifest.object, &plan.pod).with_context(|| format!("{}: {name}", manifest.file))?;
     }
 
     let objects = manifests.iter().map(|manifest| &manifest.object);

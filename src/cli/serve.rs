@@ -21,7 +21,7 @@ use crate::certificates::registration::External;
 use crate::certificates::{Files, Keeper, Serving};
 use crate::cluster::connect::Connection;
 use crate::controller::lease::Election;
-use crate::controller::{self, Shared, namespaces, reload, sources};
+use crate::controller::{self, Shared, limit_ranges, namespaces, reload, sources};
 use crate::events::{self, Events};
 use crate::memory::Memory;
 use crate::metrics::Metrics;
@@ -212,6 +212,7 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
             _ if stopping.load(Ordering::Relaxed) => Some("shutting down"),
             _ if !serving.is_trusted() => Some("no webhook configuration trusts this replica's certificate yet"),
             loaded if !loaded.namespaces => Some("the namespaces have not been read yet"),
+            loaded if !loaded.limit_ranges => Some("the LimitRanges have not been read yet"),
             loaded if !loaded.sources => Some("the sources have not been read yet"),
             _ => None,
         }
@@ -225,6 +226,7 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
     tasks.spawn(async { drop(status.await) });
     tasks.spawn(keeper.run());
     tasks.spawn(namespaces::follow(shared.clone()));
+    tasks.spawn(limit_ranges::follow(shared.clone()));
     tasks.spawn(sources::follow(shared.clone()));
     tasks.spawn(reload::keep_copy(shared.clone()));
     if let Some(path) = global.config_path() {

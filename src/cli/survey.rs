@@ -1,12 +1,12 @@
 //! Reads what `check` and `rollout` need from a cluster, besides its pods.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::Debug;
 use std::pin::pin;
 
 use anyhow::{Context, Result, bail};
 use futures::TryStreamExt;
-use k8s_openapi::api::core::v1::Namespace;
+use k8s_openapi::api::core::v1::{LimitRange, Namespace};
 use kube::api::{Api, ApiResource, DynamicObject, ListParams, PostParams};
 use kube::{Client, Resource, ResourceExt};
 use serde::de::DeserializeOwned;
@@ -21,7 +21,7 @@ use crate::files::Manifest;
 use crate::memory::{Facts, MAX_OWNERS};
 use crate::namespace::Policy;
 use crate::pod::{Owner, json};
-use crate::workload::{CONTROLLERS, Workload, WorkloadKind, group};
+use crate::workload::{CONTROLLERS, Workload, WorkloadKind};
 
 /// Something that the user may not read.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
@@ -41,24 +41,50 @@ pub struct Survey<'a> {
     pub gaps: BTreeSet<Gap>,
 }
 
-/// The sources' resources that stand in the same files as their pods.
-pub fn facts_in_files(manifests: &[Manifest], baseline: &Baseline, namespace: &str) -> Facts {
+/// The LimitRanges and the sources' resources that stand in the same files as the pods.
+pub fn facts_in_files(manifests: &[Manifest], sources: &[Source], default_namespace: &str) -> Facts {
     let mut facts = Facts::default();
     for Manifest { object, .. } in manifests {
-        // Without a cluster to ask, a plural is taken to be its kind with an English ending.
-        let kind = json::string(object, &["kind"]).to_lowercase();
-        let plurals = [format!("{kind}s"), format!("{kind}es"), format!("{}ies", kind.trim_end_matches('y')), kind];
-        let sources = baseline
-            .sources
-            .iter()
-            .filter(|s| s.group == group(json::string(object, &["apiVersion"])) && plurals.contains(&s.plural));
-        for source in sources {
-            facts
-                .catalog
-                .insert(object["metadata"]["namespace"].as_str().unwrap_or(namespace), Fragment::read(source, object));
+        let namespace = object["metadata"]["namespace"].as_str().unwrap_or(default_namespace);
+        if object["apiVersion"] == "v1" && object["kind"] == "LimitRange" {
+            facts.add_limit_range(namespace, object);
+        }
+        for source in sources.iter().filter(|source| source.is_kind_of(object)) {
+            facts.catalog.insert(namespace, Fragment::read(source, object));
         }
     }
     facts
+}
+
+/// Orders the ReplicaSets of one owner. Argo, OpenShift and others each keep the revision in an annotation of their own.
+fn revision(object: &Value) -> (Option<u64>, &str) {
+    let mut annotations = json::members(object, &["metadata", "annotations"]);
+    let number = annotations.find(|(key, _)| key.ends_with("/revision") || key.ends_with(".latest-version"));
+    (
+        number.and_then(|(_, number)| number.as_str()?.parse().ok()),
+        json::string(object, &["metadata", "creationTimestamp"]),
+    )
+}
+
+/// The UIDs of the ReplicaSets that a custom owner keeps as history: those with no replicas, but for its newest.
+fn retired(workloads: &[(Workload, Value)]) -> HashSet<String> {
+    let mut by_owner: HashMap<&str, Vec<&(Workload, Value)>> = HashMap::new();
+    for set in
+        workloads.iter().filter(|(set, _)| matches!(set.this.kind.as_str(), "ReplicaSet" | "ReplicationController"))
+    {
+        set.0
+            .owner
+            .iter()
+            .filter(|owner| owner.controller)
+            .for_each(|owner| by_owner.entry(&owner.uid).or_default().push(set));
+    }
+    let mut retired = HashSet::new();
+    for mut sets in by_owner.into_values() {
+        sets.sort_by_key(|(_, object)| revision(object));
+        sets.pop();
+        retired.extend(sets.iter().filter(|(set, _)| set.replicas == 0).map(|(set, _)| set.this.uid.clone()));
+    }
+    retired
 }
 
 fn is_finished_job(object: &Value) -> bool {
@@ -76,6 +102,11 @@ impl<'a> Survey<'a> {
         survey.read_namespaces().await?;
         for kind in &CONTROLLERS {
             survey.read_workloads(kind).await?;
+        }
+        let retired = retired(&survey.workloads);
+        survey.workloads.retain(|(workload, _)| !retired.contains(&workload.this.uid));
+        for range in survey.optional_objects::<LimitRange>("requests are planned as if there were none").await? {
+            survey.facts.add_limit_range(json::string(&range, &["metadata", "namespace"]), &range);
         }
         survey.read_sources(&baseline.sources, true).await?;
         Ok(survey)
@@ -138,6 +169,16 @@ impl<'a> Survey<'a> {
             }
         }
         Ok(gaps)
+    }
+
+    /// Every object of a kind that the user need not be allowed to read. `consequence` says what follows if they are not.
+    pub async fn optional_objects<K: Resource<DynamicType = ()>>(&self, consequence: &str) -> Result<Vec<Value>> {
+        let (resource, mut objects) = (ApiResource::erase::<K>(&()), Vec::new());
+        let gaps = self.each(&resource, |object| objects.push(cluster::to_json(object, &resource))).await?;
+        if let Some(Gap { namespace, resource }) = gaps.first() {
+            output::warn(&format!("may not list {resource} in {namespace}, so {consequence}"));
+        }
+        Ok(objects)
     }
 
     async fn read_workloads(&mut self, kind: &WorkloadKind) -> Result<()> {

@@ -4,6 +4,7 @@ pub mod connect;
 mod list;
 mod outage;
 pub mod owners;
+pub mod source_pods;
 
 use std::fmt::Debug;
 use std::sync::OnceLock;
@@ -25,6 +26,8 @@ use crate::workload::{WorkloadKind, group};
 
 /// The name of the Lease and of both webhook configurations.
 pub const NAME: &str = "podmend";
+/// The chart's ConfigMap, which holds the baseline that the user last gave it.
+pub const EDITED: &str = "podmend-baseline";
 /// The ConfigMap that keeps the baseline in force, and its key.
 pub const LAST_GOOD: (&str, &str) = ("podmend-last-good", "baseline.yaml");
 
@@ -124,6 +127,25 @@ where
 }
 
 /// A watch that never ends. It backs off after a failure, and logs each outage once.
+pub fn watch_with_errors<K>(
+    api: Api<K>,
+    config: watcher::Config,
+    what: &'static str,
+) -> impl Stream<Item = watcher::Result<watcher::Event<K>>> + Send
+where
+    K: Resource + Clone + Debug + DeserializeOwned + Send + 'static,
+{
+    let mut outage = Outage::new(format!("watching {what}"));
+    watcher(api, config).default_backoff().inspect(move |event| match event {
+        // A list begins before anything has been heard, and an expired watch only calls for one.
+        Ok(watcher::Event::Init) => {}
+        Err(watcher::Error::WatchError(status)) if status.code == 410 => {}
+        Ok(_) => outage.end(),
+        Err(error) => drop(outage.fail(&causes(error))),
+    })
+}
+
+/// The same, without its errors.
 pub fn watch<K>(
     api: Api<K>,
     config: watcher::Config,
@@ -132,17 +154,7 @@ pub fn watch<K>(
 where
     K: Resource + Clone + Debug + DeserializeOwned + Send + 'static,
 {
-    let mut outage = Outage::new(format!("watching {what}"));
-    watcher(api, config).default_backoff().filter_map(move |event| {
-        match &event {
-            // A list begins before anything has been heard, and an expired watch only calls for one.
-            Ok(watcher::Event::Init) => {}
-            Err(watcher::Error::WatchError(status)) if status.code == 410 => {}
-            Ok(_) => outage.end(),
-            Err(error) => drop(outage.fail(&causes(error))),
-        }
-        std::future::ready(event.ok())
-    })
+    watch_with_errors(api, config, what).filter_map(|event| std::future::ready(event.ok()))
 }
 
 /// How to address a built-in kind.

@@ -18,6 +18,7 @@ pub(super) struct Digest {
     pub listing: u32,
     /// `None` while the pod is ignored.
     pub verdict: Option<Verdict>,
+    pub is_not_starting: bool,
     pub images: Images,
     /// Its direct owner, if it was mended and its going could be part of a loop.
     pub churning: Option<Arc<Subject>>,

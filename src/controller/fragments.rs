@@ -1,77 +1,82 @@
-//! Reports the fields of operators' resources that reach no pod.
+//! Reports the edits of operators' resources that reach no pod.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::pin::pin;
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::TryStreamExt;
-use k8s_openapi::api::core::v1::Pod as StoredPod;
-use kube::api::{Api, ApiResource, DynamicObject, ListParams};
 use serde_json::Value;
 use tokio::time::Instant;
 
 use super::Shared;
 use crate::assess::ignored;
-use crate::baseline::Fragment;
+use crate::baseline::{Fragment, FragmentId};
 use crate::cluster::owners::Owners;
-use crate::cluster::{self, Error, Outage};
+use crate::cluster::source_pods::SourcePods;
+use crate::cluster::{Error, Outage};
 use crate::events::{self, Held, Reason, Report, Subject};
-use crate::pod::{Owner, Pod, json};
-use crate::workload::WorkloadKind;
+use crate::pod::{Pod, json};
 
 /// How long an operator has to act on an edit, and how often an ignored one is looked at again.
 const PATIENCE: Duration = Duration::from_secs(60);
 /// How often to look again at a resource whose fields have all arrived.
 const RECHECK: Duration = Duration::from_secs(600);
 const TICK: Duration = Duration::from_secs(1);
-/// How many of a resource's pods are compared. A change shows first in the newest.
-const MOST_PODS: usize = 10;
+/// How many earlier versions of a fragment are kept, to find what has been removed from it.
+const MAX_VERSIONS: usize = 8;
 
-/// A source's name, and a resource's UID.
-type Id = (Arc<str>, String);
-
-fn id(fragment: &Fragment) -> Id {
-    (fragment.source.clone(), fragment.holder.uid.clone())
-}
-
+/// One resource's fragment, and what has been reported about it.
 struct Watched {
+    fragment: Arc<Fragment>,
     left_to_operator: Value,
+    /// Versions that this leader has seen, oldest first, for as long as the pods may have something of them.
+    earlier: Vec<Value>,
     due: Instant,
     held: Vec<Held>,
 }
 
-/// One resource's pods.
-#[derive(Default)]
-struct Offspring {
-    /// Specs, by the time of their creation.
-    newest: BTreeMap<(String, String), Value>,
-    owners: BTreeSet<Owner>,
-}
-
-/// The pods of each resource in a namespace, from one list.
-async fn census(shared: &Shared, namespace: &str) -> Result<HashMap<Id, Offspring>, Error> {
-    let resource = ApiResource::erase::<StoredPod>(&());
-    let api: Api<DynamicObject> = Api::namespaced_with(shared.client.clone(), namespace, &resource);
-    let mut census: HashMap<Id, Offspring> = HashMap::new();
-    let mut pages = pin!(cluster::pages(api, ListParams::default(), 100));
-    while let Some(page) = pages.try_next().await? {
-        let (baseline, facts) = (shared.memory.baseline(), shared.memory.facts());
-        for object in page.into_iter().map(|object| cluster::to_json(object, &resource)) {
-            let Ok(pod) = Pod::from_manifest(&object) else { continue };
-            for fragment in facts.fragments(&baseline, &pod, namespace, None) {
-                let offspring = census.entry(id(&fragment)).or_default();
-                let [created, name] =
-                    ["creationTimestamp", "name"].map(|key| json::string(&object, &["metadata", key]).to_owned());
-                offspring.owners.extend(pod.owner().cloned());
-                offspring.newest.insert((created, name), object["spec"].clone());
-                if offspring.newest.len() > MOST_PODS {
-                    offspring.newest.pop_first();
-                }
-            }
-        }
+impl Watched {
+    fn new(fragment: Arc<Fragment>, now: Instant) -> Self {
+        let left_to_operator = ignored::left_to_operator(&fragment.spec);
+        Self { fragment, left_to_operator, earlier: Vec::new(), due: now + PATIENCE, held: Vec::new() }
     }
-    Ok(census)
+
+    /// The same resource after an edit, which the operator is given time to act on.
+    fn edited(mut self, fragment: Arc<Fragment>, now: Instant) -> Self {
+        // The first version stays, since the operator most likely made its pods from that one.
+        if self.earlier.len() == MAX_VERSIONS {
+            self.earlier.remove(1);
+        }
+        self.earlier.push(self.fragment.spec.clone());
+        let next = Self::new(fragment, now);
+        let held = if next.left_to_operator == self.left_to_operator { self.held } else { Vec::new() };
+        Self { earlier: self.earlier, held, ..next }
+    }
+
+    fn is_due(&self, now: Instant) -> bool {
+        self.due <= now && !(json::is_empty(&self.left_to_operator) && self.earlier.is_empty())
+    }
+
+    /// The notes for what the operator has ignored, going by the specs that it has made.
+    fn notes(&mut self, specs: &[Value]) -> Vec<String> {
+        let Fragment { path, spec, .. } = &*self.fragment;
+        let removed = ignored::removed_paths(&self.earlier, spec, specs, path);
+        if removed.is_empty() {
+            self.earlier.clear();
+        }
+        let mut notes = events::listed(
+            "The operator has not passed on ",
+            ignored::paths(&self.left_to_operator, specs, path),
+            " to the pods or their template, and podmend applies only securityContext and resources, to containers that exist. \
+             Remedy: correct or remove the field, or set it in a way that the operator supports.",
+        );
+        notes.extend(events::listed(
+            "The pods and their template still have ",
+            removed,
+            ", which the resource no longer has, and podmend removes no field that an operator sets. \
+             Remedy: unless that is the operator's own default, remove it from the workload's template too.",
+        ));
+        notes
+    }
 }
 
 /// One round of comparisons.
@@ -80,52 +85,29 @@ struct Pass<'a> {
     owners: &'a mut Owners,
     start: Instant,
     /// The last namespace that was listed.
-    listed: Option<(String, HashMap<Id, Offspring>)>,
+    listed: Option<(String, HashMap<FragmentId, SourcePods>)>,
 }
 
 impl Pass<'_> {
     /// The specs of a fragment's pods, and of the templates that they come from.
     async fn specs(&mut self, namespace: &str, fragment: &Fragment) -> Result<Vec<Value>, Error> {
         if self.listed.as_ref().is_none_or(|(listed, _)| listed != namespace) {
-            self.listed = Some((namespace.to_owned(), census(self.shared, namespace).await?));
+            let (memory, baseline) = (&self.shared.memory, self.shared.memory.baseline());
+            let fragments_of = |pod: &Pod| memory.facts().fragments(&baseline.sources, pod, namespace, None);
+            self.listed =
+                Some((namespace.to_owned(), SourcePods::list(&self.shared.client, namespace, fragments_of).await?));
         }
-        let offspring = self.listed.as_mut().and_then(|(_, census)| census.remove(&id(fragment))).unwrap_or_default();
-        let mut specs: Vec<Value> = offspring.newest.into_values().collect();
-        for owner in &offspring.owners {
-            for workload in self.owners.chain(namespace, owner).await? {
-                if let Some(kind) = WorkloadKind::of(&workload)
-                    && let Some(object) = self.owners.get(namespace, &workload).await?
-                {
-                    specs.extend(json::get(&object, kind.root).map(|template| template["spec"].clone()));
-                }
-            }
-        }
-        Ok(specs)
+        let pods = self.listed.as_mut().and_then(|(_, pods)| pods.remove(&fragment.id())).unwrap_or_default();
+        pods.specs(self.owners, namespace).await
     }
 
-    async fn examine(&mut self, namespace: &str, fragment: &Fragment, watched: &mut Watched) -> Result<(), Error> {
-        let baseline = self.shared.memory.baseline();
-        let Some(source) = baseline.sources.iter().find(|source| source.name == fragment.source) else {
-            return Ok(());
-        };
-        let specs = self.specs(namespace, fragment).await?;
-        let paths = if specs.is_empty() {
-            Vec::new()
-        } else {
-            ignored::paths(&watched.left_to_operator, &specs, &source.path.join("."))
-        };
-        watched.due = self.start + if paths.is_empty() && !specs.is_empty() { RECHECK } else { PATIENCE };
-        let notes = events::listed(
-            "The operator has not passed on ",
-            paths,
-            " to the pods or their template, and podmend applies only securityContext and resources, to containers that exist. \
-             Remedy: correct or remove the field, or set it in a way that the operator supports.",
-        );
-        let subject = Subject::new(namespace, fragment.holder.clone());
-        watched.held = notes
-            .iter()
-            .map(|note| self.shared.events.hold(Report::new(&subject, Reason::PodSpecIgnored, note)))
-            .collect();
+    async fn examine(&mut self, namespace: &str, watched: &mut Watched) -> Result<(), Error> {
+        let specs = self.specs(namespace, &watched.fragment).await?;
+        let notes = if specs.is_empty() { Vec::new() } else { watched.notes(&specs) };
+        watched.due = self.start + if notes.is_empty() && !specs.is_empty() { RECHECK } else { PATIENCE };
+        let subject = Subject::new(namespace, watched.fragment.holder.clone());
+        let hold = |note: &String| self.shared.events.hold(Report::new(&subject, Reason::PodSpecIgnored, note));
+        watched.held = notes.iter().map(hold).collect();
         Ok(())
     }
 }
@@ -134,7 +116,7 @@ pub(super) async fn run(shared: &Shared) {
     shared.until_loaded().await;
     let (mut owners, mut outage) =
         (Owners::new(shared.client.clone()), Outage::new("comparing sources with their pods"));
-    let mut watched: HashMap<Id, (Arc<Fragment>, Watched)> = HashMap::new();
+    let mut watched: HashMap<FragmentId, Watched> = HashMap::new();
     loop {
         let mut current: Vec<(String, Arc<Fragment>)> = {
             let facts = shared.memory.facts();
@@ -151,20 +133,16 @@ pub(super) async fn run(shared: &Shared) {
         let mut previous = std::mem::take(&mut watched);
         let mut result = Ok(());
         for (namespace, fragment) in current {
-            let key = id(&fragment);
-            let mut entry = match previous.remove(&key) {
-                Some((known, entry)) if Arc::ptr_eq(&known, &fragment) => entry,
-                known => {
-                    let left_to_operator = ignored::left_to_operator(&fragment.spec);
-                    let unchanged =
-                        known.map(|(_, entry)| entry).filter(|entry| entry.left_to_operator == left_to_operator);
-                    unchanged.unwrap_or(Watched { left_to_operator, due: pass.start + PATIENCE, held: Vec::new() })
-                }
+            let id = fragment.id();
+            let mut entry = match previous.remove(&id) {
+                Some(entry) if Arc::ptr_eq(&entry.fragment, &fragment) => entry,
+                Some(entry) => entry.edited(fragment, pass.start),
+                None => Watched::new(fragment, pass.start),
             };
-            if result.is_ok() && entry.due <= pass.start && !json::is_empty(&entry.left_to_operator) {
-                result = pass.examine(&namespace, &fragment, &mut entry).await;
+            if result.is_ok() && entry.is_due(pass.start) {
+                result = pass.examine(&namespace, &mut entry).await;
             }
-            watched.insert(key, (fragment, entry));
+            watched.insert(id, entry);
         }
         drop(pass);
         tokio::time::sleep(outage.pace(&result, TICK)).await;

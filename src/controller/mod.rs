@@ -3,6 +3,7 @@
 mod digest;
 mod fragments;
 pub mod lease;
+pub mod limit_ranges;
 pub mod namespaces;
 mod pods;
 mod prerequisites;
@@ -25,6 +26,8 @@ use lease::Election;
 pub struct Loaded {
     pub namespaces: bool,
     pub sources: bool,
+    /// Also set if they cannot be read, since podmend works without them.
+    pub limit_ranges: bool,
     /// A source that a reload brought is being read for the first time.
     settling: bool,
 }
@@ -45,8 +48,11 @@ pub struct Shared {
 impl Shared {
     /// Waits until a plan made from memory is the right one.
     async fn until_loaded(&self) {
-        let _ =
-            self.loaded.subscribe().wait_for(|loaded| loaded.namespaces && loaded.sources && !loaded.settling).await;
+        let _ = self
+            .loaded
+            .subscribe()
+            .wait_for(|loaded| loaded.namespaces && loaded.limit_ranges && loaded.sources && !loaded.settling)
+            .await;
     }
 }
 
@@ -67,6 +73,7 @@ pub async fn lead_when_elected(shared: Shared, mut election: Election) {
         tracing::warn!("no longer leading");
         shared.metrics.leader.set(0);
         shared.metrics.pods.clear();
+        shared.metrics.pods_not_starting.clear();
         shared.metrics.missing_prerequisites.set(0);
     }
 }

@@ -10,13 +10,15 @@ use crate::baseline::Baseline;
 use crate::certificates::registration;
 use crate::cluster::{Error, Outage, call};
 use crate::events::{Held, Reason, Report};
+use crate::webhook::route::{Job, Route};
 
 /// How often to look again while something is missing, and while nothing is.
 const POLL: (Duration, Duration) = (Duration::from_secs(5), Duration::from_secs(300));
 
-/// Each right that depends on the baseline: what needs it, the verb, the group, the resource and the subresource.
+/// Each right that an installation can lack: what needs it, the verb, the group, the resource and the subresource.
 fn rights(baseline: &Baseline) -> Vec<(String, &'static str, &str, &str, &'static str)> {
-    let mut rights = Vec::new();
+    let mut rights =
+        Vec::from(["list", "watch"].map(|verb| ("respecting LimitRanges".to_owned(), verb, "", "limitranges", "")));
     if baseline.resize_in_place {
         rights.extend(["resize", "status"].map(|part| ("resizeInPlace".to_owned(), "patch", "", "pods", part)));
     }
@@ -41,14 +43,20 @@ async fn missing(shared: &Shared) -> Result<Vec<String>, Error> {
         let review =
             call(api.create(&PostParams::default(), &SelfSubjectAccessReview { spec, ..Default::default() })).await?;
         if !review.status.is_some_and(|status| status.allowed) {
-            let target = if part.is_empty() { format!("{resource}.{group}") } else { format!("{resource}/{part}") };
+            let target = match (group, part) {
+                ("", "") => resource.to_owned(),
+                (_, "") => format!("{resource}.{group}"),
+                _ => format!("{resource}/{part}"),
+            };
             missing.push(format!("{user} needs the right to {verb} {target}"));
         }
     }
     let configurations = registration::read(&shared.client).await?;
     let is_installed =
         |name| configurations.iter().any(|configuration| configuration.names().any(|entry| entry == name));
-    let absent = registration::needed_routes(&baseline).filter(|route| !is_installed(route.name));
+    // Where no template is mended, none will have to be undone.
+    let matters = |route: &&Route| route.job != Job::UndoTemplates || baseline.mends_templates();
+    let absent = registration::needed_routes(&baseline).filter(matters).filter(|route| !is_installed(route.name));
     missing.extend(absent.map(|route| format!("the webhook {} is not installed", route.name)));
     Ok(missing)
 }

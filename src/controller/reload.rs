@@ -11,12 +11,10 @@ use kube::{Client, ResourceExt};
 
 use super::Shared;
 use crate::baseline::{Baseline, Syntax};
-use crate::cluster::{self, LAST_GOOD, NAME, Outage, call};
+use crate::cluster::{self, EDITED, LAST_GOOD, NAME, Outage, call};
 use crate::events::{Held, Reason, Report, Subject};
 use crate::files;
 
-/// The chart's ConfigMap, which is where a user looks after editing it.
-const EDITED: &str = "podmend-baseline";
 /// The file is polled, since a mounted ConfigMap changes by a symlink swap that no file watch sees.
 const POLL: Duration = Duration::from_millis(500);
 /// How often to see that the copy has not been deleted or damaged.

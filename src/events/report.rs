@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::finding::Finding;
+use crate::finding::{Finding, Kind};
 use crate::pod::Owner;
 use crate::text;
 
@@ -121,15 +121,16 @@ pub fn notes(findings: &[Finding]) -> Vec<String> {
             None => groups.push((finding, vec![finding.field.clone()])),
         }
     }
-    let sentences =
-        |(first, fields): (&Finding, _)| listed("", fields, &format!(": {}. Remedy: {}.", first.message, first.remedy));
+    let sentences = |(first, fields): (&Finding, _)| {
+        let help = if first.kind == Kind::Withheld { " `podmend check --suggest` writes a rule." } else { "" };
+        listed("", fields, &format!(": {}. Remedy: {}.{help}", first.message, first.remedy))
+    };
     capped(pack(groups.into_iter().flat_map(sentences), " ", MAX_NOTE))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::finding::Kind;
 
     #[test]
     fn many_findings_are_spread_over_notes_and_none_is_cut() {

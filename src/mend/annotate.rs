@@ -14,7 +14,7 @@ const RESERVE: usize = 4 << 10;
 const OWN: [&str; 4] = [INJECTED, WOULD_INJECT, UNRECONCILED, CONFIG_HASH];
 
 /// The bytes that podmend may add to a pod's annotations, were those in `without` gone.
-pub(super) fn room(pod: &Pod, without: &[&str]) -> usize {
+pub fn room(pod: &Pod, without: &[&str]) -> usize {
     let others = pod.metadata.annotations.iter().filter(|(name, _)| !without.contains(&name.as_str()));
     (LIMIT - RESERVE).saturating_sub(others.map(|(name, value)| name.len() + value.len()).sum())
 }

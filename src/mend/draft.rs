@@ -10,7 +10,7 @@ use super::record::{Change, show};
 use crate::baseline::{Origin, Setting};
 use crate::finding::{Finding, Kind};
 use crate::pod::{Key, Place, Pod, json};
-use crate::standards;
+use crate::standards::{self, Version};
 
 /// A length of the logs to go back to.
 #[derive(Clone, Copy)]
@@ -82,9 +82,18 @@ impl<'a> Draft<'a> {
         against(Some(value)).into_iter().find(|message| !before.contains(message))
     }
 
+    /// Why the API server would drop this field, if it is too old to have it.
+    pub fn dropped_by_server(&self, place: Place, key: &Key) -> Option<String> {
+        let (server, since) = (self.cx.server, Version(key.since(place == Place::Pod)));
+        (server < since).then(|| format!("Kubernetes {server} drops this field, which needs {since}"))
+    }
+
     /// Sets a value unless something speaks against it.
     pub fn try_set(&mut self, place: Place, setting: &Setting, value: &Value) -> Result<(), Cow<'static, str>> {
         let Setting { key, origin, .. } = setting;
+        if let Some(reason) = self.dropped_by_server(place, key) {
+            return Err(reason.into());
+        }
         if let Some(violation) = setting.contested.then(|| self.new_violation(place, key, value)).flatten() {
             return Err(violation.into());
         }

@@ -13,8 +13,9 @@ use crate::standards::{self, Level, Version};
 
 const NO_USER: Refusal = (
     "withheld: the container declares no non-root user",
-    "give it a `runAsUser`, or `assumeNonRoot` if its image's user is a number; `podmend check --suggest` writes the rule",
+    "give it a `runAsUser`, or `assumeNonRoot` if its image's user is a number",
 );
+const NO_WINDOWS_USER: Refusal = (NO_USER.0, "give it a `windowsOptions.runAsUserName`, such as ContainerUser");
 const NO_GAIN: Refusal =
     ("withheld: it could stop the container, and the pod would still fail", "resolve the pod's other findings first");
 
@@ -54,17 +55,18 @@ impl Draft<'_> {
             assumed.contains(&if self.pod.own(place, &["runAsNonRoot"]).is_some() { place } else { Place::Pod })
         };
         let declared =
-            places(&|place| self.pod.declares_non_root(place) && (self.pod.uid(place).is_some() || !is_assumed(place)));
-        let root = places(&|place| self.pod.uid(place) == Some(0));
+            places(&|place| self.pod.declares_non_root(place) && (self.pod.declares_user(place) || !is_assumed(place)));
+        let root = places(&|place| self.pod.declares_root(place));
         let is_vouched = |wanted: &Wanted<'_>| {
             declared.contains(&wanted.place) || wanted.assume_non_root && !root.contains(&wanted.place)
         };
+        let no_user = if self.pod.is_windows() { NO_WINDOWS_USER } else { NO_USER };
         let is_needed =
             |setting: &Setting| cx.level == Level::Restricted && is_required(setting, cx.version, own_users);
 
         // First as if the level were enforced. That decides the verdict, and is usually the answer too.
         self.fill(wishes, true, &|wanted, setting| {
-            if is_vouched(wanted) || is_needed(setting) { Ok(()) } else { Err(NO_USER) }
+            if is_vouched(wanted) || is_needed(setting) { Ok(()) } else { Err(no_user) }
         });
         let blockers = self.violations();
         if !blockers.is_empty() {
@@ -76,7 +78,7 @@ impl Draft<'_> {
             });
         } else if !cx.enforced && !wishes.containers.iter().all(is_vouched) {
             self.rewind(start);
-            self.fill(wishes, true, &|wanted, _| if is_vouched(wanted) { Ok(()) } else { Err(NO_USER) });
+            self.fill(wishes, true, &|wanted, _| if is_vouched(wanted) { Ok(()) } else { Err(no_user) });
             let assumes =
                 wishes.containers.iter().any(|wanted| is_vouched(wanted) && !declared.contains(&wanted.place));
             if assumes && !self.violations().is_empty() {
@@ -84,7 +86,7 @@ impl Draft<'_> {
                 self.fill(wishes, true, &|wanted, _| match (declared.contains(&wanted.place), is_vouched(wanted)) {
                     (true, _) => Ok(()),
                     (false, true) => Err(NO_GAIN),
-                    (false, false) => Err(NO_USER),
+                    (false, false) => Err(no_user),
                 });
             }
         }

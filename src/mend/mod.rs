@@ -3,6 +3,7 @@
 //! The webhook, the controller and every command call [`plan`], so they cannot disagree.
 
 pub mod annotate;
+mod context;
 mod draft;
 mod ephemeral;
 mod fill;
@@ -18,49 +19,18 @@ mod wishes;
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::sync::Arc;
 
+pub use context::{Context, Stage};
 pub use ephemeral::plan_ephemeral;
 pub use record::{Change, Record, show};
 
-use crate::baseline::{Baseline, Fragment, Rule, presets};
+use crate::baseline::{Baseline, Rule, presets};
 use crate::finding::{Finding, Kind};
 use crate::names;
-use crate::pod::{Field, Key, List, Place, Pod};
-use crate::standards::{self, Level, Version};
+use crate::pod::{Field, Key, List, Place, Pod, WINDOWS_ROOT};
+use crate::standards;
 use draft::Draft;
 use wishes::Wishes;
-
-/// What a plan depends on besides the pod and the baseline.
-#[derive(Debug, Clone, Copy)]
-pub struct Context<'a> {
-    pub namespace: &'a str,
-    /// Whether the namespace enforces `restricted`.
-    pub enforced: bool,
-    /// The level that the pod has to reach.
-    pub level: Level,
-    pub version: Version,
-    /// What operators' resources ask for this pod.
-    pub fragments: &'a [Arc<Fragment>],
-    /// For a template, the labels that its workload selects on. They are never changed.
-    pub selector: &'a [String],
-    /// Whether this is a template that `templates: true` is to change in the cluster.
-    pub stored_template: bool,
-}
-
-impl<'a> Context<'a> {
-    /// The context of a pod with no source. A namespace that enforces sets the level, whatever the baseline's.
-    pub fn new(namespace: &'a str, enforced: bool, level: Level, version: Version) -> Self {
-        let level = if enforced { Level::Restricted } else { level };
-        Self { namespace, enforced, level, version, fragments: &[], selector: &[], stored_template: false }
-    }
-
-    /// The same, once the namespace enforces the level.
-    #[must_use]
-    pub fn as_enforced(self) -> Self {
-        Self { enforced: self.level == Level::Restricted, ..self }
-    }
-}
 
 /// The changes and findings for one pod.
 #[derive(Debug, Clone)]
@@ -80,7 +50,8 @@ pub struct Plan {
 }
 
 impl Plan {
-    fn unchanged(pod: Pod) -> Self {
+    /// The plan that changes nothing.
+    pub fn unchanged(pod: Pod) -> Self {
         Self {
             pod,
             changes: Vec::new(),
@@ -110,10 +81,26 @@ impl Plan {
         self.of_kind(Kind::Blocker).next().is_some()
     }
 
+    /// A warning for each container that gets `runAsNonRoot` with nothing to show that it will start.
+    pub fn start_warnings(&self) -> impl Iterator<Item = String> {
+        self.unvouched.iter().map(|name| may_not_start(&self.pod, name))
+    }
+
     /// Whether podmend is to say nothing about this pod in the cluster.
     pub fn is_silent(&self) -> bool {
         self.skipped || self.pod.is_ignored()
     }
+}
+
+/// The warning for a container that has `runAsNonRoot` and no user.
+pub fn may_not_start(pod: &Pod, container: &str) -> String {
+    let (user, field) =
+        if pod.is_windows() { (WINDOWS_ROOT, "runAsUserName") } else { ("root or a name", "runAsUser") };
+    format!(
+        "container {} may not start: it declares no user, and under runAsNonRoot the kubelet refuses an image whose \
+         user is {user}; give it a {field}",
+        crate::text::name(container)
+    )
 }
 
 /// The rules for one pod.
@@ -140,8 +127,8 @@ impl<'a> Selection<'a> {
     }
 
     /// Whether the last rule to say so wants the workload's template mended.
-    pub fn wants_template(&self) -> bool {
-        self.rules.iter().rev().find_map(|rule| rule.templates).unwrap_or(false)
+    pub fn wants_template(&self, pod: &Pod) -> bool {
+        !self.skips(pod) && self.rules.iter().rev().find_map(|rule| rule.templates).unwrap_or(false)
     }
 }
 
@@ -169,7 +156,7 @@ fn remove_init_containers(draft: &mut Draft<'_>, rules: &[&Rule]) -> Vec<Change>
 
 /// Reports the values in sources that no pod could hold.
 fn report_invalid_sources(draft: &mut Draft<'_>, wishes: &Wishes<'_>) {
-    for fragment in draft.cx.fragments {
+    for fragment in &draft.cx.fragments {
         for wanted in wishes.all() {
             let name = draft.pod.container(wanted.place).map(|container| container.name.as_str());
             let of_containers = fragment.containers.iter().filter(|(asked_for, _)| Some(asked_for.as_str()) == name);

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::annotate;
 use crate::names;
-use crate::pod::{Key, Place, Pod, json};
+use crate::pod::{Key, Place, Pod, WINDOWS_ROOT, json};
 
 fn adds_sys_admin(pod: &Pod, place: Place) -> bool {
     json::items(pod.security_context(place), &["capabilities", "add"]).iter().any(|added| added == "CAP_SYS_ADMIN")
@@ -52,6 +52,13 @@ pub(super) fn objection(pod: &Pod, place: Place, key: &Key, value: &Value) -> Op
     }
     let (objects, reason) = match name {
         "windowsOptions" if pod.os_is("linux") => (true, "a Linux pod cannot have it"),
+        "windowsOptions" if key.is_security(&["windowsOptions", "runAsUserName"]) => (
+            value.as_str().is_some_and(|user| user.eq_ignore_ascii_case(WINDOWS_ROOT))
+                && pod
+                    .containers()
+                    .any(|(other, _)| (place == Place::Pod || place == other) && pod.runs_as_non_root(other)),
+            "the kubelet would refuse ContainerAdministrator under runAsNonRoot",
+        ),
         "windowsOptions" => (
             key.is_security(&["windowsOptions", "hostProcess"])
                 && pod.containers().any(|(other, _)| is_true(pod.effective(other, &["windowsOptions", "hostProcess"]))),
@@ -66,8 +73,12 @@ pub(super) fn objection(pod: &Pod, place: Place, key: &Key, value: &Value) -> Op
             "a Bidirectional mount needs a privileged container",
         ),
         "runAsNonRoot" => (
-            value == true && affected(pod, place, name).any(|container| pod.uid(container) == Some(0)),
-            "the kubelet would refuse a container with UID 0",
+            value == true && affected(pod, place, name).any(|container| pod.declares_root(container)),
+            if pod.is_windows() {
+                "the kubelet would refuse ContainerAdministrator"
+            } else {
+                "the kubelet would refuse a container with UID 0"
+            },
         ),
         "runAsUser" => (
             value == 0 && affected(pod, place, name).any(|container| pod.runs_as_non_root(container)),

@@ -24,6 +24,15 @@ pub enum Error {
 }
 
 impl Patch {
+    /// The patch between two whole objects.
+    pub fn between(old: &Value, new: &Value) -> Self {
+        let (operations, mut text) = (json_patch::diff(old, new), Vec::new());
+        if !operations.is_empty() {
+            append(&mut text, &operations);
+        }
+        Self(text)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -150,7 +159,7 @@ impl Writer {
 /// The patch that makes `old` into `new`, for a pod or a template that is at `root` of its object.
 ///
 /// `has_metadata` says whether that has a `metadata` to add to, which a template may lack.
-pub fn patch(old: &Pod, new: &Pod, root: &[&str], has_metadata: bool) -> Patch {
+pub fn patch(old: &Pod, new: &Pod, root: &[String], has_metadata: bool) -> Patch {
     let mut writer = Writer { path: String::with_capacity(128), text: Vec::with_capacity(4096) };
     root.iter().for_each(|token| writer.descend(token));
     writer.below("spec", |writer| {
@@ -186,7 +195,7 @@ mod tests {
                 spec: {initContainers: [{name: z, securityContext: {runAsUser: 1}}], containers: [{name: c}]}}"#,
         );
         assert_eq!(
-            serde_json::from_slice::<Value>(patch(&old, &new, &["template"], true).as_bytes()).unwrap(),
+            serde_json::from_slice::<Value>(patch(&old, &new, &["template".to_owned()], true).as_bytes()).unwrap(),
             serde_json::json!([
                 {"op": "add", "path": "/template/spec/initContainers/1/securityContext", "value": {"runAsUser": 1}},
                 {"op": "remove", "path": "/template/spec/initContainers/0"},

@@ -33,7 +33,7 @@ fn fatal_gambles<'l>(pod: &Pod, lines: &[&'l Change]) -> Vec<&'l Change> {
         objection(pod, place, key, line.value.as_ref().filter(|_| key.is_security(&[name]))?).map(|_| place)
     };
     let rooted: Vec<Place> = lines.iter().filter_map(|line| objected(line, "runAsNonRoot")).collect();
-    let has_become_root = |place| pod.uid(place) == Some(0) && rooted.iter().any(|&at| at == place || at == Place::Pod);
+    let has_become_root = |place| pod.declares_root(place) && rooted.iter().any(|&at| at == place || at == Place::Pod);
     let is_fatal = |line: &&Change| {
         let key = &line.field.key;
         let can_stop_root =

@@ -1,5 +1,6 @@
 //! Applies requests and limits. The two sides of one resource constrain each other, so they go in together.
 
+use super::Stage;
 use super::draft::{Draft, until_stuck};
 use super::wishes::{Wanted, Wish, Wishes};
 use crate::baseline::Setting;
@@ -86,6 +87,17 @@ fn conflict(original: &Pod, pod: &Pod, place: Place, name: &str) -> Option<Strin
 }
 
 impl Draft<'_> {
+    /// Whether a LimitRange's default takes the place of this default.
+    ///
+    /// The API server applies a LimitRange before it calls any webhook, and again after them. So only a sidecar from
+    /// another webhook arrives without its defaults, and there a size that the user chose still wins.
+    fn yields_to_limit_range(&self, place: Place, setting: &Setting) -> bool {
+        let has_default = |(side, name)| self.cx.limit_ranges.default_amount(side, name).is_some();
+        (setting.is_placeholder || self.cx.stage == Stage::Authored)
+            && place != Place::Pod
+            && setting.key.resource().is_some_and(has_default)
+    }
+
     fn sizings<'a>(&self, wanted: &Wanted<'a>, sizings: &mut Vec<Sizing<'a>>) {
         let first = sizings.len();
         let place = wanted.place;
@@ -96,7 +108,7 @@ impl Draft<'_> {
             };
             let is_request = side == "requests";
             let current = if is_request { request(&self.pod, place, name) } else { limit(&self.pod, place, name) };
-            if current.is_some() && !forced {
+            if !forced && (current.is_some() || self.yields_to_limit_range(place, setting)) {
                 continue;
             }
             let index =
@@ -126,11 +138,18 @@ impl Draft<'_> {
         if sizing.request.is_none() && sizing.limit.is_none() {
             return Ok(());
         }
+        let mut settings = sizing.request.into_iter().chain(sizing.limit);
+        if let Some(reason) = settings.find_map(|setting| self.dropped_by_server(place, &setting.key)) {
+            return Err(reason);
+        }
         if !sizing.is_forced() && would_fix_total(self.original, &self.pod, sizing.name) {
             return Err(
                 "it would become the pod's whole request, and leave no room for a later webhook's sidecar".to_owned()
             );
         }
+        // A pod can be below a LimitRange's minimum until all of its containers have their requests.
+        let ranges = &self.cx.limit_ranges;
+        let was_allowed = ranges.pod_violation(&self.pod, sizing.name).is_none();
         // A request that only the old limit implied is one that a real pod would arrive with.
         if let (None, Some(setting), Place::Container(..)) = (sizing.request, sizing.limit, place) {
             let key = crate::pod::Key::new(&["resources", "requests", sizing.name]);
@@ -142,7 +161,10 @@ impl Draft<'_> {
         for setting in sizing.request.into_iter().chain(sizing.limit) {
             self.write(place, &setting.key, Some(setting.value.clone()), &setting.origin);
         }
-        conflict(self.original, &self.pod, place, sizing.name).map_or(Ok(()), |reason| {
+        let reason = conflict(self.original, &self.pod, place, sizing.name)
+            .or_else(|| ranges.container_violation(&self.pod, place, sizing.name))
+            .or_else(|| ranges.pod_violation(&self.pod, sizing.name).filter(|_| was_allowed));
+        reason.map_or(Ok(()), |reason| {
             self.rewind(mark);
             Err(reason)
         })

@@ -1,10 +1,14 @@
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
 use super::*;
+use crate::baseline::Fragment;
 use crate::pod::from_yaml;
+use crate::standards::Version;
 
 fn context(enforced: bool, baseline: &Baseline) -> Context<'static> {
-    Context::new("db", enforced, baseline.level, Version::LATEST)
+    Context::for_test(enforced, baseline)
 }
 
 /// The annotated plan, having checked that mending its pod again changes nothing.
@@ -248,8 +252,8 @@ fn a_source_beats_the_author_and_yields_to_an_override_and_to_the_level() {
         "spec: {containers: [{name: a, securityContext: {privileged: true, runAsGroup: nine}, resources: {requests: {cpu: 2, memory: 2Gi}}}]}",
     )
     .unwrap();
-    let fragments = [Arc::new(Fragment::read(&baseline.sources[0], &asked))];
-    let cx = Context { fragments: &fragments, ..context(true, &baseline) };
+    let fragments = vec![Arc::new(Fragment::read(&baseline.sources[0], &asked))];
+    let cx = Context { fragments, ..context(true, &baseline) };
     let plan = mend_in(
         &cx,
         &baseline,
@@ -275,8 +279,8 @@ fn a_source_beats_the_author_and_yields_to_an_override_and_to_the_level() {
 fn a_default_does_not_become_the_request_of_a_pod_that_a_source_limits() {
     let baseline = Baseline::from_yaml("sources: [{name: s, resource: dbs.example.com, podSpec: spec}]");
     let asked = json!({"spec": {"resources": {"limits": {"memory": "1Gi"}}}});
-    let fragments = [Arc::new(Fragment::read(&baseline.sources[0], &asked))];
-    let cx = Context { fragments: &fragments, ..context(true, &baseline) };
+    let fragments = vec![Arc::new(Fragment::read(&baseline.sources[0], &asked))];
+    let cx = Context { fragments, ..context(true, &baseline) };
     let plan = plan(&from_yaml("spec: {containers: [{name: a}]}"), &baseline, &cx);
     assert_eq!(lines(&plan, "resources"), ["resources.limits.memory=1Gi (source s)"]);
     assert_eq!(findings(&plan, Kind::NotSet).len(), 2);
@@ -322,4 +326,62 @@ fn a_debug_container_gets_a_uid_only_if_none_is_in_effect() {
     };
     assert_eq!(users("{}"), ["ephemeralContainers[new].securityContext.runAsUser=65532 (defaults)"]);
     assert!(users("{runAsUser: 27}").is_empty());
+}
+
+fn with_limit_range(limits: &str, stage: Stage, baseline: &str, spec: &str) -> Plan {
+    let baseline = Baseline::from_yaml(baseline);
+    let mut cx = Context { stage, ..context(true, &baseline) };
+    cx.limit_ranges.set("floor", &serde_saphyr::from_str(&format!("limits: [{limits}]")).unwrap());
+    mend_in(&cx, &baseline, &from_yaml(&format!("spec: {{{spec}}}")))
+}
+
+#[test]
+fn a_limit_ranges_default_beats_a_placeholder_and_in_a_manifest_any_default() {
+    let rule = "rules: [{name: r, defaults: {container: {resources: {requests: {cpu: 1}}}}}]";
+    let requests = |stage| {
+        let plan = with_limit_range(
+            "{type: Container, min: {cpu: 50m, memory: 64Mi}}",
+            stage,
+            rule,
+            "containers: [{name: a}]",
+        );
+        assert_eq!(plan.findings, []);
+        lines(&plan, "resources")
+    };
+    assert_eq!(requests(Stage::Admitted), ["containers[a].resources.requests.cpu=1 (rule r)"]);
+    assert_eq!(requests(Stage::Authored), [""; 0]);
+}
+
+#[test]
+fn an_amount_that_a_limit_range_forbids_is_reported_and_not_set() {
+    let rule = "rules: [{name: r, override: {container: {resources: {requests: {memory: 100Mi}}}}}]";
+    for (limits, reason) in [
+        ("{type: Container, min: {memory: 128Mi}}", "the LimitRange floor requires at least 128Mi for a container"),
+        (
+            "{type: Container, default: {memory: 64Mi}}",
+            "the request of 100Mi would be above a LimitRange's default limit of 64Mi",
+        ),
+        (
+            "{type: Container, default: {memory: 1Gi}, maxLimitRequestRatio: {memory: 2.5}}",
+            "the LimitRange floor allows a limit of at most 2.5 times the request, and the limit is 1Gi",
+        ),
+        ("{type: Pod, max: {memory: 64Mi}}", "the LimitRange floor allows at most 64Mi for a pod"),
+    ] {
+        let plan = with_limit_range(limits, Stage::Admitted, rule, "containers: [{name: a}]");
+        let expected = format!("containers[a].resources.requests.memory: not set to 100Mi (rule r): {reason}");
+        assert_eq!((findings(&plan, Kind::NotSet), lines(&plan, "memory")), (vec![expected], vec![]));
+    }
+}
+
+#[test]
+fn a_field_that_the_server_would_drop_is_reported_and_not_recorded() {
+    let baseline = Baseline::from_yaml("defaults: {pod: {securityContext: {appArmorProfile: {type: RuntimeDefault}}}}");
+    let on = |minor| {
+        let cx = Context { server: Version(minor), ..context(true, &baseline) };
+        let plan = mend_in(&cx, &baseline, &from_yaml("spec: {containers: [{name: a}]}"));
+        (lines(&plan, "appArmor").len(), findings(&plan, Kind::NotSet).concat())
+    };
+    assert_eq!(on(30), (1, String::new()));
+    let reason = "not set to RuntimeDefault (defaults): Kubernetes v1.29 drops this field, which needs v1.30";
+    assert_eq!(on(29), (0, format!("securityContext.appArmorProfile.type: {reason}")));
 }

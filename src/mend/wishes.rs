@@ -1,6 +1,6 @@
 //! Which value the baseline wants for each field of one pod, before looking at what is set.
 
-use super::Context;
+use super::{Context, Stage};
 use crate::baseline::{Baseline, Rule, Setting};
 use crate::pod::{Container, Key, List, Place, Pod};
 
@@ -48,7 +48,7 @@ fn is_pod_only(key: &Key) -> bool {
 }
 
 impl<'a> Wanted<'a> {
-    fn gather(pod: &Pod, place: Place, baseline: &'a Baseline, rules: &[&'a Rule], cx: &Context<'a>) -> Self {
+    fn gather(pod: &Pod, place: Place, baseline: &'a Baseline, rules: &[&'a Rule], cx: &'a Context<'a>) -> Self {
         let container = pod.container(place);
         let side = |settings: &'a crate::baseline::Settings| {
             if container.is_some() { &settings.container } else { &settings.pod }
@@ -61,7 +61,7 @@ impl<'a> Wanted<'a> {
             assume_non_root: baseline.assume_non_root,
         };
         lay(&mut wanted.defaults, side(&baseline.defaults), 0, false);
-        for fragment in cx.fragments {
+        for fragment in &cx.fragments {
             match container {
                 None => lay(&mut wanted.forced, &fragment.pod.settings, 0, false),
                 Some(container) => {
@@ -87,7 +87,7 @@ impl<'a> Wanted<'a> {
         let stands = |wish: &Wish<'_>| {
             let key = &wish.setting.key;
             // A request in a template would come before a LimitRange's default, and could fall below its minimum.
-            let unasked_size = cx.stored_template && key.resource().is_some() && !wish.for_templates;
+            let unasked_size = cx.stage == Stage::StoredTemplate && key.resource().is_some() && !wish.for_templates;
             let selected_on = key.metadata().is_some_and(|(map, name)| {
                 map == "labels" && cx.selector.iter().any(|s| s == name) && !pod.metadata.labels.contains_key(name)
             });
@@ -117,7 +117,7 @@ impl<'a> Wishes<'a> {
         pod: &Pod,
         baseline: &'a Baseline,
         rules: &[&'a Rule],
-        cx: &Context<'a>,
+        cx: &'a Context<'a>,
         covers: impl Fn(List, &Container) -> bool,
     ) -> Self {
         let covered =

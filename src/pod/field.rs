@@ -135,6 +135,21 @@ impl Key {
         self.security().first().is_some_and(|name| INHERITED.contains(&name.as_str()))
     }
 
+    /// The minor version of Kubernetes from which an API server keeps this field without a feature gate.
+    pub fn since(&self, on_pod: bool) -> u32 {
+        match self.security().first().map(String::as_str) {
+            Some("appArmorProfile") => 30,
+            Some("supplementalGroupsPolicy" | "seLinuxChangePolicy") => 33,
+            None if on_pod && self.resource().is_some() => 34,
+            _ => 0,
+        }
+    }
+
+    /// The path that covers this field in `skipFields`.
+    pub fn skip_path(&self) -> String {
+        self.security().first().map_or_else(|| self.to_string(), |name| format!("securityContext.{name}"))
+    }
+
     /// Whether two values of this field mean the same.
     pub fn same(&self, a: &Value, b: &Value) -> bool {
         a == b || self.resource().is_some() && Quantity::from_json(a).is_ok_and(|a| Quantity::from_json(b) == Ok(a))

@@ -2,6 +2,7 @@
 
 mod field;
 pub mod json;
+mod limit_range;
 mod quantity;
 mod read;
 pub mod resources;
@@ -13,6 +14,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 pub use field::{Field, Key, List, Place};
+pub use limit_range::LimitRanges;
 pub use quantity::Quantity;
 pub use read::BadField;
 pub use spec::{Container, Handler, Metadata, Owner, Spec, Volume, nullable};
@@ -21,6 +23,9 @@ use crate::{names, text};
 
 /// The most containers that podmend looks at in one pod.
 pub const MAX_CONTAINERS: usize = 1000;
+
+/// The user that the kubelet refuses under `runAsNonRoot` on Windows.
+pub const WINDOWS_ROOT: &str = "ContainerAdministrator";
 
 /// A pod, or the pod that a template would give.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -135,9 +140,28 @@ impl Pod {
         self.effective(place, &["runAsNonRoot"]) == Some(&Value::Bool(true))
     }
 
+    /// Whether the user that the spec gives a container is root, if it gives one. On Windows the user is a name.
+    fn user_is_root(&self, place: Place) -> Option<bool> {
+        let name = self.is_windows().then(|| self.effective(place, &["windowsOptions", "runAsUserName"])).flatten();
+        match name.and_then(Value::as_str) {
+            Some(name) => Some(name.eq_ignore_ascii_case(WINDOWS_ROOT)),
+            None => self.uid(place).map(|uid| uid == 0),
+        }
+    }
+
+    /// Whether the spec gives a container a user.
+    pub fn declares_user(&self, place: Place) -> bool {
+        self.user_is_root(place).is_some()
+    }
+
+    /// Whether the spec itself says that a container is root.
+    pub fn declares_root(&self, place: Place) -> bool {
+        self.user_is_root(place) == Some(true)
+    }
+
     /// Whether the spec itself says that a container is not root.
     pub fn declares_non_root(&self, place: Place) -> bool {
-        self.uid(place).map_or_else(|| self.runs_as_non_root(place), |uid| uid != 0)
+        self.user_is_root(place).map_or_else(|| self.runs_as_non_root(place), |is_root| !is_root)
     }
 
     /// The value that is set at this very place.
@@ -177,6 +201,9 @@ impl Pod {
             Some(value) => json::set(root, path, value),
             None => json::remove(root, path),
         }
+        if json::is_empty(root) {
+            *root = Value::Null;
+        }
     }
 
     /// An annotation's value.
@@ -193,6 +220,11 @@ impl Pod {
     /// Whether `spec.os.name` is this.
     pub fn os_is(&self, name: &str) -> bool {
         self.spec.os.as_ref().is_some_and(|os| os.name == name)
+    }
+
+    /// Whether the pod will run on Windows. The API server and the standards go by `spec.os` alone.
+    pub fn is_windows(&self) -> bool {
+        self.os_is("windows") || self.spec.node_selector.get("kubernetes.io/os").is_some_and(|os| os == "windows")
     }
 
     /// Whether the pod asks to be left out of findings, resizes and rollouts.

@@ -45,6 +45,18 @@ impl Quantity {
         Self(self.0.saturating_add(other.0))
     }
 
+    /// The difference.
+    #[must_use]
+    pub fn minus(self, other: Self) -> Self {
+        Self(self.0.saturating_sub(other.0))
+    }
+
+    /// The product, which stops at the largest amount that can be held.
+    #[must_use]
+    pub fn times(self, factor: i64) -> Self {
+        Self(self.0.saturating_mul(factor.into()))
+    }
+
     /// Whether this is a whole number of `step`s.
     pub fn is_multiple_of(self, step: Self) -> bool {
         self.0.checked_rem(step.0) == Some(0)

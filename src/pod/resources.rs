@@ -1,6 +1,6 @@
 //! Requests and limits as the API server counts them.
 
-use super::{Container, Place, Pod, Quantity, json};
+use super::{Container, List, Place, Pod, Quantity, json};
 
 fn amount(resources: &serde_json::Value, side: &str, name: &str) -> Option<Quantity> {
     Quantity::from_json(json::get(resources, &[side, name])?).ok()
@@ -23,18 +23,24 @@ pub fn request(pod: &Pod, place: Place, name: &str) -> Option<Quantity> {
     }
 }
 
-/// The most that the containers request at any one time, if any of them has a request.
-pub fn total_request(pod: &Pod, name: &str) -> Option<Quantity> {
-    pod.containers().find_map(|(_, container)| container_request(container, name))?;
-    let of = |container| container_request(container, name).unwrap_or_default();
+/// The most that the containers have of an amount at any one time, if any of them has it.
+pub(super) fn total(pod: &Pod, amount: impl Fn(Place) -> Option<Quantity>) -> Option<Quantity> {
+    pod.containers().find_map(|(place, _)| amount(place))?;
+    let of = |list, index| amount(Place::Container(list, index)).unwrap_or_default();
     let (mut running, mut peak) = (Quantity::default(), Quantity::default());
-    for container in &pod.spec.init_containers {
-        peak = peak.max(running.plus(of(container)));
+    for (index, container) in pod.spec.init_containers.iter().enumerate() {
+        peak = peak.max(running.plus(of(List::Init, index)));
         if container.is_sidecar() {
-            running = running.plus(of(container));
+            running = running.plus(of(List::Init, index));
         }
     }
-    Some(peak.max(pod.spec.containers.iter().map(of).fold(running, Quantity::plus)))
+    let regular = (0..pod.spec.containers.len()).map(|index| of(List::Regular, index));
+    Some(peak.max(regular.fold(running, Quantity::plus)))
+}
+
+/// The most that the containers request at any one time, if any of them has a request.
+pub fn total_request(pod: &Pod, name: &str) -> Option<Quantity> {
+    total(pod, |place| request(pod, place, name))
 }
 
 /// A pod's quality of service, which a resize may not change.
@@ -49,7 +55,7 @@ pub enum Qos {
 pub fn qos(pod: &Pod) -> Qos {
     let positive = |amount: Option<Quantity>| amount.filter(|amount| *amount > Quantity::default());
     let mut pairs = Vec::new();
-    for (place, _) in pod.containers().filter(|(p, _)| !matches!(p, Place::Container(super::List::Ephemeral, _))) {
+    for (place, _) in pod.containers().filter(|(p, _)| !matches!(p, Place::Container(List::Ephemeral, _))) {
         for name in ["cpu", "memory"] {
             pairs.push((positive(request(pod, place, name)), positive(limit(pod, place, name))));
         }

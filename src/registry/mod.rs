@@ -50,6 +50,12 @@ pub struct Image {
     pub architecture: String,
 }
 
+impl Image {
+    pub fn is_windows(&self) -> bool {
+        self.os == "windows"
+    }
+}
+
 /// Looks up images.
 pub struct Registries {
     options: Options,
@@ -123,10 +129,13 @@ impl Registries {
             Ok((reader.user().await?, reader))
         };
         match self.limited(read).await {
-            Ok((User::Name { name, group, .. }, mut reader)) => match self.limited(reader.uid(&name)).await {
-                Ok(0) => User::Root,
-                uid => User::Name { uid, name, group },
-            },
+            // A Windows image has no /etc/passwd.
+            Ok((User::Name { name, group, .. }, mut reader)) if !image.is_windows() => {
+                match self.limited(reader.uid(&name)).await {
+                    Ok(0) => User::Root,
+                    uid => User::Name { uid, name, group },
+                }
+            }
             Ok((user, _)) => user,
             Err(reason) => User::Unknown(reason),
         }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Audit, Level};
-use crate::pod::json;
+use crate::pod::{List, Place, json};
 use crate::text;
 
 const BASELINE_CAPABILITIES: [&str; 13] = [
@@ -74,7 +74,11 @@ pub(super) fn capabilities(audit: &mut Audit<'_>) {
                 place,
                 "securityContext.capabilities.add",
                 &format!("does not allow adding {}", forbidden.join(", ")),
-                "if the container can do without, `override` it with `capabilities: {add: []}`",
+                if matches!(place, Place::Container(List::Ephemeral, _)) {
+                    "give `kubectl debug` the flag `--profile=restricted`"
+                } else {
+                    "if the container can do without, `override` it with `capabilities: {add: []}`"
+                },
             );
         }
     }

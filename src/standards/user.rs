@@ -5,6 +5,8 @@ use serde_json::Value;
 use super::{Audit, Level};
 use crate::pod::{List, Place};
 
+const WINDOWS_REMEDY: &str = "if the image can run as another user, `override` its `windowsOptions.runAsUserName`, for example with ContainerUser";
+
 fn non_root_remedy(place: Place) -> &'static str {
     match place {
         Place::Container(List::Init, _) => {
@@ -36,7 +38,13 @@ pub(super) fn run_as_non_root(audit: &mut Audit<'_>) {
         match own(place) {
             Some(false) => audit.report(place, PATH, "does not allow false", non_root_remedy(place)),
             None if place != Place::Pod && own(Place::Pod).is_none() => {
-                audit.report(place, PATH, "requires true", "give the container a non-root user and set it to true");
+                let is_administrator = pod.is_windows() && pod.declares_root(place);
+                let remedy = if is_administrator {
+                    WINDOWS_REMEDY
+                } else {
+                    "give the container a non-root user and set it to true"
+                };
+                audit.report(place, PATH, "requires true", remedy);
             }
             _ => {}
         }

@@ -48,7 +48,9 @@ fn answer_with<T: DeserializeOwned>(
 pub fn answer(body: &[u8], route: &Route, memory: &Memory) -> Result<(Vec<u8>, Decision), BadRequest> {
     match route.job {
         Job::Pods => answer_with(body, |request| Ok(pods::decide(request, route, memory))),
-        Job::Templates | Job::Workloads => answer_with(body, |request| workloads::decide(request, route, memory)),
+        Job::Templates | Job::UndoTemplates | Job::Workloads => {
+            answer_with(body, |request| workloads::decide(request, route, memory))
+        }
     }
 }
 

@@ -5,8 +5,8 @@ use super::route::Route;
 use crate::events::{self, Reason, Report, Subject};
 use crate::finding::Finding;
 use crate::memory::Memory;
-use crate::mend::{self, Context, Plan, patch::patch};
-use crate::pod::{MAX_CONTAINERS, Pod};
+use crate::mend::{self, Change, Context, Plan, patch::patch};
+use crate::pod::{List, MAX_CONTAINERS, Place, Pod};
 
 /// The parts of a decision that follow from a plan in the same way for pods and debug containers.
 fn decision(pod: &Pod, plan: Plan, dry_run: bool) -> Decision {
@@ -27,6 +27,21 @@ fn unreconciled(subject: &std::sync::Arc<Subject>, plan: &Plan) -> Vec<Report> {
     notes.iter().map(|note| Report::new(subject, Reason::Unreconciled, note)).collect()
 }
 
+/// For a pod that a person makes, the containers that may not start. A controller would only log a warning.
+fn start_warnings(plan: &Plan) -> Vec<String> {
+    let (pod, mut warnings) = (&plan.pod, plan.start_warnings().collect::<Vec<_>>());
+    // `kubectl debug --copy-to --profile=restricted` appends a container that has runAsNonRoot and no user.
+    if let [_, .., last] = pod.spec.containers.as_slice() {
+        let place = Place::Container(List::Regular, pod.spec.containers.len() - 1);
+        let was_given = |change: &Change| change.assumed && change.field.container_name() == Some(&last.name);
+        let asks_for_non_root = pod.own(place, &["runAsNonRoot"]).is_some_and(|value| value == true);
+        if asks_for_non_root && !pod.declares_user(place) && !plan.changes.iter().chain(&plan.kept.0).any(was_given) {
+            warnings.push(mend::may_not_start(pod, &last.name));
+        }
+    }
+    warnings
+}
+
 pub(super) fn decide(request: &Request<Pod>, route: &Route, memory: &Memory) -> Decision {
     let is_pod = request.kind.as_ref().is_none_or(|kind| kind.kind == "Pod");
     let Some(pod) = request.object.as_ref().filter(|pod| is_pod && !pod.spec.containers.is_empty()) else {
@@ -37,19 +52,19 @@ pub(super) fn decide(request: &Request<Pod>, route: &Route, memory: &Memory) -> 
         return Decision { outcome: Outcome::Error, warnings, ..Decision::default() };
     }
     let (baseline, namespace) = (memory.baseline(), request.namespace());
-    let (version, fragments, unread) = {
+    let (cx, unread) = {
         let facts = memory.facts();
-        (
-            facts.version(namespace),
-            facts.fragments(&baseline, pod, namespace, None),
-            facts.catalog.unread(&baseline.sources, pod, namespace),
-        )
+        let cx = facts.context(&baseline, namespace, pod, None, route.overrides());
+        (cx, facts.catalog.unread(&baseline.sources, pod, namespace))
     };
-    let cx = Context::new(namespace, route.enforced == Some(true), baseline.level, version);
 
     match (request.operation.as_str(), request.sub_resource.as_deref().unwrap_or_default(), &request.old_object) {
         ("CREATE", "", _) => {
-            let mut plan = mend::plan(pod, &baseline, &Context { fragments: &fragments, ..cx });
+            let mut plan = mend::plan(pod, &baseline, &cx);
+            if pod.owner().is_none() && !plan.is_silent() && !route.dry_run {
+                let warnings = start_warnings(&plan);
+                plan.cautions.extend(warnings);
+            }
             let unread = unread.filter(|_| !plan.skipped);
             plan.cautions
                 .extend(unread.map(|source| {
@@ -66,7 +81,7 @@ pub(super) fn decide(request: &Request<Pod>, route: &Route, memory: &Memory) -> 
             Decision { reports: reports.unwrap_or_default(), ..decision(pod, plan, route.dry_run) }
         }
         ("UPDATE", "ephemeralcontainers", Some(old)) if cx.enforced && !route.dry_run => {
-            let plan = mend::plan_ephemeral(pod, old, &baseline, &cx);
+            let plan = mend::plan_ephemeral(pod, old, &baseline, &Context { fragments: Vec::new(), ..cx });
             // The API server drops changes to annotations here, so an Event is the record.
             let (name, uid) = (pod.metadata.name.as_deref(), pod.metadata.uid.as_deref());
             let subject = Subject::core(namespace, "Pod", name.unwrap_or_default(), uid.unwrap_or_default());

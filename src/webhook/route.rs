@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::memory::Overrides;
 use crate::names;
 use crate::namespace::off_limits;
 
@@ -10,6 +11,8 @@ use crate::namespace::off_limits;
 pub enum Job {
     Pods,
     Templates,
+    /// Takes podmend's changes out of a template that no rule wants mended any more.
+    UndoTemplates,
     Workloads,
 }
 
@@ -29,16 +32,21 @@ const fn route(name: &'static str, path: &'static str, job: Job, dry_run: bool, 
 }
 
 /// Every route. deploy/chart registers the same ones.
-pub const ROUTES: [Route; 8] = [
+pub const ROUTES: [Route; 9] = [
     route("pods.podmend.io", "/mutate", Job::Pods, false, Some(true)),
     route("unenforced.pods.podmend.io", "/mutate/unenforced", Job::Pods, false, Some(false)),
     route("dry-run.pods.podmend.io", "/dry-run", Job::Pods, true, Some(true)),
     route("unenforced.dry-run.pods.podmend.io", "/dry-run/unenforced", Job::Pods, true, Some(false)),
     route("templates.podmend.io", "/templates", Job::Templates, false, Some(true)),
     route("unenforced.templates.podmend.io", "/templates/unenforced", Job::Templates, false, Some(false)),
+    route("undo.podmend.io", "/templates/undo", Job::UndoTemplates, false, None),
     route("workloads.podmend.io", "/validate", Job::Workloads, false, None),
     route("dry-run.workloads.podmend.io", "/validate/dry-run", Job::Workloads, true, None),
 ];
+
+/// Spares the API server a call for every update that does not change a mended template.
+const MENDED_TEMPLATE_CHANGES: &str = "[[object, oldObject].map(o, (has(o.spec.jobTemplate) ? o.spec.jobTemplate : o).spec.template)]\
+    .exists(t, t[0] != t[1] && 'podmend.io/injected' in t[0].?metadata.?annotations.orValue({}))";
 
 fn rule(group: &str, operations: &[&str], resources: &[&str]) -> Value {
     json!({"apiGroups": [group], "apiVersions": ["v1"], "operations": operations, "resources": resources, "scope": "Namespaced"})
@@ -47,6 +55,11 @@ fn rule(group: &str, operations: &[&str], resources: &[&str]) -> Value {
 impl Route {
     pub fn is_mutating(&self) -> bool {
         self.job != Job::Workloads
+    }
+
+    /// The API server chose this route by the namespace's labels, which the cache may not have seen yet.
+    pub fn overrides(&self) -> Overrides {
+        Overrides { enforced: self.enforced, ..Overrides::default() }
     }
 
     fn rules(&self) -> Vec<Value> {
@@ -60,6 +73,10 @@ impl Route {
                 rule("apps", WRITES, &["deployments", "statefulsets", "daemonsets", "replicasets"]),
                 rule("batch", WRITES, &["cronjobs"]),
                 rule("batch", &["CREATE"], &["jobs"]),
+            ],
+            Job::UndoTemplates => vec![
+                rule("apps", &["UPDATE"], &["deployments", "statefulsets", "daemonsets", "replicasets"]),
+                rule("batch", &["UPDATE"], &["cronjobs"]),
             ],
             Job::Workloads => {
                 vec![
@@ -92,6 +109,10 @@ impl Route {
             });
             if self.is_mutating() {
                 entry["reinvocationPolicy"] = "IfNeeded".into();
+            }
+            if self.job == Job::UndoTemplates {
+                entry["matchConditions"] =
+                    json!([{"name": "mended-template-changes", "expression": MENDED_TEMPLATE_CHANGES}]);
             }
             entry
         };

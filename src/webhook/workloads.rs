@@ -7,20 +7,17 @@ use super::route::{Job, Route};
 use crate::assess::ratchet;
 use crate::events::Subject;
 use crate::finding::{Finding, Kind};
-use crate::memory::Memory;
-use crate::mend::{self, Context};
+use crate::memory::{Memory, Overrides};
+use crate::mend::{self, patch::Patch};
 use crate::pod::json;
-use crate::workload::{Workload, missing_volumes, template};
+use crate::workload::template::{self, Rewritten};
+use crate::workload::{Workload, missing_volumes};
 
 /// What would keep a workload's pods from being admitted once the level is enforced.
 fn blockers(workload: &Workload, namespace: &str, memory: &Memory) -> Vec<Finding> {
     let baseline = memory.baseline();
-    let facts = memory.facts();
-    let fragments = facts.fragments(&baseline, &workload.pod, namespace, workload.owner.as_ref());
-    let enforced = facts.namespaces.get(namespace).is_some_and(|policy| policy.enforced);
-    let cx = Context::new(namespace, enforced, baseline.level, facts.version(namespace));
-    drop(facts);
-    let plan = mend::plan(&workload.pod, &baseline, &Context { fragments: &fragments, ..cx.as_enforced() });
+    let cx = memory.facts().context_for_workload(&baseline, namespace, workload, Overrides::default());
+    let plan = mend::plan(&workload.pod, &baseline, &cx.as_enforced());
     if plan.is_silent() {
         return Vec::new();
     }
@@ -56,7 +53,7 @@ pub(super) fn decide(request: &Request<Value>, route: &Route, memory: &Memory) -
     let workload = match Workload::read(object) {
         Ok(Some(workload)) if !workload.is_pod() => workload,
         // Mutation comes before validation, so the API server is about to say what is wrong.
-        Ok(_) | Err(_) if route.job == Job::Templates => return Ok(Decision::default()),
+        Ok(_) | Err(_) if route.is_mutating() => return Ok(Decision::default()),
         Ok(_) => return Ok(Decision::default()),
         Err(error) => return Err(BadRequest(error.to_string())),
     };
@@ -67,19 +64,26 @@ pub(super) fn decide(request: &Request<Value>, route: &Route, memory: &Memory) -
     }
 
     let (baseline, namespace) = (memory.baseline(), request.namespace());
-    let cx = Context::new(namespace, route.enforced == Some(true), baseline.level, memory.facts().version(namespace));
-    Ok(match template::mend((&workload, object), old, &baseline, &cx) {
+    let outcome = match (route.job, old) {
+        (Job::UndoTemplates, Some((_, old))) => template::undo((&workload, object), old, &baseline, namespace),
+        (Job::UndoTemplates, None) => template::Outcome::Leave,
+        _ => {
+            let cx = memory.facts().context_for_workload(&baseline, namespace, &workload, route.overrides());
+            template::mend((&workload, object), old, &baseline, &cx)
+        }
+    };
+    Ok(match outcome {
         template::Outcome::Leave => Decision { outcome: Outcome::Unchanged, ..Decision::default() },
-        template::Outcome::Restore(pod) => Decision {
+        template::Outcome::Restore(restored) => Decision {
             outcome: Outcome::Mended,
-            patch: workload.patch(object, &pod),
+            patch: Patch::between(object, &restored),
             restored: Some(Subject::new(namespace, workload.this.clone())),
             ..Decision::default()
         },
-        template::Outcome::Mend(plan) => {
-            let patch = workload.patch(object, &plan.pod);
+        template::Outcome::Rewrite(Rewritten { object: rewritten, changes, warnings }) => {
+            let patch = Patch::between(object, &rewritten);
             let outcome = if patch.is_empty() { Outcome::Unchanged } else { Outcome::Mended };
-            Decision { outcome, patch, warnings: plan.cautions, injected: plan.changes, ..Decision::default() }
+            Decision { outcome, patch, warnings, injected: changes, ..Decision::default() }
         }
     })
 }

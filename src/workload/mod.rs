@@ -1,13 +1,16 @@
 //! The pod that a manifest stands for: itself, or what its template would give.
 
+pub mod custom;
 pub mod submit;
 pub mod template;
 
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::baseline::Baseline;
 use crate::finding::{Finding, Kind};
 use crate::mend::patch::{self, Patch};
+use crate::mend::{self, Context, Plan};
 use crate::pod::{BadField, Owner, Pod, Volume, json};
 use crate::text;
 
@@ -88,7 +91,12 @@ impl WorkloadKind {
 /// A pod, or an object with a pod template.
 #[derive(Debug, Clone)]
 pub struct Workload {
-    pub kind: &'static WorkloadKind,
+    /// `None` for a custom resource.
+    pub kind: Option<&'static WorkloadKind>,
+    /// Where the pod or the template is in the object.
+    pub root: Vec<String>,
+    /// How many pods it asks for.
+    pub replicas: i64,
     /// The object itself.
     pub this: Owner,
     pub owner: Option<Owner>,
@@ -101,6 +109,10 @@ pub struct Workload {
     added_labels: Vec<&'static str>,
 }
 
+fn pointer(path: &[String]) -> String {
+    json_patch::jsonptr::PointerBuf::from_tokens(path).to_string()
+}
+
 /// The controller of any object, or else its first owner.
 pub fn owner_of(object: &Value) -> Option<Owner> {
     let owners = json::items(object, &["metadata", "ownerReferences"]);
@@ -110,18 +122,40 @@ pub fn owner_of(object: &Value) -> Option<Owner> {
 impl Workload {
     /// Reads an object, if it is of a kind that is or holds a pod.
     pub fn read(object: &Value) -> Result<Option<Self>, BadField> {
-        let text = |path: &[&str]| json::string(object, path).to_owned();
-        let Some(kind) = WorkloadKind::find(&text(&["apiVersion"]), &text(&["kind"])) else {
+        let Some(kind) = WorkloadKind::find(json::string(object, &["apiVersion"]), json::string(object, &["kind"]))
+        else {
             return Ok(None);
         };
+        let root = kind.root.iter().map(|&key| key.to_owned()).collect();
+        Self::read_at(object, Some(kind), root, kind.pod_owner).map(Some)
+    }
+
+    /// Reads the pod template at `root` of a custom resource.
+    fn read_custom(object: &Value, root: &[String]) -> Result<Self, BadField> {
+        let pod_owner = match json::string(object, &["kind"]) {
+            "Rollout" => "ReplicaSet",
+            "ScaledJob" => "Job",
+            "DeploymentConfig" => "ReplicationController",
+            own => own,
+        };
+        Self::read_at(object, None, root.to_vec(), Some(pod_owner))
+    }
+
+    fn read_at(
+        object: &Value,
+        kind: Option<&'static WorkloadKind>,
+        root: Vec<String>,
+        pod_owner: Option<&str>,
+    ) -> Result<Self, BadField> {
+        let text = |path: &[&str]| json::string(object, path).to_owned();
         for key in ["name", "generateName", "namespace"] {
             if let Some(other) = json::get(object, &["metadata", key]).filter(|value| !value.is_string()) {
                 let problem = format!("expected a string, found {}", json::shown(other));
                 return Err(BadField { path: format!("metadata.{key}"), problem });
             }
         }
-        let template = json::get(object, kind.root).unwrap_or(&Value::Null);
-        let at_root = |error: BadField| error.below(&kind.root.join("."));
+        let template = object.pointer(&pointer(&root)).unwrap_or(&Value::Null);
+        let at_root = |error: BadField| error.below(&root.join("."));
         if template.is_null() {
             return Err(at_root(BadField { path: String::new(), problem: "the pod template is missing".to_owned() }));
         }
@@ -130,14 +164,16 @@ impl Workload {
             .into_iter()
             .find(|name| !name.is_empty());
         let this = Owner {
-            api_version: kind.api_version.to_owned(),
-            kind: kind.kind.to_owned(),
+            api_version: kind.map_or_else(|| text(&["apiVersion"]), |kind| kind.api_version.to_owned()),
+            kind: text(&["kind"]),
             name: name.unwrap_or_default(),
             uid: text(&["metadata", "uid"]),
             controller: true,
         };
         let mut workload = Self {
             kind,
+            root,
+            replicas: object["spec"]["replicas"].as_i64().or(object["spec"]["parallelism"].as_i64()).unwrap_or(1),
             this,
             owner: owner_of(object),
             namespace: Some(text(&["metadata", "namespace"])).filter(|namespace| !namespace.is_empty()),
@@ -145,15 +181,24 @@ impl Workload {
             selector: Vec::new(),
             added_labels: Vec::new(),
         };
-        if let Some(owner_kind) = kind.pod_owner {
+        if let Some(owner_kind) = pod_owner {
             workload.act_as_controller(object, owner_kind);
         }
-        Ok(Some(workload))
+        Ok(workload)
+    }
+
+    /// The pod or the template in the object that this was read from.
+    pub fn template<'a>(&self, object: &'a Value) -> &'a Value {
+        object.pointer(&pointer(&self.root)).unwrap_or(&Value::Null)
+    }
+
+    fn template_mut<'a>(&self, object: &'a mut Value) -> Option<&'a mut Value> {
+        object.pointer_mut(&pointer(&self.root))
     }
 
     fn act_as_controller(&mut self, object: &Value, owner_kind: &str) {
         let selector = json::get(object, &["spec", "selector"]).unwrap_or(&Value::Null);
-        let plain: &[&str] = if self.kind.kind == "ReplicationController" { &[] } else { &["matchLabels"] };
+        let plain: &[&str] = if self.this.kind == "ReplicationController" { &[] } else { &["matchLabels"] };
         let expressions = json::items(selector, &["matchExpressions"]).iter().map(|item| json::string(item, &["key"]));
         self.selector =
             json::members(selector, plain).map(|(key, _)| key.as_str()).chain(expressions).map(str::to_owned).collect();
@@ -183,13 +228,26 @@ impl Workload {
 
     /// Whether this is a pod, and not a template.
     pub fn is_pod(&self) -> bool {
-        self.kind.root.is_empty()
+        self.root.is_empty()
     }
 
     /// Whether a CronJob or a Deployment made this object from its own template.
     pub fn is_derived(&self) -> bool {
         let owner = self.owner.as_ref().and_then(WorkloadKind::of);
-        owner.is_some_and(|owner| owner.pod_owner == Some(self.kind.kind) && owner != self.kind)
+        owner.zip(self.kind).is_some_and(|(owner, kind)| owner.pod_owner == Some(kind.kind) && owner != kind)
+    }
+
+    /// The plan that `podmend preview` shows, with its record written on the pod or the template.
+    pub fn preview(&self, baseline: &Baseline, cx: Context<'_>) -> Plan {
+        let mut plan = mend::plan(&self.pod, baseline, &Context { selector: &self.selector, ..cx });
+        if self.is_pod() {
+            plan.annotate(&baseline.hash);
+        } else {
+            plan.annotate_template();
+        }
+        // A custom resource's controller may add volumes of its own.
+        plan.findings.extend(missing_volumes(&plan.pod).into_iter().filter(|_| self.kind.is_some()));
+        plan
     }
 
     /// Writes the differences between this workload's pod and `mended` into the object that it was read from.
@@ -199,7 +257,7 @@ impl Workload {
 
     /// Removes requests and limits that are null. An API server would read one as 0, below any injected request.
     pub fn drop_null_amounts(&self, object: &mut Value) {
-        let root: String = self.kind.root.iter().flat_map(|key| ["/", key]).collect();
+        let root = pointer(&self.root);
         for list in ["initContainers", "containers"] {
             let containers = object.pointer_mut(&format!("{root}/spec/{list}")).and_then(Value::as_array_mut);
             containers
@@ -211,14 +269,14 @@ impl Workload {
     }
 
     /// The same differences, as a patch for that object.
-    pub fn patch(&self, object: &Value, mended: &Pod) -> Patch {
+    fn patch(&self, object: &Value, mended: &Pod) -> Patch {
         let as_written = |pod: &Pod| {
             let mut pod = pod.clone();
             pod.metadata.labels.retain(|key, _| !self.added_labels.contains(&key.as_str()));
             pod
         };
-        let has_metadata = json::get(object, self.kind.root).and_then(|pod| json::get(pod, &["metadata"])).is_some();
-        patch::patch(&as_written(&self.pod), &as_written(mended), self.kind.root, has_metadata)
+        let has_metadata = !self.template(object)["metadata"].is_null();
+        patch::patch(&as_written(&self.pod), &as_written(mended), &self.root, has_metadata)
     }
 }
 

@@ -26,7 +26,7 @@ fn nameless(labels: Value, annotations: &Value, owner: Option<&Owner>, spec: Val
 
 /// The pod that a workload's template gives.
 pub fn from_template(workload: &Workload, object: &Value) -> Value {
-    let template = tree::get(object, workload.kind.root).unwrap_or(&Value::Null);
+    let template = workload.template(object);
     let mut spec = template["spec"].clone();
     let claims = tree::items(object, &["spec", "volumeClaimTemplates"])
         .iter()

@@ -1,10 +1,11 @@
-//! Mends the template of a stored workload, for `templates: true`, without starting rollouts.
+//! Mends the template of a stored workload for `templates: true`, and undoes that, without starting a rollout.
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Workload;
 use crate::baseline::Baseline;
-use crate::mend::{self, Context, Record, Selection, annotate};
+use crate::mend::{self, Change, Context, Plan, Record, Selection, annotate};
 use crate::names;
 use crate::pod::{Pod, json};
 
@@ -13,14 +14,29 @@ use crate::pod::{Pod, json};
 pub enum Outcome {
     Leave,
     /// The writer left out what podmend had added and changed nothing else, so it is put back as it was.
-    Restore(Box<Pod>),
-    Mend(Box<mend::Plan>),
+    Restore(Value),
+    Rewrite(Rewritten),
+}
+
+/// A workload with its template changed.
+#[derive(Debug)]
+pub struct Rewritten {
+    pub object: Value,
+    pub changes: Vec<Change>,
+    pub warnings: Vec<String>,
+}
+
+/// An init container that podmend removed from a template. The record keeps only its name.
+#[derive(Serialize, Deserialize)]
+struct Removed {
+    index: usize,
+    container: Value,
 }
 
 /// The new pod with the old record's changes made again, unless the writer gave one of those fields a value.
 fn replayed(new: &Workload, old: &Workload) -> Option<Pod> {
     let record = Record::of(&old.pod);
-    let untouched = |line: &mend::Change| {
+    let untouched = |line: &Change| {
         let current = new.pod.place_of(&line.field).map(|place| new.pod.get(place, &line.field.key));
         line.holds_in(&new.pod)
             || line.field.is_container()
@@ -32,6 +48,9 @@ fn replayed(new: &Workload, old: &Workload) -> Option<Pod> {
     let mut pod = new.pod.clone();
     record.replay(&mut pod);
     pod.metadata.annotations.insert(names::INJECTED.to_owned(), old.pod.annotation(names::INJECTED)?.to_owned());
+    if let Some(removed) = old.pod.annotation(names::REMOVED_INIT_CONTAINERS) {
+        pod.metadata.annotations.insert(names::REMOVED_INIT_CONTAINERS.to_owned(), removed.to_owned());
+    }
     Some(pod)
 }
 
@@ -48,53 +67,132 @@ fn stored_form(value: &Value) -> Value {
     }
 }
 
+fn is_same_template(workload: &Workload, new: &Value, old: &Value) -> bool {
+    stored_form(workload.template(new)) == stored_form(workload.template(old))
+}
+
+/// Whether podmend may change this workload's template at all. A Job's cannot change once it exists.
+fn is_changeable(workload: &Workload, exists: bool) -> bool {
+    let is_existing_job = exists && workload.this.kind == "Job";
+    !workload.is_pod() && !workload.is_derived() && !is_existing_job
+}
+
+/// The workload with the init containers that podmend removed back in their places.
+fn with_removed_containers(workload: &Workload, object: &Value) -> Option<(Workload, Value)> {
+    let removed: Vec<Removed> = serde_json::from_str(workload.pod.annotation(names::REMOVED_INIT_CONTAINERS)?).ok()?;
+    let mut object = object.clone();
+    let template = workload.template_mut(&mut object)?;
+    let mut containers = json::items(template, &["spec", "initContainers"]).to_vec();
+    for Removed { index, container } in removed {
+        // The writer may have applied the original manifest, which has it.
+        if workload.pod.find(json::string(&container, &["name"])).is_none() {
+            containers.insert(index.min(containers.len()), container);
+        }
+    }
+    json::set(template, &["spec", "initContainers"], containers.into());
+    json::remove(template, &["metadata", "annotations", names::REMOVED_INIT_CONTAINERS]);
+    Some((Workload::read(&object).ok()??, object))
+}
+
+/// Keeps the init containers that a plan removes in an annotation, so that they can come back.
+fn save_removed_containers(template: &Value, plan: &mut Plan) {
+    let containers = json::items(template, &["spec", "initContainers"]).iter().enumerate();
+    let removed: Vec<Removed> = containers
+        .filter(|(_, container)| plan.pod.find(json::string(container, &["name"])).is_none())
+        .map(|(index, container)| Removed { index, container: container.clone() })
+        .collect();
+    let Some(saved) = serde_json::to_string(&removed).ok().filter(|_| !removed.is_empty()) else { return };
+    // Half of the room is left for the record.
+    if saved.len() <= annotate::room(&plan.pod, &[]) / 2 {
+        plan.pod.metadata.annotations.insert(names::REMOVED_INIT_CONTAINERS.to_owned(), saved);
+    } else {
+        plan.cautions.push("the template's annotations have no room for the removed init containers, so only the workload's manifest can bring them back".to_owned());
+    }
+}
+
+/// Takes podmend's earlier changes out of a template, and makes those that `plan` gives for what its author wrote.
+fn rewrite(workload: &Workload, object: &Value, plan: impl FnOnce(Pod) -> Plan) -> Option<Rewritten> {
+    let (workload, mut object) =
+        with_removed_containers(workload, object).unwrap_or_else(|| (workload.clone(), object.clone()));
+    let record = Record::of(&workload.pod);
+    let mut authored = record.undone(&workload.pod).into_owned();
+    annotate::strip(&mut authored);
+    let mut plan = plan(authored);
+    // A container that was not saved can come back only with its manifest, so its line stays until then.
+    for line in record.0.into_iter().filter(|line| line.field.is_container()) {
+        if plan.pod.place_of(&line.field).is_some() {
+            plan.cautions.push(format!(
+                "{} is no longer to be removed; apply the workload's manifest again to bring it back",
+                line.field
+            ));
+            plan.kept.0.push(line);
+        }
+    }
+    save_removed_containers(workload.template(&object), &mut plan);
+    plan.annotate_template();
+    workload.write(&mut object, &plan.pod).ok()?;
+    Some(Rewritten { object, changes: plan.changes, warnings: plan.cautions })
+}
+
+fn is_wanted(workload: &Workload, baseline: &Baseline, namespace: &str) -> bool {
+    Selection::new(&workload.pod, baseline, namespace).wants_template(&workload.pod)
+}
+
+fn mended(workload: &Workload, object: &Value, baseline: &Baseline, cx: &Context<'_>) -> Option<Rewritten> {
+    rewrite(workload, object, |authored| mend::plan(&authored, baseline, &cx.for_stored_template(&workload.selector)))
+}
+
+/// Whether a rule wants a stored workload's template mended, and the template lacks something of that.
+pub fn is_pending(workload: &Workload, object: &Value, baseline: &Baseline, cx: &Context<'_>) -> bool {
+    let spec = |object| stored_form(&workload.template(object)["spec"]);
+    is_changeable(workload, true)
+        && is_wanted(workload, baseline, cx.namespace)
+        && mended(workload, object, baseline, cx).as_ref().is_some_and(|next| spec(&next.object) != spec(object))
+}
+
 /// Decides about a workload that is being created, or that replaces `old`.
 pub fn mend(
-    new: (&Workload, &Value),
+    (workload, object): (&Workload, &Value),
     old: Option<(&Workload, &Value)>,
     baseline: &Baseline,
     cx: &Context<'_>,
 ) -> Outcome {
-    let (workload, object) = new;
-    let is_fixed = workload.kind.kind == "Job" && old.is_some();
-    let selection = Selection::new(&workload.pod, baseline, cx.namespace);
-    if workload.is_pod() || workload.is_derived() || is_fixed || !selection.wants_template() {
+    if !is_changeable(workload, old.is_some()) || !is_wanted(workload, baseline, cx.namespace) {
         return Outcome::Leave;
     }
     if let Some((old, old_object)) = old {
-        let template = |object| json::get(object, workload.kind.root).map(stored_form);
-        if template(object) == template(old_object) {
+        if is_same_template(workload, object, old_object) {
             return Outcome::Leave;
         }
         let mut restored = object.clone();
         if let Some(pod) = replayed(workload, old)
             && workload.write(&mut restored, &pod).is_ok()
-            && template(&restored) == template(old_object)
+            && is_same_template(workload, &restored, old_object)
         {
-            return Outcome::Restore(Box::new(pod));
+            return Outcome::Restore(restored);
         }
     }
     // The pods roll anyway, so values from an older baseline are replaced now.
-    let mut authored = selection.authored.into_owned();
-    annotate::strip(&mut authored);
-    let mut plan =
-        mend::plan(&authored, baseline, &Context { selector: &workload.selector, stored_template: true, ..*cx });
-    if plan.skipped {
-        return Outcome::Leave;
-    }
-    // Only its manifest can bring a removed container back, so its line stays until then.
-    for line in selection
-        .kept
-        .0
-        .into_iter()
-        .filter(|line| line.field.is_container() && plan.pod.place_of(&line.field).is_some())
-    {
-        plan.cautions.push(format!(
-            "{} is no longer to be removed; apply the workload's manifest again to bring it back",
-            line.field
-        ));
-        plan.kept.0.push(line);
-    }
-    plan.annotate_template();
-    Outcome::Mend(Box::new(plan))
+    mended(workload, object, baseline, cx).map_or(Outcome::Leave, Outcome::Rewrite)
+}
+
+/// Whether the workload's writer sent the record, as in a manifest from `podmend preview`.
+///
+/// Field ownership is settled before admission, so no manager owns what a webhook has added.
+fn is_record_authored(workload: &Workload, object: &Value) -> bool {
+    let path = workload.root.iter().map(String::as_str).chain(["metadata", "annotations", names::INJECTED]);
+    let path: Vec<String> = path.map(|key| format!("f:{key}")).collect();
+    json::items(object, &["metadata", "managedFields"])
+        .iter()
+        .any(|entry| json::get(&entry["fieldsV1"], &path).is_some())
+}
+
+/// Takes podmend's changes out of a template that no rule wants mended any more, when its writer changes it.
+pub fn undo((workload, object): (&Workload, &Value), old: &Value, baseline: &Baseline, namespace: &str) -> Outcome {
+    let is_due = is_changeable(workload, true)
+        && workload.pod.annotation(names::INJECTED).is_some()
+        && !is_same_template(workload, object, old)
+        && !is_record_authored(workload, object)
+        && !is_wanted(workload, baseline, namespace);
+    is_due.then(|| rewrite(workload, object, Plan::unchanged)).flatten().map_or(Outcome::Leave, Outcome::Rewrite)
 }

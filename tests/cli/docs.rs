@@ -44,6 +44,9 @@ fn the_schema_is_current_and_the_reference_has_each_of_its_keys() {
     let schema = podmend("config schema", "").expect(0);
     assert_eq!(schema.out, read("config/baseline.schema.json"));
     let (schema, page, fixture) = (schema.json(), read("docs/baseline.md"), read("tests/format-1/baseline.yaml"));
+    let additions =
+        files_in("tests/format-1-additions").into_iter().map(|name| read(&format!("tests/format-1-additions/{name}")));
+    let fixture = fixture + &additions.collect::<String>();
     let keys = |definition: &serde_json::Value| {
         definition["properties"].as_object().into_iter().flatten().map(|(key, _)| key.clone()).collect::<Vec<_>>()
     };

@@ -5,10 +5,13 @@ mod support;
 
 mod conformance;
 mod docs;
+mod faults;
 mod format_1;
+mod format_1_additions;
 mod input;
 mod preview;
 mod registry;
+mod scale;
 mod suggest;
 
 use support::process::{self, Ran};

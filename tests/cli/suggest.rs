@@ -2,8 +2,22 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{corpus, items, yaml};
+use crate::support::{corpus, items, pod, yaml};
 use crate::{assert_has, file, podmend};
+
+/// A suggested baseline, with the rules that were left to the user uncommented.
+pub fn with_every_rule_on(suggested: &str) -> String {
+    let is_rule_line = |line: &str| {
+        line.starts_with("  # - ")
+            || ["match", "override", "defaults", "removeInit", "  "]
+                .iter()
+                .any(|key| line.starts_with(&format!("  #   {key}")))
+    };
+    suggested
+        .lines()
+        .map(|line| if is_rule_line(line) { line.replacen("# ", "", 1) } else { line.to_owned() } + "\n")
+        .collect()
+}
 
 fn verdicts(baseline: &str) -> Vec<String> {
     let baseline = file(".yaml", baseline);
@@ -33,16 +47,7 @@ fn the_suggestion_unblocks_what_the_evidence_allows_and_leaves_decisions_to_a_pe
     assert_has(&suggested, "cannot be done by a rule");
     assert_has(&suggested, "and not run against the");
 
-    let is_rule_line = |line: &&str| {
-        line.starts_with("  # - ")
-            || ["match", "override", "defaults", "removeInit", "  "]
-                .iter()
-                .any(|key| line.starts_with(&format!("  #   {key}")))
-    };
-    let decided: String = suggested
-        .lines()
-        .map(|line| if is_rule_line(&line) { line.replacen("# ", "", 1) } else { line.to_owned() } + "\n")
-        .collect();
+    let decided = with_every_rule_on(&suggested);
     assert_eq!(
         verdicts(&decided),
         ["istio-sidecar.yaml at-risk", "rook-osd.yaml blocked", "zalando-postgres.yaml at-risk"]
@@ -79,4 +84,35 @@ fn the_users_own_baseline_is_kept_whole() {
         podmend(&format!("config show --config {}", suggested.display()), "").expect(0).out,
         podmend(&format!("config show {own}"), "").out
     );
+}
+
+/// The pods as they are mended once every suggested rule is on.
+fn mended_by_suggestion(input: &str) -> Value {
+    let ran = podmend("check --offline --suggest -f -", input).expect(1);
+    assert!(!ran.out.contains("cannot be done") && !ran.err.contains("--suggest"), "{ran:?}");
+    let baseline = file(".yaml", with_every_rule_on(&ran.out));
+    podmend(&format!("preview -o json --config {} -", baseline.display()), input).expect(0).json()["items"].take()
+}
+
+#[test]
+fn a_forbidden_sysctl_and_an_selinux_type_get_an_override() {
+    let sysctls = "[{name: net.core.somaxconn, value: '9'}, {name: net.ipv4.tcp_syncookies, value: '1'}]";
+    let container = "{name: a, image: a, securityContext: {seLinuxOptions: {type: spc_t, user: root, level: 's0:c1'}}}";
+    let input = pod("a", &format!("securityContext: {{runAsUser: 5, sysctls: {sysctls}}}, containers: [{container}]"));
+    let spec = mended_by_suggestion(&input.to_string())[0]["spec"].take();
+    assert_eq!(spec["securityContext"]["sysctls"], yaml("[{name: net.ipv4.tcp_syncookies, value: '1'}]"));
+    assert_eq!(spec["containers"][0]["securityContext"]["seLinuxOptions"], yaml("{type: container_t, level: 's0:c1'}"));
+}
+
+#[test]
+fn a_rule_for_a_shared_image_leaves_a_presets_pods_their_user() {
+    let prometheus = corpus("prometheus");
+    let mut alertmanager = prometheus.clone();
+    alertmanager["metadata"]["labels"]["app.kubernetes.io/name"] = "alertmanager".into();
+    let mended = mended_by_suggestion(&format!("{prometheus}{alertmanager}"));
+    let users = |pod: &Value| {
+        items(&pod["spec"]["containers"]).iter().map(|c| c["securityContext"]["runAsUser"].as_i64()).collect::<Vec<_>>()
+    };
+    assert_eq!((&mended[0]["spec"]["securityContext"]["runAsUser"], users(&mended[0])), (&json!(65534), vec![None; 2]));
+    assert_eq!(users(&mended[1]), [Some(65532); 2]);
 }

@@ -66,7 +66,7 @@ fn a_refused_stateful_set_is_told_why_in_one_series_and_runs_once_a_rule_allows(
         "StatefulSet/mycluster",
         "initContainers[fixdatadir].securityContext.runAsUser",
     );
-    assert_has(&note, "setRightsUsingInitContainer: false on the InnoDBCluster, or turn on the preset mysql-operator");
+    assert_has(&note, "MySQL Operator: turn on the preset mysql-operator");
     let events = || plane.events(&ns, "Unreconciled", "");
     let series = until("the retries are counted", || {
         Some(events()).filter(|events| events.iter().all(|e| e["series"]["count"].as_i64() > Some(3)))

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::support::install::install;
+use crate::support::install::{HOME, install};
 use crate::support::plane::{ENFORCE, MEND};
-use crate::support::{corpus, deployment, items, pod, process, stateful_set, wait, yaml};
+use crate::support::{corpus, deployment, documents, items, pod, process, stateful_set, wait, yaml};
 use crate::{BLOCKED, MENDABLE, UNDECLARED, assert_has, kubelet, pool};
 
 pub fn row<'a>(report: &'a Value, name: &str) -> &'a Value {
@@ -186,4 +186,65 @@ fn a_server_dry_run_finds_an_invalid_pod_and_what_other_admission_adds() {
     let report =
         plane.podmend("admin", &format!("check -n {ns} --offline -o json --server-dry-run"), "").expect(1).json();
     assert_eq!(row(&report, "meshed")["findings"][0]["field"], "initContainers[istio-init].securityContext.runAsUser");
+}
+
+#[test]
+fn a_custom_owners_retired_replica_set_is_history_and_its_autoscaler_is_noted() {
+    let plane = pool::plane();
+    let ns = plane.namespace(&[]);
+    documents("tests/faults/old-revision.yaml").iter().for_each(|set| drop(plane.create(&ns, set, "").ok()));
+    let mut autoscaler = documents("tests/faults/hpa.yaml").remove(1);
+    autoscaler["spec"]["scaleTargetRef"] =
+        json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Rollout", "name": "shop"});
+    plane.create(&ns, &autoscaler, "").ok();
+    let check = || plane.podmend("admin", &format!("check -n {ns} --offline -o json"), "").expect(0).json();
+    let report = check();
+    assert_eq!((items(&report["workloads"]).len(), &report["namespaces"][0]["safeToEnforce"]), (1, &json!(true)));
+    assert_has(&row(&report, "shop-new")["notes"].to_string(), "the autoscaler web-scaler measures cpu");
+
+    plane.kubectl(&format!("scale replicaset shop-new --replicas=0 -n {ns}"), "").expect(0);
+    assert_eq!(check()["workloads"][0]["name"], "shop-new");
+}
+
+#[test]
+fn check_and_rollout_say_when_the_config_maps_baseline_is_not_in_force() {
+    let plane = pool::plane();
+    let replica = install(&plane, "", "");
+    wait("podmend leads", || replica.metric("leader") == 1.0);
+    let ns = plane.namespace(&[MEND]);
+    plane.apply(&ns, &deployment("web", 0, &pod("web", MENDABLE))).ok();
+    let edit = |baseline: &str| {
+        let map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "podmend-baseline"}, "data": {"baseline.yaml": baseline}});
+        plane.apply(HOME, &map).ok();
+        let run = |command: &str| plane.podmend("admin", &format!("{command} -n {ns}"), "").expect(0);
+        (run("check --offline").out, run("rollout --dry-run").err)
+    };
+    let (check, rollout) = edit("assumeNonRoot: true");
+    for said in [&check, &rollout] {
+        assert_has(said, "the baseline in the ConfigMap podmend-system/podmend-baseline is not yet the one in force");
+    }
+    assert!(!check.contains("It is safe"), "{check}");
+    assert_has(&edit("levl: baseline").0, "since it is invalid: levl: unknown key");
+    let (check, rollout) = edit("# the same as the built-in one");
+    assert!(check.contains("It is safe") && !check.contains("Warning") && rollout.is_empty(), "{check}{rollout}");
+    plane.kubectl(&format!("delete configmap podmend-baseline -n {HOME}"), "").expect(0);
+}
+
+#[test]
+fn the_next_step_is_never_the_command_just_run_or_a_rollout_that_would_leave_the_pod() {
+    let plane = pool::plane();
+    let replica = install(&plane, "", "");
+    wait("podmend leads", || replica.metric("leader") == 1.0);
+    let ns = plane.namespace(&[]);
+    let spec = pod("job", &format!("restartPolicy: Never, {MENDABLE}"))["spec"].take();
+    plane.apply(&ns, &json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "job"}, "spec": {"template": {"spec": spec}}})).ok();
+    wait("the Job has a pod", || plane.pods(&ns).len() == 1);
+    plane.label(&ns, MEND).ok();
+    let check = |flags: &str| plane.podmend("admin", &format!("check -n {ns} --offline {flags}"), "");
+    assert_has(&check("").expect(0).out, "until replaced. Next: let the pod job-");
+    assert_has(&plane.note(&ns, "RestartNeeded", "Job/job", "seccomp"), "Remedy: let the pod finish");
+
+    plane.apply(&ns, &deployment("web", 0, &pod("web", UNDECLARED))).ok();
+    let report = check("--suggest").expect(1).err;
+    assert!(report.contains("Next: save and review") && !report.contains("--suggest"), "{report}");
 }

@@ -34,7 +34,8 @@ static PLANE: LazyLock<Plane> = LazyLock::new(|| {
         let sign = "x509 -req -in client.csr -CA client-ca.crt -CAkey client-ca.key -set_serial 1";
         openssl(folder, &format!("{sign} -extfile extension -out client.crt"));
         let tokens = std::fs::read_to_string(folder.join("tokens")).unwrap();
-        std::fs::write(folder.join("tokens"), format!("{tokens}{},oidc,4,system:masters\n", id_token(FAR_FUTURE))).unwrap();
+        std::fs::write(folder.join("tokens"), format!("{tokens}{},oidc,4,system:masters\n", id_token(FAR_FUTURE)))
+            .unwrap();
     };
     let flags = ["--client-ca-file=client-ca.crt", "--etcd-compaction-interval=1s", "--watch-cache=false"];
     Plane::start_with(&flags, false, prepare)
@@ -97,7 +98,10 @@ fn a_missing_file_in_the_list_and_a_newline_in_a_token_file_are_no_obstacle() {
     std::fs::write(PLANE.file("blank.kubeconfig"), "current-context: ''").unwrap();
     let file = kubeconfig(json!({}), json!({"tokenFile": "token"}));
     check(format!("/nonexistent:{}:{}", PLANE.file("blank.kubeconfig").display(), file.display()), &[], "").expect(0);
-    assert_has(&check(&file, &[], "--kubeconfig /nonexistent").expect(2).err, "cannot read the kubeconfig /nonexistent");
+    assert_has(
+        &check(&file, &[], "--kubeconfig /nonexistent").expect(2).err,
+        "cannot read the kubeconfig /nonexistent",
+    );
 }
 
 #[test]
@@ -123,7 +127,9 @@ fn kubectls_flags_choose_the_server_the_user_and_the_time_limit() {
 fn plugin_runs(statuses: &[Value]) -> usize {
     let folder = tempfile::tempdir().unwrap();
     let api_version = "client.authentication.k8s.io/v1";
-    let lines = statuses.iter().map(|s| format!("{}\n", json!({"apiVersion": api_version, "kind": "ExecCredential", "status": s})));
+    let lines = statuses
+        .iter()
+        .map(|s| format!("{}\n", json!({"apiVersion": api_version, "kind": "ExecCredential", "status": s})));
     std::fs::write(folder.path().join("answers"), lines.collect::<String>()).unwrap();
     let script = r#"cd "$FOLDER" && echo >>runs && head -n "$(wc -l <runs)" answers | tail -n 1"#;
     let variables = [json!({"name": "FOLDER", "value": folder.path()})];
@@ -202,7 +208,9 @@ fn a_ca_that_serves_as_the_servers_certificate_is_explained() {
     let ca = params.self_signed(&key).unwrap().pem();
     let server = format!("https://{}", listener.local_addr().unwrap());
     let cluster = json!({"server": server, "certificate-authority-data": STANDARD.encode(&ca)});
-    std::thread::spawn(move || podmend::internals::serve_canned_patch(listener, ca.as_bytes(), key.serialize_pem().as_bytes(), ""));
+    std::thread::spawn(move || {
+        podmend::internals::serve_canned_patch(listener, ca.as_bytes(), key.serialize_pem().as_bytes(), "")
+    });
     assert_has(&check(kubeconfig(cluster, admin()), &[], "").expect(2).err, "presents a CA's certificate as its own");
 }
 

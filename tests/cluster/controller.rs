@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::injector::Injector;
-use crate::kubelet::{refused, running};
+use crate::kubelet::{crashed, refused, running};
 use crate::support::install::{self, Replica, install};
 use crate::support::plane::{DRY_RUN, ENFORCE, MEND, Plane, path_of};
 use crate::support::{annotation, deployment, pod, stateful_set, until, wait, yaml};
@@ -213,18 +213,12 @@ fn a_mended_container_that_does_not_start_gets_a_rule_that_works() {
     let plane = pool::plane();
     let replica = install(&plane, "assumeNonRoot: true", "");
     let ns = plane.namespace(&[MEND]);
-    let crashed = |until: &str| {
-        yaml(&format!(
-            "{{phase: Running, containerStatuses: [{{name: app, ready: false, restartCount: 1, state: {{waiting: {{reason: CrashLoopBackOff}}}},
-               lastState: {{terminated: {{exitCode: 1, startedAt: '2026-01-01T00:00:00Z', finishedAt: '2026-01-01T{until}Z'}}}}}}]}}"
-        ))
-    };
     let own = "containers: [{name: app, image: app, securityContext: {runAsNonRoot: true}}]";
     for (name, spec, status) in [
         ("root", UNDECLARED, refused("app")),
         ("own-choice", own, refused("app")),
-        ("crashing", UNDECLARED, crashed("00:00:03")),
-        ("was-steady", UNDECLARED, crashed("09:00:00")),
+        ("crashing", UNDECLARED, crashed("app", "00:00:03")),
+        ("was-steady", UNDECLARED, crashed("app", "09:00:00")),
     ] {
         plane.create(&ns, &pod(name, spec), "").ok();
         plane.set_status(&ns, name, &status).ok();

@@ -26,6 +26,14 @@ pub fn refused(container: &str) -> Value {
     ))
 }
 
+/// A container that started at midnight, crashed at this time, and waits to be restarted.
+pub fn crashed(container: &str, until: &str) -> Value {
+    yaml(&format!(
+        "{{phase: Running, containerStatuses: [{{name: {container}, ready: false, restartCount: 1, state: {{waiting: {{reason: CrashLoopBackOff}}}},
+           lastState: {{terminated: {{exitCode: 1, startedAt: '2026-01-01T00:00:00Z', finishedAt: '2026-01-01T{until}Z'}}}}}}]}}"
+    ))
+}
+
 pub fn is_ready(pod: &Value) -> bool {
     items(&pod["status"]["conditions"])
         .iter()

@@ -8,14 +8,19 @@ mod certificates;
 mod check;
 mod connect;
 mod controller;
+mod dry_run;
 mod injector;
 mod kubelet;
+mod limits;
 mod pool;
 mod property;
+mod real;
 mod recovery;
 mod rollout;
 mod server;
 mod sources;
+mod starts;
+mod templates;
 mod workloads;
 
 /// A pod's spec that `restricted` refuses, and that podmend can mend with no gamble.

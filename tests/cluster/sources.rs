@@ -63,6 +63,12 @@ fn an_edit_of_an_innodb_cluster_reaches_the_next_pod_and_the_rest_is_named() {
     );
     operate(&plane, &ns, &cluster, "mycluster", &corpus("mysql-server"));
 
+    // Here a field is removed from the resource, and the operator leaves it in its template.
+    let (forgetful, mut selective, mut placed) = (plane.namespace(&[MEND]), cluster.clone(), corpus("mysql-server"));
+    placed["spec"]["nodeSelector"] = json!({"disk": "ssd"});
+    selective["spec"]["podSpec"] = json!({"nodeSelector": {"disk": "ssd"}});
+    operate(&plane, &forgetful, &selective, "mycluster", &placed);
+
     // Here the operator has put the edit into its template, and has not replaced the pod yet.
     let mut followed = cluster.clone();
     operate(&plane, &obedient, &followed, "mycluster", &corpus("mysql-server"));
@@ -94,6 +100,9 @@ fn an_edit_of_an_innodb_cluster_reaches_the_next_pod_and_the_rest_is_named() {
         "the preset mysql-operator-sources would apply what the operator has ignored: securityContext.seccompProfile.type=Localhost",
     );
 
+    selective["spec"].as_object_mut().unwrap().shift_remove("podSpec");
+    kubectl_apply_twice(&plane, &forgetful, &selective);
+
     let record = annotation(&next_pod(&plane, &ns, "mycluster-0"), "injected").to_owned();
     assert_has(&record, "securityContext.seccompProfile.localhostProfile=mysql.json (source mysql-server)");
     assert_has(&record, "containers[sidecar].resources.requests.memory=256Mi (source mysql-server)");
@@ -102,6 +111,14 @@ fn an_edit_of_an_innodb_cluster_reaches_the_next_pod_and_the_rest_is_named() {
         "PodSpecIgnored",
         "InnoDBCluster/mycluster",
         "passed on spec.podSpec.containers[sidekar], spec.podSpec.nodeSelector to",
+    );
+    let listed = plane.podmend("admin", &format!("check -n {ns} --offline"), "").out;
+    assert_has(&listed, "not passed on spec.podSpec.containers[sidekar], spec.podSpec.nodeSelector of InnoDBCluster");
+    plane.note(
+        &forgetful,
+        "PodSpecIgnored",
+        "InnoDBCluster/mycluster",
+        "still have spec.podSpec.nodeSelector.disk, which",
     );
     assert!(reported(&plane, &obedient, "PodSpecIgnored").is_empty());
 

@@ -157,5 +157,8 @@ fn the_documented_baseline_takes_trivys_findings_to_zero() {
     let mended = until("the template is mended", || {
         Some(plane.dry_run(&ns, &set).ok()).filter(|set| !annotation(&set["spec"]["template"], "injected").is_empty())
     });
-    assert_eq!((findings(&plane.dry_run("default", &set).ok()), findings(&mended)), (27, 0));
+    let by_the_recipe =
+        plane.kubectl(&format!("apply --dry-run=server -o json -n {ns} -f -"), &set.to_string()).expect(0).json();
+    assert_eq!(by_the_recipe["spec"], mended["spec"]);
+    assert_eq!((findings(&plane.dry_run("default", &set).ok()), findings(&by_the_recipe)), (27, 0));
 }

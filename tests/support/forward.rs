@@ -114,7 +114,8 @@ impl Proxy {
             }
             counter.fetch_add(1, Ordering::Relaxed);
             let server = TcpStream::connect(("127.0.0.1", port))?;
-            let relay = |mut from: &TcpStream, mut to: &TcpStream| (io::copy(&mut from, &mut to), to.shutdown(Shutdown::Write));
+            let relay =
+                |mut from: &TcpStream, mut to: &TcpStream| (io::copy(&mut from, &mut to), to.shutdown(Shutdown::Write));
             std::thread::scope(|scope| {
                 scope.spawn(|| relay(&client, &server));
                 relay(&server, &client).1

@@ -42,6 +42,11 @@ pub fn read(path: &str) -> String {
     std::fs::read_to_string(format!("{ROOT}/{path}")).unwrap_or_else(|error| panic!("{path}: {error}"))
 }
 
+/// The documents of a YAML file in the repository.
+pub fn documents(path: &str) -> Vec<Value> {
+    serde_saphyr::from_multiple(&read(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
+}
+
 /// The names of the files in a folder of the repository.
 pub fn files_in(folder: &str) -> Vec<String> {
     let entries = std::fs::read_dir(format!("{ROOT}/{folder}")).unwrap();

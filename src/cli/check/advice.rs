@@ -32,6 +32,10 @@ pub struct Circumstances<'a> {
     /// The first of [`file_names`] that does not exist, since a redirection would destroy one that does.
     pub new_file: &'a str,
     pub home: &'a str,
+    /// Whether this run has printed a suggested baseline.
+    pub has_suggested: bool,
+    /// Whether podmend's ConfigMap holds a valid baseline that is not yet in force.
+    pub is_reloading: bool,
 }
 
 /// The conclusion for one namespace.
@@ -59,7 +63,10 @@ fn obstacle(
         |test: &dyn Fn(&Row) -> bool| Some(rows.iter().filter(|row| test(row)).count()).filter(|count| *count > 0);
     let workloads = |count| format!("{} {}", text::count(count, "workload"), if count == 1 { "is" } else { "are" });
     let program = c.program;
-    let suggest = match c.file {
+    let suggest = match c.file.map(text::shell_word) {
+        _ if c.has_suggested => {
+            format!("save and review the suggested baseline, then {program} check -n {name} --config FILE")
+        }
         Some(file) => format!(
             "follow the remedies above, or {program} check -n {name} --config {file} --suggest > {}",
             c.new_file
@@ -74,14 +81,20 @@ fn obstacle(
     if let Some(count) = how_many(&|row| row.verdict == Verdict::Blocked) {
         return Some((format!("{} blocked", workloads(count)), suggest));
     }
-    if let Some(count) = how_many(&|row| row.verdict == Verdict::AtRisk || row.has_false_assumption) {
+    if let Some(count) = how_many(&|row| row.has_start_failure) {
+        return Some((
+            format!("{} not starting since being mended", workloads(count)),
+            "follow the remedies above".to_owned(),
+        ));
+    }
+    if let Some(count) = how_many(&|row| row.verdict == Verdict::AtRisk) {
         return Some((format!("{} at risk of not starting", workloads(count)), suggest));
     }
     if let Some(count) = how_many(&Row::withholds) {
         return Some((format!("{} having fields withheld, so enforcing would change pods", workloads(count)), suggest));
     }
     let needs_podmend = rows.iter().any(|row| row.depends_on_podmend || row.failing_pods > 0);
-    let baseline = c.file.map(|file| format!(" --set-file baseline={file}")).unwrap_or_default();
+    let baseline = c.file.map(|file| format!(" --set-file baseline={}", text::shell_word(file))).unwrap_or_default();
     // Without that flag, Helm would reset every other value of an installation.
     let install =
         format!("helm upgrade --install podmend deploy/chart -n {} --reset-then-reuse-values{baseline}", c.home);
@@ -99,6 +112,10 @@ fn obstacle(
             "pods need podmend, and its webhooks or its Lease could not be read to see that it is running".to_owned(),
             format!("kubectl get mutatingwebhookconfiguration/podmend lease/podmend -n {}", c.home),
         )),
+        _ if c.is_reloading => Some((
+            "podmend has not yet taken up the baseline in its ConfigMap".to_owned(),
+            "wait for the kubelet to update podmend's copy, which can take two minutes".to_owned(),
+        )),
         _ if !c.is_in_force => {
             Some(("pods need podmend, and this baseline is not known to be the one in force".to_owned(), install))
         }
@@ -106,10 +123,14 @@ fn obstacle(
             "podmend does not mend it yet".to_owned(),
             format!("kubectl label --overwrite ns {name} {}=mend", names::MODE),
         )),
-        _ if failing > 0 => Some((
-            format!("{} would fail it until replaced", text::count(failing, "running pod")),
-            format!("{program} rollout -n {name}"),
-        )),
+        _ if failing > 0 => {
+            let by_hand = rows.iter().find_map(|row| row.manual_step.clone());
+            let by_hand = by_hand.filter(|_| !rows.iter().any(|row| row.needs_rollout));
+            Some((
+                format!("{} would fail it until replaced", text::count(failing, "running pod")),
+                by_hand.unwrap_or_else(|| format!("{program} rollout -n {name}")),
+            ))
+        }
         _ => None,
     }
 }
@@ -150,15 +171,18 @@ pub fn conclusion(advice: &[Advice], level: Level) -> String {
 }
 
 /// The last line of the report on files.
-pub fn tally(rows: &[Row], program: &str) -> String {
+pub fn tally(rows: &[Row], not_judged: usize, program: &str, has_suggested: bool) -> String {
+    let not_judged =
+        if not_judged == 0 { String::new() } else { format!(" Not judged: {}.", text::count(not_judged, "resource")) };
     let count = |verdict| rows.iter().filter(|row| row.verdict == verdict).count();
     let parts: Vec<String> =
         Verdict::ALL.into_iter().filter(|v| count(*v) > 0).map(|v| format!("{} {v}", count(v))).collect();
     let next = match rows.iter().map(|row| row.verdict).max() {
-        None => return "There is no pod and no pod template in the input.".to_owned(),
+        None => return format!("There is no pod and no pod template in the input.{not_judged}"),
         Some(Verdict::Passes) => String::new(),
         Some(Verdict::Mendable) => format!(" Next: {program} preview shows what would change."),
+        Some(_) if has_suggested => " Next: review the suggested baseline, and give it as --config.".to_owned(),
         Some(_) => " Next: add --suggest for a baseline.".to_owned(),
     };
-    format!("{}: {}.{next}", text::count(rows.len(), "workload"), parts.join(", "))
+    format!("{}: {}.{not_judged}{next}", text::count(rows.len(), "workload"), parts.join(", "))
 }

@@ -1,12 +1,15 @@
 //! `podmend check`.
 
 mod advice;
+mod autoscalers;
+mod dry_run;
+mod evidence;
 mod gather;
+mod quota;
 mod row;
+mod sources;
 mod suggest;
 mod table;
-mod undeclared;
-mod yaml;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -19,6 +22,7 @@ use super::{Global, Status, output, program};
 use crate::assess::Verdict;
 use crate::baseline::Baseline;
 use crate::files;
+use crate::memory::Overrides;
 use crate::namespace::off_limits;
 use crate::registry::{self, Image, Registries, User};
 use crate::standards::{Level, Version};
@@ -58,7 +62,7 @@ pub struct Args {
     /// Ask no registry who an image runs as
     #[arg(long)]
     offline: bool,
-    /// Ask the API server whether each template's pod is valid, and judge the pod that comes back
+    /// Submit each next pod as a dry run, as written and as mended, and judge what comes back
     #[arg(long)]
     server_dry_run: bool,
     #[command(flatten)]
@@ -98,8 +102,8 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
         Some(cluster) => cluster.baseline(named),
         None => named.unwrap_or_else(Baseline::built_in),
     };
-    let mut judge =
-        Judge { baseline: baseline.clone(), level: args.level, version: args.psa_version, nodes: HashMap::new() };
+    let overrides = Overrides { enforced: None, level: args.level, version: args.psa_version };
+    let mut judge = Judge { baseline: baseline.clone(), overrides, nodes: HashMap::new() };
     let namespace = args
         .namespace
         .as_deref()
@@ -115,6 +119,8 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
         }
         None => judge.files(&manifests, namespace, cluster.as_ref()).await?,
     };
+    let edited = live.and_then(|cluster| cluster.edited.as_ref());
+    gathered.warnings.extend(edited.map(|edited| edited.warning.clone()));
     let users = image_users(&args, &registries, &gathered.rows).await;
     gathered.rows.iter_mut().for_each(|row| row.conclude(&users, &judge.baseline));
     output::progress("");
@@ -137,21 +143,25 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
                 file: file.as_deref(),
                 new_file: &advice::file_names().find(|name| !Path::new(name).exists()).unwrap_or_default(),
                 home: &cluster.home,
+                has_suggested: args.suggest,
+                is_reloading: edited.is_some_and(|edited| edited.is_valid),
             },
         )
     });
-    let Gathered { rows, gaps, facts } = &gathered;
-    let conclusion =
-        advice.as_ref().map_or_else(|| advice::tally(rows, program()), |advice| advice::conclusion(advice, level));
+    let Gathered { rows, gaps, not_judged, warnings, .. } = &gathered;
+    let conclusion = advice.as_ref().map_or_else(
+        || advice::tally(rows, not_judged.len(), program(), args.suggest),
+        |advice| advice::conclusion(advice, level),
+    );
     if args.suggest {
-        output::aside(&table::report(rows, gaps, is_live, &conclusion));
-        output::print(&suggest::baseline(&baseline, &judge, facts, rows, &users)?)?;
+        output::aside(&table::report(&gathered, is_live, &conclusion));
+        output::print(&suggest::baseline(&baseline, &judge, &gathered, &users)?)?;
     } else if args.output == Format::Json {
         output::print_json(
-            &json!({"workloads": rows, "namespaces": advice.unwrap_or_default(), "unreadable": gaps, "summary": conclusion}),
+            &json!({"workloads": rows, "namespaces": advice.unwrap_or_default(), "unreadable": gaps, "notJudged": not_judged, "warnings": warnings, "summary": conclusion}),
         )?;
     } else {
-        output::show(&table::report(rows, gaps, is_live, &conclusion))?;
+        output::show(&table::report(&gathered, is_live, &conclusion))?;
     }
     Ok(if gaps.is_empty() {
         Status::trouble_if(rows.iter().any(|row| row.verdict >= Verdict::AtRisk))

@@ -1,21 +1,24 @@
 //! One workload's row: the worst of what its template and its live pods show. No I/O happens here.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
+use jiff::Timestamp;
 use serde::Serialize;
 
-use super::undeclared::{Undeclared, image_of};
-use crate::assess::{Assessment, LivePod, Verdict};
+use super::evidence::{Basis, Evidence, Undeclared, image_of};
+use super::quota::Demand;
+use crate::assess::replacement::{self, NotEvictable};
+use crate::assess::{Assessment, LivePod, Verdict, start};
 use crate::baseline::{self, Baseline, Fragment, Origin};
 use crate::finding::{Finding, Kind};
-use crate::mend::{self, Context, Plan};
+use crate::mend::{self, Context, Plan, Record, Stage};
 use crate::pod::resources::request;
 use crate::pod::{Key, List, Owner, Place, Pod};
 use crate::registry::{Image, User};
 use crate::standards::{self, Level};
 use crate::text;
-use crate::workload::{WorkloadKind, missing_volumes};
+use crate::workload::{Workload, WorkloadKind, missing_volumes};
 
 /// The most different pods of one workload that are kept for `--suggest`.
 const MOST_SPECIMENS: usize = 8;
@@ -25,9 +28,10 @@ const MOST_SPECIMENS: usize = 8;
 pub struct Specimen {
     pub pod: Pod,
     pub fragments: Vec<Arc<Fragment>>,
+    pub stage: Stage,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Row {
     pub namespace: String,
@@ -44,12 +48,29 @@ pub struct Row {
     pub pods_needing_restart: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
+    /// Where its pod template is, if the object has several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub template: Option<String>,
     /// Live pods that do not meet the level as they are.
     #[serde(skip)]
     pub failing_pods: usize,
-    /// Whether `assumeNonRoot` vouches for an image that is seen to be root, or to have a named user.
+    /// Whether `podmend rollout` would replace one of them.
     #[serde(skip)]
-    pub has_false_assumption: bool,
+    pub needs_rollout: bool,
+    /// What to do about one that it would not.
+    #[serde(skip)]
+    pub manual_step: Option<String>,
+    /// Whether a mended pod has been seen not to start.
+    #[serde(skip)]
+    pub has_start_failure: bool,
+    /// The workload's own owner, such as an operator's resource.
+    #[serde(skip)]
+    pub owner: Option<Owner>,
+    /// The presets with sources that are off, where the operator has ignored an edit.
+    #[serde(skip)]
+    pub source_presets: Vec<&'static str>,
+    #[serde(skip)]
+    pub demand: Demand,
     /// By the container's name and its image.
     #[serde(skip)]
     pub undeclared: BTreeMap<(String, Image), Undeclared>,
@@ -60,6 +81,9 @@ pub struct Row {
     pub injected_requests: Vec<(String, String)>,
     #[serde(skip)]
     stale: Vec<String>,
+    /// Whether podmend mends new pods in its namespace.
+    #[serde(skip)]
+    is_opted_in: bool,
 }
 
 /// What a pod is judged in.
@@ -85,20 +109,7 @@ impl Row {
             namespace: namespace.to_owned(),
             kind: subject.kind.clone(),
             name: subject.name.clone(),
-            verdict: Verdict::Passes,
-            findings: Vec::new(),
-            notes: Vec::new(),
-            changes: Vec::new(),
-            depends_on_podmend: false,
-            pods: 0,
-            pods_needing_restart: 0,
-            file: None,
-            failing_pods: 0,
-            has_false_assumption: false,
-            undeclared: BTreeMap::new(),
-            specimens: Vec::new(),
-            injected_requests: Vec::new(),
-            stale: Vec::new(),
+            ..Self::default()
         }
     }
 
@@ -113,6 +124,8 @@ impl Row {
     pub fn find(&mut self, finding: Finding) {
         if finding.kind == Kind::Blocker {
             self.verdict = Verdict::Blocked;
+        } else if finding.kind == Kind::Risk {
+            self.verdict = self.verdict.max(Verdict::AtRisk);
         }
         if !self
             .findings
@@ -124,7 +137,6 @@ impl Row {
     }
 
     fn note_sizes(&mut self, plan: &Plan) {
-        static PLACEHOLDERS: LazyLock<Baseline> = LazyLock::new(Baseline::built_in);
         let mut on_placeholders = Vec::new();
         for change in plan.changes.iter().chain(&plan.kept.0) {
             let (Some(resource), Some((list, name))) = (change.field.key.request(), &change.field.container) else {
@@ -132,15 +144,12 @@ impl Row {
             };
             let is_running = *list == List::Regular
                 || plan.pod.find(name).and_then(|place| plan.pod.container(place)).is_some_and(|c| c.is_sidecar());
-            let is_placeholder =
-                |s: &baseline::Setting| s.key == change.field.key && Some(&s.value) == change.value.as_ref();
+            let is_built_in =
+                change.value.as_ref().is_some_and(|value| baseline::is_built_in_request(&change.field.key, value));
             if is_running {
                 add(&mut self.injected_requests, (resource.to_owned(), name.clone()));
             }
-            if is_running
-                && change.origin == Origin::Defaults
-                && PLACEHOLDERS.defaults.container.iter().any(is_placeholder)
-            {
+            if is_running && change.origin == Origin::Defaults && is_built_in {
                 add(&mut on_placeholders, text::name(name));
             }
         }
@@ -165,6 +174,36 @@ impl Row {
         }
     }
 
+    /// Takes in the containers that declare no user, with what their live pod shows.
+    fn take_undeclared(&mut self, authored: &Pod, plan: &Plan, live: Option<(&LivePod, &Pod)>, setting: &Setting<'_>) {
+        for (place, container) in plan.pod.containers() {
+            let is_for_it =
+                |change: &&mend::Change| change.field.container_name().is_none_or(|name| name == container.name);
+            let is_assumed = plan.changes.iter().filter(is_for_it).any(|change| change.assumed);
+            let is_declared = plan.pod.declares_user(place) || plan.pod.runs_as_non_root(place) && !is_assumed;
+            if container.lost || matches!(place, Place::Container(List::Ephemeral, _)) || is_declared {
+                continue;
+            }
+            let basis = match (plan.unvouched.contains(&container.name), is_assumed) {
+                (true, _) => Basis::Enforcement,
+                (false, true) => Basis::Assumption,
+                (false, false) => Basis::None,
+            };
+            let user = if plan.pod.is_windows() { "windowsOptions.runAsUserName" } else { "runAsUser" };
+            let field = plan.pod.path(place, &format!("securityContext.{user}"));
+            let key = (container.name.clone(), image_of(authored, &container.image, setting.nodes));
+            let entry =
+                self.undeclared.entry(key).or_insert(Undeclared { field, basis, reported: None, has_started: false });
+            if let Some((live, pod)) = live
+                && let Some(place) = pod.find(&container.name).filter(|place| !pod.declares_user(*place))
+            {
+                entry.reported =
+                    live.reported_user(&container.name).map(|user| (user.uid, user.gid)).or(entry.reported);
+                entry.has_started |= pod.runs_as_non_root(place) && live.has_started(&container.name);
+            }
+        }
+    }
+
     /// Takes in a next pod, with its plan as if the level were enforced. Returns whether it passes by itself.
     fn take_next(
         &mut self,
@@ -177,38 +216,8 @@ impl Row {
         let passes_alone =
             standards::check(authored, cx.level, cx.version).is_empty() && !authored.containers().any(|(_, c)| c.lost);
         self.depends_on_podmend |= !passes_alone && !plan.is_blocked();
-        for (place, container) in plan.pod.containers().filter(|_| cx.level == Level::Restricted && !plan.skipped) {
-            let assumed = plan
-                .changes
-                .iter()
-                .any(|c| c.assumed && c.field.container_name().is_none_or(|name| name == container.name));
-            let is_ephemeral = matches!(place, Place::Container(List::Ephemeral, _));
-            if container.lost
-                || is_ephemeral
-                || plan.pod.uid(place).is_some()
-                || plan.pod.runs_as_non_root(place) && !assumed
-            {
-                continue;
-            }
-            let unvouched = plan.unvouched.contains(&container.name);
-            let field = plan.pod.path(place, "securityContext.runAsUser");
-            let key = (container.name.clone(), image_of(authored, &container.image, setting.nodes));
-            let entry = self.undeclared.entry(key).or_insert(Undeclared {
-                field,
-                unvouched,
-                assumed: assumed && !unvouched,
-                reported: None,
-                reported_group: None,
-                proven: false,
-            });
-            if let Some((live, pod)) = live
-                && let Some(place) = pod.find(&container.name).filter(|place| pod.uid(*place).is_none())
-            {
-                if let Some(user) = live.reported_user(&container.name) {
-                    (entry.reported, entry.reported_group) = (Some(user.uid), Some(user.gid));
-                }
-                entry.proven |= pod.runs_as_non_root(place) && live.has_started(&container.name);
-            }
+        if cx.level == Level::Restricted && !plan.skipped {
+            self.take_undeclared(authored, plan, live, setting);
         }
         let is_known = |known: &Specimen| {
             known.pod.spec.containers == authored.spec.containers
@@ -220,7 +229,7 @@ impl Row {
             }
             plan.cautions.iter().cloned().chain(baseline::slips(authored)).for_each(|note| self.note(note));
             self.note_sizes(plan);
-            self.specimens.push(Specimen { pod: authored.clone(), fragments: cx.fragments.to_vec() });
+            self.specimens.push(Specimen { pod: authored.clone(), fragments: cx.fragments.clone(), stage: cx.stage });
         }
         if plan.is_silent() {
             self.note(format!(
@@ -231,16 +240,32 @@ impl Row {
         passes_alone
     }
 
-    /// Takes in what a template, a file or a dry run gives. Live pods must come first.
-    pub fn add_next(&mut self, pod: &Pod, setting: &Setting<'_>) {
+    /// Takes in a workload's template, or a pod from a file. Live pods must come first.
+    pub fn add_workload(&mut self, workload: &Workload, setting: &Setting<'_>) {
+        self.owner.clone_from(&workload.owner);
+        let plan = self.add_next(&workload.pod, setting);
+        // A custom resource's controller may add volumes of its own.
+        missing_volumes(&plan.pod)
+            .into_iter()
+            .filter(|_| workload.kind.is_some())
+            .for_each(|finding| self.find(finding));
+        if self.pods == 0 {
+            self.demand.add(&workload.pod, &plan.pod, Some(workload.replicas), &setting.cx.limit_ranges);
+        }
+    }
+
+    pub fn note_pending_template(&mut self) {
+        let step = replacement::change_template(&self.kind, &self.name, &self.namespace);
+        self.note(format!(
+            "its template is still to be mended, which happens when it next changes; to do it now, {step}"
+        ));
+    }
+
+    /// Takes in a pod that is yet to be made. Returns its plan, as if the level were enforced.
+    pub fn add_next(&mut self, pod: &Pod, setting: &Setting<'_>) -> Plan {
         let plan = mend::plan(pod, setting.baseline, &setting.cx.as_enforced());
         let passes_alone = self.take_next(pod, &plan, None, setting);
-        plan.findings
-            .iter()
-            .filter(|f| f.kind != Kind::Withheld)
-            .cloned()
-            .chain(missing_volumes(&plan.pod))
-            .for_each(|f| self.find(f));
+        plan.findings.iter().filter(|f| f.kind != Kind::Withheld).cloned().for_each(|f| self.find(f));
         let mut is_mended_now = setting.mends;
         if !setting.cx.enforced && !plan.is_blocked() && setting.cx.level == Level::Restricted {
             for finding in mend::plan(pod, setting.baseline, &setting.cx).of_kind(Kind::Withheld) {
@@ -254,10 +279,49 @@ impl Row {
         if self.pods == 0 {
             self.note_missing_requests(pod, "as written it has");
         }
+        plan
+    }
+
+    /// Takes in the workload's latest pod, which has failed. Returns whether podmend may be the cause.
+    pub fn add_failed(&mut self, live: &LivePod, setting: &Setting<'_>, only_if_clear: bool, now: Timestamp) -> bool {
+        let Assessment { pod, next, .. } = Assessment::new(live, setting.baseline, &setting.cx);
+        let mut failures = start::failures(live, &pod, &Record::of(&pod), &[], now);
+        failures.retain(|failure| failure.would_recur(&next) && !(only_if_clear && failure.is_only_possible()));
+        self.has_start_failure |= !failures.is_empty();
+        failures.iter().for_each(|failure| self.find(failure.finding(live)));
+        !failures.is_empty()
+    }
+
+    /// A pod that does not start is a risk if podmend may be the cause, and is named in any case.
+    fn take_start_failures(&mut self, live: &LivePod, pod: &Pod, now: Timestamp) {
+        let failures = start::failures(live, pod, &Record::of(pod), &[], now);
+        self.has_start_failure |= !failures.is_empty();
+        failures.iter().for_each(|failure| self.find(failure.finding(live)));
+        for status in live.statuses().filter(|_| failures.is_empty()) {
+            if let Some(reason) = start::stuck(status) {
+                let container = text::name(&status.name);
+                self.note(format!(
+                    "container {container} does not run ({reason}), and nothing that podmend gave it explains that"
+                ));
+            }
+        }
+    }
+
+    /// Works out what would replace a live pod that fails the level.
+    fn take_failing(&mut self, live: &LivePod, assessment: &Assessment) {
+        self.failing_pods += 1;
+        let pod = format!("the pod {}", live.name());
+        match NotEvictable::of(&assessment.pod) {
+            Some(reason) => self.manual_step = Some(reason.remedy(&pod)),
+            None if assessment.stale.is_empty() => {
+                self.manual_step = Some(format!("kubectl delete pod {} -n {}", live.name(), self.namespace));
+            }
+            None => self.needs_rollout = true,
+        }
     }
 
     /// Takes in a live pod, and the pod that its owner would submit again.
-    pub fn add_live(&mut self, live: &LivePod, setting: &Setting<'_>) {
+    pub fn add_live(&mut self, live: &LivePod, setting: &Setting<'_>, time: Timestamp) {
         let cx = &setting.cx;
         let now = Assessment::new(live, setting.baseline, cx);
         let differs = cx.as_enforced().enforced != cx.enforced
@@ -267,12 +331,14 @@ impl Row {
         let enforced = later.as_ref().unwrap_or(&now);
 
         self.pods += 1;
+        self.is_opted_in = setting.mends;
+        self.take_start_failures(live, &now.pod, time);
+        self.demand.add(&now.pod, &enforced.next.pod, None, &cx.limit_ranges);
         let passes_alone = self.take_next(&enforced.authored, &enforced.next, Some((live, &now.pod)), setting);
         let counts = |finding: &&Finding| finding.kind != Kind::Withheld || differs;
         now.findings.iter().chain(&now.next.findings).filter(counts).for_each(|finding| self.find(finding.clone()));
         let has_template = now.pod.owner().is_some_and(|owner| WorkloadKind::of(owner).is_some());
         for (place, _) in now.next.pod.containers().filter(|(_, container)| container.lost && !has_template) {
-            self.verdict = self.verdict.max(Verdict::AtRisk);
             self.find(Finding::new(
                 Kind::Risk,
                 now.next.pod.field(place, &Key::default()),
@@ -281,7 +347,9 @@ impl Row {
             ));
         }
         let fails = enforced.verdict != Verdict::Passes;
-        self.failing_pods += usize::from(fails);
+        if fails {
+            self.take_failing(live, &now);
+        }
         if fails || !passes_alone && (!setting.mends || differs) {
             self.verdict = self.verdict.max(Verdict::Mendable);
         }
@@ -302,30 +370,29 @@ impl Row {
 
     /// The images whose user is still to be found.
     pub fn images_to_ask(&self, for_suggestions: bool) -> impl Iterator<Item = &Image> {
-        let matters = move |known: &Undeclared| known.unvouched || known.assumed || for_suggestions;
-        self.undeclared
-            .iter()
-            .filter(move |(_, known)| matters(known) && (known.reported.is_none() || known.assumed) && !known.proven)
-            .map(|((_, image), _)| image)
+        let matters = move |container: &Undeclared| container.basis != Basis::None || for_suggestions;
+        let asked = self.undeclared.iter().filter(move |(_, container)| matters(container) && container.needs_image());
+        asked.map(|((_, image), _)| image)
     }
 
     /// Settles the verdict, now that the images' users are known.
     pub fn conclude(&mut self, users: &HashMap<Image, User>, baseline: &Baseline) {
         let mut risks = Vec::new();
-        for ((name, image), known) in self.undeclared.clone() {
-            let Some((message, remedy)) = known.risk(&image, users.get(&image)) else { continue };
-            let is_certain =
-                known.reported == Some(0) || matches!(users.get(&image), Some(User::Root | User::Name { .. }));
-            if known.unvouched && self.verdict != Verdict::Blocked {
-                risks.push(Finding::new(Kind::Risk, &known.field, message, remedy).caused_by(Some(&name)));
-            } else if known.assumed && is_certain {
-                self.has_false_assumption = true;
-                self.note(format!("assumeNonRoot is wrong for {}, which {message}", text::name(&name)));
-            }
+        for ((name, image), container) in self.undeclared.iter().filter(|_| self.verdict != Verdict::Blocked) {
+            let evidence = Evidence::new(Some(container), image, users.get(image));
+            let message = match (container.basis, evidence.starts()) {
+                (Basis::Enforcement, None | Some(false)) => evidence.risk(image),
+                (Basis::Assumption, Some(false)) => {
+                    format!("assumeNonRoot is wrong for {}, which {}", text::name(name), evidence.risk(image))
+                }
+                _ => continue,
+            };
+            risks.push(
+                Finding::new(Kind::Risk, &container.field, message, evidence.remedy(image)).caused_by(Some(name)),
+            );
         }
-        if let Some(specimen) = self.specimens.first().filter(|_| !risks.is_empty()) {
+        if let Some(specimen) = self.specimens.first() {
             mend::advise(&mut risks, &specimen.pod, baseline, &self.namespace);
-            self.verdict = self.verdict.max(Verdict::AtRisk);
         }
         risks.into_iter().for_each(|risk| self.find(risk));
         self.findings.sort_by_key(|finding| (finding.kind != Kind::Blocker, finding.kind != Kind::Risk));
@@ -334,7 +401,8 @@ impl Row {
                 self.stale.len().checked_sub(4).map_or_else(String::new, |more| format!(", and {} more", more + 1));
             let fields = self.stale.iter().take(3).cloned().collect::<Vec<_>>().join(", ");
             self.note(format!(
-                "a restart would change {} of {}: {fields}{more}",
+                "{}a restart would change {} of {}: {fields}{more}",
+                if self.is_opted_in { "" } else { "once podmend mends the namespace, " },
                 self.pods_needing_restart,
                 text::count(self.pods, "pod")
             ));

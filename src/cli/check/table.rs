@@ -1,9 +1,9 @@
 //! The report for a person.
 
+use super::gather::Gathered;
 use super::row::Row;
 use crate::assess::Verdict;
 use crate::cli::output::{BOLD, DIM, Page, RED, YELLOW, colour_of, paint};
-use crate::cli::survey::Gap;
 use crate::finding::{Finding, Kind};
 use crate::text;
 
@@ -36,7 +36,8 @@ fn table(rows: &[Row], live: bool, page: &mut Page) {
 fn details(row: &Row, page: &mut Page) {
     page.plain("");
     let file = row.file.as_ref().map(|file| format!(" in {file}")).unwrap_or_default();
-    page.line(BOLD, &format!("{}{file}", row.title()));
+    let template = row.template.as_ref().map(|path| format!(" ({path})")).unwrap_or_default();
+    page.line(BOLD, &format!("{}{template}{file}", row.title()));
     for alike in row.findings.chunk_by(|a: &Finding, b: &Finding| a.remedy == b.remedy) {
         for finding in alike {
             page.line(if finding.kind == Kind::Blocker { RED } else { YELLOW }, &format!("  {}", finding.line()));
@@ -46,7 +47,8 @@ fn details(row: &Row, page: &mut Page) {
     row.notes.iter().for_each(|note| page.line(DIM, &format!("  note: {note}")));
 }
 
-pub fn report<'a>(rows: &[Row], gaps: impl IntoIterator<Item = &'a Gap>, live: bool, conclusion: &str) -> Page {
+pub fn report(gathered: &Gathered, live: bool, conclusion: &str) -> Page {
+    let Gathered { rows, gaps, not_judged, warnings, .. } = gathered;
     let mut page = Page::default();
     if !rows.is_empty() {
         table(rows, live, &mut page);
@@ -58,6 +60,8 @@ pub fn report<'a>(rows: &[Row], gaps: impl IntoIterator<Item = &'a Gap>, live: b
     for gap in gaps {
         page.line(RED, &format!("Could not read {} in {}.", gap.resource, gap.namespace));
     }
+    not_judged.iter().for_each(|resource| page.line(YELLOW, &format!("Not judged: {resource}.")));
+    warnings.iter().for_each(|warning| page.line(YELLOW, &format!("Warning: {warning}.")));
     page.line(BOLD, conclusion);
     page
 }

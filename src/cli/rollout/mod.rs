@@ -21,6 +21,7 @@ use super::{Global, Status, program};
 use crate::assess::{Assessment, LivePod};
 use crate::baseline::Baseline;
 use crate::cluster::{self, owners::Owners};
+use crate::memory::Overrides;
 use crate::mend::Context;
 use crate::namespace::is_off_limits;
 use crate::{names, text};
@@ -90,18 +91,12 @@ fn is_confirmed(count: usize) -> Result<bool> {
 }
 
 impl Rollout<'_> {
-    fn context(&self) -> Context<'_> {
-        Context::new(
-            self.namespace,
-            self.survey.policy(self.namespace).enforced,
-            self.baseline.level,
-            self.survey.facts.version(self.namespace),
-        )
+    fn context<'a>(&self, live: &'a LivePod) -> Context<'a> {
+        self.survey.facts.context_for_live(&self.baseline, live, Overrides::default())
     }
 
     fn assess(&self, live: &LivePod) -> Assessment {
-        let fragments = self.survey.facts.fragments(&self.baseline, &live.view(), self.namespace, None);
-        Assessment::new(live, &self.baseline, &Context { fragments: &fragments, ..self.context() })
+        Assessment::new(live, &self.baseline, &self.context(live))
     }
 
     /// Shows the plan. Returns the steps to take, and whether a pod is left that should not be.
@@ -142,7 +137,8 @@ impl Rollout<'_> {
         say(RED, &format!("Stopped at {name}: {}. No further pod was touched.", reason.trim_end_matches('.')))?;
         if was_evicted {
             let namespace = self.namespace;
-            let unenforce = if self.context().enforced { format!(" {}-", names::ENFORCE) } else { String::new() };
+            let unenforce =
+                if self.survey.policy(namespace).enforced { format!(" {}-", names::ENFORCE) } else { String::new() };
             say(
                 BOLD,
                 &format!(
@@ -190,6 +186,7 @@ pub(super) async fn run(args: &Args, global: &Global) -> Result<Status> {
     let (named, namespace) = (global.named_baseline()?, args.namespace.as_str());
     let cluster = Cluster::connect(global).await?;
     let baseline = cluster.baseline(named);
+    cluster.edited.iter().for_each(|edited| output::warn(&edited.warning));
     let survey = Survey::take(&cluster, Some(namespace.to_owned()), &baseline).await?;
     if let Some(gap) = survey.gaps.first() {
         bail!("cannot read {} in {namespace}, so it is not known what is safe to evict", gap.resource);

@@ -52,6 +52,10 @@ fn failure(live: &LivePod) -> Option<String> {
     const HOPELESS: [&str; 4] =
         ["CreateContainerConfigError", "CrashLoopBackOff", "InvalidImageName", "ErrImageNeverPull"];
     if live.is_finished() {
+        let pod = live.view();
+        if let Some(failure) = start::failures(live, &pod, &Record::of(&pod), &[], Timestamp::now()).first() {
+            return Some(failure.note(live));
+        }
         return Some(format!(
             "it has ended: {}",
             live.status.message.as_deref().or(live.status.phase.as_deref()).unwrap_or_default()
@@ -68,7 +72,10 @@ fn failure(live: &LivePod) -> Option<String> {
                 waiting.message.as_deref().unwrap_or("see its log")
             )
         };
-        Some(start::failure(live, &pod, &Record::of(&pod), status, false).unwrap_or_else(plain))
+        Some(
+            start::of_container(&pod, &Record::of(&pod), status, false)
+                .map_or_else(plain, |failure| failure.note(live)),
+        )
     })
 }
 

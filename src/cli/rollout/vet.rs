@@ -6,6 +6,7 @@ use kube::api::{Api, ApiResource, DynamicObject};
 use serde_json::Value;
 
 use super::Rollout;
+use crate::assess::replacement::NotEvictable;
 use crate::assess::{Assessment, LivePod, Stale, ignored, ratchet};
 use crate::cli::survey;
 use crate::cluster::{self, call};
@@ -29,18 +30,6 @@ impl Left {
             Self::Because(reason) => reason,
         }
     }
-}
-
-/// Why no pod of this kind is ever evicted.
-fn never(pod: &Pod) -> Option<Left> {
-    let reason = match pod.owner().filter(|owner| owner.controller) {
-        _ if pod.is_ignored() => "it is annotated podmend.io/ignore",
-        None => "nothing would recreate it",
-        Some(owner) if WorkloadKind::of(owner).is_some_and(|kind| kind.kind == "Job") => "it is a Job's pod",
-        Some(_) if pod.spec.runs_once() => "it runs once, so nothing may recreate it",
-        Some(_) => return None,
-    };
-    Some(Left::ByDesign(reason))
 }
 
 /// Whether the owner would make the replacement from a template that this pod was not made from.
@@ -109,8 +98,8 @@ impl Rollout<'_> {
 
     /// Why a pod is to be left, going by a dry run of its replacement on the API server.
     pub(super) async fn vet(&mut self, live: &LivePod, assessment: &Assessment) -> Result<Option<Left>> {
-        if let Some(left) = never(&assessment.pod) {
-            return Ok(Some(left));
+        if let Some(reason) = NotEvictable::of(&assessment.pod) {
+            return Ok(Some(Left::ByDesign(reason.reason())));
         }
         let left = |reason: String| Ok(Some(Left::Because(reason)));
         let submitted = match self.next_pod(live, assessment).await? {
@@ -139,7 +128,7 @@ impl Rollout<'_> {
                 text::name(&container.image)
             ));
         }
-        let cx = self.context();
+        let cx = self.context(live);
         let violations = |pod| standards::check(pod, cx.level, cx.version);
         if let Some(added) = ratchet::added(&violations(&new.pod), &violations(old)).first() {
             return left(format!("its replacement would be worse: {}", added.line()));

@@ -2,19 +2,27 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use jiff::{SignedDuration, Timestamp};
+use tokio::time::Instant;
+
 use super::loops::Loops;
 use super::notes;
 use crate::assess::drift::{self, Drift};
-use crate::assess::{Assessment, LivePod, resize, start};
+use crate::assess::start::{self, StartFailure, Symptom};
+use crate::assess::{Assessment, LivePod, Verdict, resize};
 use crate::cluster::owners::Owners;
 use crate::controller::Shared;
 use crate::controller::digest::{Digest, History, Images, Strings};
 use crate::controller::resize::{Attempt, Resizer};
 use crate::events::{Held, Reason, Report, Subject};
-use crate::mend::{Change, Context, Record};
+use crate::memory::Overrides;
+use crate::mend::{Change, Record};
 use crate::namespace::Policy;
 use crate::pod::Pod;
 use crate::workload::{Workload, WorkloadKind};
+
+/// How long after its creation a failed pod still counts. A ReplicaSet or a Job leaves such pods lying.
+const FAILED_POD_LIFETIME: SignedDuration = SignedDuration::from_mins(15);
 
 pub(super) struct Ledger<'a> {
     shared: &'a Shared,
@@ -26,6 +34,8 @@ pub(super) struct Ledger<'a> {
     owners: Owners,
     loops: Loops,
     pub resizer: Resizer,
+    /// Namespaces to list again, and when: time alone can end a failure to start, and no watch reports that.
+    pub rechecks: HashMap<String, Instant>,
 }
 
 fn version_of(live: &LivePod) -> u64 {
@@ -42,6 +52,7 @@ impl<'a> Ledger<'a> {
             owners: Owners::new(shared.client.clone()),
             loops: Loops::new(),
             resizer: Resizer::new(),
+            rechecks: HashMap::new(),
         }
     }
 
@@ -65,6 +76,13 @@ impl<'a> Ledger<'a> {
                 shared.metrics.pods.remove(&labels);
             }
         }
+        if digest.is_not_starting {
+            let (gauge, labels) = (&shared.metrics.pods_not_starting, [("namespace", digest.namespace.to_string())]);
+            let before = gauge.get_or_create(&labels).inc_by(step);
+            if before + step == 0 {
+                gauge.remove(&labels);
+            }
+        }
     }
 
     fn remove(&mut self, uid: &str) -> Option<Digest> {
@@ -86,15 +104,14 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    fn assess(&self, live: &LivePod, policy: &Policy) -> Assessment {
+    fn assess(&self, live: &LivePod) -> Assessment {
         let (baseline, namespace) = (self.shared.memory.baseline(), live.namespace());
-        let pod = if baseline.sources.is_empty() { Pod::default() } else { live.view() };
         let facts = self.shared.memory.facts();
-        let fragments = facts.fragments(&baseline, &pod, namespace, None);
-        let is_blind = facts.catalog.unread(&baseline.sources, &pod, namespace).is_some();
-        let cx = Context::new(namespace, policy.enforced, baseline.level, facts.version(namespace));
+        let cx = facts.context_for_live(&baseline, live, Overrides::default());
+        let is_blind =
+            !baseline.sources.is_empty() && facts.catalog.unread(&baseline.sources, &live.view(), namespace).is_some();
         drop(facts);
-        let mut assessment = Assessment::new(live, &baseline, &Context { fragments: &fragments, ..cx });
+        let mut assessment = Assessment::new(live, &baseline, &cx);
         // Without its source, what a pod should have is not known, and the defaults would seem right.
         assessment.stale.retain(|_| !is_blind);
         assessment
@@ -102,7 +119,7 @@ impl<'a> Ledger<'a> {
 
     /// Resizes a pod if that is wanted and has not been tried. Returns `None` if a newer version is on its way.
     async fn resize(&mut self, live: LivePod, policy: &Policy, history: &mut History) -> Option<(LivePod, Assessment)> {
-        let (assessment, baseline) = (self.assess(&live, policy), self.shared.memory.baseline());
+        let (assessment, baseline) = (self.assess(&live), self.shared.memory.baseline());
         if !baseline.resize_in_place || !policy.mends() || assessment.next.is_silent() {
             return Some((live, assessment));
         }
@@ -113,7 +130,7 @@ impl<'a> Ledger<'a> {
             Attempt::Made(resized) => {
                 history.tried.extend(changes.iter().map(Change::summary));
                 Some(resized.map_or((live, assessment), |resized| {
-                    let assessment = self.assess(&resized, policy);
+                    let assessment = self.assess(&resized);
                     (*resized, assessment)
                 }))
             }
@@ -164,6 +181,46 @@ impl<'a> Ledger<'a> {
         held.into()
     }
 
+    fn recheck(&mut self, namespace: &str, after: SignedDuration) {
+        let due = Instant::now() + after.unsigned_abs();
+        self.rechecks.entry(namespace.to_owned()).and_modify(|known| *known = due.min(*known)).or_insert(due);
+    }
+
+    /// A pod that has ended matters only if it never started, and only while its successor would fail the same way.
+    fn observe_finished(&mut self, live: &LivePod, policy: &Policy) {
+        let (old, now) = (self.remove(live.uid()).unwrap_or_default(), Timestamp::now());
+        let age = live.metadata.creation_timestamp.as_ref().map(|created| now.duration_since(created.0));
+        if !live.has_failed() || !policy.mends() || age >= Some(FAILED_POD_LIFETIME) {
+            return;
+        }
+        let Assessment { pod, next, .. } = self.assess(live);
+        let steady = old.history.as_ref().map_or(&[][..], |history| &history.steady);
+        let mut failures = start::failures(live, &pod, &Record::of(&pod), steady, now);
+        // Jobs fail for many reasons of their own.
+        failures.retain(|failure| failure.would_recur(&next) && !failure.is_only_possible() && !next.is_silent());
+        if failures.is_empty() {
+            return;
+        }
+        self.recheck(live.namespace(), FAILED_POD_LIFETIME);
+        let notes: Vec<_> = notes::start_failed(live, &failures).collect();
+        // A StatefulSet deletes a failed pod at once, before a standing report would be written.
+        if let Some(owner) = pod.owner().filter(|_| !old.is_not_starting) {
+            let owner = Subject::new(live.namespace(), owner.clone());
+            notes.iter().for_each(|(reason, note)| self.shared.events.send(Report::new(&owner, *reason, note)));
+        }
+        let digest = Digest {
+            namespace: self.strings.share(live.namespace()),
+            version: version_of(live),
+            listing: self.listing,
+            verdict: Some(Verdict::AtRisk),
+            is_not_starting: true,
+            _held: self.hold(live, &pod, notes),
+            ..Digest::default()
+        };
+        Self::count(self.shared, &digest, 1);
+        self.digests.insert(live.uid().into(), digest);
+    }
+
     /// Takes in one version of a pod. It `is_news` if it came from the watch and not from a list.
     pub async fn observe(&mut self, live: LivePod, is_news: bool) {
         if let Some(digest) = self.digests.get_mut(live.uid()) {
@@ -175,10 +232,13 @@ impl<'a> Ledger<'a> {
         if live.is_terminating() {
             return self.depart(&live).await;
         }
-        let Some(policy) = self.policy(live.namespace()).filter(|_| !live.is_finished()) else {
+        let Some(policy) = self.policy(live.namespace()) else {
             self.remove(live.uid());
             return;
         };
+        if live.is_finished() {
+            return self.observe_finished(&live, &policy);
+        }
         let is_new = !self.digests.contains_key(live.uid());
         let mut history =
             self.digests.get(live.uid()).and_then(|digest| digest.history.as_deref().cloned()).unwrap_or_default();
@@ -197,13 +257,13 @@ impl<'a> Ledger<'a> {
             history.birth = self.loops.arrive(&mut self.owners, owner).await;
         }
 
-        let mut notes = Vec::new();
+        let (mut notes, mut failures) = (Vec::new(), Vec::new());
         if !pod.is_ignored() {
             notes.extend(notes::unreconciled(&assessment));
         }
         if policy.mends() {
             self.track_drift(&live, pod, &old.images, &mut history).await;
-            let now = jiff::Timestamp::now();
+            let now = Timestamp::now();
             for status in live.statuses().filter(|status| status.restart_count > 0) {
                 if !history.steady.contains(&status.name) && start::has_been_steady(&live, status, now) {
                     history.steady.push(status.name.clone());
@@ -213,21 +273,21 @@ impl<'a> Ledger<'a> {
         if policy.mends() && !pod.is_ignored() {
             let images = history.drift.iter().filter(|drift| drift.old.as_ref() != Some(&drift.new));
             let drifts: Vec<Drift> = images.cloned().chain(drift::requests(&live, pod)).collect();
-            notes.extend(notes::restart_needed(&live, &assessment).chain(notes::drifted(&live, &drifts)));
-            for status in live.statuses() {
-                let steady = history.steady.contains(&status.name)
-                    || start::has_been_steady(&live, status, jiff::Timestamp::now());
-                notes.extend(
-                    start::failure(&live, pod, &record, status, steady).map(|note| (Reason::StartFailed, note)),
-                );
-            }
+            notes.extend(notes::restart_needed(&live, &assessment, &policy).chain(notes::drifted(&live, &drifts)));
+            failures = start::failures(&live, pod, &record, &history.steady, Timestamp::now());
+            notes.extend(notes::start_failed(&live, &failures));
         }
+        if failures.iter().any(|failure: &StartFailure| failure.symptom == Symptom::Restarted) {
+            self.recheck(live.namespace(), start::STEADY);
+        }
+        let verdict = if failures.is_empty() { assessment.verdict } else { assessment.verdict.max(Verdict::AtRisk) };
 
         let digest = Digest {
             namespace: self.strings.share(live.namespace()),
             version: version_of(&live),
             listing: self.listing,
-            verdict: (!pod.is_ignored()).then_some(assessment.verdict),
+            verdict: (!pod.is_ignored()).then_some(verdict),
+            is_not_starting: !failures.is_empty(),
             images: Images::of(pod, &mut self.strings),
             churning,
             _held: self.hold(&live, pod, notes),

@@ -80,7 +80,7 @@ impl Loops {
         birth: Option<Birth>,
     ) {
         // Evictions, preemptions and lost nodes are not the owner's doing.
-        if live.condition("DisruptionTarget").is_some() {
+        if live.is_disrupted() {
             return;
         }
         let (uid, now) = (&owner.object.uid, Instant::now());

@@ -49,7 +49,11 @@ pub(super) async fn run(shared: &Shared) {
     let (mut pending, mut due) = (BTreeSet::new(), Instant::now());
     loop {
         let resume = ledger.resizer.postponed.as_ref().map(|(at, _)| *at);
+        let recheck = ledger.rechecks.values().min().copied();
         tokio::select! {
+            () = sleep_until(recheck.unwrap_or(due)), if recheck.is_some() => {
+                pending.extend(ledger.rechecks.extract_if(|_, at| Some(*at) <= recheck).map(|(namespace, _)| namespace));
+            }
             () = sleep_until(resume.unwrap_or(due)), if resume.is_some() => {
                 pending.extend(ledger.resizer.postponed.take().into_iter().flat_map(|(_, namespaces)| namespaces));
             }

@@ -1,8 +1,11 @@
 //! The wording of Events about a live pod.
 
 use crate::assess::drift::{Drift, MANAGER};
+use crate::assess::replacement::NotEvictable;
+use crate::assess::start::{StartFailure, Symptom};
 use crate::assess::{Assessment, LivePod, Stale};
 use crate::events::{self, Reason};
+use crate::namespace::Policy;
 
 type Note = (Reason, String);
 
@@ -14,11 +17,25 @@ pub(super) fn unreconciled(assessment: &Assessment) -> impl Iterator<Item = Note
     with(Reason::Unreconciled, events::notes(&assessment.findings))
 }
 
-pub(super) fn restart_needed(live: &LivePod, assessment: &Assessment) -> impl Iterator<Item = Note> + use<> {
-    let remedy = match assessment.pod.owner() {
-        Some(_) => format!(". Remedy: `podmend rollout -n {}`.", live.namespace()),
-        None => ". Remedy: create the pod again; nothing else would.".to_owned(),
+/// A container that is running again gets no Event until it crashes again.
+pub(super) fn start_failed(live: &LivePod, failures: &[StartFailure]) -> impl Iterator<Item = Note> + use<> {
+    let current = failures.iter().filter(|failure| failure.symptom != Symptom::Restarted);
+    with(Reason::StartFailed, current.map(|failure| failure.note(live)).collect())
+}
+
+pub(super) fn restart_needed(
+    live: &LivePod,
+    assessment: &Assessment,
+    policy: &Policy,
+) -> impl Iterator<Item = Note> + use<> {
+    let remedy = match NotEvictable::of(&assessment.pod) {
+        _ if policy.enforced && assessment.next.is_blocked() => {
+            "resolve its Unreconciled Events first, since a new pod would be refused".to_owned()
+        }
+        Some(reason) => reason.remedy("the pod"),
+        None => format!("`podmend rollout -n {}`", live.namespace()),
     };
+    let remedy = format!(". Remedy: {remedy}.");
     let mut notes = events::listed("A new pod would differ: ", assessment.stale.iter().map(Stale::summary), &remedy);
     let resized_by_podmend = (live.metadata.managed_fields.iter().flatten())
         .any(|entry| entry.manager.as_deref() == Some(MANAGER) && entry.subresource.as_deref() == Some("resize"));

@@ -1,0 +1,68 @@
+//! Whether anything would recreate a pod, and what replaces it if `podmend rollout` does not.
+
+use crate::pod::Pod;
+use crate::text;
+use crate::workload::WorkloadKind;
+
+/// Why `podmend rollout` never evicts a pod.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum NotEvictable {
+    Ignored,
+    NoController,
+    Job,
+    RunsOnce,
+}
+
+impl NotEvictable {
+    pub fn of(pod: &Pod) -> Option<Self> {
+        match pod.owner().filter(|owner| owner.controller) {
+            _ if pod.is_ignored() => Some(Self::Ignored),
+            None => Some(Self::NoController),
+            Some(owner) if WorkloadKind::of(owner).is_some_and(|kind| kind.kind == "Job") => Some(Self::Job),
+            Some(_) => pod.spec.runs_once().then_some(Self::RunsOnce),
+        }
+    }
+
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::Ignored => "it is annotated podmend.io/ignore",
+            Self::NoController => "nothing would recreate it",
+            Self::Job => "it is a Job's pod",
+            Self::RunsOnce => "it runs once, so nothing may recreate it",
+        }
+    }
+
+    /// What to do in place of a rollout. `pod` is "the pod", with or without its name.
+    pub fn remedy(self, pod: &str) -> String {
+        match self {
+            Self::Ignored => format!("remove the annotation podmend.io/ignore from {pod}"),
+            Self::NoController => format!("create {pod} again; nothing else would"),
+            Self::Job | Self::RunsOnce => format!("let {pod} finish; the next one is mended"),
+        }
+    }
+}
+
+/// How to change the template of a workload, which is when podmend mends it again.
+pub fn change_template(kind: &str, name: &str, namespace: &str) -> String {
+    match kind {
+        "Deployment" | "StatefulSet" | "DaemonSet" => {
+            let target = text::shell_word(&format!("{}/{name}", kind.to_lowercase())).into_owned();
+            format!("run `kubectl rollout restart {target} -n {}`", text::shell_word(namespace))
+        }
+        "Job" => "create the Job again, or change its CronJob's template, for example by an annotation".to_owned(),
+        _ => format!("change the {kind}'s template, for example by an annotation"),
+    }
+}
+
+/// The same, for the workload that made a pod.
+pub fn change_template_of(pod: &Pod, namespace: &str) -> String {
+    let Some(owner) = pod.owner() else {
+        return "create the pod again from a manifest that has no podmend.io/injected annotation".to_owned();
+    };
+    // A Deployment names a ReplicaSet after itself and the hash of its template.
+    let hash = pod.metadata.labels.get("pod-template-hash").filter(|_| owner.kind == "ReplicaSet");
+    match hash.and_then(|hash| owner.name.strip_suffix(hash)?.strip_suffix('-')) {
+        Some(deployment) => change_template("Deployment", deployment, namespace),
+        None => change_template(&owner.kind, &owner.name, namespace),
+    }
+}

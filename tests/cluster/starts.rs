@@ -1,0 +1,149 @@
+//! A mended pod that does not run never counts as a success.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::check::row;
+use crate::controller::reported;
+use crate::kubelet::{crashed, refused, running};
+use crate::support::install::{self, install};
+use crate::support::plane::{ENFORCE, MEND, Plane};
+use crate::support::process::{program, run};
+use crate::support::{deployment, pod, until, wait, yaml};
+use crate::{MENDABLE, UNDECLARED, assert_has, pool};
+
+fn check(plane: &Plane, namespace: &str) -> Value {
+    plane.podmend("admin", &format!("check -n {namespace} --offline -o json"), "").json()
+}
+
+fn is_safe(report: &Value) -> bool {
+    report["namespaces"][0]["safeToEnforce"] == true
+}
+
+#[test]
+fn a_container_that_does_not_start_is_at_risk_in_check_and_in_the_metrics_until_it_does() {
+    let plane = pool::plane();
+    let replica = install(&plane, "assumeNonRoot: true", "");
+    wait("podmend leads", || replica.metric("leader") == 1.0);
+    let mut restarted = crashed("app", "00:00:03");
+    restarted["containerStatuses"][0]["state"] =
+        running(&pod("app", UNDECLARED))["containerStatuses"][0]["state"].take();
+    for status in [refused("app"), crashed("app", "00:00:03"), restarted] {
+        let ns = plane.namespace(&[MEND]);
+        let stored = plane.create(&ns, &pod("app", UNDECLARED), "").ok();
+        plane.set_status(&ns, "app", &status).ok();
+        let report = check(&plane, &ns);
+        assert_eq!((&row(&report, "app")["verdict"], is_safe(&report)), (&json!("at-risk"), false), "{status}");
+        assert_has(&row(&report, "app")["findings"].to_string(), "the pod app does not start");
+        let pods = |verdict| replica.metric(&format!("pods{{namespace=\"{ns}\",verdict=\"{verdict}\"}}"));
+        let not_starting = || replica.metric(&format!("pods_not_starting{{namespace=\"{ns}\"}}"));
+        wait("it is counted", || (pods("at-risk"), not_starting()) == (1.0, 1.0));
+
+        plane.set_status(&ns, "app", &running(&stored)).ok();
+        assert!(is_safe(&check(&plane, &ns)));
+        wait("it passes", || (pods("passes"), not_starting()) == (1.0, 0.0));
+    }
+}
+
+#[test]
+fn a_pod_that_does_not_run_for_a_reason_of_its_own_is_named() {
+    let plane = pool::plane();
+    let ns = plane.namespace(&[]);
+    plane.create(&ns, &pod("db", MENDABLE), "").ok();
+    plane.set_status(&ns, "db", &crashed("db", "00:00:03")).ok();
+    let report = check(&plane, &ns);
+    assert_eq!(row(&report, "db")["verdict"], "mendable");
+    assert_has(&row(&report, "db")["notes"].to_string(), "container db does not run (CrashLoopBackOff)");
+}
+
+#[test]
+fn a_pod_that_the_kubelet_rejects_or_that_fits_no_node_gives_start_failed() {
+    let plane = pool::plane();
+    let sysctl = "defaults: {pod: {securityContext: {sysctls: [{name: net.ipv4.tcp_syncookies, value: '1'}]}}}";
+    let replica = install(&plane, sysctl, "");
+    let ns = plane.namespace(&[MEND]);
+    let failed = |reason: &str| json!({"phase": "Failed", "reason": reason, "message": "Pod was rejected"});
+    let unschedulable = yaml(
+        "conditions: [{type: PodScheduled, status: 'False', reason: Unschedulable, message: '0/1 nodes are available: 1 Insufficient memory.'}]",
+    );
+    for (name, status, cause) in [
+        ("evicted", failed("Evicted"), ""),
+        ("sysctl", failed("SysctlForbidden"), "reason SysctlForbidden. Cause (certain): securityContext.sysctls="),
+        ("cpu", failed("OutOfcpu"), "Cause (likely): containers[db].resources.requests.cpu=10m"),
+        ("armor", failed("AppArmor"), "No field that podmend injected is known to cause that"),
+        ("room", unschedulable, "No node has enough memory for the pod"),
+    ] {
+        plane.create(&ns, &pod(name, MENDABLE), "").ok();
+        plane.set_status(&ns, name, &status).ok();
+        if !cause.is_empty() {
+            plane.note(&ns, "StartFailed", &format!("Pod/{name}"), cause);
+            assert_eq!(row(&check(&plane, &ns), name)["verdict"], "at-risk");
+        }
+    }
+    assert_eq!(reported(&plane, &ns, "StartFailed"), ["armor", "cpu", "room", "sysctl"]);
+
+    let note = plane.note(&ns, "StartFailed", "Pod/sysctl", "");
+    install::reload(
+        &plane,
+        &replica,
+        &format!("{sysctl}\nrules: [{}]", &note[note.find(r#"{"name":"start"#).unwrap()..]),
+    );
+    assert!(plane.dry_run(&ns, &pod("next", MENDABLE)).ok()["spec"]["securityContext"]["sysctls"].is_null());
+    wait("the failed pod no longer counts", || !check(&plane, &ns).to_string().contains("SysctlForbidden"));
+}
+
+#[test]
+fn a_rejected_pod_counts_only_until_its_replacement_runs() {
+    let plane = pool::plane();
+    let _podmend = install(&plane, "", "");
+    let ns = plane.namespace(&[MEND]);
+    plane.apply(&ns, &deployment("web", 1, &pod("db", MENDABLE))).ok();
+    let pending =
+        || until("there is a new pod", || plane.pods(&ns).into_iter().find(|pod| pod["status"]["phase"] == "Pending"));
+    let set_status =
+        |pod: &Value, status: &Value| plane.set_status(&ns, pod["metadata"]["name"].as_str().unwrap(), status).ok();
+    set_status(&pending(), &json!({"phase": "Failed", "reason": "OutOfmemory"}));
+    plane.note(&ns, "StartFailed", "Deployment/web", "OutOfmemory");
+    let second = pending();
+    assert_eq!(row(&check(&plane, &ns), "web")["verdict"], "at-risk");
+    set_status(&second, &running(&second));
+    assert_eq!(row(&check(&plane, &ns), "web")["verdict"], "passes");
+}
+
+#[test]
+fn a_debug_container_in_a_copy_of_a_pod_draws_a_warning() {
+    let plane = pool::plane();
+    let _podmend = install(&plane, "", "");
+    let ns = plane.namespace(&[MEND, ENFORCE]);
+    assert_eq!(plane.create(&ns, &yaml(&crate::support::read("tests/faults/debug-copy.yaml")), "").warnings, [""; 0]);
+    for profile in ["baseline", "restricted"] {
+        let debug = format!(
+            "debug target -n {ns} --copy-to={profile} --image=registry.invalid/root-shell:1 -c dbg --profile={profile}"
+        );
+        assert_has(&plane.kubectl(&debug, "").expect(0).err, "podmend: container dbg may not start");
+    }
+    let general =
+        plane.kubectl(&format!("debug target -n {ns} --image=shell -c general --profile=general"), "").expect(1);
+    assert_has(&general.err, "SYS_PTRACE");
+    plane.note(&ns, "Unreconciled", "Pod/target", "give `kubectl debug` the flag `--profile=restricted`");
+}
+
+#[test]
+fn a_field_that_the_server_drops_is_reported_and_asks_for_no_restart() {
+    let plane = {
+        // Before Kubernetes 1.31 there is no such gate, and the field is dropped anyway.
+        let version = run(Command::new(program("kube-apiserver")).arg("--version"), "").out;
+        let has_gate = version.split('.').nth(1).unwrap().parse::<u32>().unwrap() >= 31;
+        Plane::start(if has_gate { &["--feature-gates=SupplementalGroupsPolicy=false"] } else { &[] }, false)
+    };
+    let _podmend = install(&plane, "defaults: {pod: {securityContext: {supplementalGroupsPolicy: Strict}}}", "");
+    let ns = plane.namespace(&[MEND]);
+    assert!(
+        plane.create(&ns, &pod("db", MENDABLE), "").ok()["spec"]["securityContext"]["supplementalGroupsPolicy"]
+            .is_null()
+    );
+    let reason = if plane.minor < 33 { "drops this field, which needs v1.33" } else { "the API server dropped it" };
+    plane.note(&ns, "Unreconciled", "Pod/db", reason);
+    assert_eq!(reported(&plane, &ns, "RestartNeeded"), [""; 0]);
+}
