@@ -26,9 +26,19 @@ only_with() {
 
 "$helm" lint --strict --quiet --kube-version 1.34.0 "$deploy/chart" || fail "helm lint"
 omits caBundle
+gives 'admissions.enforcer/disabled: "true"'
+gives "runAsUser: 65532"
+omits "runAsUser: 65532" --api-versions security.openshift.io/v1
+omits "runAsGroup: 65532" --set openShift=true
 
 only_with "[pods/resize, pods/status]" --set baseline.resizeInPlace=true
 only_with "[pods/resize, pods/status]" --set-literal "baseline=resizeInPlace: true"
+only_with "[pods/resize, pods/status]" --set-literal 'baseline=resizeInPlace: "yEs"'
+only_with "[pods/resize, pods/status]" --set-literal $'baseline=---\n# empty\n---\nresizeInPlace: true'
+only_with "[pods/resize, pods/status]" --set-literal 'baseline=<<: [{level: baseline}, {resizeInPlace: true}]'
+omits pods/resize --set-literal 'baseline=resizeInPlace: "no"'
+omits pods/resize --set-literal $'baseline=resizeInPlace: false\n<<: {resizeInPlace: true}'
+omits templates.podmend.io --set-literal 'baseline=rules: [{name: r, templates: "off"}]'
 only_with '["innodbclusters"]' --set "baseline.presets={mysql-operator-sources}"
 omits innodbclusters --set "baseline.presets={mysql-operator}"
 only_with '["db.example.com"]' --set "baseline.sources[0].resource=caches.db.example.com"
@@ -54,12 +64,15 @@ only_with "inject-ca-from: test/podmend" --set certificates.certManagerIssuer.na
 omits "[secrets]" --set certificates.certManagerIssuer.name=ca
 only_with "kind: ServiceMonitor" --set serviceMonitor.enabled=true
 only_with "alert: PodmendDown" --set alerts.enabled=true
+only_with "alert: PodmendPodsNotStarting" --set alerts.enabled=true
 only_with "cidr: 10.0.0.0/8" --set "networkPolicy.enabled=true,networkPolicy.webhookFrom[0].ipBlock.cidr=10.0.0.0/8"
 
 refuses failurPolicy --set failurPolicy=Fail
 refuses failurePolicy --set failurePolicy=Deny
 refuses caValidity --set certificates.caValidity=long
 refuses "not a YAML map" --set-literal 'baseline=level = "restricted"'
+refuses "give true or false" --set-string baseline.resizeInPlace=false
+refuses "more than one YAML document" --set-literal $'baseline=level: baseline\n---\nresizeInPlace: true'
 refuses plural.group --set "baseline.sources[0].resource=secrets"
 refuses plural.group --set "baseline.sources[0].resource=*.*"
 

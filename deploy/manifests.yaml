@@ -62,6 +62,9 @@ rules:
   - apiGroups: [""]
     resources: [pods, namespaces, replicationcontrollers]
     verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [limitranges]
+    verbs: [list, watch]
   - apiGroups: [apps]
     resources: [deployments, replicasets, statefulsets, daemonsets]
     verbs: [get, list, watch]
@@ -248,6 +251,8 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
   annotations:
     podmend.io/namespace: "podmend-system"
+    # Otherwise AKS rewrites the selectors, and the next upgrade conflicts with it.
+    admissions.enforcer/disabled: "true"
 webhooks:
 - name: pods.podmend.io
   admissionReviewVersions: [v1]
@@ -346,6 +351,35 @@ webhooks:
       operations: [CREATE]
       resources: [pods]
       scope: Namespaced
+- name: undo.podmend.io
+  admissionReviewVersions: [v1]
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+  failurePolicy: Ignore
+  reinvocationPolicy: IfNeeded
+  matchConditions:
+    - {"expression":"[[object, oldObject].map(o, (has(o.spec.jobTemplate) ? o.spec.jobTemplate : o).spec.template)].exists(t, t[0] != t[1] \u0026\u0026 'podmend.io/injected' in t[0].?metadata.?annotations.orValue({}))","name":"mended-template-changes"}
+  clientConfig:
+    service:
+      name: podmend
+      namespace: "podmend-system"
+      port: 443
+      path: /templates/undo
+  namespaceSelector:
+    matchExpressions:
+      - {key: podmend.io/mode, operator: In, values: [mend]}
+      - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, "podmend-system"]}
+  rules:
+    - apiGroups: ["apps"]
+      apiVersions: [v1]
+      operations: [UPDATE]
+      resources: [deployments, statefulsets, daemonsets, replicasets]
+      scope: Namespaced
+    - apiGroups: ["batch"]
+      apiVersions: [v1]
+      operations: [UPDATE]
+      resources: [cronjobs]
+      scope: Namespaced
 ---
 # Source: podmend/templates/webhooks.yaml
 apiVersion: admissionregistration.k8s.io/v1
@@ -357,6 +391,8 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
   annotations:
     podmend.io/namespace: "podmend-system"
+    # Otherwise AKS rewrites the selectors, and the next upgrade conflicts with it.
+    admissions.enforcer/disabled: "true"
 webhooks:
 - name: workloads.podmend.io
   admissionReviewVersions: [v1]

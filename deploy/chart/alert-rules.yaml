@@ -49,6 +49,13 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Pods in {{ $labels.namespace }} do not meet the level and cannot be mended. Run podmend check there.
+      - alert: PodmendPodsNotStarting
+        # A crashing container is up for a moment between crashes, and a StatefulSet deletes a rejected pod at once.
+        expr: max by (namespace) (max_over_time(podmend_pods_not_starting[2m])) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Pods in {{ $labels.namespace }} do not start since podmend mended them, and are at-risk. See their StartFailed Events.
       - alert: PodmendEventsDropped
         expr: sum by (cause) (increase(podmend_events_dropped_total[10m])) > 0
         for: 15m

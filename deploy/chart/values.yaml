@@ -9,6 +9,9 @@ failurePolicy: Ignore
 # Set this where the API server enforces `restricted` on namespaces that have no `enforce` label.
 enforcedByDefault: false
 
+# Leaves the user and the group to OpenShift. `helm install` detects OpenShift by itself; `helm template` cannot.
+openShift: false
+
 image:
   registry: ""
   repository: podmend

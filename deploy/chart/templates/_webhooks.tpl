@@ -4,6 +4,8 @@ labels:
   {{- include "podmend.labels" . | nindent 2 }}
 annotations:
   podmend.io/namespace: {{ .Release.Namespace | quote }}
+  # Otherwise AKS rewrites the selectors, and the next upgrade conflicts with it.
+  admissions.enforcer/disabled: "true"
   {{- if .Values.certificates.certManagerIssuer }}
   cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/podmend
   {{- end }}
@@ -13,7 +15,8 @@ annotations:
 One webhook entry. It has no caBundle: podmend or cert-manager writes that.
   root, name, path, mode
   rules          keys of podmend.webhookRules
-  enforce        operators on the namespace's `enforce` label; only mutating entries have them
+  enforce        operators on the namespace's `enforce` label
+  condition      a match condition. A mutating entry has this or `enforce`
   failurePolicy  Ignore if left out
 */}}
 {{- define "podmend.webhook" }}
@@ -22,8 +25,12 @@ One webhook entry. It has no caBundle: podmend or cert-manager writes that.
   sideEffects: NoneOnDryRun
   timeoutSeconds: 5
   failurePolicy: {{ .failurePolicy | default "Ignore" }}
-  {{- if .enforce }}
+  {{- if or .enforce .condition }}
   reinvocationPolicy: IfNeeded
+  {{- end }}
+  {{- with .condition }}
+  matchConditions:
+    - {{ toJson . }}
   {{- end }}
   clientConfig:
     service:
@@ -77,6 +84,9 @@ templates:
   - {group: batch, operations: [CREATE, UPDATE], resources: [cronjobs]}
   # A Job's template cannot change.
   - {group: batch, operations: [CREATE], resources: [jobs]}
+undo:
+  - {group: apps, operations: [UPDATE], resources: [deployments, statefulsets, daemonsets, replicasets]}
+  - {group: batch, operations: [UPDATE], resources: [cronjobs]}
 workloads:
   - {group: apps, operations: [CREATE, UPDATE], resources: [deployments, statefulsets, daemonsets]}
   - {group: batch, operations: [CREATE, UPDATE], resources: [jobs, cronjobs]}

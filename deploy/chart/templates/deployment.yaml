@@ -27,8 +27,11 @@ spec:
       terminationGracePeriodSeconds: {{ add .Values.shutdownDelaySeconds 30 }}
       securityContext:
         runAsNonRoot: true
+        {{- /* OpenShift gives each namespace its own range of IDs, and refuses any other. */}}
+        {{- if not (or .Values.openShift (.Capabilities.APIVersions.Has "security.openshift.io/v1")) }}
         runAsUser: 65532
         runAsGroup: 65532
+        {{- end }}
         seccompProfile: {type: RuntimeDefault}
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
