@@ -8,13 +8,13 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use crate::baseline::{Baseline, Syntax};
-use crate::certificates::{Serving, pki};
-use crate::memory::Memory;
 use crate::mend::{Change, Record};
 use crate::pod::Quantity;
-use crate::webhook::review::{BadRequest, Request};
-use crate::webhook::route::{ROUTES, Route};
-use crate::webhook::{self, server};
+use crate::server::cache::Memory;
+use crate::server::certificates::{Serving, pki};
+use crate::server::webhook::review::{BadRequest, Request};
+use crate::server::webhook::route::{ROUTES, Route};
+use crate::server::webhook::{self, server};
 
 /// Admission without a server.
 pub struct Admission(Memory);

@@ -3,31 +3,23 @@
 //! This crate is the `podmend` command, and [`cli::main`] is its whole public interface.
 //! `docs/architecture.md` is the guide to what is inside.
 
-// The core, which does no I/O.
+// The core, which does no I/O. Each module uses only those above it in docs/architecture.md.
 mod assess;
+mod audit;
 mod baseline;
-mod document;
-mod finding;
 mod mend;
-mod names;
-mod namespace;
 mod pod;
+mod report;
 mod standards;
-mod text;
 mod workload;
 
-// The shells around it.
-mod certificates;
+// What reads and writes files, the network and the terminal.
 pub mod cli;
 mod cluster;
-mod controller;
-mod events;
-mod files;
-mod folders;
-mod memory;
-mod metrics;
-mod registry;
-mod webhook;
+mod evidence;
+mod input;
+mod rollout;
+mod server;
 
 #[doc(hidden)]
 pub mod internals;

@@ -5,8 +5,7 @@ use serde_json::Value;
 
 use super::LivePod;
 use crate::mend::{Record, show};
-use crate::pod::{List, Place, Pod, json};
-use crate::text;
+use crate::pod::{List, Place, Pod, json, text};
 
 /// The field manager of everything that podmend writes.
 pub const MANAGER: &str = "podmend";

@@ -2,8 +2,7 @@
 
 use serde_json::Value;
 
-use crate::pod::{Quantity, json};
-use crate::text;
+use crate::pod::{Quantity, json, text};
 
 fn is_zero(value: &Value) -> bool {
     match value {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::finding::Finding;
+use crate::standards::Finding;
 
 /// What a finding is about, in parts that do not change when another part goes or a list is reordered.
 fn offences(finding: &Finding) -> Vec<String> {

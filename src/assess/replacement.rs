@@ -1,7 +1,6 @@
 //! Whether anything would recreate a pod, and what replaces it if `podmend rollout` does not.
 
-use crate::pod::Pod;
-use crate::text;
+use crate::pod::{Pod, text};
 use crate::workload::WorkloadKind;
 
 /// Why `podmend rollout` never evicts a pod.

@@ -2,10 +2,9 @@
 
 use super::{LivePod, Verdict, replacement};
 use crate::baseline::Baseline;
-use crate::finding::{Finding, Kind};
 use crate::mend::{self, Change, Context, Plan, Record, annotate, show};
-use crate::pod::{Field, Place, Pod};
-use crate::{names, standards};
+use crate::pod::{Field, Place, Pod, names};
+use crate::standards::{self, Finding, Kind};
 
 /// A difference that a restart would end.
 #[derive(Debug, Clone, PartialEq)]

@@ -8,10 +8,9 @@ use serde_json::json;
 
 use super::LivePod;
 use crate::baseline::Origin;
-use crate::finding::{Finding, Kind};
 use crate::mend::{Change, Plan, Record};
-use crate::pod::{Pod, Quantity};
-use crate::text;
+use crate::pod::{Pod, Quantity, text};
+use crate::standards::{Finding, Kind};
 
 /// A container that has run for this long has shown that it can start.
 pub const STEADY: SignedDuration = SignedDuration::from_secs(60);

@@ -26,9 +26,8 @@ pub use source::{Catalog, Fragment, FragmentId, Source};
 pub use syntax::{MAX_BYTES, Syntax};
 pub use validity::slips;
 
-use crate::pod::json;
+use crate::pod::{json, text};
 use crate::standards::Level;
-use crate::text;
 use setting::Compiler;
 
 /// A checked baseline.

@@ -10,9 +10,8 @@ use serde_json::Value;
 
 use super::format::File;
 use super::syntax::{self, Syntax};
-use crate::pod::Key;
 use crate::pod::json::{self, shown};
-use crate::text;
+use crate::pod::{Key, text};
 
 /// The built-in baseline, as a tree.
 static BUILT_IN: LazyLock<Value> = LazyLock::new(|| {

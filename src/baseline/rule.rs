@@ -7,8 +7,7 @@ use super::matching::{Matcher, Patterns};
 use super::parse::{Invalid, hint, with_value};
 use super::security::{ContainerSecurity, PodSecurity};
 use super::setting::{Compiler, Origin, Settings};
-use crate::pod::{Container, Key, Pod};
-use crate::text;
+use crate::pod::{Container, Key, Pod, text};
 
 /// An exception for some pods.
 #[derive(Debug, Clone)]

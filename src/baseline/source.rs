@@ -11,8 +11,7 @@ use super::parse::{self, Invalid, with_value};
 use super::security::PodSecurity;
 use super::setting::{self, Origin, Setting};
 use super::{rule, validity};
-use crate::pod::{Key, List, Owner, Pod, json};
-use crate::text;
+use crate::pod::{Key, List, Owner, Pod, json, text};
 
 /// A kind of resource that holds a fragment of a pod's spec.
 #[derive(Debug, Clone)]

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::parse::Invalid;
-use crate::document::{self, Census};
+use crate::input::{self, Census};
 use crate::pod::json::shown;
 
 /// The largest baseline, which is also the most that a ConfigMap holds.
@@ -59,12 +59,12 @@ fn merge(value: &mut Value) -> Result<(), Invalid> {
 
 fn read_yaml(text: &str) -> Result<Value, Invalid> {
     // serde_yaml's tree refuses a repeated key. Its parser has no limits, and refuses some of JSON's escapes.
-    let documents: Vec<serde_yaml::Value> = if document::is_json(text).map_err(unreadable)? {
+    let documents: Vec<serde_yaml::Value> = if input::is_json(text).map_err(unreadable)? {
         serde_json::Deserializer::from_str(text).into_iter().collect::<Result<_, _>>().map_err(unreadable)?
     } else {
         // Only serde_yaml can tell a tab that indents a flow list, which kubectl allows, from one that indents a block.
-        let untabbed = |error| document::vetted(&text.replace('\t', " ")).map(|_| text.to_owned()).or(Err(error));
-        let text = document::vetted(text).or_else(untabbed).map_err(unreadable)?;
+        let untabbed = |error| input::vetted(&text.replace('\t', " ")).map(|_| text.to_owned()).or(Err(error));
+        let text = input::vetted(text).or_else(untabbed).map_err(unreadable)?;
         let documents = serde_yaml::Deserializer::from_str(&text).map(serde_yaml::Value::deserialize);
         documents.collect::<Result<_, _>>().map_err(unreadable)?
     };
@@ -89,7 +89,7 @@ pub(super) fn read(bytes: &[u8], syntax: Syntax) -> Result<Value, Invalid> {
     if bytes.len() > MAX_BYTES {
         return Err(unreadable("the file is larger than the limit of 1 MiB"));
     }
-    let text = document::decode(bytes).map_err(unreadable)?;
+    let text = input::decode(bytes).map_err(unreadable)?;
     let tree = match syntax {
         Syntax::Yaml => read_yaml(&text)?,
         Syntax::Toml => read_toml::<Census>(&text).and_then(|_| read_toml(&text))?,

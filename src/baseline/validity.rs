@@ -3,8 +3,7 @@
 use serde_json::Value;
 
 use super::parse::hint;
-use crate::names;
-use crate::pod::{Key, Pod, Quantity, json};
+use crate::pod::{Key, Pod, Quantity, json, names};
 
 fn is_name(text: &str) -> bool {
     let edge = |c: char| c.is_ascii_alphanumeric();

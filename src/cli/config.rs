@@ -7,7 +7,8 @@ use anyhow::Result;
 use super::output::{self, BOLD, Page};
 use super::{Global, Status};
 use crate::baseline::{Baseline, presets};
-use crate::{document, files, text};
+use crate::input::{self, files};
+use crate::pod::text;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -48,7 +49,7 @@ pub(super) fn run(command: &Command, global: &Global) -> Result<Status> {
         }
         Command::Show => {
             let baseline = global.baseline_or_built_in()?;
-            output::print(&format!("# hash {}\n{}", baseline.hash, document::to_yaml(&baseline.tree())?))
+            output::print(&format!("# hash {}\n{}", baseline.hash, input::to_yaml(&baseline.tree())?))
         }
         Command::Schema => output::print_json(&Baseline::schema()),
         Command::Presets => output::show(&list_presets()),

@@ -2,12 +2,9 @@
 
 mod check;
 mod config;
-mod connect;
-mod output;
+pub(crate) mod output;
 mod preview;
-mod rollout;
 mod serve;
-mod survey;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -16,7 +13,8 @@ use anyhow::{Context, Result};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::baseline::Baseline;
-use crate::files;
+use crate::input::files;
+use crate::rollout;
 
 /// Mends operators' pods at admission, so that Pod Security `restricted` can be enforced.
 #[derive(Debug, Parser)]
@@ -34,12 +32,12 @@ struct Cli {
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Global options")]
-struct Global {
+pub(crate) struct Global {
     /// The baseline, in YAML or TOML
     #[arg(long, global = true, env = "PODMEND_CONFIG", hide_env_values = true, value_name = "FILE")]
     config: Option<std::ffi::OsString>,
     #[command(flatten)]
-    connection: crate::cluster::connect::Options,
+    pub(crate) connection: crate::cluster::connect::Options,
 }
 
 #[derive(Debug, Subcommand)]
@@ -61,7 +59,7 @@ enum Command {
 
 /// How a command ended, short of an error.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Status {
+pub(crate) enum Status {
     Fine = 0,
     /// Something is blocked or at risk, or a rollout stopped.
     Trouble = 1,
@@ -70,7 +68,7 @@ enum Status {
 }
 
 impl Status {
-    fn trouble_if(trouble: bool) -> Self {
+    pub(crate) fn trouble_if(trouble: bool) -> Self {
         if trouble { Self::Trouble } else { Self::Fine }
     }
 }
@@ -87,12 +85,12 @@ fn load(path: &Path) -> Result<Baseline> {
 
 impl Global {
     /// An empty variable is an unset one.
-    fn config_path(&self) -> Option<&Path> {
+    pub(crate) fn config_path(&self) -> Option<&Path> {
         self.config.as_deref().filter(|path| !path.is_empty()).map(Path::new)
     }
 
     /// The baseline that the user named, if any.
-    fn named_baseline(&self) -> Result<Option<Baseline>> {
+    pub(crate) fn named_baseline(&self) -> Result<Option<Baseline>> {
         self.config_path().map(load).transpose()
     }
 
@@ -102,7 +100,7 @@ impl Global {
 }
 
 /// How the user called this program, for the commands that it tells them to run.
-fn program() -> &'static str {
+pub(crate) fn program() -> &'static str {
     let called = std::env::args_os().next().map(PathBuf::from).unwrap_or_default();
     if called.file_stem().is_some_and(|name| name == "kubectl-podmend") { "kubectl podmend" } else { "podmend" }
 }

@@ -6,12 +6,13 @@ use anyhow::{Context as _, Result};
 use serde_json::json;
 
 use super::output::{self, BOLD, DIM, GREEN, Page, RED, YELLOW};
-use super::{Global, Status, connect, survey};
-use crate::finding::Kind;
-use crate::memory::Overrides;
+use super::{Global, Status};
+use crate::cluster::{installation, survey};
+use crate::input::{self, files};
 use crate::mend::Plan;
-use crate::standards::Version;
-use crate::{document, files, text};
+use crate::pod::text;
+use crate::server::cache::Overrides;
+use crate::standards::{Kind, Version};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Format {
@@ -29,7 +30,7 @@ pub struct Args {
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// The namespace of objects that name none
-    #[arg(short, long, value_name = "NS", default_value = "default", value_parser = connect::namespace_name)]
+    #[arg(short, long, value_name = "NS", default_value = "default", value_parser = installation::namespace_name)]
     namespace: String,
     /// Mend as in a namespace that does not enforce `restricted` yet
     #[arg(long)]
@@ -99,7 +100,7 @@ pub(super) fn run(args: &Args, global: &Global) -> Result<Status> {
     match args.output {
         Format::Diff if page.0.is_empty() => output::note("there is no pod and no pod template in the input"),
         Format::Diff => output::show(&page)?,
-        Format::Yaml => output::print(&objects.map(document::to_yaml).collect::<Result<Vec<_>, _>>()?.join("---\n"))?,
+        Format::Yaml => output::print(&objects.map(input::to_yaml).collect::<Result<Vec<_>, _>>()?.join("---\n"))?,
         Format::Json => {
             output::print_json(&json!({"apiVersion": "v1", "kind": "List", "items": objects.collect::<Vec<_>>()}))?
         }

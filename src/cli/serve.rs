@@ -14,19 +14,21 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tracing_subscriber::EnvFilter;
 
-use super::{Global, Status, connect};
+use super::{Global, Status};
 use crate::baseline::Baseline;
-use crate::certificates::pki::Terms;
-use crate::certificates::registration::External;
-use crate::certificates::{Files, Keeper, Serving};
 use crate::cluster::connect::Connection;
-use crate::controller::lease::Election;
-use crate::controller::{self, Shared, limit_ranges, namespaces, reload, sources};
-use crate::events::{self, Events};
-use crate::memory::Memory;
-use crate::metrics::Metrics;
-use crate::webhook::{Webhook, server};
-use crate::{files, text};
+use crate::cluster::installation;
+use crate::input::files;
+use crate::pod::text;
+use crate::server::cache::Memory;
+use crate::server::certificates::pki::Terms;
+use crate::server::certificates::registration::External;
+use crate::server::certificates::{Files, Keeper, Serving};
+use crate::server::controller::lease::Election;
+use crate::server::controller::{self, Shared, limit_ranges, namespaces, reload, sources};
+use crate::server::events::{self, Events};
+use crate::server::metrics::Metrics;
+use crate::server::webhook::{Webhook, server};
 
 #[derive(Debug, Clone, Copy, clap::ValueEnum)]
 enum LogFormat {
@@ -43,13 +45,13 @@ pub struct Args {
     #[arg(long, value_name = "ADDR", default_value = "0.0.0.0:8080")]
     metrics_listen: SocketAddr,
     /// The namespace for podmend's Secret and Lease [default: its own, or the kubeconfig's]
-    #[arg(short, long, value_name = "NS", value_parser = connect::namespace_name)]
+    #[arg(short, long, value_name = "NS", value_parser = installation::namespace_name)]
     namespace: Option<String>,
     /// Run outside the cluster, and register the webhooks at this https address; port 0 stands for that of --listen
     #[arg(long, value_parser = https_url)]
     url: Option<http::Uri>,
     /// The Service that the API server calls, without --url
-    #[arg(long, value_name = "NAME", default_value = "podmend", value_parser = connect::namespace_name)]
+    #[arg(long, value_name = "NAME", default_value = "podmend", value_parser = installation::namespace_name)]
     service: String,
     /// The cluster enforces `restricted` in namespaces with no enforce label
     #[arg(long)]

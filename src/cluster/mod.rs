@@ -1,10 +1,12 @@
 //! Ways of talking to the API server that everything shares: deadlines, pages, watches and back-off.
 
+mod backoff;
 pub mod connect;
+pub mod installation;
 mod list;
-mod outage;
 pub mod owners;
 pub mod source_pods;
+pub mod survey;
 
 use std::fmt::Debug;
 use std::sync::OnceLock;
@@ -18,8 +20,8 @@ use kube::{Client, Resource};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use backoff::Outage;
 pub use list::{list, pages, pages_at};
-pub use outage::Outage;
 
 use crate::baseline::Source;
 use crate::workload::{WorkloadKind, group};

@@ -3,9 +3,9 @@
 use std::fmt::{self, Write};
 
 use super::{Change, Plan, Record};
-use crate::finding::Finding;
-use crate::names::{CONFIG_HASH, INJECTED, UNRECONCILED, WOULD_INJECT};
 use crate::pod::Pod;
+use crate::pod::names::{CONFIG_HASH, INJECTED, UNRECONCILED, WOULD_INJECT};
+use crate::standards::Finding;
 
 /// The API server's limit on all of an object's annotations, keys included.
 const LIMIT: usize = 256 << 10;

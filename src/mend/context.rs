@@ -53,7 +53,7 @@ impl<'a> Context<'a> {
     /// The namespace `db` of a current cluster with no LimitRange and no source.
     #[cfg(test)]
     pub fn for_test(enforced: bool, baseline: &crate::baseline::Baseline) -> Self {
-        let overrides = crate::memory::Overrides { enforced: Some(enforced), ..Default::default() };
-        crate::memory::Facts::default().context(baseline, "db", &crate::pod::Pod::default(), None, overrides)
+        let overrides = crate::server::cache::Overrides { enforced: Some(enforced), ..Default::default() };
+        crate::server::cache::Facts::default().context(baseline, "db", &crate::pod::Pod::default(), None, overrides)
     }
 }

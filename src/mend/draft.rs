@@ -5,12 +5,11 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::Context;
-use super::objection::objection;
+use super::conflict::objection;
 use super::record::{Change, show};
 use crate::baseline::{Origin, Setting};
-use crate::finding::{Finding, Kind};
 use crate::pod::{Key, Place, Pod, json};
-use crate::standards::{self, Version};
+use crate::standards::{self, Finding, Kind, Version};
 
 /// A length of the logs to go back to.
 #[derive(Clone, Copy)]
@@ -132,7 +131,7 @@ impl<'a> Draft<'a> {
                 format!("change the pod or the value, or silence this with `skipFields: [{path}]` in a rule")
             }
         };
-        let message = format!("not set to {} ({}): {reason}", crate::text::clipped(&value, 60), setting.origin);
+        let message = format!("not set to {} ({}): {reason}", crate::pod::text::clipped(&value, 60), setting.origin);
         self.report(Kind::NotSet, place, &setting.key, message, remedy);
     }
 

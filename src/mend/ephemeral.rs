@@ -1,7 +1,7 @@
 //! Keeps `kubectl debug` working where `restricted` is enforced.
 
+use super::desired::Wishes;
 use super::draft::Draft;
-use super::wishes::Wishes;
 use super::{Context, Plan, Selection};
 use crate::baseline::{Baseline, Origin};
 use crate::pod::{Key, List, Pod};

@@ -1,11 +1,10 @@
 //! Applies securityContext fields, labels and annotations in the order of their strength.
 
+use super::desired::{Wanted, Wish, Wishes};
 use super::draft::{Draft, until_stuck};
-use super::wishes::{Wanted, Wish, Wishes};
 use crate::baseline::{Origin, Setting};
-use crate::finding::Kind;
 use crate::pod::Place;
-use crate::standards::Level;
+use crate::standards::{Kind, Level};
 
 /// Why a container does not get a default that could stop it: a message and a remedy.
 pub(super) type Refusal = (&'static str, &'static str);

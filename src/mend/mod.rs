@@ -3,19 +3,19 @@
 //! The webhook, the controller and every command call [`plan`], so they cannot disagree.
 
 pub mod annotate;
+mod conflict;
 mod context;
+mod desired;
 mod draft;
 mod ephemeral;
 mod fill;
-mod gamble;
-mod objection;
+mod non_root;
 pub mod patch;
 mod record;
-mod retreat;
+mod reinvocation;
 mod size;
 #[cfg(test)]
 mod tests;
-mod wishes;
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -25,12 +25,10 @@ pub use ephemeral::plan_ephemeral;
 pub use record::{Change, Record, show};
 
 use crate::baseline::{Baseline, Rule, presets};
-use crate::finding::{Finding, Kind};
-use crate::names;
-use crate::pod::{Field, Key, List, Place, Pod, WINDOWS_ROOT};
-use crate::standards;
+use crate::pod::{Field, Key, List, Place, Pod, WINDOWS_ROOT, names};
+use crate::standards::{self, Finding, Kind};
+use desired::Wishes;
 use draft::Draft;
-use wishes::Wishes;
 
 /// The changes and findings for one pod.
 #[derive(Debug, Clone)]
@@ -99,7 +97,7 @@ pub fn may_not_start(pod: &Pod, container: &str) -> String {
     format!(
         "container {} may not start: it declares no user, and under runAsNonRoot the kubelet refuses an image whose \
          user is {user}; give it a {field}",
-        crate::text::name(container)
+        crate::pod::text::name(container)
     )
 }
 
@@ -203,7 +201,7 @@ fn volume_caution(plan: &Plan) -> Option<String> {
     let user = plan.changes.iter().chain(&plan.kept.0).find(|change| change.field.key.is_security(&["runAsUser"]))?;
     let claim = plan.pod.spec.volumes.iter().find(|volume| is_claim(&volume.source))?;
     plan.pod.own(Place::Pod, &["fsGroup"]).is_none().then(|| {
-        let volume = crate::text::name(&claim.name);
+        let volume = crate::pod::text::name(&claim.name);
         format!("{} may be unable to write to the volume {volume}, since the pod has no fsGroup", user.summary())
     })
 }
@@ -214,7 +212,7 @@ pub fn plan(pod: &Pod, baseline: &Baseline, cx: &Context<'_>) -> Plan {
     if selection.skips(pod) {
         return Plan::skipped(pod, cx);
     }
-    let (viable, taken_back) = retreat::retreat(pod, &mut selection.kept);
+    let (viable, taken_back) = reinvocation::retreat(pod, &mut selection.kept);
     let mut draft = Draft::new(&viable, cx);
     let removals = remove_init_containers(&mut draft, &selection.rules);
     let wishes =

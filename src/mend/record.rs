@@ -12,8 +12,7 @@ use std::fmt;
 use serde_json::Value;
 
 use crate::baseline::Origin;
-use crate::pod::{Container, Field, Key, List, Pod};
-use crate::{names, text};
+use crate::pod::{Container, Field, Key, List, Pod, names, text};
 
 const ASSUMED: &str = ", assumed non-root";
 const IN_TEMPLATE: &str = ", in template";

@@ -1,8 +1,8 @@
 //! Applies requests and limits. The two sides of one resource constrain each other, so they go in together.
 
 use super::Stage;
+use super::desired::{Wanted, Wish, Wishes};
 use super::draft::{Draft, until_stuck};
-use super::wishes::{Wanted, Wish, Wishes};
 use crate::baseline::Setting;
 use crate::pod::resources::{limit, request, total_request};
 use crate::pod::{Place, Pod, Quantity, json};

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use crate::text;
+use crate::pod::text;
 
 /// The value at a path.
 pub fn get<'a>(root: &'a Value, path: &[impl AsRef<str>]) -> Option<&'a Value> {

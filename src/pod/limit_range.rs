@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::resources::{limit, request, total};
 use super::{Place, Pod, Quantity, json};
-use crate::text;
+use crate::pod::text;
 
 type Amounts = BTreeMap<String, Quantity>;
 

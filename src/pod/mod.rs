@@ -3,10 +3,12 @@
 mod field;
 pub mod json;
 mod limit_range;
+pub mod names;
 mod quantity;
 mod read;
 pub mod resources;
 mod spec;
+pub mod text;
 
 use std::borrow::Cow;
 
@@ -18,8 +20,6 @@ pub use limit_range::LimitRanges;
 pub use quantity::Quantity;
 pub use read::BadField;
 pub use spec::{Container, Handler, Metadata, Owner, Spec, Volume, nullable};
-
-use crate::{names, text};
 
 /// The most containers that podmend looks at in one pod.
 pub const MAX_CONTAINERS: usize = 1000;

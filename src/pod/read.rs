@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{List, MAX_CONTAINERS, Place, Pod, Quantity, json};
-use crate::text;
+use crate::pod::text;
 
 /// A field that the API server would not accept either.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]

@@ -3,8 +3,7 @@
 use serde_json::Value;
 
 use super::{Audit, Level};
-use crate::pod::{Handler, Place, json};
-use crate::text;
+use crate::pod::{Handler, Place, json, text};
 
 const ELSEWHERE: &str = "turn it off where the pod is defined, or run the workload in a namespace that allows it";
 

@@ -1,5 +1,6 @@
 //! The Pod Security Standards, by level and version.
 
+mod finding;
 mod host;
 mod privileges;
 mod profiles;
@@ -8,9 +9,9 @@ mod version;
 
 use serde_json::Value;
 
+pub use finding::{Finding, Kind};
 pub use version::{Level, Version};
 
-use crate::finding::{Finding, Kind};
 use crate::pod::{Container, Key, List, Place, Pod};
 
 const CONTROLS: [fn(&mut Audit<'_>); 15] = [

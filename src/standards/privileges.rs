@@ -3,8 +3,7 @@
 use serde_json::Value;
 
 use super::{Audit, Level};
-use crate::pod::{List, Place, json};
-use crate::text;
+use crate::pod::{List, Place, json, text};
 
 const BASELINE_CAPABILITIES: [&str; 13] = [
     "AUDIT_WRITE",

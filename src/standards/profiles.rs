@@ -1,8 +1,7 @@
 //! seccomp, AppArmor and SELinux.
 
 use super::Audit;
-use crate::pod::{Place, json};
-use crate::{names, text};
+use crate::pod::{Place, json, names, text};
 
 const CONFINE: &str = "if the container works confined, set RuntimeDefault with a rule's `override`";
 

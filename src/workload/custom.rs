@@ -6,8 +6,7 @@ use std::sync::LazyLock;
 use serde_json::Value;
 
 use super::{Workload, group};
-use crate::pod::json;
-use crate::text;
+use crate::pod::{json, text};
 
 /// Why an operator's resource is not judged.
 pub const NOT_SHOWN: &str = "its controller makes pods that this resource does not show";

@@ -8,11 +8,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::baseline::Baseline;
-use crate::finding::{Finding, Kind};
 use crate::mend::patch::{self, Patch};
 use crate::mend::{self, Context, Plan};
-use crate::pod::{BadField, Owner, Pod, Volume, json};
-use crate::text;
+use crate::pod::{BadField, Owner, Pod, Volume, json, text};
+use crate::standards::{Finding, Kind};
 
 /// A built-in kind that is a pod or holds a pod template.
 #[derive(Debug, PartialEq, Eq)]

@@ -6,8 +6,7 @@ use serde_json::Value;
 use super::Workload;
 use crate::baseline::Baseline;
 use crate::mend::{self, Change, Context, Plan, Record, Selection, annotate};
-use crate::names;
-use crate::pod::{Pod, json};
+use crate::pod::{Pod, json, names};
 
 /// What to do with a template.
 #[derive(Debug)]

@@ -85,10 +85,10 @@ fn the_reference_has_each_flag_of_each_command_and_no_other() {
 #[test]
 fn the_reference_has_each_annotation_reason_and_preset() {
     let page = read("docs/signals.md");
-    let names = words_after(&read("src/names.rs"), "\"podmend.io/");
+    let names = words_after(&read("src/pod/names.rs"), "\"podmend.io/");
     assert_eq!(&names - &["namespace".to_owned()].into(), words_after(&page, "`podmend.io/"));
     let reasons = page.split("\n## ").find(|section| section.starts_with("Events")).unwrap();
-    assert_eq!(words_after(&read("src/events/report.rs"), " => \""), words_after(reasons, "\n| `"));
+    assert_eq!(words_after(&read("src/server/events/report.rs"), " => \""), words_after(reasons, "\n| `"));
     let presets = podmend("config presets", "").expect(0).out;
     let listed: BTreeSet<String> = presets.lines().filter(|line| !line.starts_with(' ')).map(str::to_owned).collect();
     assert_eq!(listed, words_after(&read("docs/operators.md"), "(../config/presets/"));

@@ -12,7 +12,7 @@ use rustls::pki_types::pem::PemObject;
 
 use super::credentials::Provider;
 use super::{Options, proxy};
-use crate::text;
+use crate::pod::text;
 
 /// The files that `KUBECONFIG` lists, if it lists any.
 fn listed_files() -> Option<Vec<PathBuf>> {

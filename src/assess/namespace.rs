@@ -1,0 +1,65 @@
+//! What a namespace's labels ask for.
+
+use std::collections::BTreeMap;
+
+use crate::pod::names;
+use crate::standards::Version;
+
+/// The value of `podmend.io/mode`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Mode {
+    Mend,
+    DryRun,
+    Unknown(String),
+}
+
+/// The labels of a namespace that matter to podmend.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Policy {
+    /// The namespace's own, for Events about it.
+    pub uid: String,
+    pub mode: Option<Mode>,
+    /// Whether it enforces `restricted`.
+    pub enforced: bool,
+    pub version: Option<Version>,
+}
+
+impl Policy {
+    /// `enforced_by_default` is for a cluster that enforces `restricted` where there is no label.
+    pub fn new(labels: &BTreeMap<String, String>, enforced_by_default: bool) -> Self {
+        let mode = |value: &String| match value.as_str() {
+            "mend" => Mode::Mend,
+            "dry-run" => Mode::DryRun,
+            _ => Mode::Unknown(value.clone()),
+        };
+        Self {
+            uid: String::new(),
+            mode: labels.get(names::MODE).map(mode),
+            enforced: labels.get(names::ENFORCE).map_or(enforced_by_default, |level| level == "restricted"),
+            version: labels.get(names::ENFORCE_VERSION).and_then(|version| version.parse().ok()),
+        }
+    }
+
+    pub fn mends(&self) -> bool {
+        self.mode == Some(Mode::Mend)
+    }
+
+    pub fn is_opted_in(&self) -> bool {
+        matches!(self.mode, Some(Mode::Mend | Mode::DryRun))
+    }
+
+    /// The version that a server will judge by. It knows none newer than itself.
+    pub fn version_on(&self, server: Version) -> Version {
+        self.version.map_or(server, |pinned| pinned.min(server))
+    }
+}
+
+/// Whether podmend keeps out of a namespace whatever its labels, since its own recovery depends on it.
+pub fn is_off_limits(namespace: &str, home: &str) -> bool {
+    off_limits(home).contains(&namespace)
+}
+
+/// The namespaces that podmend never mends. `home` is its own.
+pub fn off_limits(home: &str) -> [&str; 2] {
+    ["kube-system", home]
+}

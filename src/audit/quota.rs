@@ -1,0 +1,73 @@
+//! Warns where the amounts that podmend gives would pass a ResourceQuota. No I/O happens here.
+
+use serde_json::Value;
+
+use super::row::Row;
+use crate::pod::{LimitRanges, Pod, Quantity, json, text};
+
+/// The amounts that a quota can bound and podmend can change.
+const COUNTED: [(&str, &str); 6] = [
+    ("requests", "cpu"),
+    ("requests", "memory"),
+    ("requests", "ephemeral-storage"),
+    ("limits", "cpu"),
+    ("limits", "memory"),
+    ("limits", "ephemeral-storage"),
+];
+
+/// What some pods take of one amount.
+#[derive(Debug, Clone, Copy, Default)]
+struct Totals {
+    /// The live pods as they are, which a quota's `status.used` includes.
+    live: Quantity,
+    /// The pods that do not exist yet, as they are written.
+    pending: Quantity,
+    /// All of them, once they are mended.
+    mended: Quantity,
+}
+
+/// What a workload's pods take of each amount in [`COUNTED`].
+#[derive(Debug, Default)]
+pub struct Demand([Totals; COUNTED.len()]);
+
+impl Demand {
+    /// Adds a live pod, or with `replicas` that many pods that do not exist yet.
+    pub fn add(&mut self, before: &Pod, after: &Pod, replicas: Option<i64>, ranges: &LimitRanges) {
+        for ((side, resource), totals) in COUNTED.into_iter().zip(&mut self.0) {
+            let total = |pod| ranges.pod_total(pod, side, resource).unwrap_or_default().times(replicas.unwrap_or(1));
+            let unmended = if replicas.is_some() { &mut totals.pending } else { &mut totals.live };
+            *unmended = unmended.plus(total(before));
+            totals.mended = totals.mended.plus(total(after));
+        }
+    }
+}
+
+/// The warnings for one ResourceQuota, given the rows of its namespace.
+pub fn warnings(namespace: &str, quota: &Value, rows: &[&Row]) -> Vec<String> {
+    let is_scoped =
+        !json::items(quota, &["spec", "scopes"]).is_empty() || !json::is_empty(&quota["spec"]["scopeSelector"]);
+    let mut warnings = Vec::new();
+    for (key, hard) in json::members(quota, &["spec", "hard"]) {
+        // `cpu` alone means `requests.cpu`.
+        let counted = key.split_once('.').unwrap_or(("requests", key));
+        let (Some(index), Ok(hard)) = (COUNTED.iter().position(|known| *known == counted), Quantity::from_json(hard))
+        else {
+            continue;
+        };
+        let sum = |part: fn(Totals) -> Quantity| {
+            rows.iter().map(|row| part(row.demand.0[index])).fold(Quantity::default(), Quantity::plus)
+        };
+        let (live, pending) = (sum(|totals| totals.live), sum(|totals| totals.pending));
+        let used = Quantity::from_json(&quota["status"]["used"][key]).unwrap_or(live).plus(pending);
+        let added = sum(|totals| totals.mended).minus(live).minus(pending);
+        if added > Quantity::default() && used.plus(added) > hard {
+            warnings.push(format!(
+                "podmend would add {added} to {key} in {namespace}, which takes it from {used} past the {hard} of the \
+                 ResourceQuota {}{}. Pods would be refused; raise the quota, or give less in a rule",
+                text::name(json::string(quota, &["metadata", "name"])),
+                if is_scoped { ", if its scopes cover those pods" } else { "" },
+            ));
+        }
+    }
+    warnings
+}

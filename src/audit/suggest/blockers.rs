@@ -1,0 +1,124 @@
+//! Commented-out rules for what still blocks a pod, or a statement that no rule can help.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::presets::PresetPods;
+use super::{Entry, SOME_UID, Suggester, literal};
+use crate::audit::row::Row;
+use crate::baseline::Baseline;
+use crate::mend::Plan;
+use crate::pod::{List, Place, Pod, json as tree, text};
+use crate::standards::{Finding, Kind};
+
+/// One blocked pod.
+struct Blocked<'a> {
+    row: &'a Row,
+    authored: &'a Pod,
+    plan: Plan,
+    /// The UID to propose for a container that asks for root.
+    uid: i64,
+}
+
+fn lines(findings: &[&Finding]) -> impl Iterator<Item = String> {
+    findings.iter().map(|finding| format!("  {}", finding.line()))
+}
+
+impl Blocked<'_> {
+    /// The pod's sysctls, without those that the level forbids.
+    fn allowed_sysctls(&self) -> Vec<&Value> {
+        let is_forbidden = |sysctl: &Value| {
+            let field = format!("securityContext.sysctls[{}]", text::name(tree::string(sysctl, &["name"])));
+            self.plan.of_kind(Kind::Blocker).any(|blocker| blocker.field == field)
+        };
+        tree::items(&self.plan.pod.spec.security_context, &["sysctls"]).iter().filter(|s| !is_forbidden(s)).collect()
+    }
+
+    /// What in a rule would cure a blocker, if anything can.
+    fn cure(&self, finding: &Finding) -> Option<Value> {
+        let pod = &self.plan.pod;
+        let place = finding.container.as_ref().map_or(Some(Place::Pod), |name| pod.find(name))?;
+        let is_init = matches!(place, Place::Container(List::Init, _)) && !pod.container(place)?.is_sidecar();
+        let name = finding.field.split_once("securityContext.").filter(|_| !self.plan.skipped)?.1;
+        let setting = match name {
+            "runAsNonRoot" if pod.is_windows() => {
+                json!({"windowsOptions": {"runAsUserName": "ContainerUser"}, "runAsNonRoot": true})
+            }
+            "runAsUser" | "runAsNonRoot" if is_init => {
+                return Some(json!({"removeInitContainers": [literal(finding.container.as_ref()?)]}));
+            }
+            "runAsUser" | "runAsNonRoot" => {
+                json!({"runAsUser": pod.uid(place).filter(|uid| *uid != 0).unwrap_or(self.uid), "runAsNonRoot": true})
+            }
+            "privileged" | "allowPrivilegeEscalation" => json!({name: false}),
+            "capabilities.add" => json!({"capabilities": {"add": []}}),
+            "capabilities.drop" => json!({"capabilities": {"drop": ["ALL"]}}),
+            "procMount" => json!({"procMount": "Default"}),
+            "seccompProfile.type" | "appArmorProfile.type" => {
+                json!({name.trim_end_matches(".type"): {"type": "RuntimeDefault"}})
+            }
+            _ if name.starts_with("sysctls[") => json!({"sysctls": self.allowed_sysctls()}),
+            _ if name.starts_with("seLinuxOptions.") => {
+                json!({"seLinuxOptions": {"type": "container_t", "level": pod.own(place, &["seLinuxOptions", "level"])}})
+            }
+            _ => return None,
+        };
+        let scope = if place == Place::Pod { "pod" } else { "container" };
+        Some(json!({"override": {scope: {"securityContext": setting}}}))
+    }
+
+    fn incurable_entry(&self, findings: &[&Finding]) -> Entry {
+        let opening = format!(
+            "{} cannot be done by a rule. Change the workload, or move it to another namespace:",
+            self.row.title()
+        );
+        let comments = [opening].into_iter().chain(lines(findings)).collect();
+        Entry { stem: String::new(), comments, rule: None, is_active: false, summary: "" }
+    }
+
+    /// The rule for the blockers of one container, or with `None` for those of the pod.
+    fn curing_entry(&self, container: Option<&str>, findings: &[&Finding]) -> Entry {
+        let first = self.plan.pod.spec.containers.first().map(|first| first.name.as_str());
+        let name = container.or(first).unwrap_or_default();
+        let mut rule = json!({"match": {"namespaces": [literal(&self.row.namespace)], "containers": [literal(name)]}});
+        findings.iter().filter_map(|finding| self.cure(finding)).for_each(|cure| json_patch::merge(&mut rule, &cure));
+        if rule.get("removeInitContainers").is_some() {
+            tree::remove(&mut rule, &["override"]);
+        }
+        let mut comments = vec![format!("Your decision: {} is blocked by", self.row.title())];
+        comments.extend(lines(findings));
+        comments.push("Risk: its author asked for this, and the pod may not work without it.".to_owned());
+        let summary = "Your decision: this takes away what a blocked pod's author asked for.";
+        Entry { stem: format!("unblock-{name}"), comments, rule: Some(rule), is_active: false, summary }
+    }
+
+    fn entries(&self) -> Vec<Entry> {
+        let (curable, incurable): (Vec<_>, Vec<_>) =
+            self.plan.of_kind(Kind::Blocker).partition(|finding| self.cure(finding).is_some());
+        if !incurable.is_empty() {
+            return vec![self.incurable_entry(&incurable)];
+        }
+        let mut by_container: BTreeMap<Option<&str>, Vec<&Finding>> = BTreeMap::new();
+        for finding in curable {
+            by_container.entry(finding.container.as_deref()).or_default().push(finding);
+        }
+        by_container.iter().map(|(container, findings)| self.curing_entry(*container, findings)).collect()
+    }
+}
+
+pub(super) fn entries(suggester: &Suggester<'_>, baseline: &Baseline, preset_pods: &PresetPods<'_>) -> Vec<Entry> {
+    let mut entries = Vec::new();
+    for row in &suggester.gathered.rows {
+        let mut plans = row.specimens.iter().map(|specimen| (&specimen.pod, suggester.plan(baseline, row, specimen)));
+        let Some((authored, plan)) = plans.find(|(_, plan)| plan.is_blocked()) else { continue };
+        let pod_uid = plan.pod.uid(Place::Pod).filter(|uid| *uid != 0);
+        let uid = pod_uid.or_else(|| preset_pods.uid_for(authored, &row.namespace)).unwrap_or(SOME_UID);
+        let blocked = Blocked { row, authored, plan, uid };
+        for mut entry in blocked.entries() {
+            preset_pods.protect(&mut entry, &[blocked.authored]);
+            entries.push(entry);
+        }
+    }
+    entries
+}

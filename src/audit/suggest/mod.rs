@@ -1,0 +1,80 @@
+//! `check --suggest`: a baseline that unblocks what the evidence allows. No I/O happens here.
+
+mod blockers;
+pub mod presets;
+mod users;
+
+use std::collections::{BTreeSet, HashMap};
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use crate::audit::row::{Row, Specimen};
+use crate::baseline::Baseline;
+use crate::evidence::gather::{Gathered, Judge};
+use crate::evidence::registry::{Image, User};
+use crate::mend::{self, Context, Plan};
+use presets::PresetPods;
+
+/// A UID for the reader to replace, in rules that are commented out.
+const SOME_UID: i64 = 65532;
+
+/// A rule to write, with what to say above it.
+pub struct Entry {
+    /// The rule's name, before a number is added to make it unique.
+    pub stem: String,
+    /// What the rule is for, and why.
+    pub comments: Vec<String>,
+    /// The rule's keys besides its name. `None` where no rule can help.
+    pub rule: Option<Value>,
+    /// Whether the evidence is enough. Otherwise the rule is commented out.
+    pub is_active: bool,
+    /// The one comment that stands for `comments` where the baseline would otherwise be too large.
+    pub summary: &'static str,
+}
+
+/// A glob that matches only this text.
+fn literal(text: &str) -> String {
+    globset::escape(text).replace('\\', "\\\\")
+}
+
+/// The first few titles, and how many more there are.
+fn listing(titles: &BTreeSet<String>) -> String {
+    let more = titles.len().checked_sub(4).map_or_else(String::new, |more| format!(" and {} more", more + 1));
+    titles.iter().take(3).cloned().collect::<Vec<_>>().join(", ") + &more
+}
+
+fn specimens(rows: &[Row]) -> impl Iterator<Item = (&Row, &Specimen)> {
+    rows.iter().flat_map(|row| row.specimens.iter().map(move |specimen| (row, specimen)))
+}
+
+struct Suggester<'a> {
+    judge: &'a Judge,
+    gathered: &'a Gathered,
+}
+
+impl Suggester<'_> {
+    /// The plan for a pod under some baseline, once its namespace enforces the level.
+    fn plan(&self, baseline: &Baseline, row: &Row, specimen: &Specimen) -> Plan {
+        let cx = self.gathered.facts.context(baseline, &row.namespace, &specimen.pod, None, self.judge.overrides);
+        let cx = Context { fragments: specimen.fragments.clone(), stage: specimen.stage, ..cx.as_enforced() };
+        mend::plan(&specimen.pod, baseline, &cx)
+    }
+}
+
+/// The text of a whole baseline: `base`, which is what the user has, with the additions.
+pub fn baseline(base: &Baseline, judge: &Judge, gathered: &Gathered, users: &HashMap<Image, User>) -> Result<String> {
+    let suggester = Suggester { judge, gathered };
+    let preset_pods = PresetPods::new(&suggester)?;
+    let offers = preset_pods.offers();
+    let active = offers.iter().filter(|offer| offer.is_active()).map(|offer| offer.preset.name);
+    let with_presets = judge.baseline.with_presets(active)?;
+
+    let mut entries = users::entries(&suggester, &with_presets, &preset_pods, users);
+    entries.sort_by_key(|entry| !entry.is_active);
+    entries.extend(blockers::entries(&suggester, &with_presets, &preset_pods));
+
+    let mut tree = base.tree();
+    tree["level"] = json!(judge.overrides.level.unwrap_or(base.level));
+    crate::report::suggestion::write(&tree, &offers, entries)
+}

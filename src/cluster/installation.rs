@@ -1,0 +1,141 @@
+//! Reaches the cluster as kubectl would, and finds the podmend that is installed in it.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use k8s_openapi::api::admissionregistration::v1::MutatingWebhookConfiguration;
+use k8s_openapi::api::coordination::v1::Lease;
+use k8s_openapi::api::core::v1::ConfigMap;
+use kube::{Api, Client, ResourceExt};
+
+use crate::baseline::{Baseline, Syntax};
+use crate::cli::{Global, output};
+use crate::cluster::connect::Connection;
+use crate::cluster::{self, NAME, call};
+use crate::pod::names;
+use crate::server::controller::{lease, reload};
+use crate::standards::Version;
+
+/// Where the chart installs podmend unless told otherwise.
+pub const DEFAULT_HOME: &str = "podmend-system";
+
+/// Whether podmend's webhooks are there.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Presence {
+    Installed,
+    Absent,
+    /// The user may not look.
+    Unknown,
+}
+
+/// A cluster, and what podmend is in it.
+pub struct Cluster {
+    pub connection: Connection,
+    pub client: Client,
+    pub version: Version,
+    pub presence: Presence,
+    pub home: String,
+    pub enforced_by_default: bool,
+    /// The baseline in force there, if it could be read.
+    pub installed: Option<Baseline>,
+    /// The baseline in the chart's ConfigMap, if that is another.
+    pub edited: Option<Edited>,
+}
+
+/// A baseline that the user has given to the chart, and that is not in force.
+pub struct Edited {
+    /// If it is, podmend takes it up as soon as the kubelet delivers it.
+    pub is_valid: bool,
+    pub warning: String,
+}
+
+impl Edited {
+    /// Nothing is known of it if the ConfigMap is absent or may not be read.
+    async fn read(client: &Client, home: &str, installed: &Baseline) -> Option<Self> {
+        let api: Api<ConfigMap> = Api::namespaced(client.clone(), home);
+        let text = call(api.get_opt(cluster::EDITED)).await.ok()??.data?.remove("baseline.yaml")?;
+        let (is_valid, state) = match Baseline::parse(text.as_bytes(), Syntax::Yaml) {
+            Ok(edited) if edited.hash == installed.hash => return None,
+            Ok(_) => (true, "is not yet the one in force, which can take two minutes".to_owned()),
+            Err(error) => (false, format!("is not the one in force, since it is invalid: {error}")),
+        };
+        Some(Self { is_valid, warning: format!("the baseline in the ConfigMap {home}/{} {state}", cluster::EDITED) })
+    }
+}
+
+impl Cluster {
+    pub async fn connect(global: &Global) -> Result<Self> {
+        let connection = Connection::open(&global.connection).await?;
+        let client = connection.client();
+        let version = call(client.apiserver_version()).await.context("cannot reach the cluster")?;
+        let api: Api<MutatingWebhookConfiguration> = Api::all(client.clone());
+        let (presence, webhooks) = match call(api.get_opt(NAME)).await {
+            Ok(Some(webhooks)) => (Presence::Installed, webhooks),
+            Ok(None) => (Presence::Absent, MutatingWebhookConfiguration::default()),
+            Err(error) if error.code() == Some(403) => (Presence::Unknown, MutatingWebhookConfiguration::default()),
+            Err(error) => return Err(error).context("cannot read podmend's webhooks"),
+        };
+        let home = webhooks.annotations().get(names::HOME).map_or(DEFAULT_HOME, String::as_str).to_owned();
+        let mut installed = None;
+        if presence != Presence::Absent {
+            match reload::last_good(&client, &home).await {
+                Ok(baseline) => installed = baseline,
+                Err(error) if error.downcast_ref().and_then(cluster::Error::code) == Some(403) => {}
+                Err(error) if global.config_path().is_some() => output::warn(&format!("{error:#}")),
+                Err(error) => return Err(error.context("cannot read the installed baseline; give --config")),
+            }
+        }
+        let edited = match &installed {
+            Some(installed) => Edited::read(&client, &home, installed).await,
+            None => None,
+        };
+        Ok(Self {
+            edited,
+            connection,
+            client,
+            version: Version::of_server(&version.git_version),
+            presence,
+            enforced_by_default: webhooks.webhooks.iter().flatten().any(|entry| entry.name.starts_with("by-default.")),
+            home,
+            installed,
+        })
+    }
+
+    /// Whether the webhooks are there and a replica is renewing the Lease. `None` if the user cannot see that.
+    pub async fn is_podmend_running(&self) -> Option<bool> {
+        match self.presence {
+            Presence::Installed => {}
+            Presence::Absent => return Some(false),
+            Presence::Unknown => return None,
+        }
+        let api: Api<Lease> = Api::namespaced(self.client.clone(), &self.home);
+        let read = async || Some(call(api.get_opt(NAME)).await.ok()?.and_then(|lease| lease.spec).unwrap_or_default());
+        let first = read().await?;
+        let age = first.renew_time.as_ref().map(|at| jiff::Timestamp::now().duration_since(at.0).as_secs());
+        if first.holder_identity.is_some() && age.is_some_and(|age| (0..lease::DURATION_SECONDS.into()).contains(&age))
+        {
+            return Some(true);
+        }
+        // The clocks may differ, or a standby may be taking over. A living replica writes within this time.
+        tokio::time::sleep(Duration::from_secs(4)).await;
+        Some(read().await? != first)
+    }
+
+    /// The baseline to judge by: the one that was named, else the installed one, else the built-in one.
+    pub fn baseline(&self, named: Option<Baseline>) -> Baseline {
+        named.or_else(|| self.installed.clone()).unwrap_or_else(|| {
+            if self.presence != Presence::Absent {
+                let copy = format!("{}/{}", self.home, cluster::LAST_GOOD.0);
+                output::warn(&format!("cannot read the installed baseline in the ConfigMap {copy}, so the built-in one is used; give --config"));
+            }
+            Baseline::built_in()
+        })
+    }
+}
+
+/// Refuses what cannot be a namespace's name, since it goes into a URL.
+pub fn namespace_name(text: &str) -> Result<String, &'static str> {
+    let is_valid = (1..=63).contains(&text.len())
+        && text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
+    if is_valid { Ok(text.to_owned()) } else { Err("expected up to 63 lower-case letters, digits and `-`") }
+}

@@ -1,0 +1,262 @@
+//! Reads what `check` and `rollout` need from a cluster, besides its pods.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::fmt::Debug;
+use std::pin::pin;
+
+use anyhow::{Context, Result, bail};
+use futures::TryStreamExt;
+use k8s_openapi::api::core::v1::{LimitRange, Namespace};
+use kube::api::{Api, ApiResource, DynamicObject, ListParams, PostParams};
+use kube::{Client, Resource, ResourceExt};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::installation::Cluster;
+use crate::assess::LivePod;
+use crate::assess::namespace::Policy;
+use crate::baseline::{Baseline, Fragment, Source};
+use crate::cli::output;
+use crate::cluster::{self, call};
+use crate::input::files::Manifest;
+use crate::pod::{Owner, json};
+use crate::server::cache::{Facts, MAX_OWNERS};
+use crate::workload::{CONTROLLERS, Workload, WorkloadKind};
+
+/// Something that the user may not read.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+pub struct Gap {
+    pub namespace: String,
+    pub resource: String,
+}
+
+/// One or all namespaces, as far as they can be read.
+pub struct Survey<'a> {
+    cluster: &'a Cluster,
+    /// `None` for all.
+    only: Option<String>,
+    pub facts: Facts,
+    /// The workloads that no other built-in one made, and that may yet make pods.
+    pub workloads: Vec<(Workload, Value)>,
+    pub gaps: BTreeSet<Gap>,
+}
+
+/// The LimitRanges and the sources' resources that stand in the same files as the pods.
+pub fn facts_in_files(manifests: &[Manifest], sources: &[Source], default_namespace: &str) -> Facts {
+    let mut facts = Facts::default();
+    for Manifest { object, .. } in manifests {
+        let namespace = object["metadata"]["namespace"].as_str().unwrap_or(default_namespace);
+        if object["apiVersion"] == "v1" && object["kind"] == "LimitRange" {
+            facts.add_limit_range(namespace, object);
+        }
+        for source in sources.iter().filter(|source| source.is_kind_of(object)) {
+            facts.catalog.insert(namespace, Fragment::read(source, object));
+        }
+    }
+    facts
+}
+
+/// Orders the ReplicaSets of one owner. Argo, OpenShift and others each keep the revision in an annotation of their own.
+fn revision(object: &Value) -> (Option<u64>, &str) {
+    let mut annotations = json::members(object, &["metadata", "annotations"]);
+    let number = annotations.find(|(key, _)| key.ends_with("/revision") || key.ends_with(".latest-version"));
+    (
+        number.and_then(|(_, number)| number.as_str()?.parse().ok()),
+        json::string(object, &["metadata", "creationTimestamp"]),
+    )
+}
+
+/// The UIDs of the ReplicaSets that a custom owner keeps as history: those with no replicas, but for its newest.
+fn retired(workloads: &[(Workload, Value)]) -> HashSet<String> {
+    let mut by_owner: HashMap<&str, Vec<&(Workload, Value)>> = HashMap::new();
+    for set in
+        workloads.iter().filter(|(set, _)| matches!(set.this.kind.as_str(), "ReplicaSet" | "ReplicationController"))
+    {
+        set.0
+            .owner
+            .iter()
+            .filter(|owner| owner.controller)
+            .for_each(|owner| by_owner.entry(&owner.uid).or_default().push(set));
+    }
+    let mut retired = HashSet::new();
+    for mut sets in by_owner.into_values() {
+        sets.sort_by_key(|(_, object)| revision(object));
+        sets.pop();
+        retired.extend(sets.iter().filter(|(set, _)| set.replicas == 0).map(|(set, _)| set.this.uid.clone()));
+    }
+    retired
+}
+
+fn is_finished_job(object: &Value) -> bool {
+    let is_final = |condition: &Value| {
+        (condition["type"] == "Complete" || condition["type"] == "Failed") && condition["status"] == "True"
+    };
+    object["kind"] == "Job" && json::items(object, &["status", "conditions"]).iter().any(is_final)
+}
+
+impl<'a> Survey<'a> {
+    /// Reads the namespaces, the workloads and the baseline's sources.
+    pub async fn take(cluster: &'a Cluster, only: Option<String>, baseline: &Baseline) -> Result<Self> {
+        let facts = Facts { server: cluster.version, ..Facts::default() };
+        let mut survey = Self { cluster, only, facts, workloads: Vec::new(), gaps: BTreeSet::new() };
+        survey.read_namespaces().await?;
+        for kind in &CONTROLLERS {
+            survey.read_workloads(kind).await?;
+        }
+        let retired = retired(&survey.workloads);
+        survey.workloads.retain(|(workload, _)| !retired.contains(&workload.this.uid));
+        for range in survey.optional_objects::<LimitRange>("requests are planned as if there were none").await? {
+            survey.facts.add_limit_range(json::string(&range, &["metadata", "namespace"]), &range);
+        }
+        survey.read_sources(&baseline.sources, true).await?;
+        Ok(survey)
+    }
+
+    async fn read_namespaces(&mut self) -> Result<()> {
+        let api: Api<Namespace> = Api::all(self.cluster.client.clone());
+        let namespaces = match &self.only {
+            None => cluster::list(api, ListParams::default())
+                .await
+                .context("cannot list the namespaces; name one with -n")?,
+            Some(name) => match call(api.get_opt(name)).await {
+                Ok(Some(namespace)) => vec![namespace],
+                Ok(None) => bail!("there is no namespace {name}"),
+                Err(error) if error.code() == Some(403) => {
+                    self.gaps.insert(Gap { namespace: name.clone(), resource: "namespaces".to_owned() });
+                    self.facts.namespaces.insert(name.clone(), Policy::default());
+                    Vec::new()
+                }
+                Err(error) => return Err(error).context("cannot read the namespace"),
+            },
+        };
+        let policy = |namespace: &Namespace| {
+            (namespace.name_any(), Policy::new(namespace.labels(), self.cluster.enforced_by_default))
+        };
+        self.facts.namespaces.extend(namespaces.iter().map(policy));
+        Ok(())
+    }
+
+    /// Hands over each object of a kind, page by page, and returns where that was not allowed.
+    pub async fn each<K>(&self, kind: &K::DynamicType, mut take: impl FnMut(K)) -> Result<Vec<Gap>>
+    where
+        K: Resource + Clone + Debug + DeserializeOwned,
+    {
+        let (resource, mut count, mut gaps) = (ApiResource::erase::<K>(kind), 0, Vec::new());
+        let mut scopes = vec![self.only.clone()];
+        while let Some(scope) = scopes.pop() {
+            let request = kube::core::Request::new(K::url_path(kind, scope.as_deref()));
+            let mut pages =
+                pin!(cluster::pages_at::<K>(self.cluster.client.clone(), request, ListParams::default(), 500));
+            loop {
+                match (pages.try_next().await, &scope) {
+                    (Ok(Some(page)), _) => {
+                        count += page.len();
+                        output::progress(&format!("reading {}: {count}", resource.plural));
+                        page.into_iter().for_each(&mut take);
+                        continue;
+                    }
+                    (Ok(None), _) => {}
+                    // A user who may not list across the cluster may still list in some namespaces.
+                    (Err(error), None) if error.code() == Some(403) => {
+                        scopes.extend(self.facts.namespaces.keys().cloned().map(Some))
+                    }
+                    (Err(error), Some(namespace)) if error.code() == Some(403) => {
+                        gaps.push(Gap { namespace: namespace.clone(), resource: resource.plural.clone() });
+                    }
+                    (Err(error), _) => return Err(error).with_context(|| format!("cannot list {}", resource.plural)),
+                }
+                break;
+            }
+        }
+        Ok(gaps)
+    }
+
+    /// Every object of a kind that the user need not be allowed to read. `consequence` says what follows if they are not.
+    pub async fn optional_objects<K: Resource<DynamicType = ()>>(&self, consequence: &str) -> Result<Vec<Value>> {
+        let (resource, mut objects) = (ApiResource::erase::<K>(&()), Vec::new());
+        let gaps = self.each(&resource, |object| objects.push(cluster::to_json(object, &resource))).await?;
+        if let Some(Gap { namespace, resource }) = gaps.first() {
+            output::warn(&format!("may not list {resource} in {namespace}, so {consequence}"));
+        }
+        Ok(objects)
+    }
+
+    async fn read_workloads(&mut self, kind: &WorkloadKind) -> Result<()> {
+        let resource = cluster::resource_of(kind);
+        let (mut workloads, mut owners) = (Vec::new(), HashMap::new());
+        let take = |object: DynamicObject| {
+            let (owner, is_leaving) = (Owner::of(&object.metadata), object.metadata.deletion_timestamp.is_some());
+            let is_derived = owner.as_ref().is_some_and(|owner| WorkloadKind::of(owner).is_some());
+            owners.extend(object.uid().zip(owner));
+            if !is_derived && !is_leaving {
+                workloads.push(cluster::to_json(object, &resource));
+            }
+        };
+        let gaps = self.each(&resource, take).await?;
+        self.gaps.extend(gaps);
+        self.facts.owners.extend(owners);
+        for object in workloads.into_iter().filter(|object| !is_finished_job(object)) {
+            match Workload::read(&object) {
+                Ok(workload) => self.workloads.extend(workload.map(|workload| (workload, object))),
+                // Older clusters store a StatefulSet whose template is not a pod at all.
+                Err(error) => {
+                    let [namespace, name] =
+                        ["namespace", "name"].map(|key| json::string(&object, &["metadata", key]).to_owned());
+                    self.gaps.insert(Gap { namespace, resource: format!("{} {name} ({error})", kind.kind) });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads the resources of sources. Unless they are `required`, a refusal is no gap.
+    pub async fn read_sources(&mut self, sources: &[Source], required: bool) -> Result<()> {
+        for source in sources {
+            let found = cluster::discover(&self.cluster.client, source).await;
+            let Some(resource) = found.with_context(|| format!("cannot look for {}", source.resource()))? else {
+                continue;
+            };
+            let mut fragments = Vec::new();
+            let take = |object: DynamicObject| {
+                fragments.push((
+                    object.namespace().unwrap_or_default(),
+                    Fragment::read(source, &cluster::to_json(object, &resource)),
+                ));
+            };
+            let gaps = self.each(&resource, take).await?;
+            self.gaps.extend(gaps.into_iter().filter(|_| required));
+            for (namespace, fragment) in fragments {
+                self.facts.catalog.insert(&namespace, fragment);
+            }
+        }
+        Ok(())
+    }
+
+    /// A pod's owner, then its owner, and so on.
+    pub fn chain<'s>(&'s self, first: Option<&'s Owner>) -> impl Iterator<Item = &'s Owner> {
+        std::iter::successors(first, |owner| self.facts.owners.get(&owner.uid)).take(MAX_OWNERS)
+    }
+
+    /// The highest built-in workload above a pod, or else its direct owner.
+    pub fn workload_above<'s>(&'s self, first: Option<&'s Owner>) -> Option<&'s Owner> {
+        self.chain(first).take_while(|owner| WorkloadKind::of(owner).is_some()).last().or(first)
+    }
+
+    pub fn policy(&self, namespace: &str) -> Policy {
+        self.facts.namespaces.get(namespace).cloned().unwrap_or_default()
+    }
+}
+
+/// Asks the API server what it would make of a pod.
+pub async fn dry_run(client: &Client, namespace: &str, pod: &Value) -> Result<LivePod, cluster::Error> {
+    let request = kube::core::Request::new(LivePod::url_path(&(), Some(namespace)));
+    let request = request.create(&PostParams { dry_run: true, field_manager: None }, pod.to_string().into_bytes());
+    call(client.request(request.map_err(kube::Error::BuildRequest)?)).await
+}
+
+/// A refusal of a dry run, without the name that was made up for the pod.
+pub fn without_generated_name(error: &cluster::Error) -> String {
+    let message = error.to_string();
+    let named = message.split_once("\"podmend-").and_then(|(_, rest)| rest.split_once(": "));
+    named.map_or(message.as_str(), |(_, reason)| reason).to_owned()
+}

@@ -1,0 +1,154 @@
+//! Asks an image's registry who the image runs as, with the user's own docker credentials.
+
+mod client;
+mod image;
+mod user;
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use futures::{StreamExt, stream};
+use oci_spec::distribution::Reference;
+use tokio::sync::OnceCell;
+
+pub use user::User;
+
+use crate::cluster;
+use crate::pod::text;
+use client::Client;
+use image::Reader;
+
+const CONCURRENCY: usize = 16;
+
+/// How to reach registries.
+#[derive(Debug, Clone, clap::Args)]
+#[command(next_help_heading = "Registries")]
+#[group(id = "registries")]
+pub struct Options {
+    /// Trust this PEM file's CAs too; may be repeated
+    #[arg(long, value_name = "FILE")]
+    registry_ca: Vec<PathBuf>,
+    /// Ask TO in place of FROM, as in docker.io=mirror.internal/hub; TO may start with http://; may be repeated
+    #[arg(long, value_name = "FROM=TO", value_parser = mirror)]
+    registry_mirror: Vec<(String, String)>,
+    /// The time limit for one image's config, and again for its /etc/passwd
+    #[arg(long, value_name = "DURATION", default_value = "20s", value_parser = humantime::parse_duration)]
+    registry_timeout: Duration,
+}
+
+fn mirror(text: &str) -> Result<(String, String), &'static str> {
+    let pair = text.split_once('=').filter(|(from, to)| !from.is_empty() && !to.is_empty());
+    pair.map(|(from, to)| (from.to_owned(), to.trim_end_matches('/').to_owned())).ok_or("expected FROM=TO")
+}
+
+/// An image, for one platform.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Image {
+    pub name: String,
+    pub os: String,
+    pub architecture: String,
+}
+
+impl Image {
+    pub fn is_windows(&self) -> bool {
+        self.os == "windows"
+    }
+}
+
+/// Looks up images.
+pub struct Registries {
+    options: Options,
+    roots: Vec<reqwest::Certificate>,
+    client: OnceCell<Client>,
+}
+
+fn is_loopback(registry: &str) -> bool {
+    let host = registry.rsplit_once(':').map_or(registry, |(host, _)| host).trim_matches(['[', ']']);
+    host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback())
+}
+
+impl Registries {
+    pub fn new(options: Options) -> Result<Self> {
+        let mut roots = Vec::new();
+        for path in &options.registry_ca {
+            let pem = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+            let found = reqwest::Certificate::from_pem_bundle(&pem).unwrap_or_default();
+            ensure!(!found.is_empty(), "{} holds no PEM certificate", path.display());
+            roots.extend(found);
+        }
+        Ok(Self { options, roots, client: OnceCell::new() })
+    }
+
+    /// Made on first use, since loading the system's CAs is slow and `--offline` needs none.
+    async fn client(&self) -> Result<&Client> {
+        self.client.get_or_try_init(async || Client::new(self.roots.clone(), self.options.registry_timeout)).await
+    }
+
+    /// Where to ask for an image, and whether to ask without TLS.
+    fn locate(&self, image: &str) -> Result<(Reference, bool)> {
+        let reference: Reference = image.parse().map_err(|error| anyhow!("its name is not valid: {error}"))?;
+        let Some((_, to)) = self.options.registry_mirror.iter().find(|(from, _)| from == reference.registry()) else {
+            return Ok((reference, false));
+        };
+        let path =
+            format!("{}/{}", to.trim_start_matches("https://").trim_start_matches("http://"), reference.repository());
+        let (host, repository) =
+            path.split_once('/').map(|(host, rest)| (host.to_owned(), rest.to_owned())).unwrap_or_default();
+        let mirrored = match reference.digest() {
+            Some(digest) => Reference::with_digest(host, repository, digest.to_owned()),
+            None => Reference::with_tag(host, repository, reference.tag().unwrap_or("latest").to_owned()),
+        };
+        Ok((mirrored, to.starts_with("http://")))
+    }
+
+    async fn open(&self, image: &Image) -> Result<Reader<'_>> {
+        let (client, (location, plain)) = (self.client().await?, self.locate(&image.name)?);
+        let (host, reference) = (location.resolve_registry(), location.digest().or(location.tag()).unwrap_or("latest"));
+        let open = |scheme| Reader::open(client.repository(host, location.repository(), scheme), reference, image);
+        match open(if plain { "http" } else { "https" }).await {
+            // As with docker, a registry on this machine may do without TLS.
+            Err(error) if !plain && is_loopback(host) && error.is::<reqwest::Error>() => {
+                let has_tls = cluster::causes(error.as_ref()).contains("certificate");
+                open("http").await.map_err(|without_tls| if has_tls { error } else { without_tls })
+            }
+            other => other,
+        }
+    }
+
+    async fn limited<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T, String> {
+        let limit = self.options.registry_timeout;
+        let late = |_| Err(anyhow!("no answer within {}", humantime::format_duration(limit)));
+        let explain = |error: anyhow::Error| text::excerpt(&cluster::causes(error.as_ref()), 300);
+        tokio::time::timeout(limit, work).await.unwrap_or_else(late).map_err(explain)
+    }
+
+    async fn user(&self, image: &Image) -> User {
+        let read = async {
+            let mut reader = self.open(image).await?;
+            Ok((reader.user().await?, reader))
+        };
+        match self.limited(read).await {
+            // A Windows image has no /etc/passwd.
+            Ok((User::Name { name, group, .. }, mut reader)) if !image.is_windows() => {
+                match self.limited(reader.uid(&name)).await {
+                    Ok(0) => User::Root,
+                    uid => User::Name { uid, name, group },
+                }
+            }
+            Ok((user, _)) => user,
+            Err(reason) => User::Unknown(reason),
+        }
+    }
+
+    /// Each image's user. `progress` hears how many are done.
+    pub async fn users(&self, images: BTreeSet<Image>, progress: impl Fn(usize)) -> HashMap<Image, User> {
+        let look_up = async |image| {
+            let user = self.user(&image).await;
+            (image, user)
+        };
+        let users = stream::iter(images).map(look_up).buffer_unordered(CONCURRENCY).enumerate();
+        users.inspect(|(index, _)| progress(index + 1)).map(|(_, found)| found).collect().await
+    }
+}

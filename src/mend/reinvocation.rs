@@ -1,0 +1,85 @@
+//! Takes back what an earlier call injected, where a later webhook has made it fatal to the pod.
+//!
+//! Anyone can write a record, so nothing is taken from a pod that could run as it is.
+
+use std::borrow::Cow;
+use std::mem::discriminant;
+
+use super::conflict::objection;
+use super::size::{ELASTIC, above_limit, above_pod};
+use super::{Change, Record};
+use crate::pod::{Place, Pod};
+
+fn is_overdrawn(pod: &Pod, name: &str) -> bool {
+    pod.places().any(|place| above_limit(pod, place, name).is_some()) || above_pod(pod, pod, name).is_some()
+}
+
+/// The lines for each resource whose amounts the API server would refuse with them, and accept without.
+fn fatal_sizes<'l>(pod: &Pod, lines: &[&'l Change]) -> Vec<&'l Change> {
+    let mut fatal = Vec::new();
+    for name in ELASTIC.into_iter().filter(|name| !lines.is_empty() && is_overdrawn(pod, name)) {
+        let sizes = lines.iter().copied().filter(|line| line.field.key.resource().is_some_and(|(_, of)| of == name));
+        if !is_overdrawn(&Record(sizes.clone().cloned().collect()).undone(pod), name) {
+            fatal.extend(sizes);
+        }
+    }
+    fatal
+}
+
+/// The lines that a container cannot have now that it is privileged or root.
+fn fatal_gambles<'l>(pod: &Pod, lines: &[&'l Change]) -> Vec<&'l Change> {
+    let objected = |line: &Change, name: &str| {
+        let (key, place) = (&line.field.key, pod.place_of(&line.field)?);
+        objection(pod, place, key, line.value.as_ref().filter(|_| key.is_security(&[name]))?).map(|_| place)
+    };
+    let rooted: Vec<Place> = lines.iter().filter_map(|line| objected(line, "runAsNonRoot")).collect();
+    let has_become_root = |place| pod.declares_root(place) && rooted.iter().any(|&at| at == place || at == Place::Pod);
+    let is_fatal = |line: &&Change| {
+        let key = &line.field.key;
+        let can_stop_root =
+            key.is_security(&["allowPrivilegeEscalation"]) || key.is_security(&["capabilities", "drop"]);
+        objected(line, "runAsNonRoot").or(objected(line, "allowPrivilegeEscalation")).is_some()
+            || can_stop_root && pod.place_of(&line.field).is_some_and(has_become_root)
+    };
+    lines.iter().copied().filter(is_fatal).collect()
+}
+
+/// The pod without its fatal lines, and those lines, which leave `kept`. The plan then sets what still fits.
+pub(super) fn retreat<'p>(pod: &'p Pod, kept: &mut Record) -> (Cow<'p, Pod>, Record) {
+    let can_be_undone = |line: &&Change| {
+        line.value.as_ref().is_some_and(|value| line.was.iter().all(|was| discriminant(was) == discriminant(value)))
+    };
+    let lines: Vec<&Change> = kept.0.iter().filter(can_be_undone).collect();
+    let fatal = Record(fatal_sizes(pod, &lines).into_iter().chain(fatal_gambles(pod, &lines)).cloned().collect());
+    kept.0.retain(|line| fatal.0.iter().all(|taken| taken.field != line.field));
+    (fatal.undone(pod), fatal)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pod::from_yaml;
+
+    fn taken_back(record: &str, spec: &str) -> Vec<String> {
+        let pod = from_yaml(&format!("spec: {{{spec}}}"));
+        retreat(&pod, &mut Record::parse(record)).1.0.iter().map(Change::summary).collect()
+    }
+
+    #[test]
+    fn a_request_is_taken_back_only_if_that_saves_the_pod() {
+        let spec = "resources: {requests: {cpu: 1}}, containers: [
+            {name: a, resources: {requests: {cpu: 200m}}}, {name: late, resources: {requests: {cpu: 850m}}}]";
+        let line = "containers[a].resources.requests.cpu=200m";
+        assert_eq!(taken_back(&format!("{line} (defaults)"), spec), [line]);
+        assert!(taken_back(&format!("{line} (rule r, was 500m)"), spec).is_empty());
+    }
+
+    #[test]
+    fn a_forged_record_takes_nothing_from_a_valid_pod_and_puts_nothing_odd_in() {
+        let spec = "resources: {limits: {memory: 1Gi, hugepages-2Mi: 4Mi}}, containers: [{name: a}]";
+        assert!(taken_back("resources.limits.hugepages-2Mi=4Mi (defaults)", spec).is_empty());
+        let spec = "securityContext: {runAsUser: 0, runAsNonRoot: true}, containers: [{name: a}]";
+        assert_eq!(taken_back("securityContext.runAsNonRoot=true (defaults)", spec).len(), 1);
+        assert!(taken_back("securityContext.runAsNonRoot=true (defaults, was foo)", spec).is_empty());
+    }
+}

@@ -1,0 +1,67 @@
+//! The report for a person.
+
+use crate::assess::Verdict;
+use crate::audit::row::Row;
+use crate::cli::output::{BOLD, DIM, Page, RED, YELLOW, colour_of, paint};
+use crate::evidence::gather::Gathered;
+use crate::pod::text;
+use crate::standards::{Finding, Kind};
+
+fn table(rows: &[Row], live: bool, page: &mut Page) {
+    let cells = |row: &Row| {
+        let mut cells = [&row.namespace, &row.kind, &row.name].map(|cell| text::printable(cell).into_owned()).to_vec();
+        cells.extend(live.then(|| row.pods.to_string()));
+        cells
+    };
+    let heading = ["NAMESPACE", "KIND", "NAME", "PODS"][..3 + usize::from(live)]
+        .iter()
+        .map(|title| (*title).to_owned())
+        .collect::<Vec<_>>();
+    let body: Vec<Vec<String>> = rows.iter().map(cells).collect();
+    let width = |column: usize| {
+        body.iter().chain([&heading]).map(|cells| cells[column].chars().count()).max().unwrap_or(0).min(100)
+    };
+    let widths: Vec<usize> = (0..heading.len()).map(width).collect();
+    let aligned = |cells: &[String]| {
+        cells.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  ")).collect::<String>()
+    };
+    page.line(BOLD, &format!("{}VERDICT", aligned(&heading)));
+    for (row, cells) in rows.iter().zip(&body) {
+        let depends =
+            if row.verdict == Verdict::Passes && row.depends_on_podmend { " (depends on podmend)" } else { "" };
+        page.0.extend([&aligned(cells), &paint(colour_of(row.verdict), row.verdict.as_str()), depends, "\n"]);
+    }
+}
+
+fn details(row: &Row, page: &mut Page) {
+    page.plain("");
+    let file = row.file.as_ref().map(|file| format!(" in {file}")).unwrap_or_default();
+    let template = row.template.as_ref().map(|path| format!(" ({path})")).unwrap_or_default();
+    page.line(BOLD, &format!("{}{template}{file}", row.title()));
+    for alike in row.findings.chunk_by(|a: &Finding, b: &Finding| a.remedy == b.remedy) {
+        for finding in alike {
+            page.line(if finding.kind == Kind::Blocker { RED } else { YELLOW }, &format!("  {}", finding.line()));
+        }
+        page.plain(&format!("    remedy: {}", alike[0].remedy));
+    }
+    row.notes.iter().for_each(|note| page.line(DIM, &format!("  note: {note}")));
+}
+
+pub fn report(gathered: &Gathered, live: bool, conclusion: &str) -> Page {
+    let Gathered { rows, gaps, not_judged, warnings, .. } = gathered;
+    let mut page = Page::default();
+    if !rows.is_empty() {
+        table(rows, live, &mut page);
+        rows.iter()
+            .filter(|row| !row.findings.is_empty() || !row.notes.is_empty())
+            .for_each(|row| details(row, &mut page));
+        page.plain("");
+    }
+    for gap in gaps {
+        page.line(RED, &format!("Could not read {} in {}.", gap.resource, gap.namespace));
+    }
+    not_judged.iter().for_each(|resource| page.line(YELLOW, &format!("Not judged: {resource}.")));
+    warnings.iter().for_each(|warning| page.line(YELLOW, &format!("Warning: {warning}.")));
+    page.line(BOLD, conclusion);
+    page
+}

@@ -1,0 +1,78 @@
+//! The controller: what every replica keeps in memory, and what the leader says about live pods.
+
+mod fragments;
+pub mod lease;
+pub mod limit_ranges;
+pub mod namespaces;
+mod pods;
+mod prerequisites;
+pub mod reload;
+mod resize;
+pub mod sources;
+
+use std::sync::Arc;
+
+use kube::Client;
+use tokio::sync::watch;
+
+use crate::server::cache::Memory;
+use crate::server::events::Events;
+use crate::server::metrics::Metrics;
+use lease::Election;
+
+/// Which parts of the memory have been filled once.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Loaded {
+    pub namespaces: bool,
+    pub sources: bool,
+    /// Also set if they cannot be read, since podmend works without them.
+    pub limit_ranges: bool,
+    /// A source that a reload brought is being read for the first time.
+    settling: bool,
+}
+
+/// What the controller's tasks share.
+#[derive(Clone)]
+pub struct Shared {
+    pub client: Client,
+    /// The namespace that podmend is installed in.
+    pub home: String,
+    pub enforced_by_default: bool,
+    pub memory: Arc<Memory>,
+    pub events: Arc<Events>,
+    pub metrics: Arc<Metrics>,
+    pub loaded: watch::Sender<Loaded>,
+}
+
+impl Shared {
+    /// Waits until a plan made from memory is the right one.
+    async fn until_loaded(&self) {
+        let _ = self
+            .loaded
+            .subscribe()
+            .wait_for(|loaded| loaded.namespaces && loaded.limit_ranges && loaded.sources && !loaded.settling)
+            .await;
+    }
+}
+
+/// Reports on live pods whenever this replica holds the Lease.
+pub async fn lead_when_elected(shared: Shared, mut election: Election) {
+    loop {
+        election.win().await;
+        tracing::info!("leading");
+        shared.metrics.leader.set(1);
+        // Each report that these hold ends with them, since the next leader renews it.
+        tokio::select! {
+            () = election.keep() => {}
+            () = pods::run(&shared) => {}
+            () = fragments::run(&shared) => {}
+            () = prerequisites::run(&shared) => {}
+            () = namespaces::report_unknown_modes(&shared) => {}
+        }
+        tracing::warn!("no longer leading");
+        shared.metrics.leader.set(0);
+        shared.metrics.pods.clear();
+        shared.metrics.pods_not_starting.clear();
+        shared.metrics.missing_prerequisites.set(0);
+    }
+}

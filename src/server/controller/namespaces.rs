@@ -1,0 +1,120 @@
+//! Follows the namespaces' labels, and the server's version.
+
+use std::collections::HashSet;
+use std::pin::pin;
+use std::time::Duration;
+
+use futures::StreamExt;
+use k8s_openapi::api::core::v1::Namespace;
+use kube::ResourceExt;
+use kube::api::{Api, PartialObjectMeta};
+use kube::runtime::watcher::{Config, Event};
+
+use super::Shared;
+use crate::assess::namespace::{Mode, Policy, is_off_limits};
+use crate::cluster::{self, Outage, call};
+use crate::pod::{names, text};
+use crate::server::cache::Affected;
+use crate::server::events::{Held, Reason, Report, Subject};
+use crate::standards::Version;
+
+/// An upgrade of the control plane changes what `latest` means.
+const VERSION_POLL: Duration = Duration::from_secs(300);
+
+fn set(shared: &Shared, name: &str, policy: Option<Policy>) {
+    let mut facts = shared.memory.facts_mut();
+    let old = match policy.clone() {
+        Some(policy) => facts.namespaces.insert(name.to_owned(), policy),
+        None => facts.namespaces.remove(name),
+    };
+    if old != policy {
+        shared.memory.announce(Affected::Namespace(name.to_owned()));
+    }
+}
+
+async fn read_version(shared: &Shared) -> Result<(), cluster::Error> {
+    let version = Version::of_server(&call(shared.client.apiserver_version()).await?.git_version);
+    if std::mem::replace(&mut shared.memory.facts_mut().server, version) != version {
+        shared.memory.announce(Affected::All);
+    }
+    Ok(())
+}
+
+async fn follow_labels(shared: &Shared) {
+    let api: Api<PartialObjectMeta<Namespace>> = Api::all(shared.client.clone());
+    let mut events = pin!(cluster::watch(api, Config::default().labels(names::MODE), "namespaces"));
+    let mut listed = HashSet::new();
+    while let Some(event) = events.next().await {
+        match event {
+            Event::Init => listed.clear(),
+            Event::Apply(namespace) | Event::InitApply(namespace) => {
+                let policy = Policy {
+                    uid: namespace.uid().unwrap_or_default(),
+                    ..Policy::new(namespace.labels(), shared.enforced_by_default)
+                };
+                set(shared, &namespace.name_any(), Some(policy));
+                listed.insert(namespace.name_any());
+            }
+            Event::Delete(namespace) => {
+                listed.remove(&namespace.name_any());
+                set(shared, &namespace.name_any(), None);
+            }
+            Event::InitDone => {
+                let known: Vec<String> = shared.memory.facts().namespaces.keys().cloned().collect();
+                known.iter().filter(|name| !listed.contains(*name)).for_each(|name| set(shared, name, None));
+                shared.loaded.send_modify(|loaded| loaded.namespaces = true);
+            }
+        }
+    }
+}
+
+/// Keeps the namespaces and the server's version in memory.
+pub async fn follow(shared: Shared) {
+    let mut outage = Outage::new("reading the server's version");
+    while let Err(error) = read_version(&shared).await {
+        tokio::time::sleep(outage.fail(&error)).await;
+    }
+    outage.end();
+    let follow_version = async {
+        let mut pause = VERSION_POLL;
+        loop {
+            tokio::time::sleep(pause).await;
+            pause = outage.pace(&read_version(&shared).await, VERSION_POLL);
+        }
+    };
+    tokio::join!(follow_labels(&shared), follow_version);
+}
+
+/// Reports each namespace whose label asks for something that will not happen.
+pub(super) async fn report_unknown_modes(shared: &Shared) {
+    let mut changes = shared.memory.changes();
+    let mut _held: Vec<Held>;
+    loop {
+        let report = |(name, policy): (&String, &Policy)| {
+            let note = match &policy.mode {
+                Some(Mode::Unknown(value)) => {
+                    format!(
+                        "{} is {}, so podmend does nothing here. Remedy: set it to mend or dry-run.",
+                        names::MODE,
+                        text::quoted(value)
+                    )
+                }
+                _ if is_off_limits(name, &shared.home) => {
+                    format!(
+                        "podmend never mends kube-system or its own namespace. Remedy: remove the label {}.",
+                        names::MODE
+                    )
+                }
+                _ => return None,
+            };
+            Some(shared.events.hold(Report::new(
+                &Subject::core(name, "Namespace", name, &policy.uid),
+                Reason::Unreconciled,
+                &note,
+            )))
+        };
+        let held = shared.memory.facts().namespaces.iter().filter_map(report).collect();
+        _held = held;
+        let _ = changes.recv().await;
+    }
+}

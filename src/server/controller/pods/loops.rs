@@ -1,0 +1,94 @@
+//! Reports an owner that keeps replacing mended pods.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Instant;
+
+use serde_json::json;
+
+use crate::assess::LivePod;
+use crate::assess::churn::{Birth, Churn};
+use crate::assess::start::TRY_FIRST;
+use crate::cluster::owners::Owners;
+use crate::mend::Record;
+use crate::pod::Owner;
+use crate::server::controller::Shared;
+use crate::server::events::{Reason, Report, Subject};
+
+pub(super) struct Loops {
+    churn: Churn,
+    /// The last owner that was asked for. Lists are in the order of names, so its pods come together.
+    last: Option<Arc<Subject>>,
+}
+
+async fn generation(owners: &mut Owners, owner: &Subject) -> Option<i64> {
+    owners.get(&owner.namespace, &owner.object).await.ok()??["metadata"]["generation"].as_i64()
+}
+
+fn note(live: &LivePod, owner: &Owner) -> String {
+    let pod = live.view();
+    let record = Record::of(&pod);
+    let groups: BTreeSet<&str> =
+        record.0.iter().filter_map(|line| line.field.key.segments().first()).map(String::as_str).collect();
+    let containers: Vec<&str> = pod.spec.containers.iter().take(1).map(|container| container.name.as_str()).collect();
+    let rule = json!({
+        "name": format!("leave-{}", crate::pod::text::clipped(&owner.name, 80)),
+        "match": {"namespaces": [live.namespace()], "ownerKinds": [owner.kind], "containers": containers},
+        "skipPod": true,
+    });
+    format!(
+        "{} {} keeps replacing mended pods although its spec has not changed, perhaps because they differ from what it made. \
+         {TRY_FIRST}To stop mending them, add this rule: {rule}. With `skipFields` in place of `skipPod`, try each of these first: {}.",
+        owner.kind,
+        owner.name,
+        groups
+            .into_iter()
+            .map(|group| if group == "metadata" { "labels, annotations" } else { group })
+            .collect::<Vec<_>>()
+            .join(", ")
+    )
+}
+
+impl Loops {
+    pub fn new() -> Self {
+        Self { churn: Churn::new(), last: None }
+    }
+
+    /// An owner as a subject, shared with the pod before if it has the same one.
+    pub fn subject(&mut self, namespace: &str, owner: &Owner) -> Arc<Subject> {
+        let same = self.last.take().filter(|last| last.object == *owner && last.namespace == namespace);
+        self.last.insert(same.unwrap_or_else(|| Subject::new(namespace, owner.clone()))).clone()
+    }
+
+    /// A mended pod was created. Returns its birth if it replaces another.
+    pub async fn arrive(&mut self, owners: &mut Owners, owner: &Subject) -> Option<Birth> {
+        let at = Instant::now();
+        if self.churn.fill(&owner.object.uid, at) {
+            Some(Birth { at, generation: generation(owners, owner).await })
+        } else {
+            None
+        }
+    }
+
+    /// A mended pod was deleted.
+    pub async fn depart(
+        &mut self,
+        shared: &Shared,
+        owners: &mut Owners,
+        live: &LivePod,
+        owner: &Arc<Subject>,
+        birth: Option<Birth>,
+    ) {
+        // Evictions, preemptions and lost nodes are not the owner's doing.
+        if live.is_disrupted() {
+            return;
+        }
+        let (uid, now) = (&owner.object.uid, Instant::now());
+        self.churn.vacate(uid, now);
+        if let Some(birth) = birth.filter(|birth| now.duration_since(birth.at) < Churn::WINDOW)
+            && self.churn.strike(uid, birth, generation(owners, owner).await, now)
+        {
+            shared.events.send(Report::new(owner, Reason::RecreateLoop, &note(live, &owner.object)));
+        }
+    }
+}

@@ -1,0 +1,299 @@
+//! Turns each version of a pod into a digest, and holds its findings for as long as they stand.
+
+use std::collections::{BTreeSet, HashMap};
+
+use jiff::{SignedDuration, Timestamp};
+use tokio::time::Instant;
+
+use super::loops::Loops;
+use super::notes;
+use super::summary::{Digest, History, Images, Strings};
+use crate::assess::drift::{self, Drift};
+use crate::assess::namespace::Policy;
+use crate::assess::start::{self, StartFailure, Symptom};
+use crate::assess::{Assessment, LivePod, Verdict, resize};
+use crate::cluster::owners::Owners;
+use crate::mend::{Change, Record};
+use crate::pod::Pod;
+use crate::server::cache::Overrides;
+use crate::server::controller::Shared;
+use crate::server::controller::resize::{Attempt, Resizer};
+use crate::server::events::{Held, Reason, Report, Subject};
+use crate::workload::{Workload, WorkloadKind};
+
+/// How long after its creation a failed pod still counts. A ReplicaSet or a Job leaves such pods lying.
+const FAILED_POD_LIFETIME: SignedDuration = SignedDuration::from_mins(15);
+
+pub(super) struct Ledger<'a> {
+    shared: &'a Shared,
+    /// By the pod's UID.
+    digests: HashMap<Box<str>, Digest>,
+    /// Counts the watch's lists.
+    pub listing: u32,
+    strings: Strings,
+    owners: Owners,
+    loops: Loops,
+    pub resizer: Resizer,
+    /// Namespaces to list again, and when: time alone can end a failure to start, and no watch reports that.
+    pub rechecks: HashMap<String, Instant>,
+}
+
+fn version_of(live: &LivePod) -> u64 {
+    live.metadata.resource_version.as_deref().and_then(|version| version.parse().ok()).unwrap_or(u64::MAX)
+}
+
+impl<'a> Ledger<'a> {
+    pub fn new(shared: &'a Shared) -> Self {
+        Self {
+            shared,
+            digests: HashMap::new(),
+            listing: 0,
+            strings: Strings::default(),
+            owners: Owners::new(shared.client.clone()),
+            loops: Loops::new(),
+            resizer: Resizer::new(),
+            rechecks: HashMap::new(),
+        }
+    }
+
+    /// The policy of a namespace whose pods are looked at.
+    pub fn policy(&self, namespace: &str) -> Option<Policy> {
+        self.shared.memory.facts().covered(namespace, &self.shared.home).cloned()
+    }
+
+    /// Every namespace that has, or should have, digests.
+    pub fn namespaces(&self) -> BTreeSet<String> {
+        let known: BTreeSet<&str> = self.digests.values().map(|digest| &*digest.namespace).collect();
+        let facts = self.shared.memory.facts();
+        known.into_iter().map(str::to_owned).chain(facts.namespaces.keys().cloned()).collect()
+    }
+
+    fn count(shared: &Shared, digest: &Digest, step: i64) {
+        if let Some(verdict) = digest.verdict {
+            let labels = [("namespace", digest.namespace.to_string()), ("verdict", verdict.to_string())];
+            let before = shared.metrics.pods.get_or_create(&labels).inc_by(step);
+            if before + step == 0 {
+                shared.metrics.pods.remove(&labels);
+            }
+        }
+        if digest.is_not_starting {
+            let (gauge, labels) = (&shared.metrics.pods_not_starting, [("namespace", digest.namespace.to_string())]);
+            let before = gauge.get_or_create(&labels).inc_by(step);
+            if before + step == 0 {
+                gauge.remove(&labels);
+            }
+        }
+    }
+
+    fn remove(&mut self, uid: &str) -> Option<Digest> {
+        self.digests.remove(uid).inspect(|digest| Self::count(self.shared, digest, -1))
+    }
+
+    /// Forgets the pods that are not to be kept.
+    pub fn retain(&mut self, keep: impl Fn(&Digest) -> bool) {
+        self.digests
+            .extract_if(|_, digest| !keep(digest))
+            .for_each(|(_, digest)| Self::count(self.shared, &digest, -1));
+    }
+
+    /// A pod is going or gone.
+    pub async fn depart(&mut self, live: &LivePod) {
+        if let Some(Digest { churning: Some(owner), history, .. }) = self.remove(live.uid()) {
+            let birth = history.and_then(|history| history.birth);
+            self.loops.depart(self.shared, &mut self.owners, live, &owner, birth).await;
+        }
+    }
+
+    fn assess(&self, live: &LivePod) -> Assessment {
+        let (baseline, namespace) = (self.shared.memory.baseline(), live.namespace());
+        let facts = self.shared.memory.facts();
+        let cx = facts.context_for_live(&baseline, live, Overrides::default());
+        let is_blind =
+            !baseline.sources.is_empty() && facts.catalog.unread(&baseline.sources, &live.view(), namespace).is_some();
+        drop(facts);
+        let mut assessment = Assessment::new(live, &baseline, &cx);
+        // Without its source, what a pod should have is not known, and the defaults would seem right.
+        assessment.stale.retain(|_| !is_blind);
+        assessment
+    }
+
+    /// Resizes a pod if that is wanted and has not been tried. Returns `None` if a newer version is on its way.
+    async fn resize(&mut self, live: LivePod, policy: &Policy, history: &mut History) -> Option<(LivePod, Assessment)> {
+        let (assessment, baseline) = (self.assess(&live), self.shared.memory.baseline());
+        if !baseline.resize_in_place || !policy.mends() || assessment.next.is_silent() {
+            return Some((live, assessment));
+        }
+        let changes = resize::candidates(&live, &assessment, |change| history.tried.contains(&change.summary()));
+        match self.resizer.resize(self.shared, &live, &changes, &baseline.hash).await {
+            Attempt::Outdated => None,
+            Attempt::NotMade => Some((live, assessment)),
+            Attempt::Made(resized) => {
+                history.tried.extend(changes.iter().map(Change::summary));
+                Some(resized.map_or((live, assessment), |resized| {
+                    let assessment = self.assess(&resized);
+                    (*resized, assessment)
+                }))
+            }
+        }
+    }
+
+    /// A container's image in the template of the pod's owner.
+    async fn template_image(&mut self, live: &LivePod, pod: &Pod, container: &str) -> Option<String> {
+        let owner = pod.owner().filter(|owner| WorkloadKind::of(owner).is_some())?;
+        let template = Workload::read(&self.owners.get(live.namespace(), owner).await.ok()??).ok()??.pod;
+        template.container(template.find(container)?).map(|container| container.image.clone())
+    }
+
+    /// Brings the pod's drift up to date. An image that is back at its first value has none.
+    async fn track_drift(&mut self, live: &LivePod, pod: &Pod, before: &Images, history: &mut History) {
+        let known = std::mem::take(&mut history.drift);
+        let first = |name: &str| known.iter().find(|drift| drift.container == name);
+        let found = drift::images(live, pod, |name| {
+            first(name).and_then(|drift| drift.old.as_deref()).or_else(|| before.get(name))
+        });
+        for mut drift in found {
+            drift.old = match first(&drift.container) {
+                Some(earlier) if earlier.old.is_some() || earlier.new == drift.new => earlier.old.clone(),
+                _ if drift.old.is_some() => drift.old,
+                _ => self.template_image(live, pod, &drift.container).await,
+            };
+            history.drift.push(drift);
+        }
+    }
+
+    fn hold(&self, live: &LivePod, pod: &Pod, notes: Vec<(Reason, String)>) -> Box<[Held]> {
+        if notes.is_empty() {
+            return Box::default();
+        }
+        let itself = Subject::new(live.namespace(), live.reference());
+        let owner = pod.owner().map(|owner| Subject::new(live.namespace(), owner.clone()));
+        let mut held = Vec::with_capacity(2 * notes.len());
+        for (reason, note) in notes {
+            let mut report = Report::new(&itself, reason, &note);
+            if let Some(owner) = &owner {
+                let on_owner = self.shared.events.hold(Report { subject: owner.clone(), ..report.clone() });
+                // All of an owner's pods then share one copy of the text.
+                report.note = on_owner.note.clone();
+                held.push(on_owner);
+            }
+            held.push(self.shared.events.hold(report));
+        }
+        held.into()
+    }
+
+    fn recheck(&mut self, namespace: &str, after: SignedDuration) {
+        let due = Instant::now() + after.unsigned_abs();
+        self.rechecks.entry(namespace.to_owned()).and_modify(|known| *known = due.min(*known)).or_insert(due);
+    }
+
+    /// A pod that has ended matters only if it never started, and only while its successor would fail the same way.
+    fn observe_finished(&mut self, live: &LivePod, policy: &Policy) {
+        let (old, now) = (self.remove(live.uid()).unwrap_or_default(), Timestamp::now());
+        let age = live.metadata.creation_timestamp.as_ref().map(|created| now.duration_since(created.0));
+        if !live.has_failed() || !policy.mends() || age >= Some(FAILED_POD_LIFETIME) {
+            return;
+        }
+        let Assessment { pod, next, .. } = self.assess(live);
+        let steady = old.history.as_ref().map_or(&[][..], |history| &history.steady);
+        let mut failures = start::failures(live, &pod, &Record::of(&pod), steady, now);
+        // Jobs fail for many reasons of their own.
+        failures.retain(|failure| failure.would_recur(&next) && !failure.is_only_possible() && !next.is_silent());
+        if failures.is_empty() {
+            return;
+        }
+        self.recheck(live.namespace(), FAILED_POD_LIFETIME);
+        let notes: Vec<_> = notes::start_failed(live, &failures).collect();
+        // A StatefulSet deletes a failed pod at once, before a standing report would be written.
+        if let Some(owner) = pod.owner().filter(|_| !old.is_not_starting) {
+            let owner = Subject::new(live.namespace(), owner.clone());
+            notes.iter().for_each(|(reason, note)| self.shared.events.send(Report::new(&owner, *reason, note)));
+        }
+        let digest = Digest {
+            namespace: self.strings.share(live.namespace()),
+            version: version_of(live),
+            listing: self.listing,
+            verdict: Some(Verdict::AtRisk),
+            is_not_starting: true,
+            _held: self.hold(live, &pod, notes),
+            ..Digest::default()
+        };
+        Self::count(self.shared, &digest, 1);
+        self.digests.insert(live.uid().into(), digest);
+    }
+
+    /// Takes in one version of a pod. It `is_news` if it came from the watch and not from a list.
+    pub async fn observe(&mut self, live: LivePod, is_news: bool) {
+        if let Some(digest) = self.digests.get_mut(live.uid()) {
+            digest.listing = self.listing;
+            if is_news && version_of(&live) < digest.version {
+                return;
+            }
+        }
+        if live.is_terminating() {
+            return self.depart(&live).await;
+        }
+        let Some(policy) = self.policy(live.namespace()) else {
+            self.remove(live.uid());
+            return;
+        };
+        if live.is_finished() {
+            return self.observe_finished(&live, &policy);
+        }
+        let is_new = !self.digests.contains_key(live.uid());
+        let mut history =
+            self.digests.get(live.uid()).and_then(|digest| digest.history.as_deref().cloned()).unwrap_or_default();
+        let Some((live, assessment)) = self.resize(live, &policy, &mut history).await else {
+            return;
+        };
+        // The old digest lives until the new one holds its reports, so a standing finding is not written again.
+        let old = self.remove(live.uid()).unwrap_or_default();
+        if assessment.next.skipped {
+            return;
+        }
+        let (pod, record) = (&assessment.pod, Record::of(&assessment.pod));
+        let churning = pod.owner().filter(|owner| owner.kind != "Job" && !record.0.is_empty() && !pod.is_ignored());
+        let churning = churning.map(|owner| self.loops.subject(live.namespace(), owner));
+        if let Some(owner) = churning.as_ref().filter(|_| is_new && is_news) {
+            history.birth = self.loops.arrive(&mut self.owners, owner).await;
+        }
+
+        let (mut notes, mut failures) = (Vec::new(), Vec::new());
+        if !pod.is_ignored() {
+            notes.extend(notes::unreconciled(&assessment));
+        }
+        if policy.mends() {
+            self.track_drift(&live, pod, &old.images, &mut history).await;
+            let now = Timestamp::now();
+            for status in live.statuses().filter(|status| status.restart_count > 0) {
+                if !history.steady.contains(&status.name) && start::has_been_steady(&live, status, now) {
+                    history.steady.push(status.name.clone());
+                }
+            }
+        }
+        if policy.mends() && !pod.is_ignored() {
+            let images = history.drift.iter().filter(|drift| drift.old.as_ref() != Some(&drift.new));
+            let drifts: Vec<Drift> = images.cloned().chain(drift::requests(&live, pod)).collect();
+            notes.extend(notes::restart_needed(&live, &assessment, &policy).chain(notes::drifted(&live, &drifts)));
+            failures = start::failures(&live, pod, &record, &history.steady, Timestamp::now());
+            notes.extend(notes::start_failed(&live, &failures));
+        }
+        if failures.iter().any(|failure: &StartFailure| failure.symptom == Symptom::Restarted) {
+            self.recheck(live.namespace(), start::STEADY);
+        }
+        let verdict = if failures.is_empty() { assessment.verdict } else { assessment.verdict.max(Verdict::AtRisk) };
+
+        let digest = Digest {
+            namespace: self.strings.share(live.namespace()),
+            version: version_of(&live),
+            listing: self.listing,
+            verdict: (!pod.is_ignored()).then_some(verdict),
+            is_not_starting: !failures.is_empty(),
+            images: Images::of(pod, &mut self.strings),
+            churning,
+            _held: self.hold(&live, pod, notes),
+            history: history.boxed(),
+        };
+        Self::count(self.shared, &digest, 1);
+        self.digests.insert(live.uid().into(), digest);
+    }
+}

@@ -1,0 +1,92 @@
+//! Says which rights and webhooks the baseline needs and the installation lacks.
+
+use std::time::Duration;
+
+use k8s_openapi::api::authorization::v1::{ResourceAttributes, SelfSubjectAccessReview, SelfSubjectAccessReviewSpec};
+use kube::api::{Api, PostParams};
+
+use super::{Shared, reload};
+use crate::baseline::Baseline;
+use crate::cluster::{Error, Outage, call};
+use crate::server::certificates::registration;
+use crate::server::events::{Held, Reason, Report};
+use crate::server::webhook::route::{Job, Route};
+
+/// How often to look again while something is missing, and while nothing is.
+const POLL: (Duration, Duration) = (Duration::from_secs(5), Duration::from_secs(300));
+
+/// Each right that an installation can lack: what needs it, the verb, the group, the resource and the subresource.
+fn rights(baseline: &Baseline) -> Vec<(String, &'static str, &str, &str, &'static str)> {
+    let mut rights =
+        Vec::from(["list", "watch"].map(|verb| ("respecting LimitRanges".to_owned(), verb, "", "limitranges", "")));
+    if baseline.resize_in_place {
+        rights.extend(["resize", "status"].map(|part| ("resizeInPlace".to_owned(), "patch", "", "pods", part)));
+    }
+    for source in &baseline.sources {
+        rights.extend(
+            ["list", "watch"]
+                .map(|verb| (format!("the source {}", source.name), verb, &*source.group, &*source.plural, "")),
+        );
+    }
+    rights
+}
+
+async fn missing(shared: &Shared) -> Result<Vec<String>, Error> {
+    let baseline = shared.memory.baseline();
+    let api: Api<SelfSubjectAccessReview> = Api::all(shared.client.clone());
+    let mut missing = Vec::new();
+    for (user, verb, group, resource, part) in rights(&baseline) {
+        let [verb_, group_, resource_, subresource] = [verb, group, resource, part].map(|text| Some(text.to_owned()));
+        let attributes =
+            ResourceAttributes { verb: verb_, group: group_, resource: resource_, subresource, ..Default::default() };
+        let spec = SelfSubjectAccessReviewSpec { resource_attributes: Some(attributes), ..Default::default() };
+        let review =
+            call(api.create(&PostParams::default(), &SelfSubjectAccessReview { spec, ..Default::default() })).await?;
+        if !review.status.is_some_and(|status| status.allowed) {
+            let target = match (group, part) {
+                ("", "") => resource.to_owned(),
+                (_, "") => format!("{resource}.{group}"),
+                _ => format!("{resource}/{part}"),
+            };
+            missing.push(format!("{user} needs the right to {verb} {target}"));
+        }
+    }
+    let configurations = registration::read(&shared.client).await?;
+    let is_installed =
+        |name| configurations.iter().any(|configuration| configuration.names().any(|entry| entry == name));
+    // Where no template is mended, none will have to be undone.
+    let matters = |route: &&Route| route.job != Job::UndoTemplates || baseline.mends_templates();
+    let absent = registration::needed_routes(&baseline).filter(matters).filter(|route| !is_installed(route.name));
+    missing.extend(absent.map(|route| format!("the webhook {} is not installed", route.name)));
+    Ok(missing)
+}
+
+pub(super) async fn run(shared: &Shared) {
+    let (mut baselines, mut outage) = (shared.memory.baselines(), Outage::new("checking rights and webhooks"));
+    let (mut suspected, mut reported, mut _held) = (Vec::new(), Vec::new(), Vec::<Held>::new());
+    loop {
+        let check = async {
+            // An upgrade installs the baseline and its rights at about the same time, so one miss is not yet news.
+            let now = missing(shared).await?;
+            let confirmed: Vec<String> = now.iter().filter(|item| suspected.contains(*item)).cloned().collect();
+            suspected = now;
+            if confirmed != reported {
+                let subject = reload::subject(shared).await?;
+                confirmed.iter().filter(|item| !reported.contains(*item)).for_each(|item| tracing::error!("{item}"));
+                let hold = |item| {
+                    let note = format!(
+                        "The baseline is not fully in force: {item}. Remedy: upgrade the chart with this baseline as its `baseline` value."
+                    );
+                    shared.events.hold(Report::new(&subject, Reason::Unreconciled, &note))
+                };
+                _held = confirmed.iter().map(hold).collect();
+                shared.metrics.missing_prerequisites.set(i64::try_from(confirmed.len()).unwrap_or(i64::MAX));
+                reported = confirmed;
+            }
+            Ok::<(), Error>(())
+        };
+        let result = check.await;
+        let pause = outage.pace(&result, if suspected.is_empty() { POLL.1 } else { POLL.0 });
+        let _ = tokio::time::timeout(pause, baselines.changed()).await;
+    }
+}

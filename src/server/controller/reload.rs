@@ -1,0 +1,116 @@
+//! Reloads the baseline, and keeps the last good one in the cluster.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use k8s_openapi::api::core::v1::ConfigMap;
+use kube::api::{Api, ObjectMeta, Patch, PatchParams};
+use kube::{Client, ResourceExt};
+
+use super::Shared;
+use crate::baseline::{Baseline, Syntax};
+use crate::cluster::{self, EDITED, LAST_GOOD, NAME, Outage, call};
+use crate::input::files;
+use crate::server::events::{Held, Reason, Report, Subject};
+
+/// The file is polled, since a mounted ConfigMap changes by a symlink swap that no file watch sees.
+const POLL: Duration = Duration::from_millis(500);
+/// How often to see that the copy has not been deleted or damaged.
+const COPY_POLL: Duration = Duration::from_secs(60);
+
+/// The baseline that was last in force in a cluster.
+pub async fn last_good(client: &Client, home: &str) -> Result<Option<Baseline>> {
+    let (name, key) = LAST_GOOD;
+    let api: Api<ConfigMap> = Api::namespaced(client.clone(), home);
+    let document = call(api.get_opt(name)).await?.and_then(|copy| copy.data?.remove(key));
+    let parse = |document: String| Baseline::parse(document.as_bytes(), Syntax::Yaml);
+    document.map(parse).transpose().with_context(|| format!("the ConfigMap {home}/{name} is damaged"))
+}
+
+/// What a report about the baseline goes on: the ConfigMap that holds it, or else the copy.
+pub(super) async fn subject(shared: &Shared) -> Result<std::sync::Arc<Subject>, cluster::Error> {
+    let api: Api<ConfigMap> = Api::namespaced(shared.client.clone(), &shared.home);
+    let (name, map) = match call(api.get_metadata_opt(EDITED)).await {
+        Ok(Some(map)) => (EDITED, Some(map)),
+        _ => (LAST_GOOD.0, call(api.get_metadata_opt(LAST_GOOD.0)).await?),
+    };
+    Ok(Subject::core(&shared.home, "ConfigMap", name, &map.and_then(|map| map.uid()).unwrap_or_default()))
+}
+
+async fn write_copy(shared: &Shared, only_if_missing: bool) -> Result<(), cluster::Error> {
+    let (name, key) = LAST_GOOD;
+    let api: Api<ConfigMap> = Api::namespaced(shared.client.clone(), &shared.home);
+    let document = shared.memory.baseline().document.clone();
+    let stored = call(api.get_opt(name)).await?.and_then(|copy| copy.data?.remove(key));
+    if stored.is_some_and(|stored| {
+        stored == document || only_if_missing && Baseline::parse(stored.as_bytes(), Syntax::Yaml).is_ok()
+    }) {
+        return Ok(());
+    }
+    let labels = BTreeMap::from([("app.kubernetes.io/name".to_owned(), NAME.to_owned())]);
+    let copy = ConfigMap {
+        metadata: ObjectMeta { name: Some(name.to_owned()), labels: Some(labels), ..ObjectMeta::default() },
+        data: Some(BTreeMap::from([(key.to_owned(), document)])),
+        ..ConfigMap::default()
+    };
+    call(api.patch(name, &PatchParams::apply(NAME).force(), &Patch::Apply(copy))).await.map(drop)
+}
+
+/// Copies each baseline that comes into force.
+///
+/// Replicas see an edit at different times, so one replaces the copy only when its own baseline changes.
+pub async fn keep_copy(shared: Shared) {
+    let (mut baselines, mut outage) = (shared.memory.baselines(), Outage::new("copying the baseline to the cluster"));
+    let mut is_copied = false;
+    loop {
+        let result = write_copy(&shared, is_copied).await;
+        is_copied |= result.is_ok();
+        if tokio::time::timeout(outage.pace(&result, COPY_POLL), baselines.changed()).await.is_ok() {
+            is_copied = false;
+        }
+    }
+}
+
+fn accept(shared: &Shared, baseline: Baseline) {
+    shared.metrics.baseline_valid.set(1);
+    if baseline.hash != shared.memory.baseline().hash {
+        baseline.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+        tracing::info!(hash = baseline.hash, "reloaded the baseline");
+        shared.memory.set_baseline(baseline);
+    }
+}
+
+/// Follows the file.
+pub async fn follow(shared: Shared, path: PathBuf) {
+    let read = || files::read_baseline_bytes(&path).map_err(|error| format!("{error:#}"));
+    let (mut previous, mut handled) = (read(), None);
+    let (mut rejection, mut held): (Option<String>, Option<Held>) = (None, None);
+    let mut outage = Outage::new("reporting the rejected baseline");
+    let mut pause = POLL;
+    loop {
+        tokio::time::sleep(std::mem::replace(&mut pause, POLL)).await;
+        // A file that is being written can be empty, which is a valid baseline. So it must read the same twice.
+        let current = read();
+        if std::mem::replace(&mut previous, current.clone()) == current && handled.as_ref() != Some(&current) {
+            let parse = |bytes: &Vec<u8>| files::parse_baseline(bytes, &path).map_err(|error| format!("{error:#}"));
+            (rejection, held) = (None, None);
+            match current.as_ref().map_err(String::clone).and_then(parse) {
+                Ok(baseline) => accept(&shared, baseline),
+                Err(error) => {
+                    tracing::error!(error, "rejected the baseline; the last good one stays in force");
+                    shared.metrics.baseline_valid.set(0);
+                    rejection = Some(format!("{error}. The last good baseline stays in force."));
+                }
+            }
+            handled = Some(current);
+        }
+        if let (Some(note), None) = (&rejection, &held) {
+            match subject(&shared).await {
+                Ok(subject) => held = Some(shared.events.hold(Report::new(&subject, Reason::BaselineRejected, note))),
+                Err(error) => pause = outage.fail(&error).min(4 * POLL),
+            }
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! Keeps operators' resources in memory, with the owners that lead from a pod to one.
+
+use std::collections::{HashMap, HashSet};
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::StreamExt;
+use futures::future::join_all;
+use kube::ResourceExt;
+use kube::api::{Api, ApiResource, DynamicObject, PartialObjectMeta};
+use kube::runtime::watcher::{self, Config, Event, watcher};
+use tokio::sync::oneshot;
+use tokio::task::{AbortHandle, JoinSet};
+
+use super::Shared;
+use crate::baseline::{Fragment, Source};
+use crate::cluster::{self, causes};
+use crate::pod::Owner;
+use crate::server::cache::Affected;
+use crate::workload::{CONTROLLERS, WorkloadKind};
+
+/// How often a resource that cannot be watched is tried again.
+const RETRY: Duration = Duration::from_secs(10);
+/// The longest that readiness waits for sources. Admission without them is better than none.
+const PATIENCE: Duration = Duration::from_secs(30);
+const STATES: [&str; 4] = ["watching", "absent", "forbidden", "failing"];
+
+/// Follows one source.
+struct Follower {
+    shared: Shared,
+    source: Source,
+    state: Option<&'static str>,
+    /// Dropped once the source has a state.
+    unsettled: Option<oneshot::Sender<()>>,
+}
+
+fn state_labels(source: &str, state: &str) -> [(&'static str, String); 2] {
+    [("source", source.to_owned()), ("state", state.to_owned())]
+}
+
+fn forget(shared: &Shared, source: &str, keep: impl Fn(&(String, String)) -> bool) {
+    let namespaces = shared.memory.facts_mut().catalog.retain(source, keep);
+    namespaces.into_iter().for_each(|namespace| shared.memory.announce(Affected::Namespace(namespace)));
+}
+
+impl Follower {
+    fn enter(&mut self, state: &'static str, detail: &str) {
+        self.unsettled = None;
+        if self.state.replace(state) == Some(state) {
+            return;
+        }
+        for known in STATES {
+            self.shared
+                .metrics
+                .source_state
+                .get_or_create(&state_labels(&self.source.name, known))
+                .set((known == state).into());
+        }
+        let (source, resource) = (&*self.source.name, self.source.resource());
+        match state {
+            "watching" | "absent" => tracing::info!(source, resource, state, "a source changed state"),
+            _ => tracing::warn!(source, resource, state, error = detail, "a source changed state"),
+        }
+        if matches!(state, "watching" | "absent") {
+            self.shared.memory.facts_mut().catalog.set_read(&self.source.name, true);
+            self.shared.memory.announce(Affected::All);
+        }
+        if state == "absent" {
+            forget(&self.shared, source, |_| false);
+        }
+    }
+
+    /// Watches until the first error, and returns it.
+    async fn watch(&mut self, resource: &ApiResource) -> Option<watcher::Error> {
+        let api: Api<DynamicObject> = Api::all_with(self.shared.client.clone(), resource);
+        let mut events = pin!(watcher(api, Config::default().page_size(100)));
+        let mut listed = HashSet::new();
+        let key = |object: &DynamicObject| (object.namespace().unwrap_or_default(), object.name_any());
+        while let Some(event) = events.next().await {
+            match event {
+                Ok(Event::Init) => listed.clear(),
+                Ok(Event::Apply(object) | Event::InitApply(object)) => {
+                    let (namespace, name) = key(&object);
+                    let fragment = Fragment::read(&self.source, &cluster::to_json(object, resource));
+                    if self.shared.memory.facts_mut().catalog.insert(&namespace, fragment) {
+                        self.shared.memory.announce(Affected::Namespace(namespace.clone()));
+                    }
+                    listed.insert((namespace, name));
+                }
+                Ok(Event::Delete(object)) => {
+                    listed.remove(&key(&object));
+                    forget(&self.shared, &self.source.name, |known| *known != key(&object));
+                }
+                Ok(Event::InitDone) => {
+                    forget(&self.shared, &self.source.name, |known| listed.contains(known));
+                    self.enter("watching", "");
+                }
+                Err(watcher::Error::WatchError(status)) if status.code == 410 => {}
+                Err(error) => return Some(error),
+            }
+        }
+        None
+    }
+
+    async fn run(mut self) {
+        loop {
+            match cluster::discover(&self.shared.client, &self.source).await {
+                Ok(None) => self.enter("absent", ""),
+                Err(error) => self.enter("failing", &error.to_string()),
+                Ok(Some(resource)) => match self.watch(&resource).await {
+                    Some(
+                        watcher::Error::InitialListFailed(kube::Error::Api(status))
+                        | watcher::Error::WatchStartFailed(kube::Error::Api(status))
+                        | watcher::Error::WatchError(status),
+                    ) => match status.code {
+                        403 => self.enter("forbidden", &status.message),
+                        // The version may be gone and not the resource, so discovery decides.
+                        404 => {
+                            tokio::time::sleep(Duration::from_secs(1)).await;
+                            continue;
+                        }
+                        _ => self.enter("failing", &status.message),
+                    },
+                    other => self.enter("failing", &other.map(|error| causes(&error)).unwrap_or_default()),
+                },
+            }
+            tokio::time::sleep(RETRY).await;
+        }
+    }
+}
+
+/// Keeps the owner of each workload of one kind.
+async fn follow_owners(shared: Shared, kind: &'static WorkloadKind, unsettled: oneshot::Sender<()>) {
+    let api: Api<PartialObjectMeta<DynamicObject>> = Api::all_with(shared.client.clone(), &cluster::resource_of(kind));
+    let mut events = pin!(cluster::watch(api, Config::default(), kind.plural));
+    let (mut unsettled, mut known, mut unlisted) = (Some(unsettled), HashSet::new(), HashSet::new());
+    while let Some(event) = events.next().await {
+        let owners = &mut shared.memory.facts_mut().owners;
+        match event {
+            Event::Init => unlisted.clone_from(&known),
+            Event::Apply(workload) | Event::InitApply(workload) => {
+                let uid = workload.metadata.uid.clone().unwrap_or_default();
+                unlisted.remove(&uid);
+                if let Some(owner) = Owner::of(&workload.metadata) {
+                    known.insert(uid.clone());
+                    owners.insert(uid, owner);
+                } else if known.remove(&uid) {
+                    owners.remove(&uid);
+                }
+            }
+            Event::Delete(workload) => {
+                let uid = workload.metadata.uid.unwrap_or_default();
+                known.remove(&uid);
+                owners.remove(&uid);
+            }
+            Event::InitDone => {
+                for uid in unlisted.drain() {
+                    known.remove(&uid);
+                    owners.remove(&uid);
+                }
+                if unsettled.take().is_some() {
+                    shared.memory.announce(Affected::All);
+                }
+            }
+        }
+    }
+}
+
+/// Runs a follower for each source of the baseline in force.
+pub async fn follow(shared: Shared) {
+    let mut baselines = shared.memory.baselines();
+    let (mut tasks, mut owner_tasks) = (JoinSet::new(), JoinSet::new());
+    let mut running: HashMap<(Arc<str>, String, Vec<String>), AbortHandle> = HashMap::new();
+    loop {
+        let baseline = baselines.borrow_and_update().clone();
+        let identity = |source: &Source| (source.name.clone(), source.resource(), source.path.clone());
+        for ((name, ..), task) in
+            running.extract_if(|known, _| !baseline.sources.iter().any(|source| identity(source) == *known))
+        {
+            task.abort();
+            shared.memory.facts_mut().catalog.set_read(&name, false);
+            forget(&shared, &name, |_| false);
+            for state in STATES {
+                shared.metrics.source_state.remove(&state_labels(&name, state));
+            }
+        }
+        while tasks.try_join_next().is_some() {}
+
+        let mut settling = Vec::new();
+        let mut signal = || {
+            let (unsettled, settled) = oneshot::channel();
+            settling.push(settled);
+            unsettled
+        };
+        for source in &baseline.sources {
+            running.entry(identity(source)).or_insert_with(|| {
+                tasks.spawn(
+                    Follower { shared: shared.clone(), source: source.clone(), state: None, unsettled: Some(signal()) }
+                        .run(),
+                )
+            });
+        }
+        if baseline.sources.is_empty() {
+            owner_tasks.shutdown().await;
+            shared.memory.facts_mut().owners.clear();
+        } else if owner_tasks.is_empty() {
+            for kind in &CONTROLLERS {
+                owner_tasks.spawn(follow_owners(shared.clone(), kind, signal()));
+            }
+        }
+        // Until they have settled, a pod's plan would lack its source, and the pod would seem stale.
+        shared.loaded.send_modify(|loaded| loaded.settling = !settling.is_empty());
+        let _ = tokio::time::timeout(PATIENCE, join_all(settling)).await;
+        shared.loaded.send_modify(|loaded| (loaded.sources, loaded.settling) = (true, false));
+        if baselines.changed().await.is_err() {
+            return;
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! The admission webhook.
+
+mod pods;
+pub mod review;
+pub mod route;
+pub mod server;
+mod workloads;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use serde::de::DeserializeOwned;
+
+use crate::assess::churn::Tally;
+use crate::mend::Change;
+use crate::server::cache::Memory;
+use crate::server::events::{Events, Reason, Report, Subject};
+use crate::server::metrics::Metrics;
+use review::{BadRequest, Decision, Outcome, Request};
+use route::{Job, Route};
+
+/// A writer that undoes a template's changes this often, in this time, is in a loop.
+const TUG_OF_WAR: (usize, Duration) = (5, Duration::from_secs(300));
+
+/// A reason for refusing requests is logged again only after it has not come up for this long.
+const QUIET: Duration = Duration::from_secs(600);
+
+fn answer_with<T: DeserializeOwned>(
+    body: &[u8],
+    decide: impl FnOnce(&Request<T>) -> Result<Decision, BadRequest>,
+) -> Result<(Vec<u8>, Decision), BadRequest> {
+    let request = Request::<T>::parse(body)?;
+    // A fault of podmend's must not stop a pod, even under `failurePolicy: Fail`.
+    let mut decision = catch_unwind(AssertUnwindSafe(|| decide(&request))).unwrap_or_else(|_| {
+        tracing::error!(namespace = request.namespace(), "admission panicked, and the object was admitted unchanged");
+        let warnings = vec!["an internal error left this object unchanged; please report it".to_owned()];
+        Ok(Decision { outcome: Outcome::Error, warnings, ..Decision::default() })
+    })?;
+    let response = decision.response(&request.uid);
+    if request.dry_run == Some(true) {
+        (decision.reports, decision.restored) = (Vec::new(), None);
+    }
+    Ok((response, decision))
+}
+
+/// From a request's bytes to the answer's, as a function of what is in memory.
+pub fn answer(body: &[u8], route: &Route, memory: &Memory) -> Result<(Vec<u8>, Decision), BadRequest> {
+    match route.job {
+        Job::Pods => answer_with(body, |request| Ok(pods::decide(request, route, memory))),
+        Job::Templates | Job::UndoTemplates | Job::Workloads => {
+            answer_with(body, |request| workloads::decide(request, route, memory))
+        }
+    }
+}
+
+/// Answers requests, and accounts for them in metrics and Events.
+#[derive(Debug)]
+pub struct Webhook {
+    memory: Arc<Memory>,
+    events: Arc<Events>,
+    metrics: Arc<Metrics>,
+    restores: Mutex<Tally>,
+    refusals: Mutex<Tally>,
+}
+
+impl Webhook {
+    pub fn new(memory: Arc<Memory>, events: Arc<Events>, metrics: Arc<Metrics>) -> Self {
+        let tally = |window| Mutex::new(Tally::new(window));
+        Self { memory, events, metrics, restores: tally(TUG_OF_WAR.1), refusals: tally(QUIET) }
+    }
+
+    fn count_fields(&self, changes: &[Change]) {
+        let mut counts: Vec<(&Change, u64)> = Vec::new();
+        for change in changes {
+            match counts.iter_mut().find(|(first, _)| first.field.key == change.field.key) {
+                Some((_, count)) => *count += 1,
+                None => counts.push((change, 1)),
+            }
+        }
+        for (Change { field, .. }, count) in counts {
+            let label = match field.key.metadata() {
+                Some((map, _)) => format!("metadata.{map}"),
+                None if field.is_container() => "initContainers".to_owned(),
+                None => field.key.segments().join("."),
+            };
+            self.metrics.injected_fields.get_or_create(&[("field", label)]).inc_by(count);
+        }
+    }
+
+    fn count_restore(&self, workload: &Arc<Subject>) {
+        let restores =
+            self.restores.lock().unwrap_or_else(PoisonError::into_inner).add(&workload.object.uid, Instant::now());
+        if restores >= TUG_OF_WAR.0 {
+            let rule = serde_json::json!({"name": "leave-templates", "match": {"namespaces": [workload.namespace]}, "templates": false});
+            let note = format!(
+                "A writer keeps taking podmend's fields out of the template of {} {}, and podmend keeps putting them back. \
+                 Its pods are mended without them. To end this, add a last rule like this one: {rule}",
+                workload.object.kind, workload.object.name
+            );
+            self.events.send(Report::new(workload, Reason::RecreateLoop, &note));
+        }
+    }
+
+    fn count(&self, route: &Route, outcome: Outcome) {
+        self.metrics.admissions.get_or_create(&[("webhook", route.name), ("outcome", outcome.as_str())]).inc();
+    }
+}
+
+impl server::Admit for Webhook {
+    fn admit(&self, body: &[u8], route: &Route) -> Result<Vec<u8>, BadRequest> {
+        let start = Instant::now();
+        let (response, decision) = answer(body, route, &self.memory)?;
+        self.metrics.admission_duration.observe(start.elapsed().as_secs_f64());
+        self.count(route, decision.outcome);
+        self.count_fields(&decision.injected);
+        decision.restored.iter().for_each(|workload| self.count_restore(workload));
+        decision.reports.into_iter().for_each(|report| self.events.send(report));
+        Ok(response)
+    }
+
+    fn refused(&self, route: &Route, reason: &'static str) {
+        self.count(route, Outcome::Error);
+        if self.refusals.lock().unwrap_or_else(PoisonError::into_inner).add(reason, Instant::now()) == 1 {
+            tracing::warn!(path = route.path, reason, "refused a request; the metrics count any more like it");
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    #[test]
+    fn a_panic_admits_the_object_unchanged_and_says_so() {
+        let body = br#"{"request": {"uid": "1", "operation": "CREATE", "object": {}}}"#;
+        let (response, decision) = answer_with::<Value>(body, |_| panic!("a bug")).unwrap();
+        assert_eq!(decision.outcome, Outcome::Error);
+        assert_eq!(
+            serde_json::from_slice::<Value>(&response).unwrap()["response"],
+            json!({"uid": "1", "allowed": true, "warnings": ["podmend: an internal error left this object unchanged; please report it"]})
+        );
+    }
+}

@@ -1,0 +1,97 @@
+//! Decides about a pod. No I/O happens here.
+
+use super::review::{Decision, Outcome, Request};
+use super::route::Route;
+use crate::mend::patch::patch;
+use crate::mend::{self, Change, Context, Plan};
+use crate::pod::{List, MAX_CONTAINERS, Place, Pod};
+use crate::server::cache::Memory;
+use crate::server::events::{self, Reason, Report, Subject};
+use crate::standards::Finding;
+
+/// The parts of a decision that follow from a plan in the same way for pods and debug containers.
+fn decision(pod: &Pod, plan: Plan, dry_run: bool) -> Decision {
+    let findings = if plan.is_silent() { &[] } else { plan.findings.as_slice() };
+    let warnings: Vec<String> = findings.iter().map(Finding::line).chain(plan.cautions).collect();
+    let injected = if dry_run { Vec::new() } else { plan.changes };
+    let outcome = match (injected.is_empty(), warnings.is_empty()) {
+        _ if plan.skipped => Outcome::Skipped,
+        (false, _) => Outcome::Mended,
+        (true, false) => Outcome::Warned,
+        (true, true) => Outcome::Unchanged,
+    };
+    Decision { outcome, patch: patch(pod, &plan.pod, &[], true), warnings, injected, ..Decision::default() }
+}
+
+fn unreconciled(subject: &std::sync::Arc<Subject>, plan: &Plan) -> Vec<Report> {
+    let notes = if plan.is_silent() { Vec::new() } else { events::notes(&plan.findings) };
+    notes.iter().map(|note| Report::new(subject, Reason::Unreconciled, note)).collect()
+}
+
+/// For a pod that a person makes, the containers that may not start. A controller would only log a warning.
+fn start_warnings(plan: &Plan) -> Vec<String> {
+    let (pod, mut warnings) = (&plan.pod, plan.start_warnings().collect::<Vec<_>>());
+    // `kubectl debug --copy-to --profile=restricted` appends a container that has runAsNonRoot and no user.
+    if let [_, .., last] = pod.spec.containers.as_slice() {
+        let place = Place::Container(List::Regular, pod.spec.containers.len() - 1);
+        let was_given = |change: &Change| change.assumed && change.field.container_name() == Some(&last.name);
+        let asks_for_non_root = pod.own(place, &["runAsNonRoot"]).is_some_and(|value| value == true);
+        if asks_for_non_root && !pod.declares_user(place) && !plan.changes.iter().chain(&plan.kept.0).any(was_given) {
+            warnings.push(mend::may_not_start(pod, &last.name));
+        }
+    }
+    warnings
+}
+
+pub(super) fn decide(request: &Request<Pod>, route: &Route, memory: &Memory) -> Decision {
+    let is_pod = request.kind.as_ref().is_none_or(|kind| kind.kind == "Pod");
+    let Some(pod) = request.object.as_ref().filter(|pod| is_pod && !pod.spec.containers.is_empty()) else {
+        return Decision::default();
+    };
+    if pod.containers().count() > MAX_CONTAINERS {
+        let warnings = vec![format!("the pod is past the limit of {MAX_CONTAINERS} containers, and was not mended")];
+        return Decision { outcome: Outcome::Error, warnings, ..Decision::default() };
+    }
+    let (baseline, namespace) = (memory.baseline(), request.namespace());
+    let (cx, unread) = {
+        let facts = memory.facts();
+        let cx = facts.context(&baseline, namespace, pod, None, route.overrides());
+        (cx, facts.catalog.unread(&baseline.sources, pod, namespace))
+    };
+
+    match (request.operation.as_str(), request.sub_resource.as_deref().unwrap_or_default(), &request.old_object) {
+        ("CREATE", "", _) => {
+            let mut plan = mend::plan(pod, &baseline, &cx);
+            if pod.owner().is_none() && !plan.is_silent() && !route.dry_run {
+                let warnings = start_warnings(&plan);
+                plan.cautions.extend(warnings);
+            }
+            let unread = unread.filter(|_| !plan.skipped);
+            plan.cautions
+                .extend(unread.map(|source| {
+                    format!("the source {} could not be read, so its settings are missing", source.name)
+                }));
+            if route.dry_run {
+                plan.annotate_dry_run(pod, &baseline.hash);
+            } else {
+                plan.annotate(&baseline.hash);
+            }
+            // A pod that is refused never exists, so its owner is told.
+            let owner = pod.owner().filter(|_| !plan.findings.is_empty());
+            let reports = owner.map(|owner| unreconciled(&Subject::new(namespace, owner.clone()), &plan));
+            Decision { reports: reports.unwrap_or_default(), ..decision(pod, plan, route.dry_run) }
+        }
+        ("UPDATE", "ephemeralcontainers", Some(old)) if cx.enforced && !route.dry_run => {
+            let plan = mend::plan_ephemeral(pod, old, &baseline, &Context { fragments: Vec::new(), ..cx });
+            // The API server drops changes to annotations here, so an Event is the record.
+            let (name, uid) = (pod.metadata.name.as_deref(), pod.metadata.uid.as_deref());
+            let subject = Subject::core(namespace, "Pod", name.unwrap_or_default(), uid.unwrap_or_default());
+            let record =
+                events::listed("Injected into a debug container: ", plan.changes.iter().map(ToString::to_string), ".");
+            let mut reports = unreconciled(&subject, &plan);
+            reports.extend(record.iter().map(|note| Report::new(&subject, Reason::Injected, note)));
+            Decision { reports, ..decision(pod, plan, false) }
+        }
+        _ => Decision::default(),
+    }
+}
