@@ -100,6 +100,10 @@ impl LivePod {
         Pod { metadata, spec: self.spec.clone() }
     }
 
+    pub fn is_pending(&self) -> bool {
+        self.status.phase.as_deref() == Some("Pending")
+    }
+
     pub fn is_running(&self) -> bool {
         self.status.phase.as_deref() == Some("Running")
     }

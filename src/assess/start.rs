@@ -14,6 +14,8 @@ use crate::standards::{Finding, Kind};
 
 /// A container that has run for this long has shown that it can start.
 pub const STEADY: SignedDuration = SignedDuration::from_secs(60);
+/// How long after its creation a failed pod still counts. A ReplicaSet or a Job leaves such pods lying.
+pub const FAILED_POD_LIFETIME: SignedDuration = SignedDuration::from_mins(15);
 /// The longest that the kubelet waits between restarts.
 const LONGEST_BACKOFF: SignedDuration = SignedDuration::from_mins(5);
 
@@ -195,7 +197,10 @@ pub fn of_container(pod: &Pod, record: &Record, status: &ContainerStatus, was_st
         (Symptom::Refused(text::excerpt(gist, 200)), (Certainty::Certain, clued(&lines(), message)?))
     } else {
         let end = ends(status).next().filter(|end| end.exit_code != 0);
-        if was_steady || end.is_none() && reason != Some("CrashLoopBackOff") {
+        let is_looping = reason == Some("CrashLoopBackOff");
+        // A slow program can run for a minute before it meets the file that it may not write.
+        let names_a_field = is_looping && end.and_then(|end| clued(&lines(), end.message.as_deref()?)).is_some();
+        if was_steady && !names_a_field || end.is_none() && !is_looping {
             return None;
         }
         (if state.running.is_some() { Symptom::Restarted } else { Symptom::Crashed }, crash_cause(&lines(), end)?)
@@ -363,5 +368,14 @@ containers[db].securityContext.capabilities.drop=[ALL] (defaults)";
         assert_eq!(note("containers[db].resources.requests.cpu=10m (defaults)", &crash(15, "50:03")), None);
         assert_eq!(note(RECORD, &crash(15, "55:00")), None);
         assert_eq!(note(RECORD, &crash(2, "50:03")), None);
+    }
+
+    #[test]
+    fn a_crash_loop_whose_message_points_to_a_field_counts_however_long_each_run_lasts() {
+        let status =
+            "restartCount: 9, state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {exitCode: 1,
+            message: 'Permission denied', startedAt: '2026-01-01T00:50:00Z', finishedAt: '2026-01-01T00:55:00Z'}}";
+        let note = note("securityContext.runAsUser=5 (rule r)", status).unwrap();
+        assert!(note.contains("(likely): securityContext.runAsUser=5"), "{note}");
     }
 }

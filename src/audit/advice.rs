@@ -1,5 +1,7 @@
 //! Whether it is safe to enforce, and what to run next. No I/O happens here.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 use super::row::Row;
@@ -36,6 +38,8 @@ pub struct Circumstances<'a> {
     pub has_suggested: bool,
     /// Whether podmend's ConfigMap holds a valid baseline that is not yet in force.
     pub is_reloading: bool,
+    /// The namespaces where a ResourceQuota would refuse mended pods.
+    pub over_quota: &'a BTreeSet<String>,
 }
 
 /// The conclusion for one namespace.
@@ -89,6 +93,16 @@ fn obstacle(
     }
     if let Some(count) = how_many(&|row| row.verdict == Verdict::AtRisk) {
         return Some((format!("{} at risk of not starting", workloads(count)), suggest));
+    }
+    if let Some(count) = how_many(&|row| row.has_stuck_container) {
+        return Some((format!("{} mended and not running", workloads(count)), format!("kubectl get pods -n {name}")));
+    }
+    if c.over_quota.contains(name) {
+        let reason = "podmend's amounts would pass a ResourceQuota".to_owned();
+        return Some((
+            reason,
+            format!("raise the quota, or give less in a rule; kubectl describe resourcequota -n {name}"),
+        ));
     }
     if let Some(count) = how_many(&Row::withholds) {
         return Some((format!("{} having fields withheld, so enforcing would change pods", workloads(count)), suggest));

@@ -42,10 +42,13 @@ impl Demand {
     }
 }
 
+/// Whether a ResourceQuota counts only some pods, so that it may not count those that podmend mends.
+pub fn is_scoped(quota: &Value) -> bool {
+    !json::items(quota, &["spec", "scopes"]).is_empty() || !json::is_empty(&quota["spec"]["scopeSelector"])
+}
+
 /// The warnings for one ResourceQuota, given the rows of its namespace.
 pub fn warnings(namespace: &str, quota: &Value, rows: &[&Row]) -> Vec<String> {
-    let is_scoped =
-        !json::items(quota, &["spec", "scopes"]).is_empty() || !json::is_empty(&quota["spec"]["scopeSelector"]);
     let mut warnings = Vec::new();
     for (key, hard) in json::members(quota, &["spec", "hard"]) {
         // `cpu` alone means `requests.cpu`.
@@ -65,7 +68,7 @@ pub fn warnings(namespace: &str, quota: &Value, rows: &[&Row]) -> Vec<String> {
                 "podmend would add {added} to {key} in {namespace}, which takes it from {used} past the {hard} of the \
                  ResourceQuota {}{}. Pods would be refused; raise the quota, or give less in a rule",
                 text::name(json::string(quota, &["metadata", "name"])),
-                if is_scoped { ", if its scopes cover those pods" } else { "" },
+                if is_scoped(quota) { ", if its scopes cover those pods" } else { "" },
             ));
         }
     }

@@ -61,6 +61,9 @@ pub struct Row {
     /// Whether a mended pod has been seen not to start.
     #[serde(skip)]
     pub has_start_failure: bool,
+    /// Whether a mended pod has a container that does not run, for no known fault of podmend's.
+    #[serde(skip)]
+    pub has_stuck_container: bool,
     /// The workload's own owner, such as an operator's resource.
     #[serde(skip)]
     pub owner: Option<Owner>,
@@ -284,10 +287,21 @@ impl Row {
     pub fn add_failed(&mut self, live: &LivePod, setting: &Setting<'_>, only_if_clear: bool, now: Timestamp) -> bool {
         let Assessment { pod, next, .. } = Assessment::new(live, setting.baseline, &setting.cx);
         let mut failures = start::failures(live, &pod, &Record::of(&pod), &[], now);
+        // A pod that runs once fails for many reasons of its own.
+        let only_if_clear = only_if_clear || pod.spec.runs_once();
         failures.retain(|failure| failure.would_recur(&next) && !(only_if_clear && failure.is_only_possible()));
         self.has_start_failure |= !failures.is_empty();
         failures.iter().for_each(|failure| self.find(failure.finding(live)));
         !failures.is_empty()
+    }
+
+    /// Takes in a `StartFailed` Event about a pod that has since been replaced by one that has not started either.
+    pub fn add_start_failed_event(&mut self, note: &str) {
+        if !std::mem::replace(&mut self.has_start_failure, true) {
+            let message =
+                format!("its new pod has not started, and the one before it failed. {}", text::printable(note));
+            self.find(Finding::new(Kind::Risk, "spec", message, "follow that Event, which `kubectl events` shows"));
+        }
     }
 
     /// A pod that does not start is a risk if podmend may be the cause, and is named in any case.
@@ -298,8 +312,9 @@ impl Row {
         for status in live.statuses().filter(|_| failures.is_empty()) {
             if let Some(reason) = start::stuck(status) {
                 let container = text::name(&status.name);
+                self.has_stuck_container |= !Record::of(pod).0.is_empty();
                 self.note(format!(
-                    "container {container} does not run ({reason}), and nothing that podmend gave it explains that"
+                    "container {container} does not run ({reason}); `kubectl describe pod` has the details"
                 ));
             }
         }

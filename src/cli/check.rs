@@ -136,6 +136,7 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
                 home: &cluster.home,
                 has_suggested: args.suggest,
                 is_reloading: edited.is_some_and(|edited| edited.is_valid),
+                over_quota: &gathered.over_quota,
             },
         )
     });

@@ -23,7 +23,6 @@ use serde::de::DeserializeOwned;
 pub use backoff::Outage;
 pub use list::{list, pages, pages_at};
 
-use crate::baseline::Source;
 use crate::workload::{WorkloadKind, group};
 
 /// The name of the Lease and of both webhook configurations.
@@ -165,16 +164,16 @@ pub fn resource_of(kind: &WorkloadKind) -> ApiResource {
     ApiResource::from_gvk_with_plural(&GroupVersionKind::gvk(group(kind.api_version), version, kind.kind), kind.plural)
 }
 
-/// How to address a source's resource at the version that the cluster prefers, if it is installed.
-pub async fn discover(client: &Client, source: &Source) -> Result<Option<ApiResource>, Error> {
-    let group = match call(kube::discovery::group(client, &source.group)).await {
+/// How to address a namespaced resource at the version that the cluster prefers, if it is installed.
+pub async fn discover(client: &Client, group: &str, plural: &str) -> Result<Option<ApiResource>, Error> {
+    let group = match call(kube::discovery::group(client, group)).await {
         Ok(group) => group,
         Err(Error::Failed(error)) if matches!(*error, kube::Error::Discovery(_)) => return Ok(None),
         Err(error) if error.code() == Some(404) => return Ok(None),
         Err(error) => return Err(error),
     };
     let mut resources = group.recommended_resources().into_iter().chain(group.resources_by_stability());
-    let found = resources.find(|(resource, can)| resource.plural == source.plural && can.scope == Scope::Namespaced);
+    let found = resources.find(|(resource, can)| resource.plural == plural && can.scope == Scope::Namespaced);
     Ok(found.map(|(resource, _)| resource))
 }
 

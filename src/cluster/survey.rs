@@ -21,7 +21,7 @@ use crate::cluster::{self, call};
 use crate::input::files::Manifest;
 use crate::pod::{Owner, json};
 use crate::server::cache::{Facts, MAX_OWNERS};
-use crate::workload::{CONTROLLERS, Workload, WorkloadKind};
+use crate::workload::{CONTROLLERS, Workload, WorkloadKind, custom};
 
 /// Something that the user may not read.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
@@ -173,8 +173,24 @@ impl<'a> Survey<'a> {
 
     /// Every object of a kind that the user need not be allowed to read. `consequence` says what follows if they are not.
     pub async fn optional_objects<K: Resource<DynamicType = ()>>(&self, consequence: &str) -> Result<Vec<Value>> {
-        let (resource, mut objects) = (ApiResource::erase::<K>(&()), Vec::new());
-        let gaps = self.each(&resource, |object| objects.push(cluster::to_json(object, &resource))).await?;
+        self.optional_resource(&ApiResource::erase::<K>(&()), consequence).await
+    }
+
+    /// The custom resources that make pods on a schedule or on demand, of the kinds that the cluster has.
+    pub async fn scheduled_custom_resources(&self) -> Result<Vec<Value>> {
+        let mut objects = Vec::new();
+        for (group, plural) in custom::SCHEDULED {
+            let found = cluster::discover(&self.cluster.client, group, plural).await;
+            if let Some(resource) = found.with_context(|| format!("cannot look for {plural}.{group}"))? {
+                objects.extend(self.optional_resource(&resource, "they are not judged").await?);
+            }
+        }
+        Ok(objects)
+    }
+
+    async fn optional_resource(&self, resource: &ApiResource, consequence: &str) -> Result<Vec<Value>> {
+        let mut objects = Vec::new();
+        let gaps = self.each(resource, |object| objects.push(cluster::to_json(object, resource))).await?;
         if let Some(Gap { namespace, resource }) = gaps.first() {
             output::warn(&format!("may not list {resource} in {namespace}, so {consequence}"));
         }
@@ -212,7 +228,7 @@ impl<'a> Survey<'a> {
     /// Reads the resources of sources. Unless they are `required`, a refusal is no gap.
     pub async fn read_sources(&mut self, sources: &[Source], required: bool) -> Result<()> {
         for source in sources {
-            let found = cluster::discover(&self.cluster.client, source).await;
+            let found = cluster::discover(&self.cluster.client, &source.group, &source.plural).await;
             let Some(resource) = found.with_context(|| format!("cannot look for {}", source.resource()))? else {
                 continue;
             };

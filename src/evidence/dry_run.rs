@@ -120,7 +120,13 @@ impl DryRun<'_> {
         // The API server gives all of these the same status and reason, so only its message tells them apart.
         let message = text::excerpt(&survey::without_generated_name(&error), 1000);
         Ok(match error.code() {
-            Some(403) if message.contains("cannot create") => Answer::Unanswered("pods by a dry-run create".to_owned()),
+            // An admission webhook or policy chooses its own status, and its own words after these.
+            Some(_) if message.contains("denied the request") || message.contains("denied request") => {
+                Answer::Refused(message)
+            }
+            Some(403) if message.contains(r#"cannot create resource "pods""#) => {
+                Answer::Unanswered("pods by a dry-run create".to_owned())
+            }
             Some(403) if message.contains("violates PodSecurity") => Answer::PodSecurity(message),
             Some(403) if message.contains("exceeded quota") => Answer::QuotaFull(message),
             Some(400 | 403 | 422) => Answer::Refused(message),

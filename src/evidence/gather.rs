@@ -10,6 +10,7 @@ use kube::{Client, ResourceExt};
 use serde_json::Value;
 
 use super::dry_run::{DryRun, Submission};
+use super::events::StartFailedEvents;
 use crate::assess::namespace::Policy;
 use crate::assess::{Assessment, LivePod, ignored};
 use crate::audit::autoscalers::{self, Autoscaler};
@@ -24,10 +25,10 @@ use crate::cluster::survey::{self, Gap, Survey};
 use crate::cluster::{self, call};
 use crate::input::files::{Manifest, NotJudged};
 use crate::mend::Context;
-use crate::pod::{Owner, Pod, json};
+use crate::pod::{Owner, Pod, json, names};
 use crate::server::cache::{Facts, Overrides};
 use crate::standards::Version;
-use crate::workload::{Workload, submit, template};
+use crate::workload::{Workload, custom, submit, template};
 
 /// What every pod is judged by.
 pub struct Judge {
@@ -46,6 +47,8 @@ pub struct Gathered {
     pub not_judged: Vec<NotJudged>,
     /// What concerns a whole namespace or the whole cluster.
     pub warnings: Vec<String>,
+    /// The namespaces where a ResourceQuota would refuse mended pods.
+    pub over_quota: BTreeSet<String>,
     pub facts: Facts,
 }
 
@@ -55,11 +58,11 @@ impl Gathered {
         self.rows.iter().for_each(|row| by_namespace.entry(&row.namespace).or_default().push(row));
         for quota in quotas {
             let namespace = quota["metadata"]["namespace"].as_str().unwrap_or(default_namespace);
-            self.warnings.extend(quota::warnings(
-                namespace,
-                quota,
-                by_namespace.get(namespace).map_or(&[], Vec::as_slice),
-            ));
+            let warnings = quota::warnings(namespace, quota, by_namespace.get(namespace).map_or(&[], Vec::as_slice));
+            if !warnings.is_empty() && !quota::is_scoped(quota) {
+                self.over_quota.insert(namespace.to_owned());
+            }
+            self.warnings.extend(warnings);
         }
     }
 }
@@ -84,6 +87,8 @@ struct Latest {
     rank: (Option<jiff::Timestamp>, bool),
     /// The name of one live pod.
     live: Option<String>,
+    /// The UIDs of the owners of the mended pods that are pending.
+    owners_of_pending: BTreeSet<String>,
 }
 
 impl Latest {
@@ -180,6 +185,9 @@ impl Judge {
             let subject =
                 survey.workload_above(direct.as_ref()).filter(|owner| owner.kind != "Node").unwrap_or(&itself);
             let latest = latest.entry(key(live.namespace(), subject)).or_default();
+            if live.is_pending() && live.annotations().contains_key(names::INJECTED) {
+                latest.owners_of_pending.extend(survey.chain(direct.as_ref()).map(|owner| owner.uid.clone()));
+            }
             if !live.is_finished() {
                 latest.live.get_or_insert_with(|| live.name().to_owned());
                 row_for(rows, live.namespace(), subject).add_live(
@@ -239,6 +247,22 @@ impl Judge {
         Ok((!pod.is_exempt()).then_some(Submission { object, is_from_template: false }))
     }
 
+    /// Adds the custom resources that may have no pod now and will make one later. Returns those that hide their pods.
+    async fn add_idle_custom_workloads(&self, survey: &Survey<'_>, rows: &mut Rows) -> Result<Vec<NotJudged>> {
+        let mut not_judged = Vec::new();
+        for object in survey.scheduled_custom_resources().await? {
+            let namespace = json::string(&object, &["metadata", "namespace"]);
+            let contents = custom::read(&object);
+            for workload in &contents.workloads {
+                self.add_workload(row_for(rows, namespace, &workload.this), (workload, &object), &survey.facts);
+            }
+            let reason =
+                contents.not_judged.or_else(|| contents.workloads.is_empty().then(|| custom::NOT_SHOWN.to_owned()));
+            not_judged.extend(reason.map(|reason| NotJudged::new(&object, namespace, None, reason)));
+        }
+        Ok(not_judged)
+    }
+
     /// One row for each workload and each bare pod, in the order of their names.
     pub async fn cluster(&self, cluster: &Cluster, only: Option<String>, dry_run: bool) -> Result<Gathered> {
         let (client, sources) = (&cluster.client, Sources::new(&self.baseline));
@@ -255,7 +279,9 @@ impl Judge {
                 submissions.insert(key(namespace, &workload.this), pod);
             }
         }
-        for (key, Latest { failed, live, .. }) in latest {
+        let not_judged = self.add_idle_custom_workloads(&survey, &mut rows).await?;
+        let mut events = StartFailedEvents::new(client.clone());
+        for (key, Latest { failed, live, owners_of_pending, .. }) in latest {
             if let Some(failed) = failed {
                 let is_new = !rows.contains_key(&key);
                 let row = row_for(
@@ -274,6 +300,9 @@ impl Judge {
                     rows.remove(&key);
                 }
             }
+            if let Some(note) = events.about(&key[0], &owners_of_pending).await? {
+                rows.entry(key.clone()).and_modify(|row| row.add_start_failed_event(note));
+            }
             if let Some(name) = live.filter(|_| dry_run && !submissions.contains_key(&key)) {
                 let pod = self.resubmission(client, &survey.facts, &key[0], &name).await?;
                 submissions.extend(pod.map(|pod| (key, pod)));
@@ -290,7 +319,8 @@ impl Judge {
                 gaps.extend(DryRun { client, judge: self, facts: &facts }.judge(row, pod).await?);
             }
         }
-        let mut gathered = Gathered { rows: rows.into_values().collect(), gaps, facts, ..Gathered::default() };
+        let mut gathered =
+            Gathered { rows: rows.into_values().collect(), gaps, facts, not_judged, ..Gathered::default() };
         let autoscalers: Vec<_> = autoscalers.iter().filter_map(|object| Autoscaler::read(object, "")).collect();
         autoscalers::note(&autoscalers, &mut gathered.rows);
         gathered.warn_of_quotas(&quotas.iter().collect::<Vec<_>>(), "");

@@ -73,13 +73,27 @@ pub struct NotJudged {
     namespace: String,
     kind: String,
     name: String,
-    file: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<String>,
     reason: String,
+}
+
+impl NotJudged {
+    pub fn new(object: &Value, default_namespace: &str, file: Option<&str>, reason: String) -> Self {
+        Self {
+            namespace: object["metadata"]["namespace"].as_str().unwrap_or(default_namespace).to_owned(),
+            kind: json::string(object, &["kind"]).to_owned(),
+            name: json::string(object, &["metadata", "name"]).to_owned(),
+            file: file.map(str::to_owned),
+            reason,
+        }
+    }
 }
 
 impl fmt::Display for NotJudged {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}/{} in {}: {}", self.kind, self.namespace, self.name, self.file, self.reason)
+        let file = self.file.as_ref().map(|file| format!(" in {file}")).unwrap_or_default();
+        write!(f, "{} {}/{}{file}: {}", self.kind, self.namespace, self.name, self.reason)
     }
 }
 
@@ -89,13 +103,7 @@ impl Manifest {
         let is_source =
             self.workloads.is_empty() && baseline.sources.iter().any(|source| source.is_kind_of(&self.object));
         let reason = self.hidden_pods.clone().or_else(|| is_source.then(|| custom::NOT_SHOWN.to_owned()))?;
-        Some(NotJudged {
-            namespace: self.object["metadata"]["namespace"].as_str().unwrap_or(default_namespace).to_owned(),
-            kind: json::string(&self.object, &["kind"]).to_owned(),
-            name: json::string(&self.object, &["metadata", "name"]).to_owned(),
-            file: self.file.clone(),
-            reason,
-        })
+        Some(NotJudged::new(&self.object, default_namespace, Some(&self.file), reason))
     }
 }
 

@@ -149,7 +149,7 @@ impl Draft<'_> {
         }
         // A pod can be below a LimitRange's minimum until all of its containers have their requests.
         let ranges = &self.cx.limit_ranges;
-        let was_allowed = ranges.pod_violation(&self.pod, sizing.name).is_none();
+        let was_allowed = ranges.allows_pod(&self.pod, sizing.name);
         // A request that only the old limit implied is one that a real pod would arrive with.
         if let (None, Some(setting), Place::Container(..)) = (sizing.request, sizing.limit, place) {
             let key = crate::pod::Key::new(&["resources", "requests", sizing.name]);

@@ -385,3 +385,11 @@ fn a_field_that_the_server_would_drop_is_reported_and_not_recorded() {
     let reason = "not set to RuntimeDefault (defaults): Kubernetes v1.29 drops this field, which needs v1.30";
     assert_eq!(on(29), (0, format!("securityContext.appArmorProfile.type: {reason}")));
 }
+
+#[test]
+fn requests_that_reach_a_pods_minimum_only_together_all_go_in() {
+    let rule = "rules: [{name: r, defaults: {container: {resources: {requests: {cpu: 60m}}}}}]";
+    let plan =
+        with_limit_range("{type: Pod, min: {cpu: 100m}}", Stage::Admitted, rule, "containers: [{name: a}, {name: b}]");
+    assert_eq!((lines(&plan, "cpu=60m").len(), plan.findings), (2, vec![]));
+}

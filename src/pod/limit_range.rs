@@ -122,6 +122,15 @@ impl LimitRanges {
         })
     }
 
+    /// Whether the API server would accept a pod's amounts of one resource. A minimum or a ratio needs a request.
+    pub fn allows_pod(&self, pod: &Pod, resource: &str) -> bool {
+        let needs_request =
+            |item: &Item| item.is_for_pod && (item.min.contains_key(resource) || item.max_ratio.contains_key(resource));
+        let lacks_request =
+            self.items().iter().any(needs_request) && self.pod_total(pod, "requests", resource).is_none();
+        !lacks_request && self.pod_violation(pod, resource).is_none()
+    }
+
     /// A whole pod's request or limit, as a LimitRange and a ResourceQuota count it.
     pub fn pod_total(&self, pod: &Pod, side: &str, resource: &str) -> Option<Quantity> {
         let own = json::get(&pod.spec.resources, &[side, resource]).and_then(|amount| Quantity::from_json(amount).ok());

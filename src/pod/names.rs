@@ -16,6 +16,8 @@ pub const UNRECONCILED: &str = "podmend.io/unreconciled";
 pub const CONFIG_HASH: &str = "podmend.io/config-hash";
 /// Template annotation with the init containers that podmend removed from it, as JSON.
 pub const REMOVED_INIT_CONTAINERS: &str = "podmend.io/removed-init-containers";
+/// Template annotation that says that the webhook wrote the record, and not `podmend preview`.
+pub const MENDED_TEMPLATE: &str = "podmend.io/mended-template";
 /// Annotation on the webhook configurations that says where podmend is installed.
 pub const HOME: &str = "podmend.io/namespace";
 

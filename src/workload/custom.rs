@@ -14,6 +14,14 @@ pub const NOT_SHOWN: &str = "its controller makes pods that this resource does n
 /// Groups whose resources describe other objects' pod templates, and make no pod.
 const POLICY_GROUPS: [&str; 2] = ["kyverno.io", "gatekeeper.sh"];
 
+/// The groups and plurals of resources that make pods only now and then, and have no built-in workload in between.
+pub const SCHEDULED: [(&str, &str); 4] = [
+    ("keda.sh", "scaledjobs"),
+    ("argoproj.io", "cronworkflows"),
+    ("apps.kruise.io", "advancedcronjobs"),
+    ("sparkoperator.k8s.io", "scheduledsparkapplications"),
+];
+
 /// The kinds whose controllers make pods that the resource does not spell out, by API group.
 static OPERATOR_KINDS: LazyLock<HashMap<String, Vec<String>>> = LazyLock::new(|| {
     serde_saphyr::from_str(include_str!("../../config/operator-kinds.yaml")).expect("operator-kinds.yaml is valid")
@@ -47,7 +55,8 @@ fn template_at(object: &Value, path: &[String]) -> Result<Workload, String> {
     let partial = || format!("{} is only a part of a pod, which its controller completes", text::name(&path.join(".")));
     let root = path.strip_suffix(&["spec".to_owned()]).filter(|root| !root.is_empty()).ok_or_else(partial)?;
     let workload = Workload::read_custom(object, root).map_err(|error| error.to_string())?;
-    let is_whole = workload.pod.containers().all(|(_, container)| !container.image.is_empty());
+    let is_whole =
+        workload.pod.containers().all(|(_, container)| !container.name.is_empty() && !container.image.is_empty());
     if is_whole { Ok(workload) } else { Err(partial()) }
 }
 
@@ -91,8 +100,11 @@ mod tests {
 
     #[test]
     fn a_part_of_a_pod_is_not_judged() {
-        for spec in ["{template: {spec: {containers: [{name: a}]}}}", "{podSpec: {containers: [{name: a, image: a}]}}"]
-        {
+        for spec in [
+            "{template: {spec: {containers: [{name: a}]}}}",
+            "{template: {spec: {containers: [{image: a}]}}}",
+            "{podSpec: {containers: [{name: a, image: a}]}}",
+        ] {
             let (roots, reason) = contents("example.com/v1", "Db", spec);
             assert!(roots.is_empty() && reason.unwrap().contains("is only a part of a pod"), "{spec}");
         }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Workload;
+use super::{Workload, ownership};
 use crate::baseline::Baseline;
 use crate::mend::{self, Change, Context, Plan, Record, Selection, annotate};
 use crate::pod::{Pod, json, names};
@@ -47,8 +47,8 @@ fn replayed(new: &Workload, old: &Workload) -> Option<Pod> {
     let mut pod = new.pod.clone();
     record.replay(&mut pod);
     pod.metadata.annotations.insert(names::INJECTED.to_owned(), old.pod.annotation(names::INJECTED)?.to_owned());
-    if let Some(removed) = old.pod.annotation(names::REMOVED_INIT_CONTAINERS) {
-        pod.metadata.annotations.insert(names::REMOVED_INIT_CONTAINERS.to_owned(), removed.to_owned());
+    for name in [names::REMOVED_INIT_CONTAINERS, names::MENDED_TEMPLATE] {
+        pod.metadata.annotations.extend(old.pod.annotation(name).map(|value| (name.to_owned(), value.to_owned())));
     }
     Some(pod)
 }
@@ -110,13 +110,35 @@ fn save_removed_containers(template: &Value, plan: &mut Plan) {
 }
 
 /// Takes podmend's earlier changes out of a template, and makes those that `plan` gives for what its author wrote.
-fn rewrite(workload: &Workload, object: &Value, plan: impl FnOnce(Pod) -> Plan) -> Option<Rewritten> {
+fn rewrite(
+    (workload, object): (&Workload, &Value),
+    old: Option<&Value>,
+    plan: impl FnOnce(Pod) -> Plan,
+) -> Option<Rewritten> {
     let (workload, mut object) =
         with_removed_containers(workload, object).unwrap_or_else(|| (workload.clone(), object.clone()));
-    let record = Record::of(&workload.pod);
+    let mut record = Record::of(&workload.pod);
+    if !ownership::has_sent_record(&workload, &object) {
+        record.0.retain(|line| !ownership::has_adopted(line, &workload, &object, old));
+    }
     let mut authored = record.undone(&workload.pod).into_owned();
     annotate::strip(&mut authored);
+    authored.metadata.annotations.remove(names::MENDED_TEMPLATE);
     let mut plan = plan(authored);
+    // Helm leaves no trace of a value that it sends unchanged, so its author is told what is taken out.
+    let is_taken_out = |line: &&Change| {
+        !line.field.is_container()
+            && !line.holds_in(&plan.pod)
+            && plan.changes.iter().all(|new| new.field != line.field)
+    };
+    let taken_out: Vec<String> = record.0.iter().filter(is_taken_out).map(Change::summary).collect();
+    if !taken_out.is_empty() {
+        plan.cautions.push(format!(
+            "no rule writes these into the template any more, so they are taken out. If your manifest has one, apply \
+             it again: {}",
+            taken_out.join(", ")
+        ));
+    }
     // A container that was not saved can come back only with its manifest, so its line stays until then.
     for line in record.0.into_iter().filter(|line| line.field.is_container()) {
         if plan.pod.place_of(&line.field).is_some() {
@@ -129,6 +151,9 @@ fn rewrite(workload: &Workload, object: &Value, plan: impl FnOnce(Pod) -> Plan) 
     }
     save_removed_containers(workload.template(&object), &mut plan);
     plan.annotate_template();
+    if plan.pod.annotation(names::INJECTED).is_some() {
+        plan.pod.metadata.annotations.insert(names::MENDED_TEMPLATE.to_owned(), "true".to_owned());
+    }
     workload.write(&mut object, &plan.pod).ok()?;
     Some(Rewritten { object, changes: plan.changes, warnings: plan.cautions })
 }
@@ -137,8 +162,8 @@ fn is_wanted(workload: &Workload, baseline: &Baseline, namespace: &str) -> bool 
     Selection::new(&workload.pod, baseline, namespace).wants_template(&workload.pod)
 }
 
-fn mended(workload: &Workload, object: &Value, baseline: &Baseline, cx: &Context<'_>) -> Option<Rewritten> {
-    rewrite(workload, object, |authored| mend::plan(&authored, baseline, &cx.for_stored_template(&workload.selector)))
+fn mended(new: (&Workload, &Value), old: Option<&Value>, baseline: &Baseline, cx: &Context<'_>) -> Option<Rewritten> {
+    rewrite(new, old, |authored| mend::plan(&authored, baseline, &cx.for_stored_template(&new.0.selector)))
 }
 
 /// Whether a rule wants a stored workload's template mended, and the template lacks something of that.
@@ -146,7 +171,9 @@ pub fn is_pending(workload: &Workload, object: &Value, baseline: &Baseline, cx: 
     let spec = |object| stored_form(&workload.template(object)["spec"]);
     is_changeable(workload, true)
         && is_wanted(workload, baseline, cx.namespace)
-        && mended(workload, object, baseline, cx).as_ref().is_some_and(|next| spec(&next.object) != spec(object))
+        && mended((workload, object), None, baseline, cx)
+            .as_ref()
+            .is_some_and(|next| spec(&next.object) != spec(object))
 }
 
 /// Decides about a workload that is being created, or that replaces `old`.
@@ -172,18 +199,12 @@ pub fn mend(
         }
     }
     // The pods roll anyway, so values from an older baseline are replaced now.
-    mended(workload, object, baseline, cx).map_or(Outcome::Leave, Outcome::Rewrite)
+    mended((workload, object), old.map(|(_, old)| old), baseline, cx).map_or(Outcome::Leave, Outcome::Rewrite)
 }
 
-/// Whether the workload's writer sent the record, as in a manifest from `podmend preview`.
-///
-/// Field ownership is settled before admission, so no manager owns what a webhook has added.
-fn is_record_authored(workload: &Workload, object: &Value) -> bool {
-    let path = workload.root.iter().map(String::as_str).chain(["metadata", "annotations", names::INJECTED]);
-    let path: Vec<String> = path.map(|key| format!("f:{key}")).collect();
-    json::items(object, &["metadata", "managedFields"])
-        .iter()
-        .any(|entry| json::get(&entry["fieldsV1"], &path).is_some())
+/// Whether the webhook wrote the record, and not `podmend preview`. podmend 0.1.0 did not mark its templates.
+fn is_record_from_webhook(workload: &Workload, object: &Value) -> bool {
+    workload.pod.annotation(names::MENDED_TEMPLATE).is_some() || !ownership::has_sent_record(workload, object)
 }
 
 /// Takes podmend's changes out of a template that no rule wants mended any more, when its writer changes it.
@@ -191,7 +212,10 @@ pub fn undo((workload, object): (&Workload, &Value), old: &Value, baseline: &Bas
     let is_due = is_changeable(workload, true)
         && workload.pod.annotation(names::INJECTED).is_some()
         && !is_same_template(workload, object, old)
-        && !is_record_authored(workload, object)
+        && is_record_from_webhook(workload, object)
         && !is_wanted(workload, baseline, namespace);
-    is_due.then(|| rewrite(workload, object, Plan::unchanged)).flatten().map_or(Outcome::Leave, Outcome::Rewrite)
+    is_due
+        .then(|| rewrite((workload, object), Some(old), Plan::unchanged))
+        .flatten()
+        .map_or(Outcome::Leave, Outcome::Rewrite)
 }

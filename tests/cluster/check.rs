@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::sources::define;
 use crate::support::install::{HOME, install};
 use crate::support::plane::{ENFORCE, MEND};
 use crate::support::{corpus, deployment, documents, items, pod, process, stateful_set, wait, yaml};
@@ -247,4 +248,29 @@ fn the_next_step_is_never_the_command_just_run_or_a_rollout_that_would_leave_the
     plane.apply(&ns, &deployment("web", 0, &pod("web", UNDECLARED))).ok();
     let report = check("--suggest").expect(1).err;
     assert!(report.contains("Next: save and review") && !report.contains("--suggest"), "{report}");
+}
+
+#[test]
+fn a_custom_workload_that_has_no_pod_now_is_judged_or_named() {
+    let plane = pool::plane();
+    let definitions =
+        [("keda.sh", "ScaledJob"), ("argoproj.io", "CronWorkflow")].map(|(group, kind)| define(&plane, group, kind));
+    let ns = plane.namespace(&[]);
+    let spec = json!({"jobTargetRef": {"template": {"spec": pod("db", BLOCKED)["spec"]}}});
+    plane
+        .apply(
+            &ns,
+            &json!({"apiVersion": "keda.sh/v1", "kind": "ScaledJob", "metadata": {"name": "idle"}, "spec": spec}),
+        )
+        .ok();
+    plane.apply(&ns, &yaml("{apiVersion: argoproj.io/v1, kind: CronWorkflow, metadata: {name: nightly}}")).ok();
+    let report = plane.podmend("admin", &format!("check -n {ns} --offline -o json"), "").expect(1).json();
+    assert_eq!(
+        (&row(&report, "idle")["verdict"], &report["notJudged"][0]["name"]),
+        (&json!("blocked"), &json!("nightly"))
+    );
+    for definition in definitions {
+        plane.delete(&definition);
+        wait("the kind is gone", || plane.call(reqwest::Method::GET, &definition, None).code == 404);
+    }
 }

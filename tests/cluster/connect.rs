@@ -241,3 +241,20 @@ fn a_list_that_expires_between_pages_starts_again_and_counts_no_pod_twice() {
     assert_eq!((expiries.load(Ordering::Relaxed), rows.len()), (1, 510));
     assert!(rows.iter().all(|row| row["pods"] == 1));
 }
+
+#[test]
+fn an_empty_flag_is_an_absent_one_and_a_token_stands_in_for_a_missing_token_file() {
+    check(PLANE.kubeconfig("admin"), &[], "--token= --context= --kubeconfig= --server= --as=").expect(0);
+    check(kubeconfig(json!({}), json!({"token": "admin", "tokenFile": "/nonexistent"})), &[], "").expect(0);
+}
+
+#[test]
+fn no_credential_goes_to_a_server_that_is_named_without_tls() {
+    let (heard, requests) = std::sync::mpsc::channel();
+    let server = serve(move |request| {
+        heard.send(request.header("authorization").to_owned()).unwrap();
+        Response::new(404, "", "")
+    });
+    check(PLANE.kubeconfig("admin"), &[], &format!("--server http://{server}")).expect(2);
+    assert_eq!(requests.try_iter().collect::<Vec<_>>(), [""]);
+}

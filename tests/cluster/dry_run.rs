@@ -78,3 +78,26 @@ fn a_500_is_a_gap_and_no_verdict() {
     );
     assert_has(&report["unreadable"].to_string(), "the dry run of Deployment web");
 }
+
+#[test]
+fn a_policys_own_words_and_status_do_not_hide_that_it_refuses() {
+    let plane = pool::plane();
+    // Before Kubernetes 1.30 this API is off by default.
+    if plane.minor < 30 {
+        return assert_eq!(plane.apply("", &documents("tests/faults/no-seccomp-policy.yaml")[0]).code, 404);
+    }
+    plane.named_namespace("scc", &[]);
+    plane.apply("scc", &deployment("web", 0, &pod("db", MENDABLE))).ok();
+    let confined =
+        pod("db", "securityContext: {seccompProfile: {type: RuntimeDefault}}, containers: [{name: db, image: db}]");
+    let mut policy = documents("tests/faults/no-seccomp-policy.yaml");
+    for (reason, code) in [("RequestEntityTooLarge", 413), ("Forbidden", 403)] {
+        policy[0]["spec"]["validations"][0]["reason"] = reason.into();
+        policy[0]["spec"]["validations"][0]["message"] = "you cannot create pods with seccomp here".into();
+        policy.iter().for_each(|object| drop(plane.apply("", object).ok()));
+        wait("the policy is in force", || plane.dry_run("scc", &confined).code == code);
+        assert_eq!(row(&check(&plane, "scc", 1), "web")["findings"][0]["field"], "securityContext.seccompProfile.type");
+    }
+    policy.iter().for_each(|object| drop(plane.delete(&path_of("", object))));
+    wait("the policy is gone", || plane.dry_run("scc", &confined).is_ok());
+}

@@ -78,5 +78,6 @@ fn check_warns_where_injected_requests_would_pass_a_quota() {
         &report,
         &format!("Warning: podmend would add 20m to requests.cpu in {ns}, which takes it from 990m past the 1 of"),
     );
+    assert_has(&report, "yet: podmend's amounts would pass a ResourceQuota. Next: raise the quota");
     assert!(!report.contains("to requests.memory"), "{report}");
 }

@@ -10,7 +10,7 @@ use crate::kubelet::{crashed, refused, running};
 use crate::support::install::{self, install};
 use crate::support::plane::{ENFORCE, MEND, Plane};
 use crate::support::process::{program, run};
-use crate::support::{deployment, pod, until, wait, yaml};
+use crate::support::{deployment, pod, stateful_set, until, wait, yaml};
 use crate::{MENDABLE, UNDECLARED, assert_has, pool};
 
 fn check(plane: &Plane, namespace: &str) -> Value {
@@ -146,4 +146,48 @@ fn a_field_that_the_server_drops_is_reported_and_asks_for_no_restart() {
     let reason = if plane.minor < 33 { "drops this field, which needs v1.33" } else { "the API server dropped it" };
     plane.note(&ns, "Unreconciled", "Pod/db", reason);
     assert_eq!(reported(&plane, &ns, "RestartNeeded"), [""; 0]);
+}
+
+#[test]
+fn a_stateful_set_that_replaces_a_rejected_pod_at_once_is_at_risk_until_one_runs() {
+    let plane = pool::plane();
+    let _podmend = install(&plane, "", "");
+    let ns = plane.namespace(&[MEND]);
+    plane.apply(&ns, &stateful_set("db", 1, &pod("db", MENDABLE))).ok();
+    let first = until("there is a pod", || plane.pods(&ns).pop());
+    plane.set_status(&ns, "db-0", &json!({"phase": "Failed", "reason": "OutOfmemory"})).ok();
+    plane.note(&ns, "StartFailed", "StatefulSet/db", "OutOfmemory");
+    let is_new = |pod: &Value| pod["metadata"]["uid"] != first["metadata"]["uid"];
+    let second = until("it is replaced", || plane.pods(&ns).pop().filter(is_new));
+    let report = check(&plane, &ns);
+    assert_eq!((&row(&report, "db")["verdict"], is_safe(&report)), (&json!("at-risk"), false));
+    assert_has(&row(&report, "db")["findings"].to_string(), "OutOfmemory");
+    plane.set_status(&ns, "db-0", &running(&second)).ok();
+    assert!(is_safe(&check(&plane, &ns)));
+}
+
+#[test]
+fn a_namespace_is_not_safe_while_a_mended_container_that_once_ran_is_in_a_crash_loop() {
+    let plane = pool::plane();
+    let _podmend = install(&plane, "", "");
+    let ns = plane.namespace(&[MEND]);
+    plane.create(&ns, &pod("db", MENDABLE), "").ok();
+    plane.set_status(&ns, "db", &crashed("db", "00:05:00")).ok();
+    assert_eq!(check(&plane, &ns)["namespaces"][0]["reason"], "1 workload is mended and not running");
+}
+
+#[test]
+fn a_job_that_fails_with_nothing_pointing_to_podmend_is_no_risk() {
+    let plane = pool::plane();
+    let _podmend = install(&plane, "", "");
+    let ns = plane.namespace(&[MEND]);
+    let spec = &pod("db", &format!("restartPolicy: Never, {MENDABLE}"))["spec"];
+    let job = json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "tests"}, "spec": {"template": {"spec": spec}}});
+    plane.apply(&ns, &job).ok();
+    let name = until("there is a pod", || plane.pods(&ns).pop())["metadata"]["name"].take();
+    let mut status = crashed("db", "00:00:15");
+    status["phase"] = "Failed".into();
+    status["containerStatuses"][0]["state"] = status["containerStatuses"][0]["lastState"].take();
+    plane.set_status(&ns, name.as_str().unwrap(), &status).ok();
+    plane.podmend("admin", &format!("check -n {ns} --offline"), "").expect(0);
 }

@@ -66,8 +66,7 @@ fn a_container_that_an_earlier_release_did_not_save_comes_back_with_its_manifest
     let replica = install_and_await(&plane, ns);
     plane.kubectl(&format!("apply -n {ns} -f -"), &stateful_set().to_string()).expect(0);
     plane.label(ns, (MEND.0, "")).ok();
-    let unsaved =
-        json!({"spec": {"template": {"metadata": {"annotations": {"podmend.io/removed-init-containers": null}}}}});
+    let unsaved = json!({"spec": {"template": {"metadata": {"annotations": {"podmend.io/removed-init-containers": null, "podmend.io/mended-template": null}}}}});
     plane.patch(&path, "merge", &unsaved).ok();
     remove_the_rule(&plane, &replica);
     plane.label(ns, MEND).ok();
@@ -109,4 +108,41 @@ fn check_lists_a_template_until_it_is_mended() {
     );
     plane.kubectl(&command, "").expect(0);
     assert!(!check().contains("still to be mended"));
+}
+
+#[test]
+fn a_value_that_the_author_has_since_written_stays() {
+    let plane = pool::plane();
+    for (ns, flag) in [("f1-client", ""), ("f1-server", "--server-side")] {
+        let replica = install_and_await(&plane, ns);
+        let apply =
+            |object: &Value| plane.kubectl(&format!("apply {flag} -n {ns} -f -"), &object.to_string()).expect(0);
+        apply(&stateful_set());
+        remove_the_rule(&plane, &replica);
+
+        let mut edited = stateful_set();
+        let container = &mut edited["spec"]["template"]["spec"]["containers"][0];
+        container["image"] = "newer".into();
+        container["resources"] = yaml("limits: {memory: 2Gi}");
+        let warnings = apply(&edited).err;
+        let stored = plane.get(&path_of(ns, &edited))["spec"]["template"].take();
+        assert_eq!(stored, plane.dry_run("default", &edited).ok()["spec"]["template"], "{flag}");
+        assert_has(&warnings, "securityContext.seccompProfile.type=RuntimeDefault");
+        assert!(!warnings.contains("2Gi"), "{warnings}");
+    }
+}
+
+#[test]
+fn the_way_back_still_works_after_a_rollback_to_a_mended_template() {
+    let plane = pool::plane();
+    let (ns, path) = ("f1-rollback", path_of("f1-rollback", &stateful_set()));
+    let replica = install_and_await(&plane, ns);
+    let mended = plane.create(ns, &stateful_set(), "").ok()["spec"]["template"].take();
+    remove_the_rule(&plane, &replica);
+    plane.kubectl(&format!("rollout restart statefulset/s -n {ns}"), "").expect(0);
+    plane.patch(&path, "merge", &json!({"spec": {"template": mended}})).ok();
+    assert_eq!(
+        plane.get(&path)["spec"]["template"]["spec"],
+        plane.dry_run("default", &stateful_set()).ok()["spec"]["template"]["spec"]
+    );
 }

@@ -1,6 +1,6 @@
 //! Credentials that expire, and where new ones come from.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use base64::Engine;
@@ -56,7 +56,9 @@ impl Provider {
     /// Takes the provider out of a kubeconfig's user, so that kube does not run it too.
     pub fn take_from(user: &mut AuthInfo, cluster: &Cluster, kubeconfigs: Vec<PathBuf>) -> Result<Option<Self>> {
         let exec = user.exec.take();
-        if let Some(file) = user.token_file.take().filter(|file| !file.is_empty()) {
+        // As in client-go, the file comes first, and a `token` beside it stands in while there is no such file.
+        let is_usable = |file: &String| !file.is_empty() && (user.token.is_none() || Path::new(file).exists());
+        if let Some(file) = user.token_file.take().filter(is_usable) {
             user.token = None;
             return Ok(Some(Self::TokenFile(file)));
         }

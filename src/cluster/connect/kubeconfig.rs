@@ -24,7 +24,7 @@ fn listed_files() -> Option<Vec<PathBuf>> {
 /// The files to merge. As with kubectl, a missing one is an error only if `--kubeconfig` names it.
 fn files(options: &Options) -> Result<Vec<PathBuf>> {
     if let Some(file) = &options.kubeconfig {
-        return Ok(vec![file.clone()]);
+        return Ok(vec![file.into()]);
     }
     let Some(mut files) = listed_files() else {
         return Ok(env::home_dir().map(|home| home.join(".kube/config")).into_iter().filter(|f| f.exists()).collect());
@@ -129,6 +129,11 @@ pub(super) fn load(options: &Options) -> Result<(Config, Option<Provider>)> {
     let user = kubeconfig.auth_infos.into_iter().find(|user| Some(&user.name) == context.user.as_ref());
     config.auth_info = user.and_then(|named| named.auth_info).unwrap_or_default();
     apply_flags(options, &mut config.auth_info);
+    // As with kubectl, `--server http://...` gets no credential, since it would travel in the clear.
+    if options.server.is_some() && config.cluster_url.scheme_str() != Some("https") {
+        let AuthInfo { impersonate, impersonate_groups, .. } = config.auth_info;
+        config.auth_info = AuthInfo { impersonate, impersonate_groups, ..AuthInfo::default() };
+    }
     let provider = Provider::take_from(&mut config.auth_info, &cluster, files)?;
     Ok((config, provider))
 }

@@ -9,7 +9,7 @@ mod kubeconfig;
 mod oidc;
 mod proxy;
 
-use std::path::PathBuf;
+use std::ffi::OsString;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -31,7 +31,7 @@ use credentials::{Credential, Provider};
 pub struct Options {
     /// The kubeconfig, in place of KUBECONFIG
     #[arg(long, global = true, value_name = "FILE")]
-    kubeconfig: Option<PathBuf>,
+    kubeconfig: Option<OsString>,
     /// The kubeconfig's context to use
     #[arg(long, global = true, value_name = "NAME")]
     context: Option<String>,
@@ -50,6 +50,18 @@ pub struct Options {
     /// How long to wait for one request; 0 is no limit [default: 30s]
     #[arg(long, global = true, value_name = "DURATION", value_parser = request_timeout)]
     request_timeout: Option<Duration>,
+}
+
+impl Options {
+    /// As for kubectl, an empty flag is an absent one. It usually comes from a variable that is not set.
+    fn without_empty_flags(&self) -> Self {
+        let mut options = self.clone();
+        options.kubeconfig.take_if(|file| file.is_empty());
+        for flag in [&mut options.context, &mut options.server, &mut options.token, &mut options.impersonate] {
+            flag.take_if(|value| value.is_empty());
+        }
+        options
+    }
 }
 
 /// As for kubectl, a bare number is seconds.
@@ -81,7 +93,7 @@ fn client_for(config: &Config, credential: &Credential) -> Result<Client> {
 impl Connection {
     /// Reads the kubeconfig and gets the first credential, which may ask the user to log in.
     pub async fn open(options: &Options) -> Result<Self> {
-        let (mut config, mut provider) = kubeconfig::load(options)?;
+        let (mut config, mut provider) = kubeconfig::load(&options.without_empty_flags())?;
         config.connect_timeout = Some(Duration::from_secs(10));
         config.default_retry = false;
         if let Some(timeout) = options.request_timeout {

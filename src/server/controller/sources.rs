@@ -105,7 +105,7 @@ impl Follower {
 
     async fn run(mut self) {
         loop {
-            match cluster::discover(&self.shared.client, &self.source).await {
+            match cluster::discover(&self.shared.client, &self.source.group, &self.source.plural).await {
                 Ok(None) => self.enter("absent", ""),
                 Err(error) => self.enter("failing", &error.to_string()),
                 Ok(Some(resource)) => match self.watch(&resource).await {

@@ -10,7 +10,7 @@ use super::notes;
 use super::summary::{Digest, History, Images, Strings};
 use crate::assess::drift::{self, Drift};
 use crate::assess::namespace::Policy;
-use crate::assess::start::{self, StartFailure, Symptom};
+use crate::assess::start::{self, FAILED_POD_LIFETIME, StartFailure, Symptom};
 use crate::assess::{Assessment, LivePod, Verdict, resize};
 use crate::cluster::owners::Owners;
 use crate::mend::{Change, Record};
@@ -20,9 +20,6 @@ use crate::server::controller::Shared;
 use crate::server::controller::resize::{Attempt, Resizer};
 use crate::server::events::{Held, Reason, Report, Subject};
 use crate::workload::{Workload, WorkloadKind};
-
-/// How long after its creation a failed pod still counts. A ReplicaSet or a Job leaves such pods lying.
-const FAILED_POD_LIFETIME: SignedDuration = SignedDuration::from_mins(15);
 
 pub(super) struct Ledger<'a> {
     shared: &'a Shared,
