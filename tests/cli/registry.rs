@@ -144,6 +144,7 @@ fn the_images_user_decides_the_verdict_and_the_suggestion() {
         "past the limit of 4 MiB",
         "is unknown",
     ];
+    assert_eq!(found.len(), expected.len(), "{found:?}");
     for (verdict, part) in found.iter().zip(expected) {
         assert!(verdict.contains(part) && verdict.starts_with("at-risk") == (part != "mendable"), "{verdict}");
     }
@@ -166,6 +167,7 @@ fn the_images_user_decides_the_verdict_and_the_suggestion() {
     )
     .expect(0)
     .out;
+    assert_has(&preview, "runAsNonRoot=true");
     assert!(!preview.contains("withheld"), "{preview}");
 
     let trusting = file(".yaml", "assumeNonRoot: true");

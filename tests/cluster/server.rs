@@ -114,7 +114,8 @@ fn its_rights_reach_no_other_secret_and_no_pod_and_what_is_missing_is_named() {
         plane.note(install::HOME, "Unreconciled", "ConfigMap/podmend-last-good", missing);
         assert_has(&replica.daemon.log(), missing);
     }
+    wait("the gauge counts them", || replica.sample("missing_prerequisites") >= Some(3.0));
     install::grant_rights(&plane);
     install::route_to(&plane, &replica);
-    wait("nothing is missing", || replica.metric("missing_prerequisites") == 0.0);
+    wait("nothing is missing", || replica.sample("missing_prerequisites") == Some(0.0));
 }

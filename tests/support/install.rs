@@ -72,11 +72,16 @@ impl Replica {
         self.http.get(format!("{}/metrics", self.status)).send().unwrap().text().unwrap()
     }
 
-    /// The sum of the samples that start with `podmend_` and this.
-    pub fn metric(&self, start: &str) -> f64 {
+    /// The sum of the samples that start with `podmend_` and this, or `None` if there is no such sample.
+    pub fn sample(&self, start: &str) -> Option<f64> {
         let metrics = self.metrics();
         let samples = metrics.lines().filter(|line| line.starts_with(&format!("podmend_{start}")));
-        samples.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
+        samples.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).reduce(|sum, value| sum + value)
+    }
+
+    /// The same, with 0 for a series that does not exist yet. To assert that a gauge is 0, use `sample`.
+    pub fn metric(&self, start: &str) -> f64 {
+        self.sample(start).unwrap_or(0.0)
     }
 
     /// A client that calls it as the API server does, and the address to call.
