@@ -1,0 +1,121 @@
+//! Pods that an operator's resource owns directly, with no workload between them.
+
+use serde_json::{Value, json};
+
+use super::{opt_in, rollout};
+use crate::kubelet::running;
+use crate::support::install::{self, Replica, install};
+use crate::support::plane::Plane;
+use crate::support::process::Ran;
+use crate::support::{pod, wait};
+use crate::{MENDABLE, assert_has, pool};
+
+/// An operator's resource in a namespace that is not yet opted in. The test makes its pods.
+struct Database<'a> {
+    plane: &'a Plane,
+    replica: Replica,
+    ns: String,
+    owner: Value,
+    definition: String,
+}
+
+impl<'a> Database<'a> {
+    /// Also installs podmend, with a rule that removes the pods' init container.
+    fn new(plane: &'a Plane) -> Self {
+        let ns = plane.namespace(&[]);
+        // Each test has its own group, because the previous test's definition may still be terminating.
+        let group = format!("{ns}.example.com");
+        let definition = crate::sources::define(plane, &group, "Database");
+        let replica = install(plane, "rules: [{name: r, removeInitContainers: [chown]}]", "");
+        wait("podmend leads", || replica.sample("leader") == Some(1.0));
+        let version = format!("{group}/v1");
+        let stored =
+            plane.apply(&ns, &json!({"apiVersion": version, "kind": "Database", "metadata": {"name": "main"}})).ok();
+        let uid = &stored["metadata"]["uid"];
+        let owner = json!({"apiVersion": version, "kind": "Database", "name": "main", "uid": uid, "controller": true});
+        Self { plane, replica, ns, owner, definition }
+    }
+
+    /// With three members that need a restart, and a pod that runs once and so is no member.
+    fn with_unmended_pods(plane: &'a Plane) -> Self {
+        let database = Self::new(plane);
+        for name in ["p-0", "p-1", "p-2"] {
+            database.make_pod(name, "");
+        }
+        database.make_pod("restore", "restartPolicy: Never,");
+        opt_in(plane, &database.ns);
+        database
+    }
+
+    fn with_a_mended_pod(plane: &'a Plane) -> Self {
+        let database = Self::new(plane);
+        opt_in(plane, &database.ns);
+        database.make_pod("p-0", "");
+        database
+    }
+
+    fn make_pod(&self, name: &str, extra: &str) {
+        let chown = "initContainers: [{name: chown, image: a, securityContext: {runAsUser: 0}}]";
+        let mut member = pod(name, &format!("{extra} {chown}, {MENDABLE}"));
+        member["metadata"]["ownerReferences"] = json!([self.owner]);
+        let stored = self.plane.create(&self.ns, &member, "").ok();
+        self.plane.set_status(&self.ns, name, &running(&stored)).ok();
+    }
+
+    /// The log of a rollout that stops.
+    fn stopped_rollout(&self) -> String {
+        rollout(self.plane, &self.ns, "--yes --settle 0s --timeout 1s").expect(1).out
+    }
+
+    fn check(&self, flags: &str) -> Ran {
+        self.plane.podmend("admin", &format!("check -n {} --offline {flags}", self.ns), "")
+    }
+}
+
+impl Drop for Database<'_> {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            self.plane.delete(&self.definition).ok();
+        }
+    }
+}
+
+#[test]
+fn no_further_member_is_evicted_until_the_operator_has_replaced_the_last_even_in_a_later_run() {
+    let plane = pool::plane();
+    let database = Database::with_unmended_pods(&plane);
+    assert_has(&database.stopped_rollout(), "Stopped at p-2: after 1s, no replacement has appeared");
+    assert_has(&database.stopped_rollout(), "Stopped at p-1: after 1s, its owner has 2 of the 3 pods");
+}
+
+#[test]
+fn no_further_member_is_evicted_while_another_has_failed() {
+    let plane = pool::plane();
+    let database = Database::with_unmended_pods(&plane);
+    assert_has(&database.stopped_rollout(), "Stopped at p-2");
+    database.make_pod("p-2", "");
+    plane.set_status(&database.ns, "p-0", &json!({"phase": "Failed", "conditions": []})).ok();
+    assert_has(&database.stopped_rollout(), "Stopped at p-1: after 1s, p-0 is not Ready");
+}
+
+#[test]
+fn it_is_safe_to_enforce_only_while_a_rule_removes_the_init_container() {
+    let plane = pool::plane();
+    let database = Database::with_a_mended_pod(&plane);
+    assert_has(&database.check("").expect(0).out, "It is safe to enforce");
+    let no_rule = plane.file("no-rule.yaml");
+    std::fs::write(&no_rule, "version: 1").unwrap();
+    assert_has(
+        &database.check(&format!("--config {}", no_rule.display())).expect(1).out,
+        "initContainers[chown]: no rule removes it any more",
+    );
+}
+
+#[test]
+fn check_says_when_mended_pods_need_a_podmend_that_is_not_running() {
+    let plane = pool::plane();
+    let database = Database::with_a_mended_pod(&plane);
+    database.replica.daemon.terminate();
+    wait("the Lease is given up", || plane.get(install::LEASE)["spec"]["holderIdentity"].is_null());
+    assert_has(&database.check("").out, "pods need podmend, which is not running");
+}
