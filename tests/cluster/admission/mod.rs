@@ -1,0 +1,8 @@
+//! Pods go in, and mended pods come out.
+
+mod events;
+mod later_webhooks;
+mod manifests;
+mod operators;
+mod registration;
+mod scope;
