@@ -1,13 +1,115 @@
 //! The webhook's server, called directly.
 
-use std::io::Write;
+use std::io::{Read, Write};
 use std::net::TcpStream;
+use std::sync::Arc;
+use std::time::Duration;
 
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, ServerName};
+use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
 use serde_json::json;
 
-use crate::support::install::{self, install};
+use crate::support::install::{self, HOME, Replica, install};
+use crate::support::plane::Plane;
 use crate::support::{pod, wait};
 use crate::{MENDABLE, assert_has, pool};
+
+/// A request whose body the test sends in parts. reqwest's blocking client gives no answer until it has sent a whole body.
+struct Upload(StreamOwned<ClientConnection, TcpStream>);
+
+impl Upload {
+    /// Sends the head of a request to `/mutate`, which declares a body of this length.
+    fn begin(plane: &Plane, replica: &Replica, length: usize) -> Self {
+        let (ca, mut roots) = (install::secret_part(plane, "ca.crt"), RootCertStore::empty());
+        for certificate in CertificateDer::pem_slice_iter(ca.as_bytes()) {
+            roots.add(certificate.unwrap()).unwrap();
+        }
+        let config = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::aws_lc_rs::default_provider()))
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_root_certificates(roots)
+            .with_no_client_auth();
+        let host = format!("podmend.{HOME}.svc");
+        let tls = ClientConnection::new(Arc::new(config), ServerName::try_from(host.clone()).unwrap()).unwrap();
+        let socket = TcpStream::connect(("127.0.0.1", replica.port)).unwrap();
+        socket.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+        socket.set_write_timeout(Some(Duration::from_secs(60))).unwrap();
+        let mut stream = StreamOwned::new(tls, socket);
+        let head =
+            format!("POST /mutate HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\nContent-Length: {length}\r\n\r\n");
+        stream.write_all(head.as_bytes()).unwrap();
+        Self(stream)
+    }
+
+    /// A failed write is not an error: the server closes the connection when it refuses, and `answer` shows why.
+    fn send(&mut self, part: &[u8]) {
+        let _ = self.0.write_all(part).and_then(|()| self.0.flush());
+    }
+
+    /// All that the server sends until it closes the connection.
+    fn answer(self) -> String {
+        // A read of the stream itself would first retry any failed write, and fail with it.
+        let (mut tls, mut socket, mut answer) = (self.0.conn, self.0.sock, Vec::new());
+        loop {
+            // This ends with `WouldBlock` once it has taken what has arrived.
+            let _ = tls.reader().read_to_end(&mut answer);
+            if !tls.read_tls(&mut socket).is_ok_and(|count| count > 0) {
+                return String::from_utf8(answer).unwrap();
+            }
+            tls.process_new_packets().unwrap();
+        }
+    }
+}
+
+/// A review of a mendable pod, padded with spaces to this length.
+fn padded_review(length: usize) -> Vec<u8> {
+    let review = json!({"request": {"uid": "1", "operation": "CREATE", "object": pod("db", MENDABLE)}});
+    let mut body = review.to_string().into_bytes();
+    body.resize(length, b' ');
+    body
+}
+
+#[test]
+fn a_body_that_does_not_arrive_gets_a_408_and_holds_nothing_up() {
+    let plane = pool::plane();
+    let replica = install(&plane, "", "");
+    let mut stalled = Upload::begin(&plane, &replica, 1000);
+    stalled.send(b"{");
+    assert!(install::is_mending(&plane));
+    let answer = stalled.answer();
+    assert_has(&answer, "HTTP/1.1 408");
+    assert_has(&answer, "the request's body took more than 10 seconds");
+    assert_eq!(replica.sample(r#"admissions_total{webhook="pods.podmend.io",outcome="error"}"#), Some(1.0));
+}
+
+#[test]
+fn a_large_body_gets_a_429_only_while_others_hold_the_memory_for_it() {
+    const REASON: &str = "too many large requests are under way";
+    let plane = pool::plane();
+    let replica = install(&plane, "", "");
+    // Large bodies may hold 16 MiB together, so two of these fit and three do not.
+    let body = padded_review(6 << 20);
+    let (most, last_byte) = body.split_at(body.len() - 1);
+    let mut uploads = [(); 3].map(|()| Upload::begin(&plane, &replica, body.len()));
+    for upload in &mut uploads {
+        upload.send(most);
+    }
+    wait("one is refused", || replica.daemon.log().contains(REASON));
+    for upload in &mut uploads {
+        upload.send(last_byte);
+    }
+
+    // Which of them is refused depends on the order in which the server reads them.
+    let (refused, admitted): (Vec<String>, Vec<String>) =
+        uploads.map(Upload::answer).into_iter().partition(|answer| answer.starts_with("HTTP/1.1 429"));
+    assert!(!refused.is_empty() && refused.iter().all(|answer| answer.contains(REASON)), "{refused:?} {admitted:?}");
+    assert!(!admitted.is_empty() && admitted.iter().all(|answer| answer.contains("JSONPatch")), "{admitted:?}");
+
+    let mut retry = Upload::begin(&plane, &replica, body.len());
+    retry.send(&body);
+    assert_has(&retry.answer(), "JSONPatch");
+}
 
 #[test]
 fn bad_requests_get_a_4xx_and_silent_clients_hold_nothing_up() {
