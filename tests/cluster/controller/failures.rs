@@ -1,13 +1,13 @@
 //! `StartFailed`: a mended container that does not start, and the field that is blamed.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::reported;
 use crate::kubelet::{crashed, refused};
 use crate::support::install::{self, install};
-use crate::support::plane::{MEND, Plane};
-use crate::support::pod;
-use crate::{UNDECLARED, pool};
+use crate::support::plane::{ENFORCE, MEND, Plane};
+use crate::support::{annotation, pod, yaml};
+use crate::{MENDABLE, UNDECLARED, assert_has, default_install, pool};
 
 fn create_with_status(plane: &Plane, namespace: &str, pod: &Value, status: &Value) {
     plane.create(namespace, pod, "").ok();
@@ -53,4 +53,41 @@ fn a_crash_is_blamed_on_an_injected_field_only_if_the_container_never_ran_steadi
     let cause = "Cause (possible): containers[app].securityContext.capabilities.drop=[ALL]";
     plane.note(&ns, "StartFailed", "Pod/crashing", cause);
     assert_eq!(reported(&plane, &ns, "StartFailed"), ["crashing"]);
+}
+
+#[test]
+fn an_oom_kill_is_blamed_on_an_injected_memory_limit_and_on_no_other_field() {
+    let plane = pool::plane();
+    let _podmend = install(&plane, "defaults: {container: {resources: {limits: {memory: 64Mi}}}}", "");
+    let ns = plane.namespace(&[MEND]);
+    let mut killed = crashed("db", "00:00:03");
+    let end = &mut killed["containerStatuses"][0]["lastState"]["terminated"];
+    end["reason"] = "OOMKilled".into();
+    end["exitCode"] = 137.into();
+    let mut own_limit = pod("own-limit", MENDABLE);
+    own_limit["spec"]["containers"][0]["resources"] = json!({"limits": {"memory": "1Gi"}});
+    create_with_status(&plane, &ns, &own_limit, &killed);
+    create_with_status(&plane, &ns, &pod("limited", MENDABLE), &killed);
+
+    plane.note(&ns, "StartFailed", "Pod/limited", "Cause (likely): containers[db].resources.limits.memory=64Mi");
+    // Any other crash would be blamed on this field.
+    assert_has(annotation(&plane.pod(&ns, "own-limit"), "injected"), "capabilities.drop=[ALL]");
+    assert_eq!(reported(&plane, &ns, "StartFailed"), ["limited"]);
+}
+
+#[test]
+fn a_pod_that_was_ended_by_a_disruption_did_not_fail_to_start() {
+    let plane = default_install();
+    let ns = plane.namespace(&[MEND, ENFORCE]);
+    let spec = format!("restartPolicy: Never, {MENDABLE}");
+    let mut failed = yaml(
+        "{phase: Failed, containerStatuses: [{name: db, ready: false, state: {terminated: {exitCode: 1,
+            message: 'operation not permitted', startedAt: '2026-01-01T00:00:00Z', finishedAt: '2026-01-01T00:00:03Z'}}}]}",
+    );
+    create_with_status(&plane, &ns, &pod("failed", &spec), &failed);
+    failed["conditions"] = json!([{"type": "DisruptionTarget", "status": "True", "reason": "PreemptionByScheduler"}]);
+    create_with_status(&plane, &ns, &pod("preempted", &spec), &failed);
+
+    plane.note(&ns, "StartFailed", "Pod/failed", "Cause (likely): containers[db].securityContext.capabilities.drop");
+    assert_eq!(reported(&plane, &ns, "StartFailed"), ["failed"]);
 }

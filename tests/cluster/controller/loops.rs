@@ -67,3 +67,19 @@ fn the_rule_in_the_note_stops_the_owners_pods_from_being_mended() {
     next["metadata"]["ownerReferences"] = looped["metadata"]["ownerReferences"].clone();
     assert_has(plane.dry_run(&ns, &next).message(), "violates PodSecurity");
 }
+
+#[test]
+fn repeated_evictions_are_not_a_loop_where_as_many_deletions_are() {
+    let plane = default_install();
+    let ns = plane.namespace(&[MEND]);
+    for name in ["evicted", "deleted"] {
+        plane.apply(&ns, &stateful_set(name, 1, &pod("db", MENDABLE))).ok();
+    }
+    // The API server gives an evicted pod the condition DisruptionTarget before it deletes it.
+    let eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "evicted-0"}});
+    let evict = |path: &str| plane.call(reqwest::Method::POST, &format!("{path}/eviction"), Some(&eviction));
+    replace_repeatedly(&plane, &ns, "evicted-0", evict);
+    replace_repeatedly(&plane, &ns, "deleted-0", |path| plane.delete(path));
+    plane.note(&ns, "RecreateLoop", "StatefulSet/deleted", "keeps replacing mended pods");
+    assert_eq!(reported(&plane, &ns, "RecreateLoop"), ["deleted"]);
+}
