@@ -106,7 +106,7 @@ fn input_past_a_limit_is_refused_under_a_memory_cap() {
     let laughs: String =
         (1..12).map(|level| format!("l{level}: &l{level} [{}]\n", format!("*l{},", level - 1).repeat(9))).collect();
     let inputs = [
-        (format!("l0: &l0 lol\n{laughs}"), "past the limit of 250000 anchors, aliases"),
+        (format!("l0: &l0 1\n{laughs}"), "past the limit of 250000 anchors, aliases"),
         (format!("a: &a {}\nb: [{}]", "x".repeat(500_000), "*a,".repeat(20_000)), "aliases expand"),
         (format!("a: {}", "[".repeat(100_000)), "nesting is past the limit of 100"),
         (format!("{}1{}", "{\"a\":".repeat(5000), "}".repeat(5000)), "nesting is past the limit of 100"),

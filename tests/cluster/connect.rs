@@ -235,8 +235,9 @@ fn a_list_that_expires_between_pages_starts_again_and_counts_no_pod_twice() {
         counter.fetch_add(1, Ordering::Relaxed);
         expired
     });
-    let args = format!("check -n {ns} --offline -o json --server http://{slow} --token admin --request-timeout 3m");
-    let report = in_environment(process::podmend(), "/nonexistent".as_ref(), &[], &args).expect(0).json();
+    let config = kubeconfig(json!({"server": format!("http://{slow}")}), json!({"token": "admin"}));
+    let args = format!("check -n {ns} --offline -o json --request-timeout 3m");
+    let report = in_environment(process::podmend(), config.as_os_str(), &[], &args).expect(0).json();
     let rows = items(&report["workloads"]);
     assert_eq!((expiries.load(Ordering::Relaxed), rows.len()), (1, 510));
     assert!(rows.iter().all(|row| row["pods"] == 1));

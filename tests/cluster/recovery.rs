@@ -23,8 +23,8 @@ fn a_bad_edit_keeps_the_last_good_baseline_even_through_a_restart() {
         "defualts: unknown key, set to {}; did you mean `defaults`?",
     );
     assert_eq!(
-        (replica.metric("baseline_valid"), replica.daemon.log().matches("rejected the baseline").count()),
-        (0.0, 1)
+        (replica.sample("baseline_valid"), replica.daemon.log().matches("rejected the baseline").count()),
+        (Some(0.0), 1)
     );
     assert_has(&record(), "cpu=77m");
 
@@ -32,7 +32,7 @@ fn a_bad_edit_keeps_the_last_good_baseline_even_through_a_restart() {
     let replica = Replica::spawn(&plane, "podmend", "");
     install::route_to(&plane, &replica);
     assert_has(&record(), "cpu=77m");
-    assert_eq!(replica.metric("baseline_valid"), 0.0);
+    assert_eq!(replica.sample("baseline_valid"), Some(0.0));
     install::reload(&plane, &replica, "version: 1");
     assert_has(&record(), "cpu=10m");
     assert_eq!(replica.metric("baseline_valid"), 1.0);
@@ -58,7 +58,7 @@ fn the_standby_admits_and_takes_over_when_the_leader_is_killed() {
     let ns = plane.namespace(&[MEND]);
     plane.create(&ns, &pod("before", BLOCKED), "").ok();
     plane.note(&ns, "Unreconciled", "Pod/before", "hostPath");
-    assert_eq!((standby.metric("leader"), standby.metric("events_total"), standby.metric("pods")), (0.0, 0.0, 0.0));
+    assert_eq!(["leader", "events_total", "pods"].map(|name| standby.sample(name)), [Some(0.0), None, None]);
     assert_eq!(plane.get(install::LEASE)["spec"]["leaseDurationSeconds"], 15);
 
     drop(leader);
@@ -74,7 +74,7 @@ fn it_recovers_by_itself_when_the_api_server_is_killed_and_restarted() {
     let mut replica = install(&plane, "", "");
     wait("it leads", || replica.metric("leader") == 1.0);
     plane.kill_api_server();
-    wait("it stops leading", || replica.metric("leader") == 0.0);
+    wait("it stops leading", || replica.sample("leader") == Some(0.0));
     assert!(replica.is_ready(), "it can still admit");
     plane.start_api_server();
 

@@ -122,7 +122,7 @@ fn a_value_that_the_author_has_since_written_stays() {
 
         let mut edited = stateful_set();
         let container = &mut edited["spec"]["template"]["spec"]["containers"][0];
-        container["image"] = "newer".into();
+        container["image"] = "newer:1".into();
         container["resources"] = yaml("limits: {memory: 2Gi}");
         let warnings = apply(&edited).err;
         let stored = plane.get(&path_of(ns, &edited))["spec"]["template"].take();

@@ -174,7 +174,10 @@ impl Plane {
             "contexts": [{"name": "test", "context": {"cluster": "test", "user": user}}],
         });
         if !path.exists() {
-            std::fs::write(&path, config.to_string()).unwrap();
+            // Another test may be reading it already, so it appears whole.
+            let draft = tempfile::NamedTempFile::new_in(self.folder.path()).unwrap();
+            std::fs::write(&draft, config.to_string()).unwrap();
+            draft.persist(&path).unwrap();
         }
         path
     }
