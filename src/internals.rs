@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use crate::baseline::{Baseline, Syntax};
+use crate::input::baseline::{self, Syntax};
 use crate::mend::{Change, Record};
 use crate::pod::Quantity;
 use crate::server::cache::Memory;
@@ -21,8 +21,8 @@ pub struct Admission(Memory);
 
 impl Admission {
     /// With this baseline, in YAML.
-    pub fn new(baseline: &str) -> Result<Self> {
-        Ok(Self(Memory::new(Baseline::parse(baseline.as_bytes(), Syntax::Yaml)?)))
+    pub fn new(yaml: &str) -> Result<Self> {
+        Ok(Self(Memory::new(baseline::parse(yaml.as_bytes(), Syntax::Yaml)?)))
     }
 
     /// The answer to a request on `/mutate`, if it is a valid one.

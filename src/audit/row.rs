@@ -46,6 +46,9 @@ pub struct Row {
     pub pods_needing_restart: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
+    /// The line of that file on which its document starts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<usize>,
     /// Where its pod template is, if the object has several.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub template: Option<String>,

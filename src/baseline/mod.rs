@@ -9,7 +9,6 @@ mod scalars;
 mod security;
 mod setting;
 mod source;
-mod syntax;
 #[cfg(test)]
 mod tests;
 mod validity;
@@ -23,12 +22,14 @@ pub use parse::{Invalid, is_built_in_request};
 pub use rule::Rule;
 pub use setting::{Origin, Setting, Settings};
 pub use source::{Catalog, Fragment, FragmentId, Source};
-pub use syntax::{MAX_BYTES, Syntax};
 pub use validity::slips;
 
 use crate::pod::{json, text};
 use crate::standards::Level;
 use setting::Compiler;
+
+/// The largest baseline, which is also the most that a ConfigMap holds.
+pub const MAX_BYTES: usize = 1 << 20;
 
 /// A checked baseline.
 #[derive(Debug, Clone)]
@@ -74,11 +75,6 @@ impl Baseline {
     /// The baseline that applies when the user gives none.
     pub fn built_in() -> Self {
         Self::from_tree(&json!({})).expect("config/baseline.yaml is valid")
-    }
-
-    /// Reads a user's file, and lays it over the built-in baseline.
-    pub fn parse(bytes: &[u8], syntax: Syntax) -> Result<Self, Invalid> {
-        Self::from_tree(&syntax::read(bytes, syntax)?)
     }
 
     /// Lays a tree of keys over the built-in baseline.
@@ -176,7 +172,7 @@ impl Baseline {
 
     #[cfg(test)]
     pub fn from_yaml(yaml: &str) -> Self {
-        Self::parse(yaml.as_bytes(), Syntax::Yaml).unwrap()
+        crate::input::baseline::parse(yaml.as_bytes(), crate::input::baseline::Syntax::Yaml).unwrap()
     }
 }
 

@@ -9,13 +9,12 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::format::File;
-use super::syntax::{self, Syntax};
 use crate::pod::json::{self, shown};
 use crate::pod::{Key, text};
 
 /// The built-in baseline, as a tree.
 static BUILT_IN: LazyLock<Value> = LazyLock::new(|| {
-    syntax::read(include_bytes!("../../config/baseline.yaml"), Syntax::Yaml).expect("config/baseline.yaml is valid")
+    serde_yaml::from_str(include_str!("../../config/baseline.yaml")).expect("config/baseline.yaml is valid")
 });
 
 /// Whether this is a request of the built-in baseline, with its built-in value.
@@ -32,7 +31,7 @@ pub struct Invalid {
 }
 
 impl Invalid {
-    pub(super) fn new(key: &str, problem: impl ToString) -> Self {
+    pub fn new(key: &str, problem: impl ToString) -> Self {
         let clean = |text: &str| text::excerpt(text, 600);
         Self { key: clean(key), problem: clean(&problem.to_string()) }
     }

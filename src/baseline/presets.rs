@@ -6,8 +6,7 @@ use serde::Deserialize;
 
 use super::format;
 use super::matching::Matcher;
-use super::parse::{self, Invalid};
-use super::syntax::{self, Syntax};
+use super::parse::Invalid;
 use crate::pod::Pod;
 
 const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/presets.rs"));
@@ -43,7 +42,7 @@ struct KnownPod {
 }
 
 fn load(name: &'static str, yaml: &str) -> Result<Preset, Invalid> {
-    let mut preset: Preset = parse::extract(&serde_json::json!({}), &syntax::read(yaml.as_bytes(), Syntax::Yaml)?)?;
+    let mut preset: Preset = serde_yaml::from_str(yaml).map_err(|error| Invalid::new("", error))?;
     preset.name = name;
     for pod in &mut preset.pods {
         pod.matcher = Matcher::compile(Some(&pod.r#match), "pods")?;

@@ -1,7 +1,8 @@
 use super::*;
+use crate::input::baseline::{Syntax, parse};
 
 fn error(yaml: &str) -> String {
-    Baseline::parse(yaml.as_bytes(), Syntax::Yaml).unwrap_err().to_string()
+    parse(yaml.as_bytes(), Syntax::Yaml).unwrap_err().to_string()
 }
 
 #[test]
@@ -72,7 +73,7 @@ fn a_repeated_key_is_not_silently_dropped() {
 #[test]
 fn an_infinite_number_is_not_silently_dropped() {
     assert!(error("defaults: {container: {resources: {limits: {cpu: .inf}}}}").contains(".inf"));
-    let toml = Baseline::parse(b"\ndefaults.pod.securityContext.runAsUser = nan", Syntax::Toml);
+    let toml = parse(b"\ndefaults.pod.securityContext.runAsUser = nan", Syntax::Toml);
     assert_eq!(toml.unwrap_err().to_string(), "not valid TOML at line 2: NaN is not a finite number");
 }
 
@@ -99,7 +100,7 @@ fn json_may_hold_what_yaml_may_not() {
 
 #[test]
 fn spellings_of_one_meaning_have_one_hash() {
-    let hash = |text: &str, syntax| Baseline::parse(text.as_bytes(), syntax).unwrap().hash;
+    let hash = |text: &str, syntax| parse(text.as_bytes(), syntax).unwrap().hash;
     let plain = hash(
         "assumeNonRoot: true\ndefaults: {pod: {securityContext: {fsGroup: 27}}, container: {resources: {requests: {cpu: '1'}}}}",
         Syntax::Yaml,
@@ -107,6 +108,7 @@ fn spellings_of_one_meaning_have_one_hash() {
     let awkward = "\u{feff}---\r\nassumeNonRoot: yes\r\nrules:\r\ndefaults:\r\n  container: {resources: {requests: {<<: {cpu: 1}}}}\r\n  pod: {securityContext: {fsGroup: 033}}\r\n---\r\n";
     let toml = "assumeNonRoot = true\ndefaults.pod.securityContext.fsGroup = 27\ndefaults.container.resources.requests.cpu = '1000m'";
     assert_eq!(hash(awkward, Syntax::Yaml), plain);
+    assert_eq!(hash(&format!("%YAML 1.1\n---# mine\n{}", &awkward[8..]), Syntax::Yaml), plain);
     assert_eq!(hash(toml, Syntax::Toml), plain);
     assert_ne!(Baseline::built_in().hash, plain);
     assert_eq!(hash("# nothing\n", Syntax::Yaml), Baseline::built_in().hash);
@@ -115,7 +117,7 @@ fn spellings_of_one_meaning_have_one_hash() {
 #[test]
 fn the_examples_mean_the_same_and_their_document_reads_back() {
     let yaml = Baseline::from_yaml(include_str!("../../config/examples/baseline.yaml"));
-    let toml = Baseline::parse(include_bytes!("../../config/examples/baseline.toml"), Syntax::Toml).unwrap();
+    let toml = parse(include_bytes!("../../config/examples/baseline.toml"), Syntax::Toml).unwrap();
     assert_eq!(yaml.hash, toml.hash);
     assert_eq!(Baseline::from_yaml(&yaml.document).hash, yaml.hash);
 }

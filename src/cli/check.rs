@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::{Global, Status, output, program};
@@ -147,7 +147,10 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
     );
     if args.suggest {
         output::aside(&table::report(&gathered, is_live, &conclusion));
-        output::print(&suggest::baseline(&baseline, &judge, &gathered, &users)?)?;
+        let suggested = suggest::baseline(&baseline, &judge, &gathered, &users)?;
+        crate::input::baseline::parse(suggested.as_bytes(), crate::input::baseline::Syntax::Yaml)
+            .context("the suggested baseline is not valid")?;
+        output::print(&suggested)?;
     } else if args.output == Format::Json {
         output::print_json(
             &json!({"workloads": rows, "namespaces": advice.unwrap_or_default(), "unreadable": gaps, "notJudged": not_judged, "warnings": warnings, "summary": conclusion}),

@@ -8,10 +8,11 @@ use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{Api, Client, ResourceExt};
 
-use crate::baseline::{Baseline, Syntax};
+use crate::baseline::Baseline;
 use crate::cli::{Global, output};
 use crate::cluster::connect::Connection;
 use crate::cluster::{self, NAME, call};
+use crate::input::baseline::{Syntax, parse};
 use crate::pod::names;
 use crate::server::controller::{lease, reload};
 use crate::standards::Version;
@@ -54,7 +55,7 @@ impl Edited {
     async fn read(client: &Client, home: &str, installed: &Baseline) -> Option<Self> {
         let api: Api<ConfigMap> = Api::namespaced(client.clone(), home);
         let text = call(api.get_opt(cluster::EDITED)).await.ok()??.data?.remove("baseline.yaml")?;
-        let (is_valid, state) = match Baseline::parse(text.as_bytes(), Syntax::Yaml) {
+        let (is_valid, state) = match parse(text.as_bytes(), Syntax::Yaml) {
             Ok(edited) if edited.hash == installed.hash => return None,
             Ok(_) => (true, "is not yet the one in force, which can take two minutes".to_owned()),
             Err(error) => (false, format!("is not the one in force, since it is invalid: {error}")),

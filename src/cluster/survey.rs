@@ -18,9 +18,9 @@ use crate::assess::namespace::Policy;
 use crate::baseline::{Baseline, Fragment, Source};
 use crate::cli::output;
 use crate::cluster::{self, call};
-use crate::input::files::Manifest;
 use crate::pod::{Owner, json};
 use crate::server::cache::{Facts, MAX_OWNERS};
+use crate::workload::manifest::Manifest;
 use crate::workload::{CONTROLLERS, Workload, WorkloadKind, custom};
 
 /// Something that the user may not read.

@@ -23,11 +23,11 @@ use crate::cluster::owners::Owners;
 use crate::cluster::source_pods::SourcePods;
 use crate::cluster::survey::{self, Gap, Survey};
 use crate::cluster::{self, call};
-use crate::input::files::{Manifest, NotJudged};
 use crate::mend::Context;
 use crate::pod::{Owner, Pod, json, names};
 use crate::server::cache::{Facts, Overrides};
 use crate::standards::Version;
+use crate::workload::manifest::{Manifest, NotJudged};
 use crate::workload::{Workload, custom, submit, template};
 
 /// What every pod is judged by.
@@ -130,10 +130,10 @@ impl Judge {
         let mut facts = survey::facts_in_files(manifests, &sources.all, namespace);
         facts.server = dry_run.map_or(Version::LATEST, |cluster| cluster.version);
         let (mut gathered, mut specs) = (Gathered::default(), Specs::new());
-        for Manifest { file, object, workloads, .. } in manifests {
+        for Manifest { file, line, object, workloads, .. } in manifests {
             for workload in workloads {
                 let mut row = Row::new(workload.namespace.as_deref().unwrap_or(namespace), &workload.this);
-                row.file = Some(file.clone());
+                (row.file, row.line) = (Some(file.clone()), Some(*line));
                 row.template = (workloads.len() > 1).then(|| workload.root.join("."));
                 self.add_workload(&mut row, (workload, object), &facts);
                 for fragment in facts.fragments(&sources.all, &workload.pod, &row.namespace, workload.owner.as_ref()) {

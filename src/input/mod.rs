@@ -1,21 +1,21 @@
-//! Reads and writes YAML and JSON as kubectl does.
+//! Reads baselines and manifests, and writes manifests.
 //!
-//! serde_yaml is not used here: it reads `yes` and `0644` as strings, leaves merge keys unmerged,
-//! and writes the string "on" so that kubectl reads a boolean.
+//! Manifests are read as kubectl reads them. Its parser is a port of libyaml, so podmend takes the events of another
+//! port and gives them kubectl's types. serde_yaml reads the baseline alone: it takes `yes` and `0644` for strings.
 
-mod census;
+pub mod baseline;
+mod events;
 pub mod files;
-pub mod folders;
-mod tree;
+mod folders;
+mod json;
+mod limits;
+mod scalar;
+mod split;
 mod yaml;
 
 use std::borrow::Cow;
 
-use encoding_rs::{Encoding, UTF_8};
 use serde_json::Value;
-
-pub use census::Census;
-pub use yaml::vetted;
 
 use crate::pod::text;
 
@@ -30,55 +30,35 @@ impl Unreadable {
     }
 }
 
+/// One YAML document or JSON object of a file.
+#[derive(Debug)]
+pub struct Document {
+    /// The line on which it starts, counted from 1.
+    pub line: usize,
+    pub value: Value,
+}
+
 /// UTF-8, or UTF-16 with a byte order mark.
-pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Unreadable> {
-    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
-    encoding
-        .decode_without_bom_handling_and_without_replacement(&bytes[mark..])
-        .ok_or_else(|| Unreadable(format!("the text is not valid {}", encoding.name())))
+fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Unreadable> {
+    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    if is_malformed { Err(Unreadable(format!("the text is not valid {}", encoding.name()))) } else { Ok(text) }
 }
 
-/// Whether the text is JSON objects. YAML can open with a brace too.
-pub fn is_json(text: &str) -> Result<bool, Unreadable> {
-    if !text.trim_start().starts_with('{') {
-        return Ok(false);
-    }
-    let mut total = Census::default();
-    for document in serde_json::Deserializer::from_str(text).into_iter() {
-        match document {
-            Ok(census) => total.add(&census, text).map_err(Unreadable::new)?,
-            Err(error) if error.is_data() => return Err(Unreadable::new(error)),
-            Err(_) => return Ok(false),
-        }
-    }
-    Ok(true)
-}
-
-/// kubectl sends `1.0` and `1e3` as integers.
-fn make_whole(value: &mut Value) {
-    match value {
-        Value::Number(number) if number.is_f64() => {
-            if let Some(whole) = number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < 9e15) {
-                *value = Value::from(whole as i64);
-            }
-        }
-        Value::Array(items) => items.iter_mut().for_each(make_whole),
-        Value::Object(members) => members.values_mut().for_each(make_whole),
-        _ => {}
-    }
+/// Each document that is not empty, one at a time.
+fn documents(text: &str) -> Result<impl Iterator<Item = Result<Document, Unreadable>>, Unreadable> {
+    let documents: Box<dyn Iterator<Item = _>> = if json::is_json(text)? {
+        Box::new(json::documents(text))
+    } else {
+        yaml::check_size(text)?;
+        Box::new(yaml::documents(text))
+    };
+    Ok(documents.filter(|document: &Result<Document, _>| !document.as_ref().is_ok_and(|found| found.value.is_null())))
 }
 
 /// Every document that is not empty.
+#[cfg(test)]
 pub fn read(bytes: &[u8]) -> Result<Vec<Value>, Unreadable> {
-    let text = decode(bytes)?;
-    let mut documents: Vec<Value> = if is_json(&text)? {
-        serde_json::Deserializer::from_str(&text).into_iter().collect::<Result<_, _>>().map_err(Unreadable::new)?
-    } else {
-        yaml::read(&text)?
-    };
-    documents.retain(|document| !document.is_null());
-    documents.iter_mut().for_each(make_whole);
-    Ok(documents)
+    documents(&decode(bytes)?)?.map(|document| Ok(document?.value)).collect()
 }
 
 /// Whether kubectl would take a tab in a string for indentation, were the string written as a block.
@@ -131,10 +111,7 @@ mod tests {
 
     #[test]
     fn a_line_break_that_only_kubectl_sees_hides_no_field() {
-        for yaml in ["a: 1\n# note\u{2028}hostPID: true", "a: 1\nb: x\u{85}", "a: 1\nb: 'x \u{2029} y'"] {
-            let error = read(yaml.as_bytes()).unwrap_err().to_string();
-            assert!(error.starts_with("line 2 holds U+"), "{error}");
-        }
+        assert_eq!(read("a: 1\n# note\u{2028}hostPID: true".as_bytes()).unwrap(), [json!({"a": 1, "hostPID": true})]);
         assert_eq!(read("a: 'w#x\u{2028}y'".as_bytes()).unwrap(), [json!({"a": "w#x\u{2028}y"})]);
     }
 
@@ -142,6 +119,25 @@ mod tests {
     fn a_hash_that_looks_like_a_huge_float_is_a_string() {
         let yaml = "é: 123e4567\r\n---\n\u{feff}b: [é, 9e999]\n";
         assert_eq!(read(yaml.as_bytes()).unwrap(), [json!({"é": "123e4567"}), json!({"b": ["é", "9e999"]})]);
+    }
+
+    #[test]
+    fn documents_and_errors_have_their_line_in_the_file() {
+        let lines = |text| documents(text).unwrap().map(|document| document.unwrap().line).collect::<Vec<_>>();
+        assert_eq!(lines("# one\na: 1\n---\n---\n\nb: 2\n--- {c: 3}"), [2, 6, 7]);
+        assert_eq!(lines("{}\n\n{\n}{}"), [1, 3, 4]);
+        for (yaml, expected) in [
+            ("a: 1\n---\nb: c: d", "line 3, column 5: mapping values are not allowed in this context"),
+            ("a: 1\n---\nb: *c", "line 3: no anchor is named c"),
+            ("a: 1\n---\nb: [!!str, c]", "line 3: what follows is not valid YAML"),
+        ] {
+            assert_eq!(read(yaml.as_bytes()).unwrap_err().to_string(), expected);
+        }
+    }
+
+    #[test]
+    fn a_tab_may_indent_a_flow_list_and_a_block_scalar_may_end_the_file() {
+        assert_eq!(read(b"a: [\n\tb\n]\nc: |\n  d").unwrap(), [json!({"a": ["b"], "c": "d\n"})]);
     }
 
     #[test]

@@ -1,126 +1,200 @@
-//! Reads YAML within limits, and makes up for what kubectl's parser allows and serde-saphyr does not.
+//! Builds each YAML document of a manifest from the parser's events, with aliases and merge keys resolved.
 
-use serde_json::Value;
-use serde_saphyr::{DuplicateKeyPolicy, Error, MergeKeyPolicy, Options};
+use std::collections::HashMap;
 
-use super::Unreadable;
-use super::census::{Census, Limit, MAX_DEPTH, MAX_VALUES};
-use super::tree::Tree;
+use base64::Engine;
+use libyaml_safer::{EventData, ScalarStyle};
+use serde_json::{Map, Value};
 
-/// The most values that aliases may add to one document.
-const MAX_ALIASED: usize = 250_000;
+use super::events::Events;
+use super::limits::{Counter, Limit, MAX_ALIASED, MAX_VALUES};
+use super::split::sections;
+use super::{Document, Unreadable, scalar};
 
-fn options(text: &str) -> Options {
-    serde_saphyr::options! {
-        budget: serde_saphyr::budget! {
-            max_reader_input_bytes: None,
-            // Keys are nodes too, so the census reaches its limit first.
-            max_events: 4 * MAX_VALUES,
-            max_nodes: 2 * MAX_VALUES,
-            max_depth: MAX_DEPTH,
-            max_documents: usize::MAX,
-            max_aliases: MAX_ALIASED,
-            max_anchors: MAX_ALIASED,
-            max_merge_keys: MAX_ALIASED,
-            max_total_scalar_bytes: Census::most_weight(text),
-            enforce_alias_anchor_ratio: false,
-        },
-        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MAX_ALIASED },
-        duplicate_keys: DuplicateKeyPolicy::PassThrough,
-        merge_keys: MergeKeyPolicy::AsOrdinary,
-        legacy_octal_numbers: true,
-        // Otherwise the parser keeps comments, and refuses more than 32 in a row.
-        emit_comments: false,
-        with_snippet: false,
+/// Builds one document.
+struct Builder<'a> {
+    events: &'a mut Events,
+    counter: &'a mut Counter,
+    anchors: HashMap<String, Value>,
+    /// The number of anchors, and of values that aliases have added.
+    aliased: usize,
+}
+
+fn scalar_value(text: String, style: ScalarStyle, tag: Option<&str>) -> Result<Value, String> {
+    match tag.map(|tag| tag.trim_start_matches("tag:yaml.org,2002:")) {
+        None if style == ScalarStyle::Plain => scalar::resolve(text),
+        Some("null" | "bool" | "int" | "float") => scalar::resolve(text),
+        Some("binary") => {
+            let bytes = base64::engine::general_purpose::STANDARD.decode(text.split_whitespace().collect::<String>());
+            Ok(String::from_utf8_lossy(&bytes.map_err(|_| "a !!binary value is not base64")?).into())
+        }
+        _ => Ok(text.into()),
     }
 }
 
-/// Says in words which limit was passed. The parser names only its own counter.
-fn explain(error: &Error) -> Unreadable {
-    let message = error.to_string();
-    let counter = message.split_once("budget breached: ").and_then(|(_, rest)| rest.split([' ', '{']).next());
-    let aliases = || format!("a document is past the limit of {MAX_ALIASED} anchors, aliases or values that they add");
-    Unreadable::new(match counter {
-        Some("Depth") => Limit::Depth.to_string(),
-        Some("ScalarBytes") => Limit::Expansion.to_string(),
-        Some("Nodes" | "Events") => Limit::Values.to_string(),
-        Some(_) => aliases(),
-        None if message.contains("alias replay limit exceeded") => aliases(),
-        None if message.contains("recursion limit exceeded") => Limit::Depth.to_string(),
-        None => message,
-    })
-}
+impl Builder<'_> {
+    fn count(&mut self, add: impl FnOnce(&mut Counter) -> Result<(), Limit>) -> Result<(), Unreadable> {
+        add(self.counter).map_err(|limit| self.events.error(limit))
+    }
 
-/// Respells the place of an error, if kubectl would have accepted it.
-fn respell(text: &mut String, error: &Error) -> Option<()> {
-    let location = error.location()?;
-    let [line, column] = [location.line(), location.column()].map(|at| usize::try_from(at).ok()?.checked_sub(1));
-    let line: usize = text.split_inclusive('\n').take(line?).map(str::len).sum();
-    let start = line + text[line..].char_indices().nth(column?)?.0;
-    let (old, new) = match error {
-        // A commit hash such as `123e4567` is too large a float, and so a string.
-        Error::NonFiniteFloat { value, .. } if value.contains(|c: char| c.is_ascii_digit()) => {
-            (value.as_str(), format!("\"{value}\""))
-        }
-        _ if error.to_string().contains("cannot start with '-'") => ("-", "\"-\"".to_owned()),
-        _ if error.to_string().contains("comments must be separated") => ("#", " #".to_owned()),
-        _ => return None,
-    };
-    text[start..].starts_with(old).then(|| text.replace_range(start..start + old.len(), &new))
-}
+    fn count_aliased(&mut self, values: usize) -> Result<(), Unreadable> {
+        self.aliased += values;
+        if self.aliased > MAX_ALIASED { Err(self.events.error(Limit::Aliases)) } else { Ok(()) }
+    }
 
-/// Refuses a character that ends a line for kubectl alone, unless it is inside a word, where both keep it.
-fn refuse_odd_breaks(text: &str) -> Result<(), Unreadable> {
-    for (line, number) in text.lines().zip(1..) {
-        let mut hashes = line.match_indices('#').map(|(at, _)| at);
-        let comment = hashes.find(|&at| !line[..at].ends_with(char::is_alphanumeric)).unwrap_or(line.len());
-        for (at, odd) in line.char_indices().filter(|(_, c)| matches!(c, '\u{85}' | '\u{2028}' | '\u{2029}')) {
-            let neighbours = [line[..at].chars().next_back(), line[at..].chars().nth(1)];
-            if odd == '\u{85}' || at > comment || neighbours.iter().any(|c| c.is_none_or(char::is_whitespace)) {
-                let code = u32::from(odd);
-                return Err(Unreadable(format!(
-                    "line {number} holds U+{code:04X}, which kubectl takes for a line break; \
-                     remove it, or write it as \\u{code:04x} in double quotes"
-                )));
+    fn define_anchor(&mut self, name: Option<String>, value: &Value) -> Result<(), Unreadable> {
+        let Some(name) = name else { return Ok(()) };
+        self.count_aliased(1)?;
+        // The copy takes memory, also if no alias uses it.
+        self.count(|counter| counter.add_bytes(value.to_string().len() / 2))?;
+        self.anchors.insert(name, value.clone());
+        Ok(())
+    }
+
+    fn alias(&mut self, name: &str) -> Result<Value, Unreadable> {
+        let value = self.anchors.get(name).ok_or_else(|| self.events.error(format!("no anchor is named {name}")))?;
+        let before = self.counter.values;
+        self.counter.add_copy(value).map_err(|limit| self.events.error(limit))?;
+        let value = value.clone();
+        self.count_aliased(self.counter.values - before).map(|()| value)
+    }
+
+    fn sequence(&mut self) -> Result<Value, Unreadable> {
+        let mut items = Vec::new();
+        loop {
+            match self.events.next()? {
+                EventData::SequenceEnd => return Ok(Value::Array(items)),
+                first => items.push(self.value(first)?),
             }
+        }
+    }
+
+    /// A merge takes effect in its place, so it replaces the keys before it. In a list of maps the first one wins.
+    fn merge(&mut self, members: &mut Map<String, Value>) -> Result<(), Unreadable> {
+        let maps = match self.next_value()? {
+            Value::Array(maps) => maps,
+            only => vec![only],
+        };
+        for map in maps.into_iter().rev() {
+            let Value::Object(map) = map else { return Err(self.events.error("`<<` needs a map, or a list of maps")) };
+            members.extend(map);
+        }
+        Ok(())
+    }
+
+    fn mapping(&mut self) -> Result<Value, Unreadable> {
+        let mut members = Map::new();
+        loop {
+            let key = match self.events.next()? {
+                EventData::MappingEnd => return Ok(Value::Object(members)),
+                EventData::Scalar { value, style: ScalarStyle::Plain, .. } if value == "<<" => {
+                    self.merge(&mut members)?;
+                    continue;
+                }
+                EventData::Scalar { value, anchor: None, .. } => value,
+                first => match self.value(first)? {
+                    Value::String(text) => text,
+                    Value::Array(_) | Value::Object(_) => {
+                        return Err(self.events.error("a key cannot be a list or a map"));
+                    }
+                    scalar => scalar.to_string(),
+                },
+            };
+            self.count(|counter| counter.add_bytes(key.len()))?;
+            members.insert(key, self.next_value()?);
+        }
+    }
+
+    fn nested(&mut self, read: fn(&mut Self) -> Result<Value, Unreadable>) -> Result<Value, Unreadable> {
+        self.count(Counter::enter)?;
+        read(self).inspect(|_| self.counter.leave())
+    }
+
+    /// The value that starts with this event.
+    fn value(&mut self, first: EventData) -> Result<Value, Unreadable> {
+        let (anchor, value) = match first {
+            EventData::Alias { anchor } => return self.alias(&anchor),
+            EventData::Scalar { anchor, tag, value, style, .. } => {
+                self.count(|counter| counter.add_value(value.len()))?;
+                (anchor, scalar_value(value, style, tag.as_deref()).map_err(|problem| self.events.error(problem))?)
+            }
+            EventData::SequenceStart { anchor, .. } => (anchor, self.nested(Self::sequence)?),
+            EventData::MappingStart { anchor, .. } => (anchor, self.nested(Self::mapping)?),
+            _ => return Err(self.events.error("expected a value")),
+        };
+        self.define_anchor(anchor, &value).map(|()| value)
+    }
+
+    fn next_value(&mut self) -> Result<Value, Unreadable> {
+        let first = self.events.next()?;
+        self.value(first)
+    }
+}
+
+/// The next document of a section. There can be several, since `--- {a: 1}` does not end a section.
+fn next_document(events: &mut Events, counter: &mut Counter) -> Result<Option<Document>, Unreadable> {
+    loop {
+        match events.next()? {
+            EventData::StreamEnd => return Ok(None),
+            EventData::StreamStart { .. } | EventData::DocumentStart { .. } | EventData::DocumentEnd { .. } => {}
+            first => {
+                let line = events.line;
+                let value = Builder { events, counter, anchors: HashMap::new(), aliased: 0 }.value(first)?;
+                return Ok(Some(Document { line, value }));
+            }
+        }
+    }
+}
+
+/// Refuses a file with too many values before any is kept, since that many would take gigabytes.
+pub(super) fn check_size(text: &str) -> Result<(), Unreadable> {
+    // A value takes two bytes at least.
+    if text.len() <= 2 * MAX_VALUES {
+        return Ok(());
+    }
+    let mut counter = Counter::for_file_of(text.len());
+    for mut events in sections(text).map(Events::new) {
+        // For each open map, whether its next event is a key. `None` stands for a list.
+        let mut open: Vec<Option<bool>> = Vec::new();
+        loop {
+            let event = events.next()?;
+            let mut is_key =
+                || open.last_mut().and_then(Option::as_mut).is_some_and(|key| std::mem::replace(key, !*key));
+            let counted = match event {
+                EventData::StreamEnd => break,
+                EventData::Scalar { .. } | EventData::Alias { .. } if !is_key() => counter.add_value(0),
+                EventData::SequenceStart { .. } | EventData::MappingStart { .. } => {
+                    is_key();
+                    open.push(matches!(event, EventData::MappingStart { .. }).then_some(true));
+                    counter.enter()
+                }
+                EventData::SequenceEnd | EventData::MappingEnd => {
+                    open.pop();
+                    counter.leave();
+                    Ok(())
+                }
+                _ => Ok(()),
+            };
+            counted.map_err(|limit| events.error(limit))?;
         }
     }
     Ok(())
 }
 
-/// The outer error is the parser's.
-fn take_census(text: &str) -> Result<Result<(), Limit>, Box<Error>> {
-    let mut total = Census::default();
-    for document in serde_saphyr::read_with_options(&mut text.as_bytes(), options(text)) {
-        if let Err(limit) = total.add(&document?, text) {
-            return Ok(Err(limit));
+/// The documents, one at a time. None follows an error.
+pub(super) fn documents(text: &str) -> impl Iterator<Item = Result<Document, Unreadable>> {
+    let (mut sections, mut counter) = (sections(text).map(Events::new), Counter::for_file_of(text.len()));
+    let mut current = sections.next();
+    std::iter::from_fn(move || {
+        loop {
+            match next_document(current.as_mut()?, &mut counter) {
+                Ok(Some(document)) => return Some(Ok(document)),
+                Ok(None) => current = sections.next(),
+                Err(error) => {
+                    current = None;
+                    return Some(Err(error));
+                }
+            }
         }
-    }
-    Ok(Ok(()))
-}
-
-/// The text in a spelling that every parser reads as kubectl does, if it is YAML within the limits.
-pub fn vetted(text: &str) -> Result<String, Unreadable> {
-    refuse_odd_breaks(text)?;
-    // Files that were joined keep their byte order marks, and kubectl splits them before it parses.
-    let mut text = text.replace("\n\u{feff}", "\n").replace("\n---#", "\n--- #");
-    if text.starts_with("---#") {
-        text.insert(3, ' ');
-    }
-    // Each place that is respelled costs another pass.
-    let mut passes = (16 << 20) / (text.len() + 1024) + 1;
-    loop {
-        match take_census(&text) {
-            Ok(census) => return census.map(|()| text).map_err(Unreadable::new),
-            Err(error) if passes > 0 && respell(&mut text, &error).is_some() => passes -= 1,
-            Err(error) => return Err(explain(&error)),
-        }
-    }
-}
-
-pub(super) fn read(text: &str) -> Result<Vec<Value>, Unreadable> {
-    let text = vetted(text)?;
-    serde_saphyr::read_with_options(&mut text.as_bytes(), options(&text))
-        .map(|document| document.map(|Tree(value)| value).map_err(|error| explain(&error)))
-        .collect()
+    })
 }

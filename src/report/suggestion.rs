@@ -2,13 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::yaml::Writer;
 use crate::audit::suggest::Entry;
 use crate::audit::suggest::presets::Offer;
-use crate::baseline::{Baseline, MAX_BYTES, Syntax};
+use crate::baseline::MAX_BYTES;
 use crate::pod::{json as tree, text};
 
 /// Left free for the closing comment, and for what the user adds.
@@ -103,7 +102,7 @@ fn condensed(entries: Vec<Entry>) -> Vec<Entry> {
 }
 
 /// The whole text. `base` is the user's own baseline, and the active entries come first.
-pub fn write(base: &Value, offers: &[Offer], mut entries: Vec<Entry>) -> Result<String> {
+pub fn write(base: &Value, offers: &[Offer], mut entries: Vec<Entry>) -> String {
     let (mut yaml, mut left_out) = with_entries(base, offers, &entries);
     if left_out > 0 {
         entries.sort_by_key(|entry| (!entry.is_active, entry.rule.is_none(), entry.summary));
@@ -119,6 +118,5 @@ pub fn write(base: &Value, offers: &[Offer], mut entries: Vec<Entry>) -> Result<
         yaml.blank();
         yaml.comment(0, &closing);
     }
-    Baseline::parse(yaml.text.as_bytes(), Syntax::Yaml).context("the suggested baseline is not valid")?;
-    Ok(yaml.text)
+    yaml.text
 }

@@ -76,5 +76,5 @@ pub fn baseline(base: &Baseline, judge: &Judge, gathered: &Gathered, users: &Has
 
     let mut tree = base.tree();
     tree["level"] = json!(judge.overrides.level.unwrap_or(base.level));
-    crate::report::suggestion::write(&tree, &offers, entries)
+    Ok(crate::report::suggestion::write(&tree, &offers, entries))
 }

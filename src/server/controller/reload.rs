@@ -10,8 +10,9 @@ use kube::api::{Api, ObjectMeta, Patch, PatchParams};
 use kube::{Client, ResourceExt};
 
 use super::Shared;
-use crate::baseline::{Baseline, Syntax};
+use crate::baseline::Baseline;
 use crate::cluster::{self, EDITED, LAST_GOOD, NAME, Outage, call};
+use crate::input::baseline::{Syntax, parse};
 use crate::input::files;
 use crate::server::events::{Held, Reason, Report, Subject};
 
@@ -25,8 +26,10 @@ pub async fn last_good(client: &Client, home: &str) -> Result<Option<Baseline>> 
     let (name, key) = LAST_GOOD;
     let api: Api<ConfigMap> = Api::namespaced(client.clone(), home);
     let document = call(api.get_opt(name)).await?.and_then(|copy| copy.data?.remove(key));
-    let parse = |document: String| Baseline::parse(document.as_bytes(), Syntax::Yaml);
-    document.map(parse).transpose().with_context(|| format!("the ConfigMap {home}/{name} is damaged"))
+    document
+        .map(|document| parse(document.as_bytes(), Syntax::Yaml))
+        .transpose()
+        .with_context(|| format!("the ConfigMap {home}/{name} is damaged"))
 }
 
 /// What a report about the baseline goes on: the ConfigMap that holds it, or else the copy.
@@ -44,9 +47,9 @@ async fn write_copy(shared: &Shared, only_if_missing: bool) -> Result<(), cluste
     let api: Api<ConfigMap> = Api::namespaced(shared.client.clone(), &shared.home);
     let document = shared.memory.baseline().document.clone();
     let stored = call(api.get_opt(name)).await?.and_then(|copy| copy.data?.remove(key));
-    if stored.is_some_and(|stored| {
-        stored == document || only_if_missing && Baseline::parse(stored.as_bytes(), Syntax::Yaml).is_ok()
-    }) {
+    if stored
+        .is_some_and(|stored| stored == document || only_if_missing && parse(stored.as_bytes(), Syntax::Yaml).is_ok())
+    {
         return Ok(());
     }
     let labels = BTreeMap::from([("app.kubernetes.io/name".to_owned(), NAME.to_owned())]);

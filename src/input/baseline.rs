@@ -1,0 +1,202 @@
+//! Reads a baseline, in YAML, JSON or TOML.
+
+use std::fmt;
+use std::path::Path;
+
+use figment::providers::{Format as _, Toml};
+use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+use serde_json::{Map, Value};
+
+use super::limits::{Counter, Limit};
+use super::split::{Section, sections};
+use super::{decode, json};
+use crate::baseline::{Baseline, Invalid, MAX_BYTES};
+use crate::pod::json::shown;
+
+/// The language of a baseline file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Syntax {
+    Yaml,
+    Toml,
+}
+
+impl Syntax {
+    /// TOML for `.toml`, and otherwise YAML, which includes JSON.
+    pub fn of(path: &Path) -> Self {
+        let is_toml = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"));
+        if is_toml { Self::Toml } else { Self::Yaml }
+    }
+}
+
+/// Builds the tree of keys within the limits. Unlike serde_json's own, it refuses a repeated key and an infinite number.
+struct Builder<'a>(&'a mut Counter);
+
+impl Builder<'_> {
+    fn scalar<E: Error>(self, value: impl Into<Value>) -> Result<Value, E> {
+        let value = value.into();
+        self.0.add_copy(&value).map(|()| value).map_err(E::custom)
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for Builder<'_> {
+    type Value = Value;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Builder<'_> {
+    type Value = Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a value that JSON can hold")
+    }
+
+    fn visit_unit<E: Error>(self) -> Result<Value, E> {
+        self.scalar(())
+    }
+
+    fn visit_none<E: Error>(self) -> Result<Value, E> {
+        self.scalar(())
+    }
+
+    fn visit_bool<E: Error>(self, flag: bool) -> Result<Value, E> {
+        self.scalar(flag)
+    }
+
+    fn visit_i64<E: Error>(self, number: i64) -> Result<Value, E> {
+        self.scalar(number)
+    }
+
+    fn visit_u64<E: Error>(self, number: u64) -> Result<Value, E> {
+        self.scalar(number)
+    }
+
+    fn visit_f64<E: Error>(self, number: f64) -> Result<Value, E> {
+        // As JSON it would be null, which is an absent value.
+        let name = if number.is_nan() { "NaN" } else { ".inf" };
+        if number.is_finite() { self.scalar(number) } else { Err(E::custom(format!("{name} is not a finite number"))) }
+    }
+
+    fn visit_str<E: Error>(self, text: &str) -> Result<Value, E> {
+        self.scalar(text)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
+        self.0.enter().map_err(Error::custom)?;
+        let list = std::iter::from_fn(|| items.next_element_seed(Builder(self.0)).transpose()).collect();
+        self.0.leave();
+        list
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
+        self.0.enter().map_err(Error::custom)?;
+        let mut members = Map::new();
+        while let Some(key) = entries.next_key_seed(Builder(self.0))? {
+            let key = match key {
+                Value::String(text) => text,
+                Value::Bool(_) | Value::Number(_) => key.to_string(),
+                _ => return Err(Error::custom(format!("expected a string as a key, found {}", shown(&key)))),
+            };
+            if members.contains_key(&key) {
+                return Err(Error::custom(format!("duplicate key {}", shown(&key.into()))));
+            }
+            members.insert(key, entries.next_value_seed(Builder(self.0))?);
+        }
+        self.0.leave();
+        merge(&mut members).map(|()| Value::Object(members))
+    }
+}
+
+/// Resolves a merge key. In a baseline a map's own key wins wherever it stands, and then the first map of a list.
+fn merge<E: Error>(members: &mut Map<String, Value>) -> Result<(), E> {
+    let maps = match members.shift_remove("<<") {
+        Some(Value::Array(maps)) => maps,
+        only => Vec::from_iter(only),
+    };
+    for map in maps {
+        let Value::Object(map) = map else {
+            return Err(E::custom(format!("<<: expected a map of keys, found {}", shown(&map))));
+        };
+        for (key, member) in map {
+            members.entry(key).or_insert(member);
+        }
+    }
+    Ok(())
+}
+
+/// A whole document, for the parsers that take a type and no seed.
+struct Tree(Value);
+
+impl<'de> Deserialize<'de> for Tree {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Builder(&mut Counter::for_file_of(MAX_BYTES)).deserialize(deserializer).map(Self)
+    }
+}
+
+fn unreadable(error: impl ToString) -> Invalid {
+    Invalid::new("", error)
+}
+
+fn only<T>(mut documents: Vec<T>) -> Result<Option<T>, Invalid> {
+    match documents.len() {
+        0 | 1 => Ok(documents.pop()),
+        several => Err(unreadable(format!("a baseline is one document, and this holds {several}"))),
+    }
+}
+
+/// serde_yaml parses a whole document before any limit can apply, in a time that is the square of its nesting.
+fn check_brackets(text: &str) -> Result<(), Limit> {
+    let depths = text.bytes().scan(0_usize, |depth, byte| {
+        *depth = (*depth + usize::from(b"[{".contains(&byte))).saturating_sub(usize::from(b"]}".contains(&byte)));
+        Some(*depth)
+    });
+    // Far above the limit itself, since this also counts the brackets in strings.
+    if depths.max() > Some(2000) { Err(Limit::Depth) } else { Ok(()) }
+}
+
+fn read_yaml(text: &str) -> Result<Option<Value>, Invalid> {
+    let Some(Section { offset, text: section }) = only(sections(text).collect())? else { return Ok(None) };
+    check_brackets(&section).map_err(unreadable)?;
+    let numbered_as_in_the_file = "\n".repeat(offset) + &section;
+    let (parser, mut counter) =
+        (serde_yaml::Deserializer::from_str(&numbered_as_in_the_file), Counter::for_file_of(text.len()));
+    Builder(&mut counter).deserialize(parser).map(Some).map_err(|error| match error.to_string() {
+        message if message.contains("repetition limit") => {
+            unreadable(format!("{}, or nests them too deeply", Limit::Aliases))
+        }
+        message => unreadable(message),
+    })
+}
+
+/// serde_yaml refuses some of JSON's escapes, and the last good baseline is stored as JSON.
+fn read_json(text: &str) -> Result<Option<Value>, Invalid> {
+    let documents = serde_json::Deserializer::from_str(text).into_iter().map(|tree| tree.map(|Tree(value)| value));
+    only(documents.collect::<Result<_, _>>().map_err(unreadable)?)
+}
+
+fn read_toml(text: &str) -> Result<Option<Value>, Invalid> {
+    Toml::from_str(text).map(|Tree(value)| Some(value)).map_err(|error| {
+        let line = error.span().map_or(0, |span| text.bytes().take(span.start).filter(|b| *b == b'\n').count());
+        unreadable(format!("not valid TOML at line {}: {}", line + 1, error.message().replace('\n', "; ")))
+    })
+}
+
+/// Reads a user's file, and lays it over the built-in baseline.
+pub fn parse(bytes: &[u8], syntax: Syntax) -> Result<Baseline, Invalid> {
+    if bytes.len() > MAX_BYTES {
+        return Err(unreadable("the file is larger than the limit of 1 MiB"));
+    }
+    let text = decode(bytes).map_err(unreadable)?;
+    let tree = match syntax {
+        Syntax::Toml => read_toml(&text),
+        Syntax::Yaml if json::is_json(&text).map_err(unreadable)? => read_json(&text),
+        Syntax::Yaml => read_yaml(&text),
+    };
+    match tree?.filter(|tree| !tree.is_null()) {
+        None => Ok(Baseline::built_in()),
+        Some(tree) if tree.is_object() => Baseline::from_tree(&tree),
+        Some(other) => Err(unreadable(format!("expected a map of keys, found {}", shown(&other)))),
+    }
+}

@@ -1,0 +1,136 @@
+//! The limits on a file, which keep a small or a hostile one from taking all memory.
+
+use std::fmt;
+
+use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+
+const MAX_DEPTH: usize = 100;
+/// The most values in one file.
+pub(super) const MAX_VALUES: usize = 5_000_000;
+/// The most values that aliases may add to one document.
+pub(super) const MAX_ALIASED: usize = 250_000;
+
+/// A limit that a file has passed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub(super) enum Limit {
+    #[error("the nesting is past the limit of {MAX_DEPTH} levels")]
+    Depth,
+    #[error("the file is past the limit of {MAX_VALUES} values")]
+    Values,
+    #[error("aliases expand past the limit of four times the file's size, plus 1 MB")]
+    Expansion,
+    #[error("a document is past the limit of {MAX_ALIASED} anchors, aliases or values that they add")]
+    Aliases,
+}
+
+/// Counts what has been read from one file. As a serde visitor it counts a whole value, and keeps none of it.
+#[derive(Debug)]
+pub(super) struct Counter {
+    depth: usize,
+    pub values: usize,
+    /// The length of every key and string, and one for each value.
+    bytes: usize,
+    max_bytes: usize,
+}
+
+impl Counter {
+    pub fn for_file_of(size: usize) -> Self {
+        Self { depth: 0, values: 0, bytes: 0, max_bytes: 4 * size + 1_000_000 }
+    }
+
+    pub fn add_bytes(&mut self, bytes: usize) -> Result<(), Limit> {
+        self.bytes += bytes;
+        if self.bytes > self.max_bytes { Err(Limit::Expansion) } else { Ok(()) }
+    }
+
+    /// Counts one value. `bytes` is its length if it is a string.
+    pub fn add_value(&mut self, bytes: usize) -> Result<(), Limit> {
+        self.values += 1;
+        if self.values > MAX_VALUES { Err(Limit::Values) } else { self.add_bytes(1 + bytes) }
+    }
+
+    /// Counts the start of a list or a map.
+    pub fn enter(&mut self) -> Result<(), Limit> {
+        self.depth += 1;
+        if self.depth > MAX_DEPTH { Err(Limit::Depth) } else { self.add_value(0) }
+    }
+
+    pub fn leave(&mut self) {
+        self.depth -= 1;
+    }
+
+    /// Counts a value that has been read before, as an alias repeats it.
+    pub fn add_copy(&mut self, value: &serde_json::Value) -> Result<(), Limit> {
+        match value {
+            serde_json::Value::Array(items) => {
+                self.enter()?;
+                items.iter().try_for_each(|item| self.add_copy(item))?;
+            }
+            serde_json::Value::Object(members) => {
+                self.enter()?;
+                members
+                    .iter()
+                    .try_for_each(|(key, member)| self.add_bytes(key.len()).and_then(|()| self.add_copy(member)))?;
+            }
+            scalar => return self.add_value(scalar.as_str().map_or(0, str::len)),
+        }
+        self.leave();
+        Ok(())
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for &mut Counter {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for &mut Counter {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a JSON value")
+    }
+
+    fn visit_unit<E: Error>(self) -> Result<(), E> {
+        self.add_value(0).map_err(E::custom)
+    }
+
+    fn visit_bool<E: Error>(self, _: bool) -> Result<(), E> {
+        self.visit_unit()
+    }
+
+    fn visit_i64<E: Error>(self, _: i64) -> Result<(), E> {
+        self.visit_unit()
+    }
+
+    fn visit_u64<E: Error>(self, _: u64) -> Result<(), E> {
+        self.visit_unit()
+    }
+
+    fn visit_f64<E: Error>(self, _: f64) -> Result<(), E> {
+        self.visit_unit()
+    }
+
+    fn visit_str<E: Error>(self, text: &str) -> Result<(), E> {
+        self.add_value(text.len()).map_err(E::custom)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+        self.enter().map_err(Error::custom)?;
+        while items.next_element_seed(&mut *self)?.is_some() {}
+        self.leave();
+        Ok(())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<(), A::Error> {
+        self.enter().map_err(Error::custom)?;
+        while members.next_key::<serde::de::IgnoredAny>()?.is_some() {
+            members.next_value_seed(&mut *self)?;
+        }
+        self.leave();
+        Ok(())
+    }
+}

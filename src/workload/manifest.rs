@@ -1,0 +1,111 @@
+//! One Kubernetes object from a file, with the workloads that it holds.
+
+use std::fmt;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Serialize;
+use serde_json::Value;
+
+use super::custom::{self, Contents};
+use super::{Workload, WorkloadKind};
+use crate::baseline::Baseline;
+use crate::pod::{json, text};
+
+/// One object of a file.
+#[derive(Debug)]
+pub struct Manifest {
+    pub file: String,
+    /// The line on which its document starts.
+    pub line: usize,
+    pub object: Value,
+    /// The pod that it is, or one for each pod template that it holds.
+    pub workloads: Vec<Workload>,
+    /// Why some or all of the pods that it makes cannot be judged from it.
+    hidden_pods: Option<String>,
+}
+
+/// A resource that makes pods which podmend cannot see.
+#[derive(Debug, Serialize)]
+pub struct NotJudged {
+    namespace: String,
+    kind: String,
+    name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<String>,
+    reason: String,
+}
+
+impl NotJudged {
+    pub fn new(object: &Value, default_namespace: &str, file: Option<&str>, reason: String) -> Self {
+        Self {
+            namespace: object["metadata"]["namespace"].as_str().unwrap_or(default_namespace).to_owned(),
+            kind: json::string(object, &["kind"]).to_owned(),
+            name: json::string(object, &["metadata", "name"]).to_owned(),
+            file: file.map(str::to_owned),
+            reason,
+        }
+    }
+}
+
+impl fmt::Display for NotJudged {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let file = self.file.as_ref().map(|file| format!(" in {file}")).unwrap_or_default();
+        write!(f, "{} {}/{}{file}: {}", self.kind, self.namespace, self.name, self.reason)
+    }
+}
+
+impl Manifest {
+    /// Says so if this makes pods that cannot be judged from it, as the resource of a baseline's source does.
+    pub fn not_judged(&self, baseline: &Baseline, default_namespace: &str) -> Option<NotJudged> {
+        let is_source =
+            self.workloads.is_empty() && baseline.sources.iter().any(|source| source.is_kind_of(&self.object));
+        let reason = self.hidden_pods.clone().or_else(|| is_source.then(|| custom::NOT_SHOWN.to_owned()))?;
+        Some(NotJudged::new(&self.object, default_namespace, Some(&self.file), reason))
+    }
+}
+
+/// Adds an object, or each item of a List.
+pub fn collect(mut object: Value, file: &str, line: usize, manifests: &mut Vec<Manifest>) -> Result<()> {
+    ensure!(object.is_object(), "expected a Kubernetes object, found {}", text::clipped(&object.to_string(), 60));
+    let string = |key: &str| match json::get(&object, &[key]).filter(|value| *value != "") {
+        Some(Value::String(text)) => Ok(text.clone()),
+        Some(other) => bail!("{key}: expected a string, found {}", text::clipped(&other.to_string(), 60)),
+        None => bail!("the object has no `{key}`"),
+    };
+    let (kind, api_version) = (string("kind")?, string("apiVersion")?);
+    if let Some(item_kind) = kind.strip_suffix("List").filter(|item| item.is_empty() || object["items"].is_array()) {
+        let items = match object["items"].take() {
+            Value::Array(items) => items,
+            Value::Null => Vec::new(),
+            _ => bail!("items: expected a list"),
+        };
+        for (index, mut item) in items.into_iter().enumerate() {
+            // The items of a typed list, such as a PodList, may leave out their kind.
+            if let Some(members) =
+                item.as_object_mut().filter(|members| !item_kind.is_empty() && !members.contains_key("kind"))
+            {
+                members.insert("apiVersion".to_owned(), api_version.as_str().into());
+                members.insert("kind".to_owned(), item_kind.into());
+            }
+            collect(item, file, line, manifests).with_context(|| format!("items[{index}]"))?;
+        }
+        return Ok(());
+    }
+    let named = || format!("{} {}", text::name(&kind), text::name(json::string(&object, &["metadata", "name"])));
+    let workload = Workload::read(&object).with_context(named)?;
+    if let Some(meant) = WorkloadKind::meant_by(&api_version, &kind).filter(|_| workload.is_none()) {
+        bail!(
+            "{}: there is no such kind in {}; did you mean {} of {}?",
+            named(),
+            text::name(&api_version),
+            meant.kind,
+            meant.api_version
+        );
+    }
+    let Contents { workloads, not_judged } = match workload {
+        Some(workload) => Contents { workloads: vec![workload], not_judged: None },
+        None => custom::read(&object),
+    };
+    manifests.push(Manifest { file: file.to_owned(), line, object, workloads, hidden_pods: not_judged });
+    Ok(())
+}
