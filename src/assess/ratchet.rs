@@ -2,25 +2,17 @@
 
 use std::collections::HashSet;
 
-use crate::standards::Finding;
+use crate::standards::{Finding, Identity, Violation};
 
-/// What a finding is about, in parts that do not change when another part goes or a list is reordered.
-fn offences(finding: &Finding) -> Vec<String> {
-    let field = match finding.field.split_once(".ports[") {
-        Some((container, _)) => format!("{container}.ports"),
-        None => finding.field.clone(),
-    };
-    let message = finding.message.split("; ").next().unwrap_or_default();
-    match message.split_once(" adding ") {
-        Some((_, capabilities)) => capabilities.split(", ").map(|capability| format!("{field} {capability}")).collect(),
-        None => vec![format!("{field} {message}")],
-    }
+/// The parts of a finding. They do not change when another part goes, or when a list is reordered.
+fn parts(finding: &Finding) -> Vec<Identity<'_>> {
+    finding.violation().map_or_else(|| vec![Identity::of_path(&finding.field)], Violation::identities)
 }
 
 /// The findings of `new` that `old` did not have.
 pub fn added<'a>(new: &'a [Finding], old: &[Finding]) -> Vec<&'a Finding> {
-    let known: HashSet<String> = old.iter().flat_map(offences).collect();
-    new.iter().filter(|finding| offences(finding).iter().any(|offence| !known.contains(offence))).collect()
+    let known: HashSet<Identity<'_>> = old.iter().flat_map(parts).collect();
+    new.iter().filter(|finding| parts(finding).iter().any(|part| !known.contains(part))).collect()
 }
 
 #[cfg(test)]

@@ -53,14 +53,14 @@ fn undone(pod: &Pod, record: &Record) -> Pod {
 
 /// Whether a field has another effect in two pods. A value may move between a pod and its containers.
 fn takes_other_effect(field: &Field, a: &Pod, b: &Pod) -> bool {
-    let Some(name) = field.key.security().first().filter(|name| field.key.is_inherited() && *name != "windowsOptions")
-    else {
+    if !field.key.is_inherited() {
         return true;
-    };
+    }
+    let row = field.key.field();
     let concerned =
         a.containers().filter(|(_, container)| field.container_name().is_none_or(|only| only == container.name));
     concerned.into_iter().any(|(place, container)| {
-        b.find(&container.name).is_some_and(|there| a.effective(place, &[name]) != b.effective(there, &[name]))
+        b.find(&container.name).is_some_and(|there| a.effective(place, row) != b.effective(there, row))
     })
 }
 

@@ -9,6 +9,7 @@ use serde_json::json;
 use super::LivePod;
 use crate::baseline::Origin;
 use crate::mend::{Change, Plan, Record};
+use crate::pod::fields::Definition;
 use crate::pod::{Pod, Quantity, text};
 use crate::standards::{Finding, Kind};
 
@@ -18,32 +19,6 @@ pub const STEADY: SignedDuration = SignedDuration::from_secs(60);
 pub const FAILED_POD_LIFETIME: SignedDuration = SignedDuration::from_mins(15);
 /// The longest that the kubelet waits between restarts.
 const LONGEST_BACKOFF: SignedDuration = SignedDuration::from_mins(5);
-
-/// Words in a kubelet's or a container's message, and the field that each points to.
-const CLUES: [(&str, &str); 10] = [
-    ("runasnonroot", "runAsNonRoot"),
-    ("seccomp", "seccompProfile"),
-    ("apparmor", "appArmorProfile"),
-    ("selinux", "seLinuxOptions"),
-    ("sysctl", "sysctls"),
-    ("supplementalgroupspolicy", "supplementalGroupsPolicy"),
-    ("read-only file system", "readOnlyRootFilesystem"),
-    ("no new privileges", "allowPrivilegeEscalation"),
-    ("operation not permitted", "capabilities"),
-    ("permission denied", "runAsUser"),
-];
-
-/// What to suspect when there is no clue, likeliest first. The empty name is a removed init container.
-const SUSPECTS: [&str; 8] = [
-    "runAsUser",
-    "",
-    "readOnlyRootFilesystem",
-    "capabilities",
-    "allowPrivilegeEscalation",
-    "appArmorProfile",
-    "seLinuxOptions",
-    "seccompProfile",
-];
 
 /// The kubelet's reasons for rejecting a whole pod because of its securityContext.
 const SECURITY_REJECTIONS: [&str; 3] = ["AppArmor", "SysctlForbidden", "SupplementalGroupsPolicyNotSupported"];
@@ -121,24 +96,26 @@ pub fn has_been_steady(live: &LivePod, status: &ContainerStatus, now: Timestamp)
 /// The lines of the record that bear on one container.
 fn bearing<'r>(record: &'r Record, pod: &Pod, name: &str) -> Vec<&'r Change> {
     let place = pod.find(name);
-    let bears = |line: &&Change| match (line.field.container_name(), line.field.key.security().first()) {
-        (Some(container), _) => container == name || line.field.is_container(),
-        (None, Some(field)) => place.is_some_and(|place| pod.own(place, &[field]).is_none()),
-        (None, None) => false,
+    let bears = |line: &&Change| match line.field.container_name() {
+        Some(container) => container == name || line.field.is_container(),
+        None => {
+            let key = &line.field.key;
+            key.is_in_security_context() && place.is_some_and(|place| pod.own(place, key.field()).is_none())
+        }
     };
     record.0.iter().filter(bears).collect()
 }
 
-fn named<'r>(lines: &[&'r Change], field: &str) -> Option<&'r Change> {
-    let is_it = |line: &&&Change| {
-        line.field.key.security().first().map_or(line.field.is_container() && field.is_empty(), |f| f == field)
-    };
-    lines.iter().find(is_it).copied()
+/// The line whose field has the lowest rank, of those whose field has one.
+fn first_by<'r>(lines: &[&'r Change], rank: impl Fn(&Definition) -> Option<u8>) -> Option<&'r Change> {
+    let ranked = lines.iter().filter_map(|line| Some((rank(line.field.key.field())?, *line)));
+    ranked.min_by_key(|(rank, _)| *rank).map(|(_, line)| line)
 }
 
+/// The line whose field a message from the kubelet or the container points to.
 fn clued<'r>(lines: &[&'r Change], message: &str) -> Option<&'r Change> {
     let message = message.to_lowercase();
-    CLUES.iter().filter(|(clue, _)| message.contains(clue)).find_map(|(_, field)| named(lines, field))
+    first_by(lines, |field| field.clue.filter(|(_, words)| message.contains(words)).map(|(rank, _)| rank))
 }
 
 /// The line that set this resource, or any resource if none is named.
@@ -180,7 +157,7 @@ fn crash_cause<'r>(lines: &[&'r Change], end: Option<&ContainerStateTerminated>)
     }
     match end.and_then(|end| clued(lines, end.message.as_deref()?)) {
         Some(line) => Some((Certainty::Likely, line)),
-        None => Some((Certainty::Possible, SUSPECTS.iter().find_map(|field| named(lines, field))?)),
+        None => Some((Certainty::Possible, first_by(lines, |field| field.suspect)?)),
     }
 }
 
@@ -289,7 +266,7 @@ impl StartFailure {
             "match": {"namespaces": [live.namespace()], "containers": containers},
             "skipFields": [cause.field.key.skip_path()],
         });
-        let caution = if cause.field.key.security().is_empty() { "" } else { TRY_FIRST };
+        let caution = if cause.field.key.is_in_security_context() { TRY_FIRST } else { "" };
         format!("{caution}To go without it, add this rule and replace the pod: {rule}")
     }
 

@@ -14,7 +14,7 @@ use crate::baseline::{self, Baseline, Fragment, Origin};
 use crate::evidence::registry::{Image, User};
 use crate::mend::{self, Context, Plan, Record, Stage};
 use crate::pod::resources::request;
-use crate::pod::{Key, List, Owner, Place, Pod, text};
+use crate::pod::{Key, List, Owner, Place, Pod, fields, text};
 use crate::standards::{self, Finding, Kind, Level};
 use crate::workload::{Workload, WorkloadKind, missing_volumes};
 
@@ -193,8 +193,7 @@ impl Row {
                 (false, true) => Basis::Assumption,
                 (false, false) => Basis::None,
             };
-            let user = if plan.pod.is_windows() { "windowsOptions.runAsUserName" } else { "runAsUser" };
-            let field = plan.pod.path(place, &format!("securityContext.{user}"));
+            let field = plan.pod.field(place, &Key::of(plan.pod.user_field())).to_string();
             let key = (container.name.clone(), image_of(authored, &container.image, setting.nodes));
             let entry =
                 self.undeclared.entry(key).or_insert(Undeclared { field, basis, reported: None, has_started: false });
@@ -231,7 +230,7 @@ impl Row {
             if self.specimens.is_empty() {
                 self.changes = plan.changes.iter().map(ToString::to_string).collect();
             }
-            plan.cautions.iter().cloned().chain(baseline::slips(authored)).for_each(|note| self.note(note));
+            plan.cautions.iter().cloned().chain(baseline::typos::in_pod(authored)).for_each(|note| self.note(note));
             self.note_sizes(plan);
             self.specimens.push(Specimen { pod: authored.clone(), fragments: cx.fragments.clone(), stage: cx.stage });
         }
@@ -357,7 +356,7 @@ impl Row {
         for (place, _) in now.next.pod.containers().filter(|(_, container)| container.lost && !has_template) {
             self.find(Finding::new(
                 Kind::Risk,
-                now.next.pod.field(place, &Key::default()),
+                now.next.pod.field(place, &Key::of(&fields::CONTAINER)),
                 "no rule removes it any more, so it would come back, and only its operator knows what it holds",
                 "keep the rule, or turn the container off in the operator and replace the pod",
             ));

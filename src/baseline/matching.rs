@@ -7,7 +7,7 @@ use globset::{Glob, GlobMatcher};
 use super::format;
 use super::parse::Invalid;
 use super::scalars::Alternatives;
-use crate::pod::{Container, Place, Pod};
+use crate::pod::{Container, Place, Pod, fields};
 
 #[derive(Debug, Clone)]
 enum Pattern {
@@ -119,7 +119,7 @@ impl Matcher {
             && self.labels.iter().all(labelled)
             && !self.except_labels.iter().any(labelled)
             && self.owner_kinds.as_ref().is_none_or(|kinds| pod.owner().is_some_and(|owner| kinds.matches(&owner.kind)))
-            && self.has_fs_group.is_none_or(|wanted| wanted == pod.own(Place::Pod, &["fsGroup"]).is_some())
+            && self.has_fs_group.is_none_or(|wanted| wanted == pod.own(Place::Pod, &fields::FS_GROUP).is_some())
             && (!self.narrows() || pod.containers().any(|(_, container)| counts(container)))
     }
 

@@ -11,7 +11,8 @@ mod setting;
 mod source;
 #[cfg(test)]
 mod tests;
-mod validity;
+pub mod typos;
+mod values;
 
 use std::collections::HashSet;
 
@@ -22,7 +23,6 @@ pub use parse::{Invalid, is_built_in_request};
 pub use rule::Rule;
 pub use setting::{Origin, Setting, Settings};
 pub use source::{Catalog, Fragment, FragmentId, Source};
-pub use validity::slips;
 
 use crate::pod::{json, text};
 use crate::standards::Level;
@@ -43,7 +43,7 @@ pub struct Baseline {
     /// The presets' rules, then the file's.
     pub rules: Vec<Rule>,
     pub sources: Vec<Source>,
-    /// Values that are legal, and surely slips.
+    /// Values that are valid, and are almost certainly typos.
     pub warnings: Vec<String>,
     /// Changes when the meaning does, however the file is spelled.
     pub hash: String,
@@ -66,7 +66,7 @@ fn refuse_repeats<'a>(names: impl Iterator<Item = &'a str>, list: &str, key: &st
 fn preset(index: usize, name: &str) -> Result<&'static presets::Preset, Invalid> {
     presets::all().iter().find(|preset| preset.name == name).ok_or_else(|| {
         let known: Vec<_> = presets::all().iter().map(|preset| preset.name).collect();
-        let problem = format!("unknown preset {}; {}", text::quoted(name), parse::hint(name, &known));
+        let problem = format!("unknown preset {}; {}", text::quoted(name), text::hint(name, &known));
         Invalid::new(&format!("presets[{index}]"), problem)
     })
 }

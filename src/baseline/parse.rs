@@ -9,8 +9,9 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::format::File;
+use crate::pod::Key;
 use crate::pod::json::{self, shown};
-use crate::pod::{Key, text};
+use crate::pod::text::{self, hint};
 
 /// The built-in baseline, as a tree.
 static BUILT_IN: LazyLock<Value> = LazyLock::new(|| {
@@ -34,14 +35,6 @@ impl Invalid {
     pub fn new(key: &str, problem: impl ToString) -> Self {
         let clean = |text: &str| text::excerpt(text, 600);
         Self { key: clean(key), problem: clean(&problem.to_string()) }
-    }
-}
-
-/// `did you mean ...` for a slip, and otherwise the choices.
-pub(super) fn hint(word: &str, choices: &[&str]) -> String {
-    match text::nearest(word, choices.iter().copied()) {
-        Some(nearest) => format!("did you mean `{nearest}`?"),
-        None => format!("expected one of {}", choices.join(", ")),
     }
 }
 

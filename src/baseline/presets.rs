@@ -105,6 +105,7 @@ impl Preset {
 mod tests {
     use super::*;
     use crate::baseline::Baseline;
+    use crate::pod::fields::{FS_GROUP, FS_GROUP_CHANGE_POLICY};
 
     #[test]
     fn every_preset_is_a_valid_part_of_a_baseline() {
@@ -112,8 +113,8 @@ mod tests {
         let baseline = Baseline::from_yaml(&format!("presets: {names:?}"));
         assert_eq!(baseline.warnings, [""; 0]);
         for rule in &baseline.rules {
-            let gives = |name| rule.defaults.pod.iter().any(|setting| setting.key.is_security(&[name]));
-            assert_eq!(gives("fsGroup"), gives("fsGroupChangePolicy"), "{}", rule.origin);
+            let gives = |field| rule.defaults.pod.iter().any(|setting| setting.key.is(field));
+            assert_eq!(gives(&FS_GROUP), gives(&FS_GROUP_CHANGE_POLICY), "{}", rule.origin);
         }
     }
 

@@ -1,13 +1,12 @@
 //! A rule, checked and ready to apply.
 
-use serde_json::Value;
+use std::collections::BTreeSet;
 
 use super::format;
 use super::matching::{Matcher, Patterns};
-use super::parse::{Invalid, hint, with_value};
-use super::security::{ContainerSecurity, PodSecurity};
+use super::parse::{Invalid, with_value};
 use super::setting::{Compiler, Origin, Settings};
-use crate::pod::{Container, Key, Pod, text};
+use crate::pod::{Container, Key, Path, Pod, fields, text};
 
 /// An exception for some pods.
 #[derive(Debug, Clone)]
@@ -18,7 +17,7 @@ pub struct Rule {
     pub overrides: Settings,
     remove_init_containers: Patterns,
     pub assume_non_root: Option<bool>,
-    pub skip_fields: Vec<Key>,
+    pub skip_fields: Vec<Path>,
     pub skip_pod: bool,
     pub templates: Option<bool>,
 }
@@ -35,43 +34,40 @@ pub(super) fn check_name(name: &str, parent: &str) -> Result<(), Invalid> {
 }
 
 /// Every group and field that can be skipped, short of single resources, labels and annotations.
-fn skippable() -> Vec<String> {
-    let mut known = ["securityContext", "resources", "resources.requests", "resources.limits", "labels", "annotations"]
-        .map(str::to_owned)
-        .to_vec();
-    for context in [serde_json::to_value(PodSecurity::default()), serde_json::to_value(ContainerSecurity::default())] {
-        let names = context.iter().filter_map(Value::as_object).flat_map(|fields| fields.keys());
-        known.extend(names.map(|name| format!("securityContext.{name}")));
+fn skippable() -> BTreeSet<String> {
+    let mut known = BTreeSet::new();
+    for field in fields::ALL {
+        let segments: Vec<&str> = field.segments().filter(|segment| *segment != "metadata").collect();
+        known.extend((1..=segments.len()).map(|length| segments[..length].join(".")));
     }
-    let parts = ["capabilities.add", "capabilities.drop", "windowsOptions.runAsUserName", "windowsOptions.hostProcess"];
-    known.extend(parts.map(|part| format!("securityContext.{part}")));
-    known.sort();
-    known.dedup();
     known
 }
 
-fn skipped_key(path: &str, at: &str) -> Result<Key, Invalid> {
-    let short = path.strip_prefix("metadata.").unwrap_or(path);
+/// Reads one entry of `skipFields`, in which labels and annotations may be written without `metadata.`.
+fn skipped_path(written: &str, at: &str) -> Result<Path, Invalid> {
+    let short = written.strip_prefix("metadata.").unwrap_or(written);
     // A profile is set or left as a whole.
     let short = short.strip_suffix("Profile.type").map_or_else(|| short.to_owned(), |head| format!("{head}Profile"));
     let is_metadata = short.starts_with("labels") || short.starts_with("annotations");
     let full = if is_metadata { format!("metadata.{short}") } else { short.clone() };
     let known = skippable();
-    match Key::take(&full) {
-        Some((key, "")) if known.contains(&short) || key.metadata().is_some() => return Ok(key),
-        Some((key, "")) if key.resource().is_some_and(|(side, _)| matches!(side, "requests" | "limits")) => {
-            return super::validity::check(&key, &0.into())
-                .map(|()| key)
-                .map_err(|problem| Invalid::new(at, with_value(&problem, &path.into())));
+    if let Some((path, "")) = Path::take(&full) {
+        let entry = Key::find(&path).filter(|key| key.field().section.is_map());
+        if let Some(Err(problem)) =
+            entry.as_ref().filter(|key| key.resource().is_some()).map(|key| key.validate(&0.into()))
+        {
+            return Err(Invalid::new(at, with_value(&problem, &written.into())));
         }
-        _ => {}
+        if entry.is_some() || known.contains(&short) {
+            return Ok(path);
+        }
     }
     let known: Vec<&str> = known.iter().map(String::as_str).collect();
     let hint = match known.iter().find(|known| known.ends_with(&format!(".{short}"))) {
         Some(longer) => format!("did you mean `{longer}`?"),
-        None => hint(&short, &known),
+        None => text::hint(&short, &known),
     };
-    Err(Invalid::new(at, format!("unknown field {}; {hint}", text::quoted(path))))
+    Err(Invalid::new(at, format!("unknown field {}; {hint}", text::quoted(written))))
 }
 
 impl Rule {
@@ -107,7 +103,7 @@ impl Rule {
                 "{at}.removeInitContainers: {name} is never removed, since `match.containers` leaves it out"
             ));
         }
-        let skip = |(index, path): (usize, &String)| skipped_key(path, &format!("{at}.skipFields[{index}]"));
+        let skip = |(index, path): (usize, &String)| skipped_path(path, &format!("{at}.skipFields[{index}]"));
         Ok(Self {
             matcher,
             defaults: compiler.settings(spec.defaults.as_ref(), &origin, &format!("{at}.defaults"))?,

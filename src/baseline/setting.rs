@@ -7,8 +7,9 @@ use serde_json::Value;
 
 use super::format::Values;
 use super::parse::{self, Invalid, with_value};
-use super::validity;
-use crate::pod::{Key, json};
+use super::typos;
+use crate::pod::fields::{self, Section};
+use crate::pod::{Key, Path, Quantity, json};
 use crate::standards::{self, Level, Version};
 
 /// Where a value came from.
@@ -69,39 +70,45 @@ impl Setting {
     /// A setting for a pod, or else for a container.
     pub fn new(on_pod: bool, key: Key, value: Value, origin: Origin) -> Self {
         let forbids =
-            |version| !standards::objections(on_pod, &key, Some(&value), Level::Restricted, version).is_empty();
-        let contested = !key.security().is_empty() && [Version(0), Version::LATEST].into_iter().any(forbids);
-        let gamble = key.is_security(&["runAsNonRoot"]) && value == true
-            || key.is_security(&["allowPrivilegeEscalation"]) && value == false
-            || key.is_security(&["capabilities", "drop"]) && json::items(&value, &[]).iter().any(|item| item == "ALL");
+            |version| !standards::check_field(on_pod, &key, Some(&value), Level::Restricted, version).is_empty();
+        let contested = key.is_in_security_context() && [Version(0), Version::LATEST].into_iter().any(forbids);
+        let gamble = key.field().stops_root.is_some_and(|stops| (stops.with)(&value));
         let is_placeholder = origin == Origin::Defaults && parse::is_built_in_request(&key, &value);
         Self { key, value, origin, contested, gamble, is_placeholder }
     }
 }
 
-/// Each field of a `securityContext`, `resources`, `labels` and `annotations` in `holder`.
-pub(super) fn fields(holder: &Value) -> Vec<(Key, Value)> {
-    let mut fields = Vec::new();
-    let mut members_of = |path: &[&str], key: &[&str], except: &[&str]| {
-        let members =
-            json::members(holder, path).filter(|(name, value)| !value.is_null() && !except.contains(&name.as_str()));
-        fields.extend(members.map(|(name, value)| (Key::new(key).child(name), value.clone())));
-    };
-    let groups = ["capabilities", "windowsOptions"];
-    members_of(&["securityContext"], &["securityContext"], &groups);
-    for path in [
-        ["securityContext", groups[0]],
-        ["securityContext", groups[1]],
-        ["resources", "requests"],
-        ["resources", "limits"],
-    ] {
-        members_of(&path, &path, &[]);
+/// Each value in the `securityContext`, `resources`, `labels` and `annotations` of `holder`, known to podmend or not.
+pub(super) fn values_in(holder: &Value) -> Vec<(Path, Value)> {
+    let is_group =
+        |name: &str| fields::of_security_context().any(|field| matches!(field.path, [group, _] if *group == name));
+    // Each map of values, by its path in a pod. A baseline has labels and annotations with no `metadata` around them.
+    let mut maps: Vec<Vec<&str>> = vec![Section::SecurityContext.path().to_vec()];
+    for field in fields::ALL.iter().filter(|field| field.section.is_map() || field.path.len() > 1) {
+        maps.push(field.segments().take(2).collect());
     }
-    for map in ["labels", "annotations"] {
-        members_of(&[map], &["metadata", map], &[]);
+    maps.dedup();
+    let mut values = Vec::new();
+    for map in maps {
+        let members = json::members(holder, map.strip_prefix(&["metadata"]).unwrap_or(&map));
+        for (name, value) in
+            members.filter(|(name, value)| !json::is_empty(value) && (map.len() > 1 || !is_group(name)))
+        {
+            values.push((Path::new(map.iter().copied().chain([name.as_str()])), value.clone()));
+        }
     }
-    fields.retain(|(_, value)| !json::is_empty(value));
-    fields
+    values
+}
+
+/// Refuses a request above the limit that is written beside it.
+fn check_against_limit(key: &Key, value: &Value, holder: &Value) -> Result<(), String> {
+    let limit = key.request().and_then(|name| json::get(holder, &["resources", "limits", name]));
+    match limit {
+        Some(limit) if Quantity::from_json(value).ok() > Quantity::from_json(limit).ok() => {
+            Err(format!("a request, even the built-in one, cannot be above its limit of {limit}"))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Settings for a pod and for its containers.
@@ -123,18 +130,19 @@ impl Compiler {
         let mut tree = serde_json::to_value(values).map_err(|error| Invalid::new(parent, error))?;
         json::strip_nulls(&mut tree);
         let mut compile = |scope: &str| {
-            let settings = fields(&tree[scope]).into_iter().map(|(key, value)| {
-                let path = format!("{parent}.{scope}.{}", key.to_string().trim_start_matches("metadata."));
+            let settings = values_in(&tree[scope]).into_iter().map(|(field, value)| {
+                let path = format!("{parent}.{scope}.{}", field.as_str().trim_start_matches("metadata."));
                 let refuse = |problem: String| Invalid::new(&path, with_value(&problem, &value));
-                validity::check(&key, &value).map_err(refuse)?;
-                validity::check_against_limit(&key, &value, &tree[scope]).map_err(refuse)?;
+                let key = Key::find(&field).ok_or_else(|| refuse("unknown field".to_owned()))?;
+                key.validate(&value).map_err(refuse)?;
+                check_against_limit(&key, &value, &tree[scope]).map_err(refuse)?;
                 let on_pod = scope == "pod";
-                if let Some(objection) =
-                    standards::objections(on_pod, &key, Some(&value), self.level, Version::LATEST).pop()
+                if let Some(violation) =
+                    standards::check_field(on_pod, &key, Some(&value), self.level, Version::LATEST).pop()
                 {
-                    return Err(refuse(objection));
+                    return Err(refuse(violation.message()));
                 }
-                self.warnings.extend(validity::slip(&key, &value).map(|slip| format!("{path}: {slip}")));
+                self.warnings.extend(typos::in_amount(&key, &value).map(|typo| format!("{path}: {typo}")));
                 Ok(Setting::new(on_pod, key, value, origin.clone()))
             });
             settings.collect::<Result<Vec<_>, _>>()

@@ -8,10 +8,11 @@ use serde_json::{Value, json};
 use super::format::{self, ContainerValues, Resources};
 use super::matching::Matcher;
 use super::parse::{self, Invalid, with_value};
+use super::rule;
 use super::security::PodSecurity;
 use super::setting::{self, Origin, Setting};
-use super::{rule, validity};
-use crate::pod::{Key, List, Owner, Pod, json, text};
+use crate::pod::fields::validate;
+use crate::pod::{Key, List, Owner, Path, Pod, json, text};
 
 /// A kind of resource that holds a fragment of a pod's spec.
 #[derive(Debug, Clone)]
@@ -32,13 +33,13 @@ impl Source {
         };
         rule::check_name(&spec.name, at)?;
         let (plural, group) = (spec.resource.split_once('.'))
-            .filter(|_| validity::is_subdomain(&spec.resource))
+            .filter(|_| validate::is_subdomain(&spec.resource))
             .ok_or_else(|| refuse("resource", "a plural and a group, such as widgets.example.com", &spec.resource))?;
         let path: Vec<String> = spec.pod_spec.split('.').map(str::to_owned).collect();
         if !path.iter().all(|part| text::is_word(part)) {
             return Err(refuse("podSpec", "a path such as spec.podSpec", &spec.pod_spec));
         }
-        if let Some(label) = spec.name_label.as_ref().filter(|label| !validity::is_qualified(label)) {
+        if let Some(label) = spec.name_label.as_ref().filter(|label| !validate::is_qualified(label)) {
             return Err(refuse("nameLabel", "the key of a label", label));
         }
         Ok(Self {
@@ -84,7 +85,7 @@ impl Source {
 pub struct Asked {
     pub settings: Vec<Setting>,
     /// Values that no pod could hold, each with the reason.
-    pub invalid: Vec<(Key, String)>,
+    pub invalid: Vec<(Path, String)>,
 }
 
 /// One resource's fragment.
@@ -101,10 +102,10 @@ pub struct Fragment {
 }
 
 /// A field's value as a baseline would hold it, if a baseline could.
-fn checked(on_pod: bool, key: &Key, value: &Value) -> Result<Value, String> {
+fn checked(on_pod: bool, path: &Path, value: &Value) -> Result<(Key, Value), String> {
     let mut tree = Value::Null;
-    json::set(&mut tree, key.segments(), value.clone());
-    let (none, root) = (json!({}), &key.segments()[0]);
+    json::set(&mut tree, path.segments(), value.clone());
+    let (none, root) = (json!({}), &path.segments()[0]);
     let typed = match (on_pod, root.as_str()) {
         (true, "resources") => parse::extract::<Resources>(&none, &tree[root]).map(|typed| json!({root: typed})),
         (true, _) => parse::extract::<PodSecurity>(&none, &tree[root]).map(|typed| json!({root: typed})),
@@ -112,17 +113,21 @@ fn checked(on_pod: bool, key: &Key, value: &Value) -> Result<Value, String> {
     };
     let mut typed = typed.map_err(|invalid| invalid.problem)?;
     json::strip_nulls(&mut typed);
-    let normal = json::get(&typed, key.segments()).unwrap_or(value);
-    validity::check(key, normal).map_err(|problem| with_value(&problem, value))?;
-    Ok(normal.clone())
+    let normal = json::get(&typed, path.segments()).unwrap_or(value);
+    let key = Key::find(path).ok_or_else(|| with_value("unknown field", value))?;
+    key.validate(normal).map_err(|problem| with_value(&problem, value))?;
+    Ok((key, normal.clone()))
 }
 
 fn asked(on_pod: bool, holder: &Value, origin: &Origin) -> Asked {
     let mut asked = Asked::default();
-    for (key, value) in setting::fields(holder).into_iter().filter(|(key, _)| key.metadata().is_none()) {
-        match checked(on_pod, &key, &value) {
-            Ok(value) => asked.settings.push(Setting::new(on_pod, key, value, origin.clone())),
-            Err(problem) => asked.invalid.push((key, problem)),
+    for (path, value) in setting::values_in(holder).into_iter().filter(|(path, _)| path.segments()[0] != "metadata") {
+        match checked(on_pod, &path, &value) {
+            Ok((key, value)) => asked.settings.push(Setting::new(on_pod, key, value, origin.clone())),
+            Err(problem) => {
+                let reported = Key::find(&path).map_or(path, |key| Path::clone(&key.as_reported()));
+                asked.invalid.push((reported, problem));
+            }
         }
     }
     asked

@@ -123,7 +123,7 @@ fn the_examples_mean_the_same_and_their_document_reads_back() {
 }
 
 #[test]
-fn a_likely_slip_draws_a_warning() {
+fn a_likely_typo_draws_a_warning() {
     assert_eq!(
         Baseline::from_yaml("defaults: {container: {resources: {requests: {memory: 32m}}}}").warnings,
         ["defaults.container.resources.requests.memory: 32m is 32 thousandths of a byte; did you mean 32Mi?"]

@@ -55,7 +55,7 @@ fn describe(name: &str, plan: &Plan, page: &mut Page) {
     }
     for finding in &plan.findings {
         page.line(if finding.kind == Kind::Blocker { RED } else { YELLOW }, &format!("  ! {}", finding.line()));
-        page.line(DIM, &format!("    {}", finding.remedy));
+        page.line(DIM, &format!("    {}", finding.remedy()));
     }
     if plan.changes.is_empty() && plan.findings.is_empty() {
         page.line(DIM, if plan.skipped { "  skipped" } else { "  nothing to mend" });
@@ -81,7 +81,7 @@ pub(super) fn run(args: &Args, global: &Global) -> Result<Status> {
             let name = format!("{} {}", text::name(&workload.this.kind), text::name(&workload.this.name));
             let findings = plan.findings.iter().filter(|_| args.output != Format::Diff).map(|finding| finding.line());
             let cautions = plan.cautions.iter().cloned().chain(plan.start_warnings());
-            for warning in findings.chain(cautions).chain(crate::baseline::slips(&workload.pod)) {
+            for warning in findings.chain(cautions).chain(crate::baseline::typos::in_pod(&workload.pod)) {
                 output::warn(&format!("{name}: {warning}"));
             }
             describe(&name, &plan, &mut page);

@@ -7,17 +7,7 @@ use crate::pod::Pod;
 use crate::pod::names::{CONFIG_HASH, INJECTED, UNRECONCILED, WOULD_INJECT};
 use crate::standards::Finding;
 
-/// The API server's limit on all of an object's annotations, keys included.
-const LIMIT: usize = 256 << 10;
-/// Left free for the plugins and webhooks that come after podmend.
-const RESERVE: usize = 4 << 10;
 const OWN: [&str; 4] = [INJECTED, WOULD_INJECT, UNRECONCILED, CONFIG_HASH];
-
-/// The bytes that podmend may add to a pod's annotations, were those in `without` gone.
-pub fn room(pod: &Pod, without: &[&str]) -> usize {
-    let others = pod.metadata.annotations.iter().filter(|(name, _)| !without.contains(&name.as_str()));
-    (LIMIT - RESERVE).saturating_sub(others.map(|(name, value)| name.len() + value.len()).sum())
-}
 
 /// Writes an item as one line.
 type Line<T> = fn(&T, &mut String) -> fmt::Result;
@@ -63,7 +53,7 @@ pub fn strip(pod: &mut Pod) {
 /// Writes a record with its hash, and findings. Says whether everything fitted.
 fn write(pod: &mut Pod, name: &str, record: &[Change], hash: Option<String>, findings: &[Finding]) -> bool {
     strip(pod);
-    let mut room = room(pod, &[]);
+    let mut room = pod.annotation_room(&[]);
     let hash = hash.filter(|_| !record.is_empty());
     room = room.saturating_sub(hash.as_ref().map_or(0, |hash| CONFIG_HASH.len() + hash.len()));
     let whole = put(pod, name, record, Change::write_to, &mut room);
@@ -123,7 +113,7 @@ impl Plan {
             // A record that came with the pod is still what was done to it.
             if let Some(record) = original.annotation(INJECTED) {
                 self.pod.metadata.annotations.insert(INJECTED.to_owned(), record.to_owned());
-                if room(&self.pod, &[]) == 0 {
+                if self.pod.annotation_room(&[]) == 0 {
                     self.pod = original.clone();
                 }
             }

@@ -2,7 +2,8 @@
 
 use super::{Context, Stage};
 use crate::baseline::{Baseline, Rule, Setting};
-use crate::pod::{Container, Key, List, Place, Pod};
+use crate::pod::fields::{self, Definition, Scope, Section};
+use crate::pod::{Container, List, Path, Place, Pod};
 
 /// A setting, with the position of what gave it. A later position wins.
 #[derive(Debug, Clone, Copy)]
@@ -20,7 +21,7 @@ pub(super) struct Wanted<'a> {
     pub defaults: Vec<Wish<'a>>,
     /// From sources and overrides, which replace set values.
     pub forced: Vec<Wish<'a>>,
-    skipped: Vec<&'a Key>,
+    skipped: Vec<&'a Path>,
     pub assume_non_root: bool,
 }
 
@@ -34,17 +35,11 @@ fn lay<'a>(wishes: &mut Vec<Wish<'a>>, settings: &'a [Setting], rank: usize, for
     }
 }
 
-/// Whether no container has a field of this name, so that skipping it can only mean the pod's.
-fn is_pod_only(key: &Key) -> bool {
-    const NAMES: [&str; 6] = [
-        "fsGroup",
-        "fsGroupChangePolicy",
-        "supplementalGroups",
-        "supplementalGroupsPolicy",
-        "seLinuxChangePolicy",
-        "sysctls",
-    ];
-    key.segments().first().is_some_and(|root| root == "metadata") || NAMES.iter().any(|name| key.is_security(&[name]))
+/// Whether no container has a field at this path, so that skipping it can only mean the pod's.
+fn is_pod_only(path: &Path) -> bool {
+    let is_below = |field: &Definition| field.segments().zip(path.segments()).all(|(own, given)| own == given);
+    let mut fields = fields::ALL.iter().filter(|field| field.section != Section::Container && is_below(field));
+    fields.all(|field| field.scope == Scope::Pod)
 }
 
 impl<'a> Wanted<'a> {
@@ -78,7 +73,7 @@ impl<'a> Wanted<'a> {
             let for_templates = rule.templates == Some(true);
             lay(&mut wanted.defaults, side(&rule.defaults), rank, for_templates);
             lay(&mut wanted.forced, side(&rule.overrides), rank, for_templates);
-            let reaches = |key: &&Key| container.is_some() || !rule.matcher.narrows() || is_pod_only(key);
+            let reaches = |path: &&Path| container.is_some() || !rule.matcher.narrows() || is_pod_only(path);
             wanted.skipped.extend(rule.skip_fields.iter().filter(reaches));
             wanted.assume_non_root = rule.assume_non_root.unwrap_or(wanted.assume_non_root);
         }
@@ -99,8 +94,8 @@ impl<'a> Wanted<'a> {
     }
 
     /// Whether `skipFields` covers a field here.
-    pub fn skips(&self, key: &Key) -> bool {
-        self.skipped.iter().any(|group| key.is_within(group))
+    pub fn skips(&self, path: &Path) -> bool {
+        self.skipped.iter().any(|group| path.is_within(group))
     }
 }
 

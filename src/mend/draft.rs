@@ -5,11 +5,11 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::Context;
-use super::conflict::objection;
 use super::record::{Change, show};
 use crate::baseline::{Origin, Setting};
+use crate::pod::fields::Merge;
 use crate::pod::{Key, Place, Pod, json};
-use crate::standards::{self, Finding, Kind, Version};
+use crate::standards::{self, Finding, Kind, Version, Violation};
 
 /// A length of the logs to go back to.
 #[derive(Clone, Copy)]
@@ -61,24 +61,24 @@ impl<'a> Draft<'a> {
             return (!is_empty_list).then_some(Cow::Borrowed(&setting.value));
         };
         let is_override = replaces && !matches!(setting.origin, Origin::Source(_));
-        if setting.key.is_security(&["capabilities", "drop"]) && !is_override {
-            let dropped = json::items(&current, &[]);
-            if dropped.iter().any(|capability| capability == "ALL") {
+        if setting.key.field().merge == Merge::Set && !is_override {
+            let present = json::items(&current, &[]);
+            if present.iter().any(|item| item == "ALL") {
                 return None;
             }
-            let missing = json::items(&setting.value, &[]).iter().filter(|capability| !dropped.contains(capability));
-            let union: Vec<Value> = dropped.iter().chain(missing).cloned().collect();
-            return (union.len() > dropped.len()).then_some(Cow::Owned(Value::Array(union)));
+            let missing = json::items(&setting.value, &[]).iter().filter(|item| !present.contains(item));
+            let union: Vec<Value> = present.iter().chain(missing).cloned().collect();
+            return (union.len() > present.len()).then_some(Cow::Owned(Value::Array(union)));
         }
         (replaces && !setting.key.same(&current, &setting.value)).then_some(Cow::Borrowed(&setting.value))
     }
 
     /// What the standards would newly hold against the pod with this value.
     fn new_violation(&self, place: Place, key: &Key, value: &Value) -> Option<String> {
-        let against = |value| standards::objections(place == Place::Pod, key, value, self.cx.level, self.cx.version);
+        let against = |value| standards::check_field(place == Place::Pod, key, value, self.cx.level, self.cx.version);
         let current = self.pod.get(place, key);
         let before = against(current.as_deref());
-        against(Some(value)).into_iter().find(|message| !before.contains(message))
+        against(Some(value)).iter().find(|violation| !before.contains(violation)).map(Violation::message)
     }
 
     /// Why the API server would drop this field, if it is too old to have it.
@@ -96,7 +96,7 @@ impl<'a> Draft<'a> {
         if let Some(violation) = setting.contested.then(|| self.new_violation(place, key, value)).flatten() {
             return Err(violation.into());
         }
-        if let Some(reason) = objection(&self.pod, place, key, value) {
+        if let Some(reason) = key.conflict(&self.pod, place, value) {
             return Err(reason.into());
         }
         let Value::Object(parts) = value else {
@@ -106,18 +106,17 @@ impl<'a> Draft<'a> {
         // A profile replaces the old one whole, and is recorded part by part.
         let old = self.pod.get(place, key).map(Cow::into_owned).unwrap_or_default();
         for (name, part) in parts.iter().filter(|(name, part)| old.get(name) != Some(part)) {
-            self.write(place, &key.child(name), Some(part.clone()), origin);
+            self.write(place, &Key::named(key.field(), name), Some(part.clone()), origin);
         }
         for (name, _) in json::members(&old, &[]).filter(|(name, part)| !parts.contains_key(*name) && !part.is_null()) {
-            self.write(place, &key.child(name), None, origin);
+            self.write(place, &Key::named(key.field(), name), None, origin);
         }
         Ok(())
     }
 
     /// Reports a field, by the path that the record would have used.
     pub fn report(&mut self, kind: Kind, place: Place, key: &Key, message: String, remedy: impl Into<String>) {
-        let is_profile = key.is_security(&["seccompProfile"]) || key.is_security(&["appArmorProfile"]);
-        let field = self.pod.field(place, &if is_profile { key.child("type") } else { key.clone() });
+        let field = self.pod.field(place, &key.as_reported());
         self.findings.push(Finding::new(kind, &field, message, remedy).caused_by(field.container_name()));
     }
 

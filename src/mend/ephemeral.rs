@@ -4,7 +4,7 @@ use super::desired::Wishes;
 use super::draft::Draft;
 use super::{Context, Plan, Selection};
 use crate::baseline::{Baseline, Origin};
-use crate::pod::{Key, List, Pod};
+use crate::pod::{Key, List, Pod, fields};
 use crate::standards;
 
 /// The UID of a debug container that would otherwise be refused as root: the usual `nonroot`.
@@ -20,12 +20,12 @@ pub fn plan_ephemeral(pod: &Pod, old: &Pod, baseline: &Baseline, cx: &Context<'_
     let wishes =
         Wishes::gather(pod, baseline, &selection.rules, cx, |list, c| list == List::Ephemeral && is_new(&c.name));
     let mut draft = Draft::new(pod, cx);
-    let user = Key::new(&["securityContext", "runAsUser"]);
+    let user = Key::of(&fields::RUN_AS_USER);
     for wanted in &wishes.containers {
         let inherited = wishes.pod.defaults.iter().filter(|wish| wish.setting.key.is_inherited());
         for wish in wanted.defaults.iter().chain(inherited) {
             let key = &wish.setting.key;
-            if !key.security().is_empty() && !wanted.skips(key) {
+            if key.is_in_security_context() && !wanted.skips(key) {
                 draft.give(wanted, wish.setting, &|_, _| Ok(()));
             }
         }
@@ -35,7 +35,8 @@ pub fn plan_ephemeral(pod: &Pod, old: &Pod, baseline: &Baseline, cx: &Context<'_
     }
     let mut blockers = standards::check(&draft.pod, cx.level, cx.version);
     blockers.retain(|blocker| {
-        blocker.field.starts_with(List::Ephemeral.key()) && blocker.container.as_deref().is_some_and(is_new)
+        blocker.violation().is_some_and(|violation| violation.is_in(List::Ephemeral))
+            && blocker.container.as_deref().is_some_and(is_new)
     });
     Plan {
         findings: super::merge(blockers, draft.findings),

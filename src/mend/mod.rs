@@ -3,7 +3,6 @@
 //! The webhook, the controller and every command call [`plan`], so they cannot disagree.
 
 pub mod annotate;
-mod conflict;
 mod context;
 mod desired;
 mod draft;
@@ -25,7 +24,7 @@ pub use ephemeral::plan_ephemeral;
 pub use record::{Change, Record, show};
 
 use crate::baseline::{Baseline, Rule, presets};
-use crate::pod::{Field, Key, List, Place, Pod, WINDOWS_ROOT, names};
+use crate::pod::{Field, Key, List, Place, Pod, WINDOWS_ROOT, fields, names};
 use crate::standards::{self, Finding, Kind};
 use desired::Wishes;
 use draft::Draft;
@@ -63,9 +62,7 @@ impl Plan {
 
     fn skipped(pod: &Pod, cx: &Context<'_>) -> Self {
         let mut findings = standards::check(pod, cx.level, cx.version);
-        for finding in &mut findings {
-            finding.remedy = format!("podmend skips this pod; {}", finding.remedy);
-        }
+        findings.iter_mut().for_each(|finding| finding.is_skipped = true);
         Self { findings, skipped: true, ..Self::unchanged(pod.clone()) }
     }
 
@@ -136,7 +133,8 @@ fn remove_init_containers(draft: &mut Draft<'_>, rules: &[&Rule]) -> Vec<Change>
     draft.pod.spec.init_containers.retain(|container| {
         let rule = rules.iter().rev().find(|rule| rule.removes(container));
         removals.extend(rule.map(|rule| {
-            let field = Field { container: Some((List::Init, container.name.clone())), key: Key::default() };
+            let field =
+                Field { container: Some((List::Init, container.name.clone())), key: Key::of(&fields::CONTAINER) };
             Change::new(field, None, None, rule.origin.clone())
         }));
         rule.is_none()
@@ -145,7 +143,7 @@ fn remove_init_containers(draft: &mut Draft<'_>, rules: &[&Rule]) -> Vec<Change>
         for prefix in [names::CONTAINER_APPARMOR, names::CONTAINER_SECCOMP] {
             let name = format!("{prefix}{}", removal.field.container_name().unwrap_or_default());
             if draft.pod.annotation(&name).is_some() {
-                draft.write(Place::Pod, &Key::new(&["metadata", "annotations", &name]), None, &removal.origin);
+                draft.write(Place::Pod, &Key::named(&fields::ANNOTATIONS, &name), None, &removal.origin);
             }
         }
     }
@@ -160,9 +158,12 @@ fn report_invalid_sources(draft: &mut Draft<'_>, wishes: &Wishes<'_>) {
             let of_containers = fragment.containers.iter().filter(|(asked_for, _)| Some(asked_for.as_str()) == name);
             let asked: Vec<_> =
                 of_containers.map(|(_, asked)| asked).chain(name.is_none().then_some(&fragment.pod)).collect();
-            for (key, problem) in asked.iter().flat_map(|asked| &asked.invalid).filter(|(key, _)| !wanted.skips(key)) {
+            for (path, problem) in asked.iter().flat_map(|asked| &asked.invalid).filter(|(path, _)| !wanted.skips(path))
+            {
                 let message = format!("not set (source {}): {problem}", fragment.source);
-                draft.report(Kind::NotSet, wanted.place, key, message, "change the value in the operator's resource");
+                let field = draft.pod.path(wanted.place, path.as_str());
+                let finding = Finding::new(Kind::NotSet, field, message, "change the value in the operator's resource");
+                draft.findings.push(finding.caused_by(name));
             }
         }
     }
@@ -173,7 +174,7 @@ fn merge(mut blockers: Vec<Finding>, others: Vec<Finding>) -> Vec<Finding> {
     let positions: HashMap<String, usize> = blockers.iter().enumerate().map(|(i, b)| (b.field.clone(), i)).collect();
     for other in others {
         match positions.get(&other.field) {
-            Some(&index) if other.kind == Kind::NotSet => blockers[index].message += &format!("; {}", other.message),
+            Some(&index) if other.kind == Kind::NotSet => blockers[index].not_set.push(other.message()),
             Some(_) => {}
             None => blockers.push(other),
         }
@@ -189,18 +190,16 @@ pub fn advise(findings: &mut [Finding], authored: &Pod, baseline: &Baseline, nam
     for preset in presets::recognise(authored, namespace) {
         let enabled = baseline.enables(preset);
         for finding in findings.iter_mut().filter(|finding| finding.kind != Kind::NotSet) {
-            if let Some(advice) = preset.advice(authored, namespace, finding.container.as_deref(), enabled) {
-                finding.remedy = format!("{}. {advice}", finding.remedy);
-            }
+            finding.advice.extend(preset.advice(authored, namespace, finding.container.as_deref(), enabled));
         }
     }
 }
 
 fn volume_caution(plan: &Plan) -> Option<String> {
     let is_claim = |source: &str| matches!(source, "persistentVolumeClaim" | "ephemeral");
-    let user = plan.changes.iter().chain(&plan.kept.0).find(|change| change.field.key.is_security(&["runAsUser"]))?;
+    let user = plan.changes.iter().chain(&plan.kept.0).find(|change| change.field.key.is(&fields::RUN_AS_USER))?;
     let claim = plan.pod.spec.volumes.iter().find(|volume| is_claim(&volume.source))?;
-    plan.pod.own(Place::Pod, &["fsGroup"]).is_none().then(|| {
+    plan.pod.own(Place::Pod, &fields::FS_GROUP).is_none().then(|| {
         let volume = crate::pod::text::name(&claim.name);
         format!("{} may be unable to write to the volume {volume}, since the pod has no fsGroup", user.summary())
     })

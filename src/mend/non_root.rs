@@ -7,7 +7,7 @@ use super::desired::{Wanted, Wishes};
 use super::draft::Draft;
 use super::fill::Refusal;
 use crate::baseline::Setting;
-use crate::pod::Place;
+use crate::pod::{Place, fields};
 use crate::standards::{self, Finding, Level, Version};
 
 const NO_USER: Refusal = (
@@ -28,11 +28,10 @@ pub(super) struct Outcome {
 
 /// Whether `restricted` asks for a field at this version. An old or a relaxed one asks for less.
 fn is_required(setting: &Setting, version: Version, own_users: bool) -> bool {
-    match setting.key.security().first().map(String::as_str) {
-        Some("runAsNonRoot") => !(own_users && version >= Version(35)),
-        Some("capabilities") => version >= Version(22),
-        _ => version >= Version(8),
-    }
+    setting.key.field().stops_root.is_some_and(|stops| {
+        let is_waived = stops.waived_in_user_namespace && own_users && version >= Version::USER_NAMESPACES;
+        version >= Version(stops.required_since) && !is_waived
+    })
 }
 
 impl Draft<'_> {
@@ -51,7 +50,7 @@ impl Draft<'_> {
         let assumed: BTreeSet<_> =
             kept.0.iter().filter(|line| line.assumed).filter_map(|line| self.pod.place_of(&line.field)).collect();
         let is_assumed = |place| {
-            assumed.contains(&if self.pod.own(place, &["runAsNonRoot"]).is_some() { place } else { Place::Pod })
+            assumed.contains(&if self.pod.own(place, &fields::RUN_AS_NON_ROOT).is_some() { place } else { Place::Pod })
         };
         let declared =
             places(&|place| self.pod.declares_non_root(place) && (self.pod.declares_user(place) || !is_assumed(place)));
@@ -92,12 +91,12 @@ impl Draft<'_> {
 
         let mut unvouched = Vec::new();
         for wanted in wishes.containers.iter().filter(|wanted| !declared.contains(&wanted.place)) {
-            let inherits = self.pod.own(wanted.place, &["runAsNonRoot"]).is_none();
+            let inherits = self.pod.own(wanted.place, &fields::RUN_AS_NON_ROOT).is_none();
             let name = self.pod.container(wanted.place).map(|container| container.name.clone());
             let mut gambled = false;
             for (place, change) in self.since(start) {
                 if *place == wanted.place || *place == Place::Pod && inherits {
-                    change.assumed |= change.field.key.is_security(&["runAsNonRoot"]);
+                    change.assumed |= change.field.key.is(&fields::RUN_AS_NON_ROOT);
                     gambled = true;
                 }
             }

@@ -34,7 +34,7 @@ pub struct Change {
 /// What an unquoted word means, if not a string. Quantities, labels and annotations are always strings.
 fn scalar(key: &Key, word: &str) -> Option<Value> {
     // A parser's error is costly, and most words are names such as `ALL`.
-    if key.security().is_empty() || word.starts_with(char::is_uppercase) {
+    if !key.is_in_security_context() || word.starts_with(char::is_uppercase) {
         return None;
     }
     serde_json::from_str(word).ok().filter(|value: &Value| value.is_i64() || value.is_boolean())
@@ -103,9 +103,10 @@ impl Change {
             Some(rest) => take_value(&field.key, rest).map(|(value, rest)| (Some(value), rest))?,
             None => (None, rest.strip_prefix(" removed")?),
         };
-        let is_leaf = field.key.security().len() > usize::from(value.as_ref().is_some_and(Value::is_object))
-            || field.key.resource().is_some()
-            || field.key.metadata().is_some() && field.container.is_none();
+        // A profile is recorded part by part, and only the pod has labels and annotations.
+        let is_leaf = !field.is_container()
+            && !value.as_ref().is_some_and(Value::is_object)
+            && field.key.field().scope.includes(field.container.is_none());
         let is_removed_init =
             field.is_container() && value.is_none() && matches!(field.container, Some((List::Init, _)));
         let notes = rest.strip_prefix(" (")?.strip_suffix(')').filter(|_| is_leaf || is_removed_init)?;
@@ -292,6 +293,7 @@ mod tests {
         for line in [
             "containers[db] removed (defaults)",
             "securityContext={} (defaults)",
+            "securityContext.runAsUsr=1 (defaults)",
             "containers[db].metadata.labels[a]=b (defaults)",
             "securityContext.runAsUser=1 (somewhere)",
             "securityContext.runAsUser=1",

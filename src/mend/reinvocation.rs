@@ -5,10 +5,9 @@
 use std::borrow::Cow;
 use std::mem::discriminant;
 
-use super::conflict::objection;
 use super::size::{ELASTIC, above_limit, above_pod};
 use super::{Change, Record};
-use crate::pod::{Place, Pod};
+use crate::pod::{Place, Pod, fields};
 
 fn is_overdrawn(pod: &Pod, name: &str) -> bool {
     pod.places().any(|place| above_limit(pod, place, name).is_some()) || above_pod(pod, pod, name).is_some()
@@ -27,21 +26,19 @@ fn fatal_sizes<'l>(pod: &Pod, lines: &[&'l Change]) -> Vec<&'l Change> {
 }
 
 /// The lines that a container cannot have now that it is privileged or root.
-fn fatal_gambles<'l>(pod: &Pod, lines: &[&'l Change]) -> Vec<&'l Change> {
-    let objected = |line: &Change, name: &str| {
-        let (key, place) = (&line.field.key, pod.place_of(&line.field)?);
-        objection(pod, place, key, line.value.as_ref().filter(|_| key.is_security(&[name]))?).map(|_| place)
+fn fatal_non_root_defaults<'l>(pod: &Pod, lines: &[&'l Change]) -> Vec<&'l Change> {
+    let can_stop_root = |line: &&Change| line.field.key.field().stops_root.is_some();
+    let place_of_conflict = |line: &Change| {
+        let place = pod.place_of(&line.field)?;
+        line.field.key.conflict(pod, place, line.value.as_ref()?).map(|_| place)
     };
-    let rooted: Vec<Place> = lines.iter().filter_map(|line| objected(line, "runAsNonRoot")).collect();
-    let has_become_root = |place| pod.declares_root(place) && rooted.iter().any(|&at| at == place || at == Place::Pod);
-    let is_fatal = |line: &&Change| {
-        let key = &line.field.key;
-        let can_stop_root =
-            key.is_security(&["allowPrivilegeEscalation"]) || key.is_security(&["capabilities", "drop"]);
-        objected(line, "runAsNonRoot").or(objected(line, "allowPrivilegeEscalation")).is_some()
-            || can_stop_root && pod.place_of(&line.field).is_some_and(has_become_root)
-    };
-    lines.iter().copied().filter(is_fatal).collect()
+    let non_root_lines = lines.iter().filter(|line| line.field.key.is(&fields::RUN_AS_NON_ROOT));
+    let refused_as_root: Vec<Place> = non_root_lines.filter_map(|line| place_of_conflict(line)).collect();
+    let has_become_root =
+        |place| pod.declares_root(place) && refused_as_root.iter().any(|&at| at == place || at == Place::Pod);
+    let is_fatal =
+        |line: &&Change| place_of_conflict(line).is_some() || pod.place_of(&line.field).is_some_and(has_become_root);
+    lines.iter().copied().filter(can_stop_root).filter(is_fatal).collect()
 }
 
 /// The pod without its fatal lines, and those lines, which leave `kept`. The plan then sets what still fits.
@@ -50,7 +47,8 @@ pub(super) fn retreat<'p>(pod: &'p Pod, kept: &mut Record) -> (Cow<'p, Pod>, Rec
         line.value.as_ref().is_some_and(|value| line.was.iter().all(|was| discriminant(was) == discriminant(value)))
     };
     let lines: Vec<&Change> = kept.0.iter().filter(can_be_undone).collect();
-    let fatal = Record(fatal_sizes(pod, &lines).into_iter().chain(fatal_gambles(pod, &lines)).cloned().collect());
+    let fatal =
+        Record(fatal_sizes(pod, &lines).into_iter().chain(fatal_non_root_defaults(pod, &lines)).cloned().collect());
     kept.0.retain(|line| fatal.0.iter().all(|taken| taken.field != line.field));
     (fatal.undone(pod), fatal)
 }

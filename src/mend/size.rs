@@ -5,7 +5,7 @@ use super::desired::{Wanted, Wish, Wishes};
 use super::draft::{Draft, until_stuck};
 use crate::baseline::Setting;
 use crate::pod::resources::{limit, request, total_request};
-use crate::pod::{Place, Pod, Quantity, json};
+use crate::pod::{Key, Place, Pod, Quantity, fields, json};
 
 /// The resources whose request may differ from their limit.
 pub(super) const ELASTIC: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
@@ -152,7 +152,7 @@ impl Draft<'_> {
         let was_allowed = ranges.allows_pod(&self.pod, sizing.name);
         // A request that only the old limit implied is one that a real pod would arrive with.
         if let (None, Some(setting), Place::Container(..)) = (sizing.request, sizing.limit, place) {
-            let key = crate::pod::Key::new(&["resources", "requests", sizing.name]);
+            let key = Key::named(&fields::REQUESTS, sizing.name);
             if let (None, Some(old)) = (self.pod.get(place, &key), self.pod.get(place, &setting.key)) {
                 let old = old.into_owned();
                 self.write(place, &key, Some(old), &setting.origin);

@@ -1,9 +1,12 @@
 //! A view of a pod, with field paths and quantities.
 
 mod field;
+pub mod fields;
 pub mod json;
+mod key;
 mod limit_range;
 pub mod names;
+mod path;
 mod quantity;
 mod read;
 pub mod resources;
@@ -11,12 +14,16 @@ mod spec;
 pub mod text;
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::Value;
 
-pub use field::{Field, Key, List, Place};
+pub use field::{Field, List, Place};
+use fields::{Definition, Section};
+pub use key::Key;
 pub use limit_range::LimitRanges;
+pub use path::Path;
 pub use quantity::Quantity;
 pub use read::BadField;
 pub use spec::{Container, Handler, Metadata, Owner, Spec, Volume, nullable};
@@ -35,6 +42,24 @@ pub struct Pod {
     pub metadata: Metadata,
     #[serde(deserialize_with = "nullable")]
     pub spec: Spec,
+}
+
+fn set_below(root: &mut Value, key: &Key, value: Option<Value>) {
+    match value {
+        Some(value) => json::set(root, &key.segments()[1..], value),
+        None => json::remove(root, &key.segments()[1..]),
+    }
+    if json::is_empty(root) {
+        *root = Value::Null;
+    }
+}
+
+fn set_entry(entries: &mut BTreeMap<String, String>, key: &Key, value: Option<Value>) {
+    let name = key.name().unwrap_or_default();
+    match value {
+        Some(Value::String(text)) => entries.insert(name.to_owned(), text),
+        _ => entries.remove(name),
+    };
 }
 
 impl Pod {
@@ -91,13 +116,17 @@ impl Pod {
         Some(Place::Container(*list, index))
     }
 
-    /// The field with that key at a place.
-    pub fn field(&self, place: Place, key: &Key) -> Field {
-        let container = match place {
+    /// The list and the name of the container at a place.
+    pub fn container_id(&self, place: Place) -> Option<(List, String)> {
+        match place {
             Place::Pod => None,
             Place::Container(list, index) => Some((list, self.list(list)[index].name.clone())),
-        };
-        Field { container, key: key.clone() }
+        }
+    }
+
+    /// The field with that key at a place.
+    pub fn field(&self, place: Place, key: &Key) -> Field {
+        Field { container: self.container_id(place), key: key.clone() }
     }
 
     /// The path of any field at a place, for a finding.
@@ -121,32 +150,42 @@ impl Pod {
     }
 
     /// A securityContext field that is set at this very place.
-    pub fn own(&self, place: Place, path: &[&str]) -> Option<&Value> {
-        json::get(self.security_context(place), path)
+    pub fn own(&self, place: Place, field: &Definition) -> Option<&Value> {
+        json::get(self.security_context(place), field.path)
+    }
+
+    /// The items of a securityContext list that is set at this very place.
+    pub fn own_items(&self, place: Place, field: &Definition) -> &[Value] {
+        json::items(self.security_context(place), field.path)
     }
 
     /// A securityContext field that is set at this place or inherited from the pod.
-    pub fn effective(&self, place: Place, path: &[&str]) -> Option<&Value> {
-        self.own(place, path).or_else(|| self.own(Place::Pod, path))
+    pub fn effective(&self, place: Place, field: &Definition) -> Option<&Value> {
+        self.own(place, field).or_else(|| self.own(Place::Pod, field))
     }
 
     /// The UID that the spec gives a container.
     pub fn uid(&self, place: Place) -> Option<i64> {
-        self.effective(place, &["runAsUser"])?.as_i64()
+        self.effective(place, &fields::RUN_AS_USER)?.as_i64()
     }
 
     /// Whether the kubelet will refuse to start a container as root.
     pub fn runs_as_non_root(&self, place: Place) -> bool {
-        self.effective(place, &["runAsNonRoot"]) == Some(&Value::Bool(true))
+        self.effective(place, &fields::RUN_AS_NON_ROOT) == Some(&Value::Bool(true))
     }
 
     /// Whether the user that the spec gives a container is root, if it gives one. On Windows the user is a name.
     fn user_is_root(&self, place: Place) -> Option<bool> {
-        let name = self.is_windows().then(|| self.effective(place, &["windowsOptions", "runAsUserName"])).flatten();
+        let name = self.is_windows().then(|| self.effective(place, &fields::RUN_AS_USER_NAME)).flatten();
         match name.and_then(Value::as_str) {
             Some(name) => Some(name.eq_ignore_ascii_case(WINDOWS_ROOT)),
             None => self.uid(place).map(|uid| uid == 0),
         }
+    }
+
+    /// The field that gives a container its user.
+    pub fn user_field(&self) -> &'static Definition {
+        if self.is_windows() { &fields::RUN_AS_USER_NAME } else { &fields::RUN_AS_USER }
     }
 
     /// Whether the spec gives a container a user.
@@ -166,49 +205,52 @@ impl Pod {
 
     /// The value that is set at this very place.
     pub fn get(&self, place: Place, key: &Key) -> Option<Cow<'_, Value>> {
-        if let Some((map, name)) = key.metadata() {
-            let entries = if map == "labels" { &self.metadata.labels } else { &self.metadata.annotations };
-            return entries.get(name).map(|value| Cow::Owned(value.as_str().into()));
+        let entry = |entries: &BTreeMap<String, String>| Some(Cow::Owned(entries.get(key.name()?)?.as_str().into()));
+        let below = |root| json::get(root, &key.segments()[1..]).map(Cow::Borrowed);
+        match key.field().section {
+            Section::SecurityContext => below(self.security_context(place)),
+            Section::Requests | Section::Limits => below(self.resources(place)),
+            Section::Labels => entry(&self.metadata.labels),
+            Section::Annotations => entry(&self.metadata.annotations),
+            Section::Container => None,
         }
-        let (root, path) = key.segments().split_first()?;
-        let root = if root == "resources" { self.resources(place) } else { self.security_context(place) };
-        json::get(root, path).map(Cow::Borrowed)
     }
 
-    /// Sets a value, or with `None` removes it.
-    pub fn set(&mut self, place: Place, key: &Key, value: Option<Value>) {
-        if let Some((map, name)) = key.metadata() {
-            let Metadata { labels, annotations, .. } = &mut self.metadata;
-            let entries = if map == "labels" { labels } else { annotations };
-            match value {
-                Some(Value::String(text)) => entries.insert(name.to_owned(), text),
-                _ => entries.remove(name),
-            };
-            return;
-        }
-        let Some((root, path)) = key.segments().split_first() else {
-            return;
-        };
-        let (security_context, resources) = match place {
+    /// The `securityContext` and the `resources` at a place, to change.
+    fn settings_mut(&mut self, place: Place) -> (&mut Value, &mut Value) {
+        match place {
             Place::Pod => (&mut self.spec.security_context, &mut self.spec.resources),
             Place::Container(list, index) => {
                 let container = &mut self.list_mut(list)[index];
                 (&mut container.security_context, &mut container.resources)
             }
-        };
-        let root = if root == "resources" { resources } else { security_context };
-        match value {
-            Some(value) => json::set(root, path, value),
-            None => json::remove(root, path),
         }
-        if json::is_empty(root) {
-            *root = Value::Null;
+    }
+
+    /// Sets a value, or with `None` removes it.
+    pub fn set(&mut self, place: Place, key: &Key, value: Option<Value>) {
+        match key.field().section {
+            Section::SecurityContext => set_below(self.settings_mut(place).0, key, value),
+            Section::Requests | Section::Limits => set_below(self.settings_mut(place).1, key, value),
+            Section::Labels => set_entry(&mut self.metadata.labels, key, value),
+            Section::Annotations => set_entry(&mut self.metadata.annotations, key, value),
+            Section::Container => {}
         }
     }
 
     /// An annotation's value.
     pub fn annotation(&self, name: &str) -> Option<&str> {
         self.metadata.annotations.get(name).map(String::as_str)
+    }
+
+    /// The bytes that podmend may add to the annotations, were those in `without` gone.
+    pub fn annotation_room(&self, without: &[&str]) -> usize {
+        /// The API server's limit on all of an object's annotations, keys included.
+        const LIMIT: usize = 256 << 10;
+        /// Left free for the plugins and webhooks that come after podmend.
+        const RESERVE: usize = 4 << 10;
+        let others = self.metadata.annotations.iter().filter(|(name, _)| !without.contains(&name.as_str()));
+        (LIMIT - RESERVE).saturating_sub(others.map(|(name, value)| name.len() + value.len()).sum())
     }
 
     /// The controller that made the pod, or else its first owner.

@@ -38,11 +38,11 @@ fn details(row: &Row, page: &mut Page) {
     let file = row.file.as_ref().map(|file| format!(" in {file}")).unwrap_or_default();
     let template = row.template.as_ref().map(|path| format!(" ({path})")).unwrap_or_default();
     page.line(BOLD, &format!("{}{template}{file}", row.title()));
-    for alike in row.findings.chunk_by(|a: &Finding, b: &Finding| a.remedy == b.remedy) {
+    for alike in row.findings.chunk_by(|a: &Finding, b: &Finding| a.remedy() == b.remedy()) {
         for finding in alike {
             page.line(if finding.kind == Kind::Blocker { RED } else { YELLOW }, &format!("  {}", finding.line()));
         }
-        page.plain(&format!("    remedy: {}", alike[0].remedy));
+        page.plain(&format!("    remedy: {}", alike[0].remedy()));
     }
     row.notes.iter().for_each(|note| page.line(DIM, &format!("  note: {note}")));
 }

@@ -33,6 +33,9 @@ impl Version {
     /// The newest that podmend knows. Later ones are judged like it.
     pub const LATEST: Self = Self(u32::MAX);
 
+    /// The first that allows root in a pod with `hostUsers: false`.
+    pub const USER_NAMESPACES: Self = Self(35);
+
     /// The version of a server that reports this `gitVersion`, such as `v1.34.3-eks-1`.
     pub fn of_server(git_version: &str) -> Self {
         let minor = git_version.split(['.', '-', '+']).nth(1);

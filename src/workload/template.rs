@@ -102,7 +102,7 @@ fn save_removed_containers(template: &Value, plan: &mut Plan) {
         .collect();
     let Some(saved) = serde_json::to_string(&removed).ok().filter(|_| !removed.is_empty()) else { return };
     // Half of the room is left for the record.
-    if saved.len() <= annotate::room(&plan.pod, &[]) / 2 {
+    if saved.len() <= plan.pod.annotation_room(&[]) / 2 {
         plan.pod.metadata.annotations.insert(names::REMOVED_INIT_CONTAINERS.to_owned(), saved);
     } else {
         plan.cautions.push("the template's annotations have no room for the removed init containers, so only the workload's manifest can bring them back".to_owned());

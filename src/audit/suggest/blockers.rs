@@ -9,7 +9,8 @@ use super::{Entry, SOME_UID, Suggester, literal};
 use crate::audit::row::Row;
 use crate::baseline::Baseline;
 use crate::mend::Plan;
-use crate::pod::{List, Place, Pod, json as tree, text};
+use crate::pod::fields::{self, Definition};
+use crate::pod::{List, Place, Pod, json as tree};
 use crate::standards::{Finding, Kind};
 
 /// One blocked pod.
@@ -28,11 +29,28 @@ fn lines(findings: &[&Finding]) -> impl Iterator<Item = String> {
 impl Blocked<'_> {
     /// The pod's sysctls, without those that the level forbids.
     fn allowed_sysctls(&self) -> Vec<&Value> {
-        let is_forbidden = |sysctl: &Value| {
-            let field = format!("securityContext.sysctls[{}]", text::name(tree::string(sysctl, &["name"])));
-            self.plan.of_kind(Kind::Blocker).any(|blocker| blocker.field == field)
-        };
-        tree::items(&self.plan.pod.spec.security_context, &["sysctls"]).iter().filter(|s| !is_forbidden(s)).collect()
+        let violations = self.plan.findings.iter().filter_map(Finding::violation);
+        let forbidden: Vec<&Value> =
+            violations.filter(|found| found.field == Some(&fields::SYSCTLS)).map(|found| &found.value).collect();
+        let sysctls = self.plan.pod.own_items(Place::Pod, &fields::SYSCTLS).iter();
+        sysctls.filter(|sysctl| !forbidden.contains(&&sysctl["name"])).collect()
+    }
+
+    /// A value of a field that both levels allow, if a rule can give one.
+    fn allowed_value(&self, field: &'static Definition, place: Place) -> Option<Value> {
+        let se_linux_level = self.plan.pod.own(place, &fields::SE_LINUX_OPTIONS).map(|options| &options["level"]);
+        let values = [
+            (&fields::PRIVILEGED, json!(false)),
+            (&fields::ALLOW_PRIVILEGE_ESCALATION, json!(false)),
+            (&fields::CAPABILITIES_ADD, json!([])),
+            (&fields::CAPABILITIES_DROP, json!(["ALL"])),
+            (&fields::PROC_MOUNT, json!("Default")),
+            (&fields::SECCOMP_PROFILE, json!({"type": "RuntimeDefault"})),
+            (&fields::APP_ARMOR_PROFILE, json!({"type": "RuntimeDefault"})),
+            (&fields::SYSCTLS, json!(self.allowed_sysctls())),
+            (&fields::SE_LINUX_OPTIONS, json!({"type": "container_t", "level": se_linux_level})),
+        ];
+        values.into_iter().find(|(row, _)| *row == field).map(|(_, value)| value)
     }
 
     /// What in a rule would cure a blocker, if anything can.
@@ -40,30 +58,21 @@ impl Blocked<'_> {
         let pod = &self.plan.pod;
         let place = finding.container.as_ref().map_or(Some(Place::Pod), |name| pod.find(name))?;
         let is_init = matches!(place, Place::Container(List::Init, _)) && !pod.container(place)?.is_sidecar();
-        let name = finding.field.split_once("securityContext.").filter(|_| !self.plan.skipped)?.1;
-        let setting = match name {
-            "runAsNonRoot" if pod.is_windows() => {
-                json!({"windowsOptions": {"runAsUserName": "ContainerUser"}, "runAsNonRoot": true})
-            }
-            "runAsUser" | "runAsNonRoot" if is_init => {
+        let field = finding.violation().filter(|_| !self.plan.skipped)?.field?;
+        let mut setting = Value::Null;
+        let mut set = |field: &Definition, value: Value| tree::set(&mut setting, field.path, value);
+        if field == &fields::RUN_AS_NON_ROOT || field == &fields::RUN_AS_USER {
+            if field == &fields::RUN_AS_NON_ROOT && pod.is_windows() {
+                set(&fields::RUN_AS_USER_NAME, "ContainerUser".into());
+            } else if is_init {
                 return Some(json!({"removeInitContainers": [literal(finding.container.as_ref()?)]}));
+            } else {
+                set(&fields::RUN_AS_USER, pod.uid(place).filter(|uid| *uid != 0).unwrap_or(self.uid).into());
             }
-            "runAsUser" | "runAsNonRoot" => {
-                json!({"runAsUser": pod.uid(place).filter(|uid| *uid != 0).unwrap_or(self.uid), "runAsNonRoot": true})
-            }
-            "privileged" | "allowPrivilegeEscalation" => json!({name: false}),
-            "capabilities.add" => json!({"capabilities": {"add": []}}),
-            "capabilities.drop" => json!({"capabilities": {"drop": ["ALL"]}}),
-            "procMount" => json!({"procMount": "Default"}),
-            "seccompProfile.type" | "appArmorProfile.type" => {
-                json!({name.trim_end_matches(".type"): {"type": "RuntimeDefault"}})
-            }
-            _ if name.starts_with("sysctls[") => json!({"sysctls": self.allowed_sysctls()}),
-            _ if name.starts_with("seLinuxOptions.") => {
-                json!({"seLinuxOptions": {"type": "container_t", "level": pod.own(place, &["seLinuxOptions", "level"])}})
-            }
-            _ => return None,
-        };
+            set(&fields::RUN_AS_NON_ROOT, true.into());
+        } else {
+            set(field, self.allowed_value(field, place)?);
+        }
         let scope = if place == Place::Pod { "pod" } else { "container" };
         Some(json!({"override": {scope: {"securityContext": setting}}}))
     }

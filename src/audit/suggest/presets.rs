@@ -10,7 +10,7 @@ use crate::audit::row::{Row, Specimen};
 use crate::baseline::presets::{self, Preset};
 use crate::baseline::{Baseline, Origin, Rule};
 use crate::mend::{Change, Plan, Selection};
-use crate::pod::{Pod, json as tree};
+use crate::pod::{Pod, fields, json as tree};
 
 /// Labels that are the same on all pods of one kind of workload, the most telling first.
 const STABLE_LABELS: [&str; 5] =
@@ -72,8 +72,8 @@ impl PresetPod<'_> {
     fn is_undone_by(&self, other: &Plan) -> bool {
         let (before, after) = (&self.plan.pod, &other.pod);
         let is_shadowed = |change: &Change| {
-            let path: Vec<&str> = change.field.key.security().iter().map(String::as_str).collect();
-            let differs = |place| before.effective(place, &path) != after.effective(place, &path);
+            let field = change.field.key.field();
+            let differs = |place| before.effective(place, field) != after.effective(place, field);
             change.field.key.is_inherited() && after.containers().any(|(place, _)| differs(place))
         };
         self.given().any(|change| !change.holds_in(after) || is_shadowed(change))
@@ -135,7 +135,7 @@ impl<'a> PresetPods<'a> {
         let rules = Selection::new(pod, &self.all_on, namespace).rules.into_iter();
         let mut settings =
             rules.filter(|rule| matches!(rule.origin, Origin::Preset(_))).flat_map(|rule| &rule.defaults.pod);
-        settings.find(|setting| setting.key.is_security(&["runAsUser"]))?.value.as_i64()
+        settings.find(|setting| setting.key.is(&fields::RUN_AS_USER))?.value.as_i64()
     }
 
     /// The pods besides `targets` for which this rule would undo a preset.

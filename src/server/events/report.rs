@@ -113,17 +113,17 @@ pub fn listed(opening: &str, items: impl IntoIterator<Item = String>, closing: &
 
 /// Notes for findings. They name no pod, so all replicas of a workload share one series.
 pub fn notes(findings: &[Finding]) -> Vec<String> {
-    let mut groups: Vec<(&Finding, Vec<String>)> = Vec::new();
+    // The fields that have the same message and the same remedy share one sentence.
+    let mut groups: Vec<(String, Vec<String>)> = Vec::new();
     for finding in findings.iter().take(200) {
-        match groups.iter_mut().find(|(first, _)| first.message == finding.message && first.remedy == finding.remedy) {
+        let help = if finding.kind == Kind::Withheld { " `podmend check --suggest` writes a rule." } else { "" };
+        let closing = format!(": {}. Remedy: {}.{help}", finding.message(), finding.remedy());
+        match groups.iter_mut().find(|(known, _)| *known == closing) {
             Some((_, fields)) => fields.push(finding.field.clone()),
-            None => groups.push((finding, vec![finding.field.clone()])),
+            None => groups.push((closing, vec![finding.field.clone()])),
         }
     }
-    let sentences = |(first, fields): (&Finding, _)| {
-        let help = if first.kind == Kind::Withheld { " `podmend check --suggest` writes a rule." } else { "" };
-        listed("", fields, &format!(": {}. Remedy: {}.{help}", first.message, first.remedy))
-    };
+    let sentences = |(closing, fields): (String, _)| listed("", fields, &closing);
     capped(pack(groups.into_iter().flat_map(sentences), " ", MAX_NOTE))
 }
 

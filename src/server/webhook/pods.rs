@@ -4,7 +4,7 @@ use super::review::{Decision, Outcome, Request};
 use super::route::Route;
 use crate::mend::patch::patch;
 use crate::mend::{self, Change, Context, Plan};
-use crate::pod::{List, MAX_CONTAINERS, Place, Pod};
+use crate::pod::{List, MAX_CONTAINERS, Place, Pod, fields};
 use crate::server::cache::Memory;
 use crate::server::events::{self, Reason, Report, Subject};
 use crate::standards::Finding;
@@ -35,7 +35,7 @@ fn start_warnings(plan: &Plan) -> Vec<String> {
     if let [_, .., last] = pod.spec.containers.as_slice() {
         let place = Place::Container(List::Regular, pod.spec.containers.len() - 1);
         let was_given = |change: &Change| change.assumed && change.field.container_name() == Some(&last.name);
-        let asks_for_non_root = pod.own(place, &["runAsNonRoot"]).is_some_and(|value| value == true);
+        let asks_for_non_root = pod.own(place, &fields::RUN_AS_NON_ROOT).is_some_and(|value| value == true);
         if asks_for_non_root && !pod.declares_user(place) && !plan.changes.iter().chain(&plan.kept.0).any(was_given) {
             warnings.push(mend::may_not_start(pod, &last.name));
         }

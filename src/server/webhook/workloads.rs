@@ -26,7 +26,7 @@ fn blockers(workload: &Workload, namespace: &str, memory: &Memory) -> Vec<Findin
 }
 
 fn judge(request: &Request<Value>, new: &Workload, old: Option<&Workload>, route: &Route, memory: &Memory) -> Decision {
-    let explain = |finding: &Finding| format!("{}. Remedy: {}", finding.line(), finding.remedy);
+    let explain = |finding: &Finding| format!("{}. Remedy: {}", finding.line(), finding.remedy());
     let findings = blockers(new, request.namespace(), memory);
     let is_leaving =
         request.object.iter().any(|object| json::get(object, &["metadata", "deletionTimestamp"]).is_some());

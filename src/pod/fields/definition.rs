@@ -1,0 +1,174 @@
+//! The columns of the table of fields.
+
+use std::fmt;
+
+use serde_json::Value;
+
+use crate::pod::{Key, Place, Pod};
+
+/// The part of a pod or a container that holds a field.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Section {
+    SecurityContext,
+    Requests,
+    Limits,
+    Labels,
+    Annotations,
+    /// The container itself.
+    Container,
+}
+
+impl Section {
+    pub fn path(self) -> &'static [&'static str] {
+        match self {
+            Self::SecurityContext => &["securityContext"],
+            Self::Requests => &["resources", "requests"],
+            Self::Limits => &["resources", "limits"],
+            Self::Labels => &["metadata", "labels"],
+            Self::Annotations => &["metadata", "annotations"],
+            Self::Container => &[],
+        }
+    }
+
+    /// Whether users choose the names of its entries. One row then stands for all of them.
+    pub fn is_map(self) -> bool {
+        matches!(self, Self::Requests | Self::Limits | Self::Labels | Self::Annotations)
+    }
+}
+
+/// Whether the pod, its containers or both have a field.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    Pod,
+    Container,
+    /// Both, and a container that has no value of its own takes the pod's.
+    Inherited,
+    /// Both, and each has its own value.
+    Each,
+}
+
+impl Scope {
+    /// Whether the pod has the field, or else whether a container has.
+    pub fn includes(self, pod: bool) -> bool {
+        self != if pod { Self::Container } else { Self::Pod }
+    }
+}
+
+/// The type of a field's value.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Type {
+    Flag,
+    /// A user or group ID.
+    Id,
+    Ids,
+    String,
+    Strings,
+    OneOf(&'static [&'static str]),
+    Quantity,
+    /// A seccomp or AppArmor profile.
+    Profile,
+    SeLinuxOptions,
+    Sysctls,
+    Container,
+}
+
+impl Type {
+    /// Whether the value is an object that is set as a whole, and recorded part by part.
+    pub fn has_parts(self) -> bool {
+        matches!(self, Self::Profile | Self::SeLinuxOptions)
+    }
+}
+
+/// How a default or a source combines with a value that the pod already has. An `override` always replaces it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Merge {
+    /// A default leaves the pod's value, and a source replaces it.
+    Value,
+    /// The items that the pod lacks are appended. The item `ALL` stands for every other.
+    Set,
+}
+
+/// The `spec.os` with which the API server accepts a field.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Os {
+    Any,
+    Linux,
+    Windows,
+}
+
+/// Describes a value that stops an image which runs as root, and that `restricted` requires.
+#[derive(Clone, Copy)]
+pub struct StopsRoot {
+    /// Whether a value is such a one.
+    pub with: fn(&Value) -> bool,
+    /// The minor version of the Pod Security Standards from which `restricted` requires it.
+    pub required_since: u32,
+    /// Whether a pod with `hostUsers: false` need not have it, in the versions that know user namespaces.
+    pub waived_in_user_namespace: bool,
+}
+
+/// One row of the table.
+pub struct Definition {
+    pub section: Section,
+    /// The path below the section.
+    pub path: &'static [&'static str],
+    pub scope: Scope,
+    pub value: Type,
+    pub merge: Merge,
+    pub os: Os,
+    /// The minor version of Kubernetes from which an API server keeps the field without a feature gate.
+    pub since: u32,
+    /// The same for the pod's own value, if that came later than the containers'.
+    pub on_pod_since: u32,
+    /// Says why the API server would refuse a value of the right type in any pod.
+    pub validate: fn(&Key, &Value) -> Result<(), String>,
+    /// Says why a valid value would get this particular pod refused, or keep it from starting.
+    pub conflict: fn(&Pod, Place, &Key, &Value) -> Option<&'static str>,
+    pub stops_root: Option<StopsRoot>,
+    /// Lower-case words in the message of a failed start that point to this field, and their rank. If a message has
+    /// the words of several fields, the lowest rank is blamed.
+    pub clue: Option<(u8, &'static str)>,
+    /// Set if the field can crash a container. If a crash gives no clue, the lowest rank is blamed.
+    pub suspect: Option<u8>,
+}
+
+impl Definition {
+    /// A field that every supported version has, that accepts any value of its type, and that stops no container.
+    pub(super) const fn new(section: Section, scope: Scope, path: &'static [&'static str], value: Type) -> Self {
+        Self {
+            section,
+            path,
+            scope,
+            value,
+            merge: Merge::Value,
+            os: Os::Any,
+            since: 0,
+            on_pod_since: 0,
+            validate: |_, _| Ok(()),
+            conflict: |_, _, _, _| None,
+            stops_root: None,
+            clue: None,
+            suspect: None,
+        }
+    }
+
+    /// The whole path within a pod or a container.
+    pub fn segments(&self) -> impl Iterator<Item = &'static str> + Clone + use<> {
+        self.section.path().iter().chain(self.path).copied()
+    }
+}
+
+/// Each row exists once, as a static.
+impl PartialEq for Definition {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Eq for Definition {}
+
+impl fmt::Debug for Definition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.segments().collect::<Vec<_>>().join("."))
+    }
+}
