@@ -10,19 +10,19 @@ use serde_json::Value;
 use crate::input::baseline::{self, Syntax};
 use crate::mend::{Change, Record};
 use crate::pod::Quantity;
-use crate::server::cache::Memory;
+use crate::server::cache::Cache;
 use crate::server::certificates::{Serving, pki};
 use crate::server::webhook::review::{BadRequest, Request};
 use crate::server::webhook::route::{ROUTES, Route};
 use crate::server::webhook::{self, server};
 
 /// Admission without a server.
-pub struct Admission(Memory);
+pub struct Admission(Cache);
 
 impl Admission {
     /// With this baseline, in YAML.
     pub fn new(yaml: &str) -> Result<Self> {
-        Ok(Self(Memory::new(baseline::parse(yaml.as_bytes(), Syntax::Yaml)?)))
+        Ok(Self(Cache::new(baseline::parse(yaml.as_bytes(), Syntax::Yaml)?)))
     }
 
     /// The answer to a request on `/mutate`, if it is a valid one.

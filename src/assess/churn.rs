@@ -14,8 +14,8 @@ pub struct Tally {
 }
 
 impl Tally {
-    const MOST_OBJECTS: usize = 4096;
-    const MOST_TIMES: usize = 64;
+    const MAX_OBJECTS: usize = 4096;
+    const MAX_TIMES: usize = 64;
 
     pub fn new(window: Duration) -> Self {
         Self { window, times: HashMap::new() }
@@ -25,15 +25,15 @@ impl Tally {
     pub fn add(&mut self, object: &str, now: Instant) -> usize {
         let window = self.window;
         let is_recent = move |time: &Instant| now.duration_since(*time) < window;
-        if self.times.len() >= Self::MOST_OBJECTS && !self.times.contains_key(object) {
+        if self.times.len() >= Self::MAX_OBJECTS && !self.times.contains_key(object) {
             self.times.retain(|_, times| times.last().is_some_and(is_recent));
-            if self.times.len() >= Self::MOST_OBJECTS {
+            if self.times.len() >= Self::MAX_OBJECTS {
                 return 1;
             }
         }
         let times = self.times.entry(object.to_owned()).or_default();
         times.retain(is_recent);
-        times.drain(..times.len().saturating_sub(Self::MOST_TIMES));
+        times.drain(..times.len().saturating_sub(Self::MAX_TIMES));
         times.push(now);
         times.len()
     }
@@ -48,41 +48,47 @@ impl Tally {
 /// The replacements of every owner.
 #[derive(Debug)]
 pub struct Churn {
-    vacancies: Tally,
-    strikes: Tally,
+    deletions: Tally,
+    replaced_again: Tally,
 }
 
 /// When a replacement was first seen, and what its owner's spec was then.
 #[derive(Debug, Clone, Copy)]
-pub struct Birth {
+pub struct Replacement {
     pub at: Instant,
     pub generation: Option<i64>,
 }
 
 impl Churn {
     pub const WINDOW: Duration = Duration::from_secs(600);
-    const STRIKES: usize = 3;
+    const REPLACEMENTS_IN_A_LOOP: usize = 3;
 
     pub fn new() -> Self {
-        Self { vacancies: Tally::new(Self::WINDOW), strikes: Tally::new(Self::WINDOW) }
+        Self { deletions: Tally::new(Self::WINDOW), replaced_again: Tally::new(Self::WINDOW) }
     }
 
     /// A mended pod was deleted.
-    pub fn vacate(&mut self, owner: &str, now: Instant) {
-        self.vacancies.add(owner, now);
+    pub fn pod_deleted(&mut self, owner: &str, now: Instant) {
+        self.deletions.add(owner, now);
     }
 
     /// A mended pod appeared. Says whether it replaces one.
-    pub fn fill(&mut self, owner: &str, now: Instant) -> bool {
-        self.vacancies.take(owner, now)
+    pub fn pod_created(&mut self, owner: &str, now: Instant) -> bool {
+        self.deletions.take(owner, now)
     }
 
     /// A replacement was deleted. Says whether that makes a loop.
-    pub fn strike(&mut self, owner: &str, birth: Birth, generation: Option<i64>, now: Instant) -> bool {
-        let unchanged = birth.generation == generation && now.duration_since(birth.at) < Self::WINDOW;
+    pub fn replacement_deleted(
+        &mut self,
+        owner: &str,
+        replacement: Replacement,
+        generation: Option<i64>,
+        now: Instant,
+    ) -> bool {
+        let unchanged = replacement.generation == generation && now.duration_since(replacement.at) < Self::WINDOW;
         // Where the owner cannot be read, two rollouts in a row look like a loop, so it takes more.
-        let needed = if generation.is_some() { Self::STRIKES } else { 2 * Self::STRIKES };
-        unchanged && self.strikes.add(&format!("{owner}/{generation:?}"), now) >= needed
+        let needed = if generation.is_some() { Self::REPLACEMENTS_IN_A_LOOP } else { 2 * Self::REPLACEMENTS_IN_A_LOOP };
+        unchanged && self.replaced_again.add(&format!("{owner}/{generation:?}"), now) >= needed
     }
 }
 
@@ -95,8 +101,8 @@ mod tests {
         let (mut churn, start) = (Churn::new(), Instant::now());
         let at = |turn: i64| start + Duration::from_secs(seconds * turn.unsigned_abs());
         (0..5).any(|turn| {
-            let birth = Birth { at: at(turn), generation: Some(generation(turn)) };
-            churn.strike("owner", birth, Some(generation(turn + 1)), at(turn + 1))
+            let replacement = Replacement { at: at(turn), generation: Some(generation(turn)) };
+            churn.replacement_deleted("owner", replacement, Some(generation(turn + 1)), at(turn + 1))
         })
     }
 
@@ -110,7 +116,10 @@ mod tests {
     #[test]
     fn a_pod_is_a_replacement_only_if_another_just_left() {
         let (mut churn, now) = (Churn::new(), Instant::now());
-        churn.vacate("a", now);
-        assert_eq!([churn.fill("b", now), churn.fill("a", now), churn.fill("a", now)], [false, true, false]);
+        churn.pod_deleted("a", now);
+        assert_eq!(
+            [churn.pod_created("b", now), churn.pod_created("a", now), churn.pod_created("a", now)],
+            [false, true, false]
+        );
     }
 }

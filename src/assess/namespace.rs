@@ -55,11 +55,11 @@ impl Policy {
 }
 
 /// Whether podmend keeps out of a namespace whatever its labels, since its own recovery depends on it.
-pub fn is_off_limits(namespace: &str, home: &str) -> bool {
-    off_limits(home).contains(&namespace)
+pub fn is_excluded(namespace: &str, own_namespace: &str) -> bool {
+    excluded_namespaces(own_namespace).contains(&namespace)
 }
 
-/// The namespaces that podmend never mends. `home` is its own.
-pub fn off_limits(home: &str) -> [&str; 2] {
-    ["kube-system", home]
+/// The namespaces that podmend never mends. `own_namespace` is its own.
+pub fn excluded_namespaces(own_namespace: &str) -> [&str; 2] {
+    ["kube-system", own_namespace]
 }

@@ -180,7 +180,7 @@ impl Assessment {
             Verdict::Blocked
         } else if passes {
             Verdict::Passes
-        } else if !now.unvouched.is_empty() || now.of_kind(Kind::Withheld).next().is_some() {
+        } else if !now.unverified.is_empty() || now.of_kind(Kind::Withheld).next().is_some() {
             Verdict::AtRisk
         } else {
             Verdict::Mendable

@@ -33,7 +33,7 @@ pub struct Circumstances<'a> {
     pub file: Option<&'a str>,
     /// The first of [`file_names`] that does not exist, since a redirection would destroy one that does.
     pub new_file: &'a str,
-    pub home: &'a str,
+    pub own_namespace: &'a str,
     /// Whether this run has printed a suggested baseline.
     pub has_suggested: bool,
     /// Whether podmend's ConfigMap holds a valid baseline that is not yet in force.
@@ -110,8 +110,10 @@ fn obstacle(
     let needs_podmend = rows.iter().any(|row| row.depends_on_podmend || row.failing_pods > 0);
     let baseline = c.file.map(|file| format!(" --set-file baseline={}", text::shell_word(file))).unwrap_or_default();
     // Without that flag, Helm would reset every other value of an installation.
-    let install =
-        format!("helm upgrade --install podmend deploy/chart -n {} --reset-then-reuse-values{baseline}", c.home);
+    let install = format!(
+        "helm upgrade --install podmend deploy/chart -n {} --reset-then-reuse-values{baseline}",
+        c.own_namespace
+    );
     let failing: usize = rows.iter().map(|row| row.failing_pods).sum();
     match c.presence {
         _ if !needs_podmend => None,
@@ -119,12 +121,13 @@ fn obstacle(
             "pods need podmend, which is not installed".to_owned(),
             format!("kubectl apply -f deploy/namespace.yaml && {install}"),
         )),
-        _ if c.is_running == Some(false) => {
-            Some(("pods need podmend, which is not running".to_owned(), format!("kubectl get pods -n {}", c.home)))
-        }
+        _ if c.is_running == Some(false) => Some((
+            "pods need podmend, which is not running".to_owned(),
+            format!("kubectl get pods -n {}", c.own_namespace),
+        )),
         _ if c.is_running.is_none() => Some((
             "pods need podmend, and its webhooks or its Lease could not be read to see that it is running".to_owned(),
-            format!("kubectl get mutatingwebhookconfiguration/podmend lease/podmend -n {}", c.home),
+            format!("kubectl get mutatingwebhookconfiguration/podmend lease/podmend -n {}", c.own_namespace),
         )),
         _ if c.is_reloading => Some((
             "podmend has not yet taken up the baseline in its ConfigMap".to_owned(),

@@ -19,11 +19,11 @@ use crate::standards::{self, Finding, Kind, Level};
 use crate::workload::{Workload, WorkloadKind, missing_volumes};
 
 /// The most different pods of one workload that are kept for `--suggest`.
-const MOST_SPECIMENS: usize = 8;
+const MAX_SAMPLES: usize = 8;
 
 /// A pod as its author wrote it.
 #[derive(Debug)]
-pub struct Specimen {
+pub struct Sample {
     pub pod: Pod,
     pub fragments: Vec<Arc<Fragment>>,
     pub stage: Stage,
@@ -79,7 +79,7 @@ pub struct Row {
     #[serde(skip)]
     pub undeclared: BTreeMap<(String, Image), Undeclared>,
     #[serde(skip)]
-    pub specimens: Vec<Specimen>,
+    pub samples: Vec<Sample>,
     /// The resources of which podmend gives a request, with the container.
     #[serde(skip)]
     pub injected_requests: Vec<(String, String)>,
@@ -91,7 +91,7 @@ pub struct Row {
 }
 
 /// What a pod is judged in.
-pub struct Setting<'a> {
+pub struct Environment<'a> {
     pub baseline: &'a Baseline,
     /// The namespace as it is now.
     pub cx: Context<'a>,
@@ -179,7 +179,13 @@ impl Row {
     }
 
     /// Takes in the containers that declare no user, with what their live pod shows.
-    fn take_undeclared(&mut self, authored: &Pod, plan: &Plan, live: Option<(&LivePod, &Pod)>, setting: &Setting<'_>) {
+    fn take_undeclared(
+        &mut self,
+        authored: &Pod,
+        plan: &Plan,
+        live: Option<(&LivePod, &Pod)>,
+        environment: &Environment<'_>,
+    ) {
         for (place, container) in plan.pod.containers() {
             let is_for_it =
                 |change: &&mend::Change| change.field.container_name().is_none_or(|name| name == container.name);
@@ -188,13 +194,13 @@ impl Row {
             if container.lost || matches!(place, Place::Container(List::Ephemeral, _)) || is_declared {
                 continue;
             }
-            let basis = match (plan.unvouched.contains(&container.name), is_assumed) {
+            let basis = match (plan.unverified.contains(&container.name), is_assumed) {
                 (true, _) => Basis::Enforcement,
                 (false, true) => Basis::Assumption,
                 (false, false) => Basis::None,
             };
             let field = plan.pod.field(place, &Key::of(plan.pod.user_field())).to_string();
-            let key = (container.name.clone(), image_of(authored, &container.image, setting.nodes));
+            let key = (container.name.clone(), image_of(authored, &container.image, environment.nodes));
             let entry =
                 self.undeclared.entry(key).or_insert(Undeclared { field, basis, reported: None, has_started: false });
             if let Some((live, pod)) = live
@@ -213,26 +219,26 @@ impl Row {
         authored: &Pod,
         plan: &Plan,
         live: Option<(&LivePod, &Pod)>,
-        setting: &Setting<'_>,
+        environment: &Environment<'_>,
     ) -> bool {
-        let cx = &setting.cx;
+        let cx = &environment.cx;
         let passes_alone =
             standards::check(authored, cx.level, cx.version).is_empty() && !authored.containers().any(|(_, c)| c.lost);
         self.depends_on_podmend |= !passes_alone && !plan.is_blocked();
         if cx.level == Level::Restricted && !plan.skipped {
-            self.take_undeclared(authored, plan, live, setting);
+            self.take_undeclared(authored, plan, live, environment);
         }
-        let is_known = |known: &Specimen| {
+        let is_known = |known: &Sample| {
             known.pod.spec.containers == authored.spec.containers
                 && known.pod.spec.init_containers == authored.spec.init_containers
         };
-        if self.specimens.len() < MOST_SPECIMENS && !self.specimens.iter().any(is_known) {
-            if self.specimens.is_empty() {
+        if self.samples.len() < MAX_SAMPLES && !self.samples.iter().any(is_known) {
+            if self.samples.is_empty() {
                 self.changes = plan.changes.iter().map(ToString::to_string).collect();
             }
             plan.cautions.iter().cloned().chain(baseline::typos::in_pod(authored)).for_each(|note| self.note(note));
             self.note_sizes(plan);
-            self.specimens.push(Specimen { pod: authored.clone(), fragments: cx.fragments.clone(), stage: cx.stage });
+            self.samples.push(Sample { pod: authored.clone(), fragments: cx.fragments.clone(), stage: cx.stage });
         }
         if plan.is_silent() {
             self.note(format!(
@@ -244,16 +250,16 @@ impl Row {
     }
 
     /// Takes in a workload's template, or a pod from a file. Live pods must come first.
-    pub fn add_workload(&mut self, workload: &Workload, setting: &Setting<'_>) {
+    pub fn add_workload(&mut self, workload: &Workload, environment: &Environment<'_>) {
         self.owner.clone_from(&workload.owner);
-        let plan = self.add_next(&workload.pod, setting);
+        let plan = self.add_next(&workload.pod, environment);
         // A custom resource's controller may add volumes of its own.
         missing_volumes(&plan.pod)
             .into_iter()
             .filter(|_| workload.kind.is_some())
             .for_each(|finding| self.find(finding));
         if self.pods == 0 {
-            self.demand.add(&workload.pod, &plan.pod, Some(workload.replicas), &setting.cx.limit_ranges);
+            self.demand.add(&workload.pod, &plan.pod, Some(workload.replicas), &environment.cx.limit_ranges);
         }
     }
 
@@ -265,13 +271,13 @@ impl Row {
     }
 
     /// Takes in a pod that is yet to be made. Returns its plan, as if the level were enforced.
-    pub fn add_next(&mut self, pod: &Pod, setting: &Setting<'_>) -> Plan {
-        let plan = mend::plan(pod, setting.baseline, &setting.cx.as_enforced());
-        let passes_alone = self.take_next(pod, &plan, None, setting);
+    pub fn add_next(&mut self, pod: &Pod, environment: &Environment<'_>) -> Plan {
+        let plan = mend::plan(pod, environment.baseline, &environment.cx.as_enforced());
+        let passes_alone = self.take_next(pod, &plan, None, environment);
         plan.findings.iter().filter(|f| f.kind != Kind::Withheld).cloned().for_each(|f| self.find(f));
-        let mut is_mended_now = setting.mends;
-        if !setting.cx.enforced && !plan.is_blocked() && setting.cx.level == Level::Restricted {
-            for finding in mend::plan(pod, setting.baseline, &setting.cx).of_kind(Kind::Withheld) {
+        let mut is_mended_now = environment.mends;
+        if !environment.cx.enforced && !plan.is_blocked() && environment.cx.level == Level::Restricted {
+            for finding in mend::plan(pod, environment.baseline, &environment.cx).of_kind(Kind::Withheld) {
                 is_mended_now = false;
                 self.find(finding.clone());
             }
@@ -286,8 +292,14 @@ impl Row {
     }
 
     /// Takes in the workload's latest pod, which has failed. Returns whether podmend may be the cause.
-    pub fn add_failed(&mut self, live: &LivePod, setting: &Setting<'_>, only_if_clear: bool, now: Timestamp) -> bool {
-        let Assessment { pod, next, .. } = Assessment::new(live, setting.baseline, &setting.cx);
+    pub fn add_failed(
+        &mut self,
+        live: &LivePod,
+        environment: &Environment<'_>,
+        only_if_clear: bool,
+        now: Timestamp,
+    ) -> bool {
+        let Assessment { pod, next, .. } = Assessment::new(live, environment.baseline, &environment.cx);
         let mut failures = start::failures(live, &pod, &Record::of(&pod), &[], now);
         // A pod that runs once fails for many reasons of its own.
         let only_if_clear = only_if_clear || pod.spec.runs_once();
@@ -336,20 +348,20 @@ impl Row {
     }
 
     /// Takes in a live pod, and the pod that its owner would submit again.
-    pub fn add_live(&mut self, live: &LivePod, setting: &Setting<'_>, time: Timestamp) {
-        let cx = &setting.cx;
-        let now = Assessment::new(live, setting.baseline, cx);
+    pub fn add_live(&mut self, live: &LivePod, environment: &Environment<'_>, time: Timestamp) {
+        let cx = &environment.cx;
+        let now = Assessment::new(live, environment.baseline, cx);
         let differs = cx.as_enforced().enforced != cx.enforced
             && now.next.of_kind(Kind::Withheld).next().is_some()
             && !now.next.is_blocked();
-        let later = differs.then(|| Assessment::new(live, setting.baseline, &cx.as_enforced()));
+        let later = differs.then(|| Assessment::new(live, environment.baseline, &cx.as_enforced()));
         let enforced = later.as_ref().unwrap_or(&now);
 
         self.pods += 1;
-        self.is_opted_in = setting.mends;
+        self.is_opted_in = environment.mends;
         self.take_start_failures(live, &now.pod, time);
         self.demand.add(&now.pod, &enforced.next.pod, None, &cx.limit_ranges);
-        let passes_alone = self.take_next(&enforced.authored, &enforced.next, Some((live, &now.pod)), setting);
+        let passes_alone = self.take_next(&enforced.authored, &enforced.next, Some((live, &now.pod)), environment);
         let counts = |finding: &&Finding| finding.kind != Kind::Withheld || differs;
         now.findings.iter().chain(&now.next.findings).filter(counts).for_each(|finding| self.find(finding.clone()));
         let has_template = now.pod.owner().is_some_and(|owner| WorkloadKind::of(owner).is_some());
@@ -365,7 +377,7 @@ impl Row {
         if fails {
             self.take_failing(live, &now);
         }
-        if fails || !passes_alone && (!setting.mends || differs) {
+        if fails || !passes_alone && (!environment.mends || differs) {
             self.verdict = self.verdict.max(Verdict::Mendable);
         }
         if !now.stale.is_empty() && !now.next.is_silent() {
@@ -406,8 +418,8 @@ impl Row {
                 Finding::new(Kind::Risk, &container.field, message, evidence.remedy(image)).caused_by(Some(name)),
             );
         }
-        if let Some(specimen) = self.specimens.first() {
-            mend::advise(&mut risks, &specimen.pod, baseline, &self.namespace);
+        if let Some(sample) = self.samples.first() {
+            mend::advise(&mut risks, &sample.pod, baseline, &self.namespace);
         }
         risks.into_iter().for_each(|risk| self.find(risk));
         self.findings.sort_by_key(|finding| (finding.kind != Kind::Blocker, finding.kind != Kind::Risk));

@@ -7,10 +7,10 @@ use serde_json::Value;
 use super::row::Row;
 use crate::assess::ignored;
 use crate::baseline::{Baseline, Fragment, FragmentId, Origin, Source};
-use crate::evidence::gather::Judge;
+use crate::evidence::gather::Auditor;
 use crate::mend::{self, Context};
 use crate::pod::text;
-use crate::server::cache::Facts;
+use crate::server::cache::ClusterState;
 
 /// The specs of the pods and templates that were made from each fragment, by its namespace and ID.
 pub type Specs = HashMap<(String, FragmentId), Vec<Value>>;
@@ -28,21 +28,28 @@ fn has_source(baseline: &Baseline, name: &str) -> bool {
 
 impl Sources {
     pub fn new(baseline: &Baseline) -> Self {
-        let off: Vec<_> = baseline.with_each_dormant_source_preset().collect();
+        let off: Vec<_> = baseline.with_each_disabled_source_preset().collect();
         let added = off.iter().flat_map(|(_, on)| &on.sources).filter(|source| !has_source(baseline, &source.name));
         Self { all: baseline.sources.iter().chain(added).cloned().collect(), off }
     }
 
     /// What the preset of a fragment's source would apply to a row's next pod, were it on.
-    fn note_preset(&self, row: &mut Row, fragment: &Fragment, has_ignored_fields: bool, judge: &Judge, facts: &Facts) {
+    fn note_preset(
+        &self,
+        row: &mut Row,
+        fragment: &Fragment,
+        has_ignored_fields: bool,
+        auditor: &Auditor,
+        state: &ClusterState,
+    ) {
         let is_its = |(_, on): &&(_, Baseline)| {
-            has_source(on, &fragment.source) && !has_source(&judge.baseline, &fragment.source)
+            has_source(on, &fragment.source) && !has_source(&auditor.baseline, &fragment.source)
         };
-        let (Some((preset, on)), Some(specimen)) = (self.off.iter().find(is_its), row.specimens.first()) else {
+        let (Some((preset, on)), Some(sample)) = (self.off.iter().find(is_its), row.samples.first()) else {
             return;
         };
-        let cx = facts.context(on, &row.namespace, &specimen.pod, row.owner.as_ref(), judge.overrides);
-        let plan = mend::plan(&specimen.pod, on, &Context { stage: specimen.stage, ..cx });
+        let cx = state.context(on, &row.namespace, &sample.pod, row.owner.as_ref(), auditor.overrides);
+        let plan = mend::plan(&sample.pod, on, &Context { stage: sample.stage, ..cx });
         let origin = Origin::Source(fragment.source.clone());
         let edits: Vec<String> =
             plan.changes.iter().filter(|c| c.origin == origin).map(mend::Change::summary).collect();
@@ -55,9 +62,9 @@ impl Sources {
     }
 
     /// Notes on a row the fields of its operator's resource that have not reached its pods.
-    pub fn note_on(&self, row: &mut Row, specs: &Specs, judge: &Judge, facts: &Facts) {
-        let Some(specimen) = row.specimens.first() else { return };
-        for fragment in facts.fragments(&self.all, &specimen.pod, &row.namespace, row.owner.as_ref()) {
+    pub fn note_on(&self, row: &mut Row, specs: &Specs, auditor: &Auditor, state: &ClusterState) {
+        let Some(sample) = row.samples.first() else { return };
+        for fragment in state.fragments(&self.all, &sample.pod, &row.namespace, row.owner.as_ref()) {
             let made = specs.get(&(row.namespace.clone(), fragment.id())).filter(|made| !made.is_empty());
             let paths =
                 made.map(|made| ignored::paths(&ignored::left_to_operator(&fragment.spec), made, &fragment.path));
@@ -70,7 +77,7 @@ impl Sources {
                     text::name(&fragment.holder.name)
                 ));
             }
-            self.note_preset(row, &fragment, !paths.is_empty(), judge, facts);
+            self.note_preset(row, &fragment, !paths.is_empty(), auditor, state);
         }
     }
 }

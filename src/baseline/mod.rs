@@ -50,7 +50,7 @@ pub struct Baseline {
     /// The whole baseline as JSON, which reads back as the same baseline.
     pub document: String,
     /// Namespaces whose pods are skipped, which the document does not say.
-    spared: Vec<String>,
+    skipped_namespaces: Vec<String>,
 }
 
 fn refuse_repeats<'a>(names: impl Iterator<Item = &'a str>, list: &str, key: &str) -> Result<(), Invalid> {
@@ -122,7 +122,7 @@ impl Baseline {
             warnings: compiler.warnings,
             hash: short_hash(meaning.to_string().as_bytes()),
             document: meaning[0].to_string(),
-            spared: Vec::new(),
+            skipped_namespaces: Vec::new(),
         })
     }
 
@@ -132,11 +132,11 @@ impl Baseline {
     }
 
     /// The same, with the pods of these namespaces skipped, as the webhooks' selectors skip them.
-    pub fn sparing(mut self, namespaces: &[String]) -> Result<Self, Invalid> {
+    pub fn skipping_namespaces(mut self, namespaces: &[String]) -> Result<Self, Invalid> {
         if !namespaces.is_empty() {
             let rule = json!({"name": "off-limits", "match": {"namespaces": namespaces}, "skipPod": true});
             self.rules.extend(Self::from_tree(&json!({"rules": [rule]}))?.rules);
-            self.spared.extend_from_slice(namespaces);
+            self.skipped_namespaces.extend_from_slice(namespaces);
         }
         Ok(self)
     }
@@ -150,14 +150,14 @@ impl Baseline {
     pub fn with_presets<'a>(&'a self, more: impl IntoIterator<Item = &'a str>) -> Result<Self, Invalid> {
         let mut tree = self.tree();
         tree["presets"] = self.presets.iter().map(String::as_str).chain(more).collect();
-        Self::from_tree(&tree)?.sparing(&self.spared)
+        Self::from_tree(&tree)?.skipping_namespaces(&self.skipped_namespaces)
     }
 
     /// For each preset with sources that is off, its name and this baseline with it on.
-    pub fn with_each_dormant_source_preset(&self) -> impl Iterator<Item = (&'static str, Self)> {
-        let dormant = presets::all().iter().filter(|preset| preset.has_sources() && !self.enables(preset));
+    pub fn with_each_disabled_source_preset(&self) -> impl Iterator<Item = (&'static str, Self)> {
+        let disabled = presets::all().iter().filter(|preset| preset.has_sources() && !self.enables(preset));
         // A source of the user's own may have the name of the preset's, and then stands for it.
-        dormant.filter_map(|preset| Some((preset.name, self.with_presets([preset.name]).ok()?)))
+        disabled.filter_map(|preset| Some((preset.name, self.with_presets([preset.name]).ok()?)))
     }
 
     /// Whether any rule mends templates.

@@ -59,9 +59,9 @@ pub struct Setting {
     pub value: Value,
     pub origin: Origin,
     /// Whether some level or version forbids it, so that each use needs a closer look.
-    pub contested: bool,
+    pub may_violate: bool,
     /// Whether it can stop an image that runs as root.
-    pub gamble: bool,
+    pub stops_root: bool,
     /// Whether it is one of the built-in requests, which only keep a pod out of the BestEffort class.
     pub is_placeholder: bool,
 }
@@ -71,10 +71,10 @@ impl Setting {
     pub fn new(on_pod: bool, key: Key, value: Value, origin: Origin) -> Self {
         let forbids =
             |version| !standards::check_field(on_pod, &key, Some(&value), Level::Restricted, version).is_empty();
-        let contested = key.is_in_security_context() && [Version(0), Version::LATEST].into_iter().any(forbids);
-        let gamble = key.field().stops_root.is_some_and(|stops| (stops.with)(&value));
+        let may_violate = key.is_in_security_context() && [Version(0), Version::LATEST].into_iter().any(forbids);
+        let stops_root = key.field().stops_root.is_some_and(|stops| (stops.with)(&value));
         let is_placeholder = origin == Origin::Defaults && parse::is_built_in_request(&key, &value);
-        Self { key, value, origin, contested, gamble, is_placeholder }
+        Self { key, value, origin, may_violate, stops_root, is_placeholder }
     }
 }
 

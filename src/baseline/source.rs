@@ -174,7 +174,7 @@ impl Fragment {
 
 /// The fragments of one source, by namespace and name.
 #[derive(Debug, Default)]
-struct Shelf {
+struct SourceFragments {
     /// Whether its resources have been listed, or found not to exist.
     is_read: bool,
     kind: String,
@@ -183,17 +183,17 @@ struct Shelf {
 
 /// Every fragment that is known, by source.
 #[derive(Debug, Default)]
-pub struct Catalog(HashMap<Arc<str>, Shelf>);
+pub struct Catalog(HashMap<Arc<str>, SourceFragments>);
 
 impl Catalog {
     /// Stores a resource's fragment, and says whether that changes anything.
     pub fn insert(&mut self, namespace: &str, fragment: Fragment) -> bool {
-        let shelf = self.0.entry(fragment.source.clone()).or_default();
+        let of_source = self.0.entry(fragment.source.clone()).or_default();
         let key = (namespace.to_owned(), fragment.holder.name.clone());
-        let changed = shelf.fragments.get(&key).is_none_or(|known| **known != fragment);
+        let changed = of_source.fragments.get(&key).is_none_or(|known| **known != fragment);
         if changed {
-            shelf.kind.clone_from(&fragment.holder.kind);
-            shelf.fragments.insert(key, Arc::new(fragment));
+            of_source.kind.clone_from(&fragment.holder.kind);
+            of_source.fragments.insert(key, Arc::new(fragment));
         }
         changed
     }
@@ -201,7 +201,11 @@ impl Catalog {
     /// Forgets a source's fragments, except those whose namespace and name are to be kept.
     /// Returns the namespaces that lost one.
     pub fn retain(&mut self, source: &str, keep: impl Fn(&(String, String)) -> bool) -> Vec<String> {
-        let gone = self.0.get_mut(source).into_iter().flat_map(|shelf| shelf.fragments.extract_if(|key, _| !keep(key)));
+        let gone = self
+            .0
+            .get_mut(source)
+            .into_iter()
+            .flat_map(|of_source| of_source.fragments.extract_if(|key, _| !keep(key)));
         gone.map(|((namespace, _), _)| namespace).collect()
     }
 
@@ -213,7 +217,8 @@ impl Catalog {
     /// A source that is for this pod and has not been read, so that the pod's plan may be wrong.
     pub fn unread<'s>(&self, sources: &'s [Source], pod: &Pod, namespace: &str) -> Option<&'s Source> {
         sources.iter().find(|source| {
-            !self.0.get(&source.name).is_some_and(|shelf| shelf.is_read) && source.matcher.matches(pod, namespace)
+            !self.0.get(&source.name).is_some_and(|of_source| of_source.is_read)
+                && source.matcher.matches(pod, namespace)
         })
     }
 
@@ -221,7 +226,7 @@ impl Catalog {
     pub fn all(&self) -> impl Iterator<Item = (&str, &Arc<Fragment>)> {
         self.0
             .values()
-            .flat_map(|shelf| &shelf.fragments)
+            .flat_map(|of_source| &of_source.fragments)
             .map(|((namespace, _), fragment)| (namespace.as_str(), fragment))
     }
 
@@ -234,9 +239,9 @@ impl Catalog {
         owners: Option<&[Owner]>,
     ) -> Vec<Arc<Fragment>> {
         let find = |source: &Source| {
-            let shelf = self.0.get(&source.name).filter(|_| source.matcher.matches(pod, namespace))?;
-            let name = source.name_for(pod, &shelf.kind, owners)?;
-            shelf.fragments.get(&(namespace.to_owned(), name.to_owned())).cloned()
+            let of_source = self.0.get(&source.name).filter(|_| source.matcher.matches(pod, namespace))?;
+            let name = source.name_for(pod, &of_source.kind, owners)?;
+            of_source.fragments.get(&(namespace.to_owned(), name.to_owned())).cloned()
         };
         sources.iter().filter_map(find).collect()
     }

@@ -8,13 +8,13 @@ use serde_json::json;
 
 use super::{Global, Status, output, program};
 use crate::assess::Verdict;
-use crate::assess::namespace::off_limits;
+use crate::assess::namespace::excluded_namespaces;
 use crate::audit::advice::{self, Advice, Circumstances};
 use crate::audit::row::Row;
 use crate::audit::suggest;
 use crate::baseline::Baseline;
 use crate::cluster::installation::{self, Cluster};
-use crate::evidence::gather::{Gathered, Judge};
+use crate::evidence::gather::{Audit, Auditor};
 use crate::evidence::registry::{self, Image, Registries, User};
 use crate::input::files;
 use crate::report::table;
@@ -67,19 +67,13 @@ async fn image_users(args: &Args, registries: &Registries, rows: &[Row]) -> Hash
     registries.users(images, |done| output::progress(&format!("reading images: {done} of {total}"))).await
 }
 
-fn advise(gathered: &Gathered, circumstances: &Circumstances<'_>) -> Vec<Advice> {
+fn advise(audit: &Audit, circumstances: &Circumstances<'_>) -> Vec<Advice> {
     let mut by_namespace: BTreeMap<&str, Vec<&Row>> =
-        gathered.facts.namespaces.keys().map(|name| (name.as_str(), Vec::new())).collect();
-    gathered.rows.iter().for_each(|row| by_namespace.entry(&row.namespace).or_default().push(row));
+        audit.state.namespaces.keys().map(|name| (name.as_str(), Vec::new())).collect();
+    audit.rows.iter().for_each(|row| by_namespace.entry(&row.namespace).or_default().push(row));
     let advise = |(name, rows): (&str, Vec<&Row>)| {
-        let gaps: Vec<_> = gathered.gaps.iter().filter(|gap| gap.namespace == name).collect();
-        Advice::new(
-            name,
-            &gathered.facts.namespaces.get(name).cloned().unwrap_or_default(),
-            &rows,
-            &gaps,
-            circumstances,
-        )
+        let gaps: Vec<_> = audit.gaps.iter().filter(|gap| gap.namespace == name).collect();
+        Advice::new(name, &audit.state.namespaces.get(name).cloned().unwrap_or_default(), &rows, &gaps, circumstances)
     };
     by_namespace.into_iter().map(advise).collect()
 }
@@ -94,7 +88,7 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
         None => named.unwrap_or_else(Baseline::built_in),
     };
     let overrides = Overrides { enforced: None, level: args.level, version: args.psa_version };
-    let mut judge = Judge { baseline: baseline.clone(), overrides, nodes: HashMap::new() };
+    let mut auditor = Auditor { baseline: baseline.clone(), overrides, nodes: HashMap::new() };
     let namespace = args
         .namespace
         .as_deref()
@@ -102,18 +96,20 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
         .unwrap_or("default");
 
     let live = cluster.as_ref().filter(|_| is_live);
-    let mut gathered = match live {
+    let mut audit = match live {
         Some(cluster) => {
-            judge.baseline = judge.baseline.sparing(&off_limits(&cluster.home).map(str::to_owned))?;
-            judge.read_nodes(&cluster.client).await;
-            judge.cluster(cluster, (!args.all_namespaces).then(|| namespace.to_owned()), args.server_dry_run).await?
+            auditor.baseline = auditor
+                .baseline
+                .skipping_namespaces(&excluded_namespaces(&cluster.own_namespace).map(str::to_owned))?;
+            auditor.read_nodes(&cluster.client).await;
+            auditor.cluster(cluster, (!args.all_namespaces).then(|| namespace.to_owned()), args.server_dry_run).await?
         }
-        None => judge.files(&manifests, namespace, cluster.as_ref()).await?,
+        None => auditor.files(&manifests, namespace, cluster.as_ref()).await?,
     };
     let edited = live.and_then(|cluster| cluster.edited.as_ref());
-    gathered.warnings.extend(edited.map(|edited| edited.warning.clone()));
-    let users = image_users(&args, &registries, &gathered.rows).await;
-    gathered.rows.iter_mut().for_each(|row| row.conclude(&users, &judge.baseline));
+    audit.warnings.extend(edited.map(|edited| edited.warning.clone()));
+    let users = image_users(&args, &registries, &audit.rows).await;
+    audit.rows.iter_mut().for_each(|row| row.conclude(&users, &auditor.baseline));
     output::progress("");
 
     let (level, file) = (args.level.unwrap_or(baseline.level), global.config_path().map(|path| path.to_string_lossy()));
@@ -124,7 +120,7 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
     let advice = live.map(|cluster| {
         let is_in_force = cluster.installed.as_ref().is_some_and(|installed| installed.hash == baseline.hash);
         advise(
-            &gathered,
+            &audit,
             &Circumstances {
                 program: program(),
                 level,
@@ -133,21 +129,21 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
                 is_in_force,
                 file: file.as_deref(),
                 new_file: &advice::file_names().find(|name| !Path::new(name).exists()).unwrap_or_default(),
-                home: &cluster.home,
+                own_namespace: &cluster.own_namespace,
                 has_suggested: args.suggest,
                 is_reloading: edited.is_some_and(|edited| edited.is_valid),
-                over_quota: &gathered.over_quota,
+                over_quota: &audit.over_quota,
             },
         )
     });
-    let Gathered { rows, gaps, not_judged, warnings, .. } = &gathered;
+    let Audit { rows, gaps, not_judged, warnings, .. } = &audit;
     let conclusion = advice.as_ref().map_or_else(
         || advice::tally(rows, not_judged.len(), program(), args.suggest),
         |advice| advice::conclusion(advice, level),
     );
     if args.suggest {
-        output::aside(&table::report(&gathered, is_live, &conclusion));
-        let suggested = suggest::baseline(&baseline, &judge, &gathered, &users)?;
+        output::aside(&table::report(&audit, is_live, &conclusion));
+        let suggested = suggest::baseline(&baseline, &auditor, &audit, &users)?;
         crate::input::baseline::parse(suggested.as_bytes(), crate::input::baseline::Syntax::Yaml)
             .context("the suggested baseline is not valid")?;
         output::print(&suggested)?;
@@ -156,7 +152,7 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
             &json!({"workloads": rows, "namespaces": advice.unwrap_or_default(), "unreadable": gaps, "notJudged": not_judged, "warnings": warnings, "summary": conclusion}),
         )?;
     } else {
-        output::show(&table::report(&gathered, is_live, &conclusion))?;
+        output::show(&table::report(&audit, is_live, &conclusion))?;
     }
     Ok(if gaps.is_empty() {
         Status::trouble_if(rows.iter().any(|row| row.verdict >= Verdict::AtRisk))

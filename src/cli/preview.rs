@@ -65,7 +65,7 @@ fn describe(name: &str, plan: &Plan, page: &mut Page) {
 pub(super) fn run(args: &Args, global: &Global) -> Result<Status> {
     let baseline = global.baseline_or_built_in()?;
     let mut manifests = files::read_manifests(&args.paths)?;
-    let facts = survey::facts_in_files(&manifests, &baseline.sources, &args.namespace);
+    let state = survey::state_in_files(&manifests, &baseline.sources, &args.namespace);
     let overrides = Overrides { enforced: Some(!args.not_enforced), level: None, version: Some(args.psa_version) };
     let (mut page, mut blocked) = (Page::default(), false);
     for manifest in &mut manifests {
@@ -74,7 +74,7 @@ pub(super) fn run(args: &Args, global: &Global) -> Result<Status> {
         }
         for workload in &manifest.workloads {
             let namespace = workload.namespace.as_deref().unwrap_or(&args.namespace);
-            let cx = facts.context_for_workload(&baseline, namespace, workload, overrides);
+            let cx = state.context_for_workload(&baseline, namespace, workload, overrides);
             let plan = workload.preview(&baseline, cx);
             blocked |= plan.is_blocked();
 

@@ -20,10 +20,10 @@ use crate::cluster::connect::Connection;
 use crate::cluster::installation;
 use crate::input::files;
 use crate::pod::text;
-use crate::server::cache::Memory;
+use crate::server::cache::Cache;
 use crate::server::certificates::pki::Terms;
 use crate::server::certificates::registration::External;
-use crate::server::certificates::{Files, Keeper, Serving};
+use crate::server::certificates::{Files, Rotator, Serving};
 use crate::server::controller::lease::Election;
 use crate::server::controller::{self, Shared, limit_ranges, namespaces, reload, sources};
 use crate::server::events::{self, Events};
@@ -117,12 +117,12 @@ fn start_logging(format: LogFormat) {
 }
 
 /// The baseline to start with, and whether it is the file's. A bad edit must not keep podmend from starting.
-async fn first_baseline(loaded: Result<Baseline>, client: &Client, home: &str) -> Result<(Baseline, bool)> {
+async fn first_baseline(loaded: Result<Baseline>, client: &Client, own_namespace: &str) -> Result<(Baseline, bool)> {
     let error = match loaded {
         Ok(baseline) => return Ok((baseline, true)),
         Err(error) => error,
     };
-    match reload::last_good(client, home).await {
+    match reload::last_good(client, own_namespace).await {
         Ok(Some(baseline)) => Ok((baseline, false)),
         Ok(None) => Err(error),
         Err(unread) => bail!("{error:#}; and the last good baseline cannot be read: {unread:#}"),
@@ -145,10 +145,10 @@ async fn termination() -> Result<bool> {
 }
 
 impl Args {
-    fn keeper(&self, shared: &Shared, instance: &str, port: u16) -> Result<Keeper> {
+    fn rotator(&self, shared: &Shared, instance: &str, port: u16) -> Result<Rotator> {
         let host = self.url.as_ref().and_then(http::Uri::host);
         let name = host.map_or_else(
-            || format!("{}.{}.svc", self.service, shared.home),
+            || format!("{}.{}.svc", self.service, shared.own_namespace),
             |host| host.trim_matches(['[', ']']).to_owned(),
         );
         let external = self.url.as_ref().zip(host).map(|(url, host)| External {
@@ -156,20 +156,20 @@ impl Args {
                 "https://{host}:{}",
                 url.port_u16().map_or(443, |given| if given == 0 { port } else { given })
             ),
-            home: shared.home.clone(),
+            own_namespace: shared.own_namespace.clone(),
             enforced_by_default: self.enforced_by_default,
         });
         let files = self.tls_cert.clone().zip(self.tls_key.clone()).map(|(cert, key)| Files { cert, key });
         files.as_ref().map(Files::load).transpose()?;
-        Ok(Keeper {
+        Ok(Rotator {
             client: shared.client.clone(),
-            home: shared.home.clone(),
+            own_namespace: shared.own_namespace.clone(),
             instance: instance.to_owned(),
             terms: Terms { name, ca_validity: self.ca_validity, validity: self.cert_validity },
             files,
             external,
             serving: Arc::new(Serving::default()),
-            memory: shared.memory.clone(),
+            cache: shared.cache.clone(),
             metrics: shared.metrics.clone(),
         })
     }
@@ -181,16 +181,16 @@ async fn share(args: &Args, global: &Global) -> Result<Shared> {
         Ok(connection) => connection.client(),
         Err(error) => return Err(loaded.err().unwrap_or(error)),
     };
-    let home = args.namespace.clone().unwrap_or_else(|| client.default_namespace().to_owned());
-    let (baseline, is_valid) = first_baseline(loaded, &client, &home).await?;
+    let own_namespace = args.namespace.clone().unwrap_or_else(|| client.default_namespace().to_owned());
+    let (baseline, is_valid) = first_baseline(loaded, &client, &own_namespace).await?;
     baseline.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     let metrics = Arc::new(Metrics::new());
     metrics.baseline_valid.set(is_valid.into());
     Ok(Shared {
         client,
-        home,
+        own_namespace,
         enforced_by_default: args.enforced_by_default,
-        memory: Arc::new(Memory::new(baseline)),
+        cache: Arc::new(Cache::new(baseline)),
         events: Arc::new(Events::new(args.event_renewal, metrics.dropped("queue_full"))),
         metrics,
         loaded: watch::Sender::default(),
@@ -205,11 +205,11 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
     let bind = |address| TcpListener::bind(address).with_context(|| format!("cannot listen on {address}"));
     let (listener, status_listener) = (bind(args.listen)?, bind(args.metrics_listen)?);
     let (address, status_address) = (listener.local_addr()?, status_listener.local_addr()?);
-    let keeper = args.keeper(&shared, &instance, address.port())?;
+    let rotator = args.rotator(&shared, &instance, address.port())?;
 
     let stopping = Arc::new(AtomicBool::new(false));
     let obstacle = {
-        let (serving, loaded, stopping) = (keeper.serving.clone(), shared.loaded.clone(), stopping.clone());
+        let (serving, loaded, stopping) = (rotator.serving.clone(), shared.loaded.clone(), stopping.clone());
         move || match *loaded.borrow() {
             _ if stopping.load(Ordering::Relaxed) => Some("shutting down"),
             _ if !serving.is_trusted() => Some("no webhook configuration trusts this replica's certificate yet"),
@@ -219,14 +219,14 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
             _ => None,
         }
     };
-    let webhook = Arc::new(Webhook::new(shared.memory.clone(), shared.events.clone(), shared.metrics.clone()));
-    let admission = server::admission(listener, keeper.serving.clone(), webhook)?;
+    let webhook = Arc::new(Webhook::new(shared.cache.clone(), shared.events.clone(), shared.metrics.clone()));
+    let admission = server::admission(listener, rotator.serving.clone(), webhook)?;
     let (handle, status) = (admission.handle(), server::status(status_listener, shared.metrics.clone(), obstacle)?);
 
     let mut tasks = JoinSet::new();
     let mut admission = tokio::spawn(admission);
     tasks.spawn(async { drop(status.await) });
-    tasks.spawn(keeper.run());
+    tasks.spawn(rotator.run());
     tasks.spawn(namespaces::follow(shared.clone()));
     tasks.spawn(limit_ranges::follow(shared.clone()));
     tasks.spawn(sources::follow(shared.clone()));
@@ -238,10 +238,10 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
     tasks.spawn(
         async move { events::write_for_ever(&writer.events, writer.client.clone(), &name, &writer.metrics).await },
     );
-    let election = || Election::new(shared.client.clone(), &shared.home, &instance);
+    let election = || Election::new(shared.client.clone(), &shared.own_namespace, &instance);
     let leading = tasks.spawn(controller::lead_when_elected(shared.clone(), election()));
-    let hash = shared.memory.baseline().hash.clone();
-    tracing::info!(version = env!("CARGO_PKG_VERSION"), %address, metrics = %status_address, namespace = shared.home, baseline = hash, "serving");
+    let hash = shared.cache.baseline().hash.clone();
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), %address, metrics = %status_address, namespace = shared.own_namespace, baseline = hash, "serving");
 
     // A part that has stopped would be a silent failure, so the process ends and is restarted.
     let is_graceful = tokio::select! {

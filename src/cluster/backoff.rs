@@ -8,12 +8,12 @@ const LONGEST_DELAY: Duration = Duration::from_secs(15);
 
 /// The failures in a row of one activity.
 #[derive(Debug)]
-pub struct Outage {
+pub struct Backoff {
     activity: String,
     failures: u32,
 }
 
-impl Outage {
+impl Backoff {
     /// `activity` completes "failed ...", as in "writing an Event".
     pub fn new(activity: impl Into<String>) -> Self {
         Self { activity: activity.into(), failures: 0 }
@@ -57,10 +57,10 @@ mod tests {
 
     #[test]
     fn the_delay_doubles_to_a_limit_and_starts_afresh_after_a_success() {
-        let mut outage = Outage::new("testing");
-        let delays: Vec<_> = (0..40).map(|_| outage.fail(&"down").as_millis()).collect();
+        let mut backoff = Backoff::new("testing");
+        let delays: Vec<_> = (0..40).map(|_| backoff.fail(&"down").as_millis()).collect();
         assert_eq!((&delays[..3], delays[39]), (&[500, 1000, 2000][..], 15_000));
-        outage.end();
-        assert_eq!(outage.fail(&"down"), FIRST_DELAY);
+        backoff.end();
+        assert_eq!(backoff.fail(&"down"), FIRST_DELAY);
     }
 }

@@ -18,7 +18,7 @@ use crate::server::controller::{lease, reload};
 use crate::standards::Version;
 
 /// Where the chart installs podmend unless told otherwise.
-pub const DEFAULT_HOME: &str = "podmend-system";
+pub const DEFAULT_NAMESPACE: &str = "podmend-system";
 
 /// Whether podmend's webhooks are there.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -35,7 +35,7 @@ pub struct Cluster {
     pub client: Client,
     pub version: Version,
     pub presence: Presence,
-    pub home: String,
+    pub own_namespace: String,
     pub enforced_by_default: bool,
     /// The baseline in force there, if it could be read.
     pub installed: Option<Baseline>,
@@ -52,15 +52,18 @@ pub struct Edited {
 
 impl Edited {
     /// Nothing is known of it if the ConfigMap is absent or may not be read.
-    async fn read(client: &Client, home: &str, installed: &Baseline) -> Option<Self> {
-        let api: Api<ConfigMap> = Api::namespaced(client.clone(), home);
+    async fn read(client: &Client, own_namespace: &str, installed: &Baseline) -> Option<Self> {
+        let api: Api<ConfigMap> = Api::namespaced(client.clone(), own_namespace);
         let text = call(api.get_opt(cluster::EDITED)).await.ok()??.data?.remove("baseline.yaml")?;
         let (is_valid, state) = match parse(text.as_bytes(), Syntax::Yaml) {
             Ok(edited) if edited.hash == installed.hash => return None,
             Ok(_) => (true, "is not yet the one in force, which can take two minutes".to_owned()),
             Err(error) => (false, format!("is not the one in force, since it is invalid: {error}")),
         };
-        Some(Self { is_valid, warning: format!("the baseline in the ConfigMap {home}/{} {state}", cluster::EDITED) })
+        Some(Self {
+            is_valid,
+            warning: format!("the baseline in the ConfigMap {own_namespace}/{} {state}", cluster::EDITED),
+        })
     }
 }
 
@@ -76,10 +79,11 @@ impl Cluster {
             Err(error) if error.code() == Some(403) => (Presence::Unknown, MutatingWebhookConfiguration::default()),
             Err(error) => return Err(error).context("cannot read podmend's webhooks"),
         };
-        let home = webhooks.annotations().get(names::HOME).map_or(DEFAULT_HOME, String::as_str).to_owned();
+        let own_namespace =
+            webhooks.annotations().get(names::OWN_NAMESPACE).map_or(DEFAULT_NAMESPACE, String::as_str).to_owned();
         let mut installed = None;
         if presence != Presence::Absent {
-            match reload::last_good(&client, &home).await {
+            match reload::last_good(&client, &own_namespace).await {
                 Ok(baseline) => installed = baseline,
                 Err(error) if error.downcast_ref().and_then(cluster::Error::code) == Some(403) => {}
                 Err(error) if global.config_path().is_some() => output::warn(&format!("{error:#}")),
@@ -87,7 +91,7 @@ impl Cluster {
             }
         }
         let edited = match &installed {
-            Some(installed) => Edited::read(&client, &home, installed).await,
+            Some(installed) => Edited::read(&client, &own_namespace, installed).await,
             None => None,
         };
         Ok(Self {
@@ -97,7 +101,7 @@ impl Cluster {
             version: Version::of_server(&version.git_version),
             presence,
             enforced_by_default: webhooks.webhooks.iter().flatten().any(|entry| entry.name.starts_with("by-default.")),
-            home,
+            own_namespace,
             installed,
         })
     }
@@ -109,7 +113,7 @@ impl Cluster {
             Presence::Absent => return Some(false),
             Presence::Unknown => return None,
         }
-        let api: Api<Lease> = Api::namespaced(self.client.clone(), &self.home);
+        let api: Api<Lease> = Api::namespaced(self.client.clone(), &self.own_namespace);
         let read = async || Some(call(api.get_opt(NAME)).await.ok()?.and_then(|lease| lease.spec).unwrap_or_default());
         let first = read().await?;
         let age = first.renew_time.as_ref().map(|at| jiff::Timestamp::now().duration_since(at.0).as_secs());
@@ -126,7 +130,7 @@ impl Cluster {
     pub fn baseline(&self, named: Option<Baseline>) -> Baseline {
         named.or_else(|| self.installed.clone()).unwrap_or_else(|| {
             if self.presence != Presence::Absent {
-                let copy = format!("{}/{}", self.home, cluster::LAST_GOOD.0);
+                let copy = format!("{}/{}", self.own_namespace, cluster::LAST_GOOD.0);
                 output::warn(&format!("cannot read the installed baseline in the ConfigMap {copy}, so the built-in one is used; give --config"));
             }
             Baseline::built_in()

@@ -20,7 +20,7 @@ use kube::{Client, Resource};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use backoff::Outage;
+pub use backoff::Backoff;
 pub use list::{list, pages, pages_at};
 
 use crate::workload::{WorkloadKind, group};
@@ -136,13 +136,13 @@ pub fn watch_with_errors<K>(
 where
     K: Resource + Clone + Debug + DeserializeOwned + Send + 'static,
 {
-    let mut outage = Outage::new(format!("watching {what}"));
+    let mut backoff = Backoff::new(format!("watching {what}"));
     watcher(api, config).default_backoff().inspect(move |event| match event {
         // A list begins before anything has been heard, and an expired watch only calls for one.
         Ok(watcher::Event::Init) => {}
         Err(watcher::Error::WatchError(status)) if status.code == 410 => {}
-        Ok(_) => outage.end(),
-        Err(error) => drop(outage.fail(&causes(error))),
+        Ok(_) => backoff.end(),
+        Err(error) => drop(backoff.fail(&causes(error))),
     })
 }
 

@@ -12,7 +12,7 @@ use crate::server::cache::MAX_OWNERS;
 use crate::workload::{WorkloadKind, group};
 
 /// Remembered owners are forgotten all at once at this many, which costs only a few look-ups.
-const MOST_REMEMBERED: usize = 4096;
+const MAX_CACHED: usize = 4096;
 
 /// Reads owners on demand.
 pub struct Owners {
@@ -88,7 +88,7 @@ impl Owners {
         while let Some(last) = chain.last().filter(|last| chain.len() < MAX_OWNERS && WorkloadKind::of(last).is_some())
         {
             if !self.above.contains_key(&last.uid) {
-                if self.above.len() >= MOST_REMEMBERED {
+                if self.above.len() >= MAX_CACHED {
                     self.above.clear();
                 }
                 let object = self.get(namespace, last).await?;

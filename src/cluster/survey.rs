@@ -19,7 +19,7 @@ use crate::baseline::{Baseline, Fragment, Source};
 use crate::cli::output;
 use crate::cluster::{self, call};
 use crate::pod::{Owner, json};
-use crate::server::cache::{Facts, MAX_OWNERS};
+use crate::server::cache::{ClusterState, MAX_OWNERS};
 use crate::workload::manifest::Manifest;
 use crate::workload::{CONTROLLERS, Workload, WorkloadKind, custom};
 
@@ -35,25 +35,25 @@ pub struct Survey<'a> {
     cluster: &'a Cluster,
     /// `None` for all.
     only: Option<String>,
-    pub facts: Facts,
+    pub state: ClusterState,
     /// The workloads that no other built-in one made, and that may yet make pods.
     pub workloads: Vec<(Workload, Value)>,
     pub gaps: BTreeSet<Gap>,
 }
 
 /// The LimitRanges and the sources' resources that stand in the same files as the pods.
-pub fn facts_in_files(manifests: &[Manifest], sources: &[Source], default_namespace: &str) -> Facts {
-    let mut facts = Facts::default();
+pub fn state_in_files(manifests: &[Manifest], sources: &[Source], default_namespace: &str) -> ClusterState {
+    let mut state = ClusterState::default();
     for Manifest { object, .. } in manifests {
         let namespace = object["metadata"]["namespace"].as_str().unwrap_or(default_namespace);
         if object["apiVersion"] == "v1" && object["kind"] == "LimitRange" {
-            facts.add_limit_range(namespace, object);
+            state.add_limit_range(namespace, object);
         }
         for source in sources.iter().filter(|source| source.is_kind_of(object)) {
-            facts.catalog.insert(namespace, Fragment::read(source, object));
+            state.catalog.insert(namespace, Fragment::read(source, object));
         }
     }
-    facts
+    state
 }
 
 /// Orders the ReplicaSets of one owner. Argo, OpenShift and others each keep the revision in an annotation of their own.
@@ -97,8 +97,8 @@ fn is_finished_job(object: &Value) -> bool {
 impl<'a> Survey<'a> {
     /// Reads the namespaces, the workloads and the baseline's sources.
     pub async fn take(cluster: &'a Cluster, only: Option<String>, baseline: &Baseline) -> Result<Self> {
-        let facts = Facts { server: cluster.version, ..Facts::default() };
-        let mut survey = Self { cluster, only, facts, workloads: Vec::new(), gaps: BTreeSet::new() };
+        let state = ClusterState { server: cluster.version, ..ClusterState::default() };
+        let mut survey = Self { cluster, only, state, workloads: Vec::new(), gaps: BTreeSet::new() };
         survey.read_namespaces().await?;
         for kind in &CONTROLLERS {
             survey.read_workloads(kind).await?;
@@ -106,7 +106,7 @@ impl<'a> Survey<'a> {
         let retired = retired(&survey.workloads);
         survey.workloads.retain(|(workload, _)| !retired.contains(&workload.this.uid));
         for range in survey.optional_objects::<LimitRange>("requests are planned as if there were none").await? {
-            survey.facts.add_limit_range(json::string(&range, &["metadata", "namespace"]), &range);
+            survey.state.add_limit_range(json::string(&range, &["metadata", "namespace"]), &range);
         }
         survey.read_sources(&baseline.sources, true).await?;
         Ok(survey)
@@ -123,7 +123,7 @@ impl<'a> Survey<'a> {
                 Ok(None) => bail!("there is no namespace {name}"),
                 Err(error) if error.code() == Some(403) => {
                     self.gaps.insert(Gap { namespace: name.clone(), resource: "namespaces".to_owned() });
-                    self.facts.namespaces.insert(name.clone(), Policy::default());
+                    self.state.namespaces.insert(name.clone(), Policy::default());
                     Vec::new()
                 }
                 Err(error) => return Err(error).context("cannot read the namespace"),
@@ -132,7 +132,7 @@ impl<'a> Survey<'a> {
         let policy = |namespace: &Namespace| {
             (namespace.name_any(), Policy::new(namespace.labels(), self.cluster.enforced_by_default))
         };
-        self.facts.namespaces.extend(namespaces.iter().map(policy));
+        self.state.namespaces.extend(namespaces.iter().map(policy));
         Ok(())
     }
 
@@ -158,7 +158,7 @@ impl<'a> Survey<'a> {
                     (Ok(None), _) => {}
                     // A user who may not list across the cluster may still list in some namespaces.
                     (Err(error), None) if error.code() == Some(403) => {
-                        scopes.extend(self.facts.namespaces.keys().cloned().map(Some))
+                        scopes.extend(self.state.namespaces.keys().cloned().map(Some))
                     }
                     (Err(error), Some(namespace)) if error.code() == Some(403) => {
                         gaps.push(Gap { namespace: namespace.clone(), resource: resource.plural.clone() });
@@ -210,7 +210,7 @@ impl<'a> Survey<'a> {
         };
         let gaps = self.each(&resource, take).await?;
         self.gaps.extend(gaps);
-        self.facts.owners.extend(owners);
+        self.state.owners.extend(owners);
         for object in workloads.into_iter().filter(|object| !is_finished_job(object)) {
             match Workload::read(&object) {
                 Ok(workload) => self.workloads.extend(workload.map(|workload| (workload, object))),
@@ -242,7 +242,7 @@ impl<'a> Survey<'a> {
             let gaps = self.each(&resource, take).await?;
             self.gaps.extend(gaps.into_iter().filter(|_| required));
             for (namespace, fragment) in fragments {
-                self.facts.catalog.insert(&namespace, fragment);
+                self.state.catalog.insert(&namespace, fragment);
             }
         }
         Ok(())
@@ -250,7 +250,7 @@ impl<'a> Survey<'a> {
 
     /// A pod's owner, then its owner, and so on.
     pub fn chain<'s>(&'s self, first: Option<&'s Owner>) -> impl Iterator<Item = &'s Owner> {
-        std::iter::successors(first, |owner| self.facts.owners.get(&owner.uid)).take(MAX_OWNERS)
+        std::iter::successors(first, |owner| self.state.owners.get(&owner.uid)).take(MAX_OWNERS)
     }
 
     /// The highest built-in workload above a pod, or else its direct owner.
@@ -259,7 +259,7 @@ impl<'a> Survey<'a> {
     }
 
     pub fn policy(&self, namespace: &str) -> Policy {
-        self.facts.namespaces.get(namespace).cloned().unwrap_or_default()
+        self.state.namespaces.get(namespace).cloned().unwrap_or_default()
     }
 }
 

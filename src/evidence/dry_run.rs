@@ -4,7 +4,7 @@ use anyhow::{Context as _, Result};
 use kube::Client;
 use serde_json::Value;
 
-use super::gather::Judge;
+use super::gather::Auditor;
 use crate::assess::namespace::Policy;
 use crate::audit::row::Row;
 use crate::baseline::Origin;
@@ -14,7 +14,7 @@ use crate::mend::patch::patch;
 use crate::mend::{self, Change, Context, Record, Stage, annotate};
 use crate::pod::resources::{limit, request};
 use crate::pod::{Pod, json, names, text};
-use crate::server::cache::Facts;
+use crate::server::cache::ClusterState;
 use crate::standards::{Finding, Kind};
 
 /// What the API server makes of a pod.
@@ -39,8 +39,8 @@ pub struct Submission {
 
 pub struct DryRun<'a> {
     pub client: &'a Client,
-    pub judge: &'a Judge,
-    pub facts: &'a Facts,
+    pub auditor: &'a Auditor,
+    pub state: &'a ClusterState,
 }
 
 /// A pod without what an installed podmend has done to it, since it is another baseline that may be judged.
@@ -140,7 +140,7 @@ impl DryRun<'_> {
         // With this annotation an installed podmend adds nothing of its own.
         let mut object = pod.object.clone();
         json::set(&mut object, &["metadata", "annotations", names::SKIP], "true".into());
-        let (written, hash) = (Pod::from_manifest(&object)?, &self.judge.baseline.hash);
+        let (written, hash) = (Pod::from_manifest(&object)?, &self.auditor.baseline.hash);
         let (mut accepted, mut findings) = (Vec::new(), Vec::new());
         let unmended = self.submit(row, &object).await?;
         for group in by_field(changes).into_iter().filter(|_| matches!(unmended, Answer::Admitted(_))) {
@@ -181,19 +181,20 @@ impl DryRun<'_> {
     fn take_in(&self, row: &mut Row, written: &Pod, admitted: &Pod) -> Vec<Change> {
         report_new_limits(row, written, admitted);
         let (pod, namespace) = (authored(admitted), row.namespace.clone());
-        let cx = self.facts.context(&self.judge.baseline, &namespace, &pod, row.owner.as_ref(), self.judge.overrides);
-        row.add_next(&pod, &self.judge.setting(self.facts, cx)).changes
+        let cx =
+            self.state.context(&self.auditor.baseline, &namespace, &pod, row.owner.as_ref(), self.auditor.overrides);
+        row.add_next(&pod, &self.auditor.environment(self.state, cx)).changes
     }
 
     /// Adds to a row what the API server makes of its next pod. Returns what could not be looked at.
     pub async fn judge(&self, row: &mut Row, pod: &Submission) -> Result<Option<Gap>> {
         output::progress(&format!("dry run of {} {}", row.kind, row.name));
-        let (baseline, written) = (&self.judge.baseline, Pod::from_manifest(&pod.object)?);
+        let (baseline, written) = (&self.auditor.baseline, Pod::from_manifest(&pod.object)?);
         let first = self.submit(row, &pod.object).await?;
         let changes = if let Answer::Admitted(admitted) = &first {
             self.take_in(row, &written, admitted)
         } else {
-            let cx = self.facts.context(baseline, &row.namespace, &written, row.owner.as_ref(), self.judge.overrides);
+            let cx = self.state.context(baseline, &row.namespace, &written, row.owner.as_ref(), self.auditor.overrides);
             mend::plan(&written, baseline, &Context { stage: Stage::Authored, ..cx.as_enforced() }).changes
         };
         let last = match first {
@@ -201,7 +202,7 @@ impl DryRun<'_> {
             _ if changes.is_empty() => first,
             _ => self.submit(row, &with_changes(&pod.object, &written, &changes, &baseline.hash)?).await?,
         };
-        let is_mended_there = self.facts.namespaces.get(&row.namespace).is_some_and(Policy::mends);
+        let is_mended_there = self.state.namespaces.get(&row.namespace).is_some_and(Policy::mends);
         match last {
             Answer::Admitted(admitted) => {
                 self.take_in(row, &written, &admitted);

@@ -15,7 +15,7 @@ use crate::assess::namespace::Policy;
 use crate::assess::{Assessment, LivePod, ignored};
 use crate::audit::autoscalers::{self, Autoscaler};
 use crate::audit::quota;
-use crate::audit::row::{Row, Setting};
+use crate::audit::row::{Environment, Row};
 use crate::audit::sources::{Sources, Specs};
 use crate::baseline::Baseline;
 use crate::cluster::installation::Cluster;
@@ -25,13 +25,13 @@ use crate::cluster::survey::{self, Gap, Survey};
 use crate::cluster::{self, call};
 use crate::mend::Context;
 use crate::pod::{Owner, Pod, json, names};
-use crate::server::cache::{Facts, Overrides};
+use crate::server::cache::{ClusterState, Overrides};
 use crate::standards::Version;
 use crate::workload::manifest::{Manifest, NotJudged};
 use crate::workload::{Workload, custom, submit, template};
 
 /// What every pod is judged by.
-pub struct Judge {
+pub struct Auditor {
     pub baseline: Baseline,
     /// The level and the version from the command line.
     pub overrides: Overrides,
@@ -41,7 +41,7 @@ pub struct Judge {
 
 /// The rows, and what they were made from.
 #[derive(Default)]
-pub struct Gathered {
+pub struct Audit {
     pub rows: Vec<Row>,
     pub gaps: BTreeSet<Gap>,
     pub not_judged: Vec<NotJudged>,
@@ -49,10 +49,10 @@ pub struct Gathered {
     pub warnings: Vec<String>,
     /// The namespaces where a ResourceQuota would refuse mended pods.
     pub over_quota: BTreeSet<String>,
-    pub facts: Facts,
+    pub state: ClusterState,
 }
 
-impl Gathered {
+impl Audit {
     fn warn_of_quotas(&mut self, quotas: &[&Value], default_namespace: &str) {
         let mut by_namespace: HashMap<&str, Vec<&Row>> = HashMap::new();
         self.rows.iter().for_each(|row| by_namespace.entry(&row.namespace).or_default().push(row));
@@ -102,41 +102,41 @@ impl Latest {
     }
 }
 
-impl Judge {
-    /// What a pod is judged in. A namespace that `facts` does not know, as for a file, is taken to enforce.
-    pub fn setting<'a>(&'a self, facts: &Facts, cx: Context<'a>) -> Setting<'a> {
-        let policy = facts.namespaces.get(cx.namespace);
+impl Auditor {
+    /// What a pod is judged in. A namespace that `state` does not know, as for a file, is taken to enforce.
+    pub fn environment<'a>(&'a self, state: &ClusterState, cx: Context<'a>) -> Environment<'a> {
+        let policy = state.namespaces.get(cx.namespace);
         let cx = if policy.is_some() { cx } else { cx.as_enforced() };
-        Setting { baseline: &self.baseline, cx, mends: policy.is_some_and(Policy::mends), nodes: &self.nodes }
+        Environment { baseline: &self.baseline, cx, mends: policy.is_some_and(Policy::mends), nodes: &self.nodes }
     }
 
-    fn setting_for_live<'a>(&'a self, facts: &Facts, live: &'a LivePod) -> Setting<'a> {
-        self.setting(facts, facts.context_for_live(&self.baseline, live, self.overrides))
+    fn environment_for_live<'a>(&'a self, state: &ClusterState, live: &'a LivePod) -> Environment<'a> {
+        self.environment(state, state.context_for_live(&self.baseline, live, self.overrides))
     }
 
-    fn add_workload(&self, row: &mut Row, (workload, object): (&Workload, &Value), facts: &Facts) {
+    fn add_workload(&self, row: &mut Row, (workload, object): (&Workload, &Value), state: &ClusterState) {
         let namespace = row.namespace.clone();
-        let setting =
-            self.setting(facts, facts.context_for_workload(&self.baseline, &namespace, workload, self.overrides));
-        row.add_workload(workload, &setting);
-        if setting.mends && template::is_pending(workload, object, &self.baseline, &setting.cx) {
+        let environment =
+            self.environment(state, state.context_for_workload(&self.baseline, &namespace, workload, self.overrides));
+        row.add_workload(workload, &environment);
+        if environment.mends && template::is_pending(workload, object, &self.baseline, &environment.cx) {
             row.note_pending_template();
         }
     }
 
     /// One row for each pod and each pod template in the files, in their order.
-    pub async fn files(&self, manifests: &[Manifest], namespace: &str, dry_run: Option<&Cluster>) -> Result<Gathered> {
+    pub async fn files(&self, manifests: &[Manifest], namespace: &str, dry_run: Option<&Cluster>) -> Result<Audit> {
         let sources = Sources::new(&self.baseline);
-        let mut facts = survey::facts_in_files(manifests, &sources.all, namespace);
-        facts.server = dry_run.map_or(Version::LATEST, |cluster| cluster.version);
-        let (mut gathered, mut specs) = (Gathered::default(), Specs::new());
+        let mut state = survey::state_in_files(manifests, &sources.all, namespace);
+        state.server = dry_run.map_or(Version::LATEST, |cluster| cluster.version);
+        let (mut audit, mut specs) = (Audit::default(), Specs::new());
         for Manifest { file, line, object, workloads, .. } in manifests {
             for workload in workloads {
                 let mut row = Row::new(workload.namespace.as_deref().unwrap_or(namespace), &workload.this);
                 (row.file, row.line) = (Some(file.clone()), Some(*line));
                 row.template = (workloads.len() > 1).then(|| workload.root.join("."));
-                self.add_workload(&mut row, (workload, object), &facts);
-                for fragment in facts.fragments(&sources.all, &workload.pod, &row.namespace, workload.owner.as_ref()) {
+                self.add_workload(&mut row, (workload, object), &state);
+                for fragment in state.fragments(&sources.all, &workload.pod, &row.namespace, workload.owner.as_ref()) {
                     specs
                         .entry((row.namespace.clone(), fragment.id()))
                         .or_default()
@@ -146,23 +146,23 @@ impl Judge {
                     crate::cluster::installation::namespace_name(&row.namespace)
                         .map_err(|problem| anyhow::anyhow!("{file}: metadata.namespace: {problem}"))?;
                     let pod = Submission { object: submit::from_template(workload, object), is_from_template: true };
-                    gathered.gaps.extend(
-                        DryRun { client: &cluster.client, judge: self, facts: &facts }.judge(&mut row, &pod).await?,
+                    audit.gaps.extend(
+                        DryRun { client: &cluster.client, auditor: self, state: &state }.judge(&mut row, &pod).await?,
                     );
                 }
-                gathered.rows.push(row);
+                audit.rows.push(row);
             }
         }
-        gathered.rows.iter_mut().for_each(|row| sources.note_on(row, &specs, self, &facts));
+        audit.rows.iter_mut().for_each(|row| sources.note_on(row, &specs, self, &state));
         let objects = || manifests.iter().map(|manifest| &manifest.object);
         let autoscalers: Vec<_> = objects().filter_map(|object| Autoscaler::read(object, namespace)).collect();
-        autoscalers::note(&autoscalers, &mut gathered.rows);
+        autoscalers::note(&autoscalers, &mut audit.rows);
         let quotas: Vec<_> =
             objects().filter(|object| object["apiVersion"] == "v1" && object["kind"] == "ResourceQuota").collect();
-        gathered.warn_of_quotas(&quotas, namespace);
-        gathered.not_judged =
+        audit.warn_of_quotas(&quotas, namespace);
+        audit.not_judged =
             manifests.iter().filter_map(|manifest| manifest.not_judged(&self.baseline, namespace)).collect();
-        Ok(Gathered { facts, ..gathered })
+        Ok(Audit { state, ..audit })
     }
 
     /// Learns the nodes' architectures. Without the right to, the pods' selectors must do.
@@ -192,7 +192,7 @@ impl Judge {
                 latest.live.get_or_insert_with(|| live.name().to_owned());
                 row_for(rows, live.namespace(), subject).add_live(
                     &live,
-                    &self.setting_for_live(&survey.facts, &live),
+                    &self.environment_for_live(&survey.state, &live),
                     now,
                 );
             }
@@ -204,9 +204,9 @@ impl Judge {
     }
 
     /// The specs that operators have made from the fragments that leave something to them.
-    async fn read_source_specs(&self, client: &Client, sources: &Sources, facts: &Facts) -> Result<Specs> {
+    async fn read_source_specs(&self, client: &Client, sources: &Sources, state: &ClusterState) -> Result<Specs> {
         let has_fields = |spec| !json::is_empty(&ignored::left_to_operator(spec));
-        let namespaces: BTreeSet<&str> = facts
+        let namespaces: BTreeSet<&str> = state
             .catalog
             .all()
             .filter(|(_, fragment)| has_fields(&fragment.spec))
@@ -214,7 +214,7 @@ impl Judge {
             .collect();
         let (mut specs, mut owners) = (Specs::new(), Owners::new(client.clone()));
         for namespace in namespaces {
-            let fragments_of = |pod: &Pod| facts.fragments(&sources.all, pod, namespace, None);
+            let fragments_of = |pod: &Pod| state.fragments(&sources.all, pod, namespace, None);
             let pods = match SourcePods::list(client, namespace, fragments_of).await {
                 // The pods are among the gaps already.
                 Err(error) if error.code() == Some(403) => continue,
@@ -231,7 +231,7 @@ impl Judge {
     async fn resubmission(
         &self,
         client: &Client,
-        facts: &Facts,
+        state: &ClusterState,
         namespace: &str,
         name: &str,
     ) -> Result<Option<Submission>> {
@@ -242,7 +242,7 @@ impl Judge {
         let Some(stored) = found.map(|pod| cluster::to_json(pod, &resource)) else { return Ok(None) };
         let live: LivePod = serde_json::from_value(stored.clone())?;
         let Assessment { pod, authored, .. } =
-            Assessment::new(&live, &self.baseline, &self.setting_for_live(facts, &live).cx);
+            Assessment::new(&live, &self.baseline, &self.environment_for_live(state, &live).cx);
         let object = submit::from_live(stored, &pod, &authored)?;
         Ok((!pod.is_exempt()).then_some(Submission { object, is_from_template: false }))
     }
@@ -254,7 +254,7 @@ impl Judge {
             let namespace = json::string(&object, &["metadata", "namespace"]);
             let contents = custom::read(&object);
             for workload in &contents.workloads {
-                self.add_workload(row_for(rows, namespace, &workload.this), (workload, &object), &survey.facts);
+                self.add_workload(row_for(rows, namespace, &workload.this), (workload, &object), &survey.state);
             }
             let reason =
                 contents.not_judged.or_else(|| contents.workloads.is_empty().then(|| custom::NOT_SHOWN.to_owned()));
@@ -264,7 +264,7 @@ impl Judge {
     }
 
     /// One row for each workload and each bare pod, in the order of their names.
-    pub async fn cluster(&self, cluster: &Cluster, only: Option<String>, dry_run: bool) -> Result<Gathered> {
+    pub async fn cluster(&self, cluster: &Cluster, only: Option<String>, dry_run: bool) -> Result<Audit> {
         let (client, sources) = (&cluster.client, Sources::new(&self.baseline));
         let mut survey = Survey::take(cluster, only, &self.baseline).await?;
         survey.read_sources(&sources.all[self.baseline.sources.len()..], false).await?;
@@ -273,7 +273,7 @@ impl Judge {
         let mut submissions = BTreeMap::new();
         for (workload, object) in &survey.workloads {
             let namespace = workload.namespace.as_deref().unwrap_or_default();
-            self.add_workload(row_for(&mut rows, namespace, &workload.this), (workload, object), &survey.facts);
+            self.add_workload(row_for(&mut rows, namespace, &workload.this), (workload, object), &survey.state);
             if dry_run {
                 let pod = Submission { object: submit::from_template(workload, object), is_from_template: true };
                 submissions.insert(key(namespace, &workload.this), pod);
@@ -292,7 +292,7 @@ impl Judge {
                 // A workload that will make no further pod has a row only if podmend is clearly why it failed.
                 if !row.add_failed(
                     &failed,
-                    &self.setting_for_live(&survey.facts, &failed),
+                    &self.environment_for_live(&survey.state, &failed),
                     is_new,
                     jiff::Timestamp::now(),
                 ) && is_new
@@ -304,26 +304,25 @@ impl Judge {
                 rows.entry(key.clone()).and_modify(|row| row.add_start_failed_event(note));
             }
             if let Some(name) = live.filter(|_| dry_run && !submissions.contains_key(&key)) {
-                let pod = self.resubmission(client, &survey.facts, &key[0], &name).await?;
+                let pod = self.resubmission(client, &survey.state, &key[0], &name).await?;
                 submissions.extend(pod.map(|pod| (key, pod)));
             }
         }
 
         let autoscalers = survey.optional_objects::<HorizontalPodAutoscaler>("no autoscaler is listed").await?;
         let quotas = survey.optional_objects::<ResourceQuota>("no quota is checked").await?;
-        let Survey { facts, mut gaps, .. } = survey;
-        let specs = self.read_source_specs(client, &sources, &facts).await?;
+        let Survey { state, mut gaps, .. } = survey;
+        let specs = self.read_source_specs(client, &sources, &state).await?;
         for (key, row) in &mut rows {
-            sources.note_on(row, &specs, self, &facts);
+            sources.note_on(row, &specs, self, &state);
             if let Some(pod) = submissions.get(key) {
-                gaps.extend(DryRun { client, judge: self, facts: &facts }.judge(row, pod).await?);
+                gaps.extend(DryRun { client, auditor: self, state: &state }.judge(row, pod).await?);
             }
         }
-        let mut gathered =
-            Gathered { rows: rows.into_values().collect(), gaps, facts, not_judged, ..Gathered::default() };
+        let mut audit = Audit { rows: rows.into_values().collect(), gaps, state, not_judged, ..Audit::default() };
         let autoscalers: Vec<_> = autoscalers.iter().filter_map(|object| Autoscaler::read(object, "")).collect();
-        autoscalers::note(&autoscalers, &mut gathered.rows);
-        gathered.warn_of_quotas(&quotas.iter().collect::<Vec<_>>(), "");
-        Ok(gathered)
+        autoscalers::note(&autoscalers, &mut audit.rows);
+        audit.warn_of_quotas(&quotas.iter().collect::<Vec<_>>(), "");
+        Ok(audit)
     }
 }

@@ -54,6 +54,12 @@ impl<'a> Context<'a> {
     #[cfg(test)]
     pub fn for_test(enforced: bool, baseline: &crate::baseline::Baseline) -> Self {
         let overrides = crate::server::cache::Overrides { enforced: Some(enforced), ..Default::default() };
-        crate::server::cache::Facts::default().context(baseline, "db", &crate::pod::Pod::default(), None, overrides)
+        crate::server::cache::ClusterState::default().context(
+            baseline,
+            "db",
+            &crate::pod::Pod::default(),
+            None,
+            overrides,
+        )
     }
 }

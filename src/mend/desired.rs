@@ -7,7 +7,7 @@ use crate::pod::{Container, List, Path, Place, Pod};
 
 /// A setting, with the position of what gave it. A later position wins.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Wish<'a> {
+pub(super) struct DesiredValue<'a> {
     pub setting: &'a Setting,
     pub rank: usize,
     /// Whether it comes from a rule with `templates: true`.
@@ -16,21 +16,21 @@ pub(super) struct Wish<'a> {
 
 /// What is wanted at one place.
 #[derive(Debug)]
-pub(super) struct Wanted<'a> {
+pub(super) struct Desired<'a> {
     pub place: Place,
-    pub defaults: Vec<Wish<'a>>,
+    pub defaults: Vec<DesiredValue<'a>>,
     /// From sources and overrides, which replace set values.
-    pub forced: Vec<Wish<'a>>,
+    pub forced: Vec<DesiredValue<'a>>,
     skipped: Vec<&'a Path>,
     pub assume_non_root: bool,
 }
 
-fn lay<'a>(wishes: &mut Vec<Wish<'a>>, settings: &'a [Setting], rank: usize, for_templates: bool) {
+fn lay<'a>(desired: &mut Vec<DesiredValue<'a>>, settings: &'a [Setting], rank: usize, for_templates: bool) {
     for setting in settings {
-        let wish = Wish { setting, rank, for_templates };
-        match wishes.iter_mut().find(|earlier| earlier.setting.key == setting.key) {
-            Some(earlier) => *earlier = wish,
-            None => wishes.push(wish),
+        let entry = DesiredValue { setting, rank, for_templates };
+        match desired.iter_mut().find(|earlier| earlier.setting.key == setting.key) {
+            Some(earlier) => *earlier = entry,
+            None => desired.push(entry),
         }
     }
 }
@@ -42,7 +42,7 @@ fn is_pod_only(path: &Path) -> bool {
     fields.all(|field| field.scope == Scope::Pod)
 }
 
-impl<'a> Wanted<'a> {
+impl<'a> Desired<'a> {
     fn gather(pod: &Pod, place: Place, baseline: &'a Baseline, rules: &[&'a Rule], cx: &'a Context<'a>) -> Self {
         let container = pod.container(place);
         let side = |settings: &'a crate::baseline::Settings| {
@@ -79,10 +79,10 @@ impl<'a> Wanted<'a> {
         }
 
         let skipped = &wanted.skipped;
-        let stands = |wish: &Wish<'_>| {
-            let key = &wish.setting.key;
+        let stands = |entry: &DesiredValue<'_>| {
+            let key = &entry.setting.key;
             // A request in a template would come before a LimitRange's default, and could fall below its minimum.
-            let unasked_size = cx.stage == Stage::StoredTemplate && key.resource().is_some() && !wish.for_templates;
+            let unasked_size = cx.stage == Stage::StoredTemplate && key.resource().is_some() && !entry.for_templates;
             let selected_on = key.metadata().is_some_and(|(map, name)| {
                 map == "labels" && cx.selector.iter().any(|s| s == name) && !pod.metadata.labels.contains_key(name)
             });
@@ -101,12 +101,12 @@ impl<'a> Wanted<'a> {
 
 /// What is wanted for a pod and for each container that podmend mends.
 #[derive(Debug)]
-pub(super) struct Wishes<'a> {
-    pub pod: Wanted<'a>,
-    pub containers: Vec<Wanted<'a>>,
+pub(super) struct DesiredPod<'a> {
+    pub pod: Desired<'a>,
+    pub containers: Vec<Desired<'a>>,
 }
 
-impl<'a> Wishes<'a> {
+impl<'a> DesiredPod<'a> {
     /// For the containers that `covers` picks.
     pub fn gather(
         pod: &Pod,
@@ -118,13 +118,13 @@ impl<'a> Wishes<'a> {
         let covered =
             pod.containers().filter(|(place, c)| matches!(place, Place::Container(list, _) if covers(*list, c)));
         Self {
-            pod: Wanted::gather(pod, Place::Pod, baseline, rules, cx),
-            containers: covered.map(|(place, _)| Wanted::gather(pod, place, baseline, rules, cx)).collect(),
+            pod: Desired::gather(pod, Place::Pod, baseline, rules, cx),
+            containers: covered.map(|(place, _)| Desired::gather(pod, place, baseline, rules, cx)).collect(),
         }
     }
 
     /// The pod, then each container.
-    pub fn all(&self) -> impl Iterator<Item = &Wanted<'a>> {
+    pub fn all(&self) -> impl Iterator<Item = &Desired<'a>> {
         std::iter::once(&self.pod).chain(&self.containers)
     }
 }

@@ -24,7 +24,7 @@ pub(super) struct Draft<'a> {
 }
 
 /// Tries each item until none is left or none succeeds, since one change can make way for another.
-pub(super) fn until_stuck<T>(items: &mut Vec<T>, mut succeeds: impl FnMut(&T) -> bool) {
+pub(super) fn retry_until_no_progress<T>(items: &mut Vec<T>, mut succeeds: impl FnMut(&T) -> bool) {
     loop {
         let before = items.len();
         items.retain(|item| !succeeds(item));
@@ -93,7 +93,7 @@ impl<'a> Draft<'a> {
         if let Some(reason) = self.dropped_by_server(place, key) {
             return Err(reason.into());
         }
-        if let Some(violation) = setting.contested.then(|| self.new_violation(place, key, value)).flatten() {
+        if let Some(violation) = setting.may_violate.then(|| self.new_violation(place, key, value)).flatten() {
             return Err(violation.into());
         }
         if let Some(reason) = key.conflict(&self.pod, place, value) {

@@ -1,6 +1,6 @@
 //! Keeps `kubectl debug` working where `restricted` is enforced.
 
-use super::desired::Wishes;
+use super::desired::DesiredPod;
 use super::draft::Draft;
 use super::{Context, Plan, Selection};
 use crate::baseline::{Baseline, Origin};
@@ -17,16 +17,16 @@ pub fn plan_ephemeral(pod: &Pod, old: &Pod, baseline: &Baseline, cx: &Context<'_
         return Plan::skipped(pod, cx);
     }
     let is_new = |name: &str| !old.spec.ephemeral_containers.iter().any(|container| container.name == name);
-    let wishes =
-        Wishes::gather(pod, baseline, &selection.rules, cx, |list, c| list == List::Ephemeral && is_new(&c.name));
+    let desired =
+        DesiredPod::gather(pod, baseline, &selection.rules, cx, |list, c| list == List::Ephemeral && is_new(&c.name));
     let mut draft = Draft::new(pod, cx);
     let user = Key::of(&fields::RUN_AS_USER);
-    for wanted in &wishes.containers {
-        let inherited = wishes.pod.defaults.iter().filter(|wish| wish.setting.key.is_inherited());
-        for wish in wanted.defaults.iter().chain(inherited) {
-            let key = &wish.setting.key;
+    for wanted in &desired.containers {
+        let inherited = desired.pod.defaults.iter().filter(|entry| entry.setting.key.is_inherited());
+        for entry in wanted.defaults.iter().chain(inherited) {
+            let key = &entry.setting.key;
             if key.is_in_security_context() && !wanted.skips(key) {
-                draft.give(wanted, wish.setting, &|_, _| Ok(()));
+                draft.give(wanted, entry.setting, &|_, _| Ok(()));
             }
         }
         if draft.pod.uid(wanted.place).is_none() && !wanted.skips(&user) && !pod.os_is("windows") {

@@ -1,7 +1,7 @@
 //! Applies securityContext fields, labels and annotations in the order of their strength.
 
-use super::desired::{Wanted, Wish, Wishes};
-use super::draft::{Draft, until_stuck};
+use super::desired::{Desired, DesiredPod, DesiredValue};
+use super::draft::{Draft, retry_until_no_progress};
 use crate::baseline::{Origin, Setting};
 use crate::pod::Place;
 use crate::standards::{Kind, Level};
@@ -10,41 +10,43 @@ use crate::standards::{Kind, Level};
 pub(super) type Refusal = (&'static str, &'static str);
 
 /// Decides whether a container gets a default.
-pub(super) type Permit<'p> = &'p dyn Fn(&Wanted<'_>, &Setting) -> Result<(), Refusal>;
+pub(super) type Permit<'p> = &'p dyn Fn(&Desired<'_>, &Setting) -> Result<(), Refusal>;
 
-fn without_resources<'w, 'a>(wishes: &'w [Wish<'a>]) -> impl Iterator<Item = &'w Wish<'a>> {
-    wishes.iter().filter(|wish| wish.setting.key.resource().is_none())
+fn without_resources<'w, 'a>(desired: &'w [DesiredValue<'a>]) -> impl Iterator<Item = &'w DesiredValue<'a>> {
+    desired.iter().filter(|entry| entry.setting.key.resource().is_none())
 }
 
 impl Draft<'_> {
     /// The containers that would inherit a field from the pod.
-    fn heirs<'w, 'a>(&self, wishes: &'w Wishes<'a>, setting: &Setting) -> Vec<&'w Wanted<'a>> {
-        let inherits = |wanted: &&Wanted<'_>| self.pod.get(wanted.place, &setting.key).is_none();
-        if setting.key.is_inherited() { wishes.containers.iter().filter(inherits).collect() } else { Vec::new() }
+    fn inheritors<'w, 'a>(&self, desired: &'w DesiredPod<'a>, setting: &Setting) -> Vec<&'w Desired<'a>> {
+        let inherits = |wanted: &&Desired<'_>| self.pod.get(wanted.place, &setting.key).is_none();
+        if setting.key.is_inherited() { desired.containers.iter().filter(inherits).collect() } else { Vec::new() }
     }
 
     /// Applies sources and overrides.
-    pub(super) fn force(&mut self, wishes: &Wishes<'_>) {
+    pub(super) fn force(&mut self, desired: &DesiredPod<'_>) {
         let mut pending: Vec<(Place, &Setting)> = Vec::new();
-        for Wish { setting, .. } in without_resources(&wishes.pod.forced) {
-            let heirs = self.heirs(wishes, setting);
-            if heirs.iter().any(|heir| heir.skips(&setting.key)) {
-                let has_own = |heir: &Wanted<'_>| heir.forced.iter().any(|wish| wish.setting.key == setting.key);
-                let open = heirs.into_iter().filter(|heir| !heir.skips(&setting.key) && !has_own(heir));
-                pending.extend(open.map(|heir| (heir.place, *setting)));
+        for DesiredValue { setting, .. } in without_resources(&desired.pod.forced) {
+            let inheritors = self.inheritors(desired, setting);
+            if inheritors.iter().any(|inheritor| inheritor.skips(&setting.key)) {
+                let has_own =
+                    |inheritor: &Desired<'_>| inheritor.forced.iter().any(|entry| entry.setting.key == setting.key);
+                let open =
+                    inheritors.into_iter().filter(|inheritor| !inheritor.skips(&setting.key) && !has_own(inheritor));
+                pending.extend(open.map(|inheritor| (inheritor.place, *setting)));
             } else {
                 pending.push((Place::Pod, setting));
             }
         }
-        for wanted in &wishes.containers {
-            pending.extend(without_resources(&wanted.forced).map(|wish| (wanted.place, wish.setting)));
+        for wanted in &desired.containers {
+            pending.extend(without_resources(&wanted.forced).map(|entry| (wanted.place, entry.setting)));
         }
 
         let apply = |draft: &mut Self, place, setting: &Setting| {
             draft.outcome(place, setting, true).map_or(Ok(()), |value| draft.try_set(place, setting, &value))
         };
         let all = pending.clone();
-        until_stuck(&mut pending, |&(place, setting)| apply(self, place, setting).is_ok());
+        retry_until_no_progress(&mut pending, |&(place, setting)| apply(self, place, setting).is_ok());
         // A container that seemed to inherit the right value may have lost it to a later change of the pod's.
         for (place, setting) in all {
             if let Err(reason) = apply(self, place, setting) {
@@ -54,7 +56,7 @@ impl Draft<'_> {
     }
 
     /// Gives one container a default that it lacks.
-    pub(super) fn give(&mut self, wanted: &Wanted<'_>, setting: &Setting, permit: Permit<'_>) {
+    pub(super) fn give(&mut self, wanted: &Desired<'_>, setting: &Setting, permit: Permit<'_>) {
         let Some(value) = self.outcome(wanted.place, setting, false) else {
             return;
         };
@@ -66,15 +68,15 @@ impl Draft<'_> {
     }
 
     /// Applies the defaults that are gambles, or else those that are not.
-    pub(super) fn fill(&mut self, wishes: &Wishes<'_>, gambles: bool, permit: Permit<'_>) {
-        let in_turn = |wish: &&Wish<'_>| wish.setting.gamble == gambles;
-        for wanted in &wishes.containers {
-            for Wish { setting, rank, .. } in without_resources(&wanted.defaults).filter(in_turn) {
-                let left_to_pod = wishes.pod.defaults.iter().any(|on_pod| {
+    pub(super) fn fill(&mut self, desired: &DesiredPod<'_>, stops_root: bool, permit: Permit<'_>) {
+        let in_turn = |entry: &&DesiredValue<'_>| entry.setting.stops_root == stops_root;
+        for wanted in &desired.containers {
+            for DesiredValue { setting, rank, .. } in without_resources(&wanted.defaults).filter(in_turn) {
+                let left_to_pod = desired.pod.defaults.iter().any(|on_pod| {
                     on_pod.setting.key == setting.key && (on_pod.rank > *rank || on_pod.setting.value == setting.value)
                 });
                 // An override gives the whole list of dropped capabilities, unless the level needs ALL in it.
-                let overrides = |forced: &Wish<'_>| {
+                let overrides = |forced: &DesiredValue<'_>| {
                     forced.setting.key == setting.key && !matches!(forced.setting.origin, Origin::Source(_))
                 };
                 let overridden = self.cx.level < Level::Restricted && wanted.forced.iter().any(overrides);
@@ -83,30 +85,30 @@ impl Draft<'_> {
                 }
             }
         }
-        for Wish { setting, .. } in without_resources(&wishes.pod.defaults).filter(in_turn) {
-            self.fill_pod(wishes, setting, permit);
+        for DesiredValue { setting, .. } in without_resources(&desired.pod.defaults).filter(in_turn) {
+            self.fill_pod(desired, setting, permit);
         }
     }
 
     /// Sets a default on the pod, or on single containers if not all that would inherit it may.
-    fn fill_pod(&mut self, wishes: &Wishes<'_>, setting: &Setting, permit: Permit<'_>) {
+    fn fill_pod(&mut self, desired: &DesiredPod<'_>, setting: &Setting, permit: Permit<'_>) {
         let Some(value) = self.outcome(Place::Pod, setting, false) else {
             return;
         };
-        let heirs = self.heirs(wishes, setting);
-        if setting.key.is_inherited() && heirs.is_empty() {
+        let inheritors = self.inheritors(desired, setting);
+        if setting.key.is_inherited() && inheritors.is_empty() {
             return;
         }
-        if heirs.iter().all(|heir| !heir.skips(&setting.key) && permit(heir, setting).is_ok()) {
+        if inheritors.iter().all(|inheritor| !inheritor.skips(&setting.key) && permit(inheritor, setting).is_ok()) {
             match self.try_set(Place::Pod, setting, &value) {
                 Ok(()) => return,
-                Err(reason) if !setting.gamble => {
+                Err(reason) if !setting.stops_root => {
                     // The containers' own defaults, which stood back for the pod's, may still do.
-                    for heir in &heirs {
-                        let own = heir.defaults.iter().find(|wish| wish.setting.key == setting.key);
-                        own.into_iter().for_each(|wish| self.give(heir, wish.setting, permit));
+                    for inheritor in &inheritors {
+                        let own = inheritor.defaults.iter().find(|entry| entry.setting.key == setting.key);
+                        own.into_iter().for_each(|entry| self.give(inheritor, entry.setting, permit));
                     }
-                    if !setting.key.is_inherited() || !self.heirs(wishes, setting).is_empty() {
+                    if !setting.key.is_inherited() || !self.inheritors(desired, setting).is_empty() {
                         self.not_set(Place::Pod, setting, &reason);
                     }
                     return;
@@ -114,8 +116,8 @@ impl Draft<'_> {
                 Err(_) => {}
             }
         }
-        for heir in heirs.into_iter().filter(|heir| !heir.skips(&setting.key)) {
-            self.give(heir, setting, permit);
+        for inheritor in inheritors.into_iter().filter(|inheritor| !inheritor.skips(&setting.key)) {
+            self.give(inheritor, setting, permit);
         }
     }
 }

@@ -26,7 +26,7 @@ pub use record::{Change, Record, show};
 use crate::baseline::{Baseline, Rule, presets};
 use crate::pod::{Field, Key, List, Place, Pod, WINDOWS_ROOT, fields, names};
 use crate::standards::{self, Finding, Kind};
-use desired::Wishes;
+use desired::DesiredPod;
 use draft::Draft;
 
 /// The changes and findings for one pod.
@@ -41,7 +41,7 @@ pub struct Plan {
     /// Warnings about changes that were made.
     pub cautions: Vec<String>,
     /// Containers whose only ground for being treated as non-root is that the namespace enforces.
-    pub unvouched: Vec<String>,
+    pub unverified: Vec<String>,
     /// podmend leaves this pod alone. The findings say only how it fares by itself.
     pub skipped: bool,
 }
@@ -55,7 +55,7 @@ impl Plan {
             kept: Record::default(),
             findings: Vec::new(),
             cautions: Vec::new(),
-            unvouched: Vec::new(),
+            unverified: Vec::new(),
             skipped: false,
         }
     }
@@ -78,7 +78,7 @@ impl Plan {
 
     /// A warning for each container that gets `runAsNonRoot` with nothing to show that it will start.
     pub fn start_warnings(&self) -> impl Iterator<Item = String> {
-        self.unvouched.iter().map(|name| may_not_start(&self.pod, name))
+        self.unverified.iter().map(|name| may_not_start(&self.pod, name))
     }
 
     /// Whether podmend is to say nothing about this pod in the cluster.
@@ -151,9 +151,9 @@ fn remove_init_containers(draft: &mut Draft<'_>, rules: &[&Rule]) -> Vec<Change>
 }
 
 /// Reports the values in sources that no pod could hold.
-fn report_invalid_sources(draft: &mut Draft<'_>, wishes: &Wishes<'_>) {
+fn report_invalid_sources(draft: &mut Draft<'_>, desired: &DesiredPod<'_>) {
     for fragment in &draft.cx.fragments {
-        for wanted in wishes.all() {
+        for wanted in desired.all() {
             let name = draft.pod.container(wanted.place).map(|container| container.name.as_str());
             let of_containers = fragment.containers.iter().filter(|(asked_for, _)| Some(asked_for.as_str()) == name);
             let asked: Vec<_> =
@@ -211,23 +211,23 @@ pub fn plan(pod: &Pod, baseline: &Baseline, cx: &Context<'_>) -> Plan {
     if selection.skips(pod) {
         return Plan::skipped(pod, cx);
     }
-    let (viable, taken_back) = reinvocation::retreat(pod, &mut selection.kept);
+    let (viable, taken_back) = reinvocation::undo_fatal_changes(pod, &mut selection.kept);
     let mut draft = Draft::new(&viable, cx);
     let removals = remove_init_containers(&mut draft, &selection.rules);
-    let wishes =
-        Wishes::gather(&draft.pod, baseline, &selection.rules, cx, |list, c| list != List::Ephemeral && !c.lost);
-    report_invalid_sources(&mut draft, &wishes);
-    draft.force(&wishes);
-    draft.fill(&wishes, false, &|_, _| Ok(()));
-    let gambles = draft.gamble(&wishes, &selection.kept);
-    draft.size(&wishes);
+    let desired =
+        DesiredPod::gather(&draft.pod, baseline, &selection.rules, cx, |list, c| list != List::Ephemeral && !c.lost);
+    report_invalid_sources(&mut draft, &desired);
+    draft.force(&desired);
+    draft.fill(&desired, false, &|_, _| Ok(()));
+    let non_root = draft.apply_non_root_defaults(&desired, &selection.kept);
+    draft.size(&desired);
 
-    let mut findings = merge(gambles.blockers, draft.findings);
+    let mut findings = merge(non_root.blockers, draft.findings);
     advise(&mut findings, &selection.authored, baseline, cx.namespace);
     let mut changes = Draft::changes(draft.log);
     changes.extend(removals);
     let mut plan =
-        Plan { changes, kept: selection.kept, findings, unvouched: gambles.unvouched, ..Plan::unchanged(draft.pod) };
+        Plan { changes, kept: selection.kept, findings, unverified: non_root.unverified, ..Plan::unchanged(draft.pod) };
     // A removed container takes its lines with it.
     plan.kept.0.retain(|line| line.field.is_container() || plan.pod.place_of(&line.field).is_some());
     plan.cautions.extend(volume_caution(&plan));

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Record;
-use super::desired::{Wanted, Wishes};
+use super::desired::{Desired, DesiredPod};
 use super::draft::Draft;
 use super::fill::Refusal;
 use crate::baseline::Setting;
@@ -23,7 +23,7 @@ pub(super) struct Outcome {
     /// What keeps the pod from its level even if every container gets them.
     pub blockers: Vec<Finding>,
     /// The containers that got them only because the namespace enforces.
-    pub unvouched: Vec<String>,
+    pub unverified: Vec<String>,
 }
 
 /// Whether `restricted` asks for a field at this version. An old or a relaxed one asks for less.
@@ -39,11 +39,11 @@ impl Draft<'_> {
         standards::check(&self.pod, self.cx.level, self.cx.version)
     }
 
-    pub(super) fn gamble(&mut self, wishes: &Wishes<'_>, kept: &Record) -> Outcome {
+    pub(super) fn apply_non_root_defaults(&mut self, desired: &DesiredPod<'_>, kept: &Record) -> Outcome {
         let (cx, start) = (self.cx, self.mark());
         let own_users = self.pod.spec.host_users == Some(false);
         let places = |test: &dyn Fn(Place) -> bool| {
-            let places = wishes.containers.iter().map(|wanted| wanted.place);
+            let places = desired.containers.iter().map(|wanted| wanted.place);
             places.filter(|&place| test(place)).collect::<BTreeSet<_>>()
         };
         // An earlier call's assumption does not become the author's word.
@@ -55,7 +55,7 @@ impl Draft<'_> {
         let declared =
             places(&|place| self.pod.declares_non_root(place) && (self.pod.declares_user(place) || !is_assumed(place)));
         let root = places(&|place| self.pod.declares_root(place));
-        let is_vouched = |wanted: &Wanted<'_>| {
+        let is_verified = |wanted: &Desired<'_>| {
             declared.contains(&wanted.place) || wanted.assume_non_root && !root.contains(&wanted.place)
         };
         let no_user = if self.pod.is_windows() { NO_WINDOWS_USER } else { NO_USER };
@@ -63,25 +63,25 @@ impl Draft<'_> {
             |setting: &Setting| cx.level == Level::Restricted && is_required(setting, cx.version, own_users);
 
         // First as if the level were enforced. That decides the verdict, and is usually the answer too.
-        self.fill(wishes, true, &|wanted, setting| {
-            if is_vouched(wanted) || is_needed(setting) { Ok(()) } else { Err(no_user) }
+        self.fill(desired, true, &|wanted, setting| {
+            if is_verified(wanted) || is_needed(setting) { Ok(()) } else { Err(no_user) }
         });
         let blockers = self.violations();
         if !blockers.is_empty() {
             // What the first pass could not set is already among the blockers.
             let causes: BTreeSet<_> = blockers.iter().filter_map(|b| self.pod.find(b.container.as_ref()?)).collect();
             self.rewind(start);
-            self.fill(wishes, true, &|wanted, _| {
+            self.fill(desired, true, &|wanted, _| {
                 if declared.contains(&wanted.place) && !causes.contains(&wanted.place) { Ok(()) } else { Err(NO_GAIN) }
             });
-        } else if !cx.enforced && !wishes.containers.iter().all(is_vouched) {
+        } else if !cx.enforced && !desired.containers.iter().all(is_verified) {
             self.rewind(start);
-            self.fill(wishes, true, &|wanted, _| if is_vouched(wanted) { Ok(()) } else { Err(no_user) });
+            self.fill(desired, true, &|wanted, _| if is_verified(wanted) { Ok(()) } else { Err(no_user) });
             let assumes =
-                wishes.containers.iter().any(|wanted| is_vouched(wanted) && !declared.contains(&wanted.place));
+                desired.containers.iter().any(|wanted| is_verified(wanted) && !declared.contains(&wanted.place));
             if assumes && !self.violations().is_empty() {
                 self.rewind(start);
-                self.fill(wishes, true, &|wanted, _| match (declared.contains(&wanted.place), is_vouched(wanted)) {
+                self.fill(desired, true, &|wanted, _| match (declared.contains(&wanted.place), is_verified(wanted)) {
                     (true, _) => Ok(()),
                     (false, true) => Err(NO_GAIN),
                     (false, false) => Err(no_user),
@@ -89,8 +89,8 @@ impl Draft<'_> {
             }
         }
 
-        let mut unvouched = Vec::new();
-        for wanted in wishes.containers.iter().filter(|wanted| !declared.contains(&wanted.place)) {
+        let mut unverified = Vec::new();
+        for wanted in desired.containers.iter().filter(|wanted| !declared.contains(&wanted.place)) {
             let inherits = self.pod.own(wanted.place, &fields::RUN_AS_NON_ROOT).is_none();
             let name = self.pod.container(wanted.place).map(|container| container.name.clone());
             let mut gambled = false;
@@ -100,8 +100,8 @@ impl Draft<'_> {
                     gambled = true;
                 }
             }
-            unvouched.extend(name.filter(|_| gambled && !is_vouched(wanted)));
+            unverified.extend(name.filter(|_| gambled && !is_verified(wanted)));
         }
-        Outcome { blockers, unvouched }
+        Outcome { blockers, unverified }
     }
 }

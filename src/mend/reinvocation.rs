@@ -5,20 +5,20 @@
 use std::borrow::Cow;
 use std::mem::discriminant;
 
-use super::size::{ELASTIC, above_limit, above_pod};
+use super::size::{OVERCOMMITTABLE, above_limit, above_pod};
 use super::{Change, Record};
 use crate::pod::{Place, Pod, fields};
 
-fn is_overdrawn(pod: &Pod, name: &str) -> bool {
+fn exceeds_limits(pod: &Pod, name: &str) -> bool {
     pod.places().any(|place| above_limit(pod, place, name).is_some()) || above_pod(pod, pod, name).is_some()
 }
 
 /// The lines for each resource whose amounts the API server would refuse with them, and accept without.
 fn fatal_sizes<'l>(pod: &Pod, lines: &[&'l Change]) -> Vec<&'l Change> {
     let mut fatal = Vec::new();
-    for name in ELASTIC.into_iter().filter(|name| !lines.is_empty() && is_overdrawn(pod, name)) {
+    for name in OVERCOMMITTABLE.into_iter().filter(|name| !lines.is_empty() && exceeds_limits(pod, name)) {
         let sizes = lines.iter().copied().filter(|line| line.field.key.resource().is_some_and(|(_, of)| of == name));
-        if !is_overdrawn(&Record(sizes.clone().cloned().collect()).undone(pod), name) {
+        if !exceeds_limits(&Record(sizes.clone().cloned().collect()).undone(pod), name) {
             fatal.extend(sizes);
         }
     }
@@ -42,7 +42,7 @@ fn fatal_non_root_defaults<'l>(pod: &Pod, lines: &[&'l Change]) -> Vec<&'l Chang
 }
 
 /// The pod without its fatal lines, and those lines, which leave `kept`. The plan then sets what still fits.
-pub(super) fn retreat<'p>(pod: &'p Pod, kept: &mut Record) -> (Cow<'p, Pod>, Record) {
+pub(super) fn undo_fatal_changes<'p>(pod: &'p Pod, kept: &mut Record) -> (Cow<'p, Pod>, Record) {
     let can_be_undone = |line: &&Change| {
         line.value.as_ref().is_some_and(|value| line.was.iter().all(|was| discriminant(was) == discriminant(value)))
     };
@@ -60,7 +60,7 @@ mod tests {
 
     fn taken_back(record: &str, spec: &str) -> Vec<String> {
         let pod = from_yaml(&format!("spec: {{{spec}}}"));
-        retreat(&pod, &mut Record::parse(record)).1.0.iter().map(Change::summary).collect()
+        undo_fatal_changes(&pod, &mut Record::parse(record)).1.0.iter().map(Change::summary).collect()
     }
 
     #[test]

@@ -1,14 +1,14 @@
 //! Applies requests and limits. The two sides of one resource constrain each other, so they go in together.
 
 use super::Stage;
-use super::desired::{Wanted, Wish, Wishes};
-use super::draft::{Draft, until_stuck};
+use super::desired::{Desired, DesiredPod, DesiredValue};
+use super::draft::{Draft, retry_until_no_progress};
 use crate::baseline::Setting;
 use crate::pod::resources::{limit, request, total_request};
 use crate::pod::{Key, Place, Pod, Quantity, fields, json};
 
 /// The resources whose request may differ from their limit.
-pub(super) const ELASTIC: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
+pub(super) const OVERCOMMITTABLE: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
 
 /// What is to be set for one resource at one place.
 #[derive(Clone, Copy)]
@@ -74,7 +74,7 @@ fn conflict(original: &Pod, pod: &Pod, place: Place, name: &str) -> Option<Strin
     if let Some(reason) = above_limit(pod, place, name) {
         return Some(reason);
     }
-    if !ELASTIC.contains(&name) && request(pod, place, name) != limit(pod, place, name) {
+    if !OVERCOMMITTABLE.contains(&name) && request(pod, place, name) != limit(pod, place, name) {
         return Some("this resource needs a limit equal to its request".to_owned());
     }
     if name.starts_with("hugepages-") && ["cpu", "memory"].iter().all(|other| request(pod, place, other).is_none()) {
@@ -98,11 +98,11 @@ impl Draft<'_> {
             && setting.key.resource().is_some_and(has_default)
     }
 
-    fn sizings<'a>(&self, wanted: &Wanted<'a>, sizings: &mut Vec<Sizing<'a>>) {
+    fn sizings<'a>(&self, wanted: &Desired<'a>, sizings: &mut Vec<Sizing<'a>>) {
         let first = sizings.len();
         let place = wanted.place;
-        let defaults = wanted.defaults.iter().map(|wish| (wish, false));
-        for (&Wish { setting, .. }, forced) in defaults.chain(wanted.forced.iter().map(|wish| (wish, true))) {
+        let defaults = wanted.defaults.iter().map(|entry| (entry, false));
+        for (&DesiredValue { setting, .. }, forced) in defaults.chain(wanted.forced.iter().map(|entry| (entry, true))) {
             let Some((side, name)) = setting.key.resource() else {
                 continue;
             };
@@ -171,14 +171,14 @@ impl Draft<'_> {
     }
 
     /// Sets as much of a pair as is valid, and reports the rest.
-    fn salvage(&mut self, sizing: Sizing<'_>) {
+    fn set_what_fits(&mut self, sizing: Sizing<'_>) {
         let mut halves =
             [(Sizing { request: None, ..sizing }, sizing.limit), (Sizing { limit: None, ..sizing }, sizing.request)];
         if sizing.request_is_forced || !sizing.limit_is_forced {
             halves.reverse();
         }
         let mut halves = halves.to_vec();
-        until_stuck(&mut halves, |&(half, _)| {
+        retry_until_no_progress(&mut halves, |&(half, _)| {
             // A limit that did go in implies a request, and a default yields to that.
             let implied =
                 half.limit.is_none() && !half.request_is_forced && request(&self.pod, half.place, half.name).is_some();
@@ -192,13 +192,13 @@ impl Draft<'_> {
     }
 
     /// Applies every request and limit: the forced ones first, since they have first call on the pod's total.
-    pub(super) fn size(&mut self, wishes: &Wishes<'_>) {
+    pub(super) fn size(&mut self, desired: &DesiredPod<'_>) {
         let mut sizings = Vec::new();
-        wishes.all().for_each(|wanted| self.sizings(wanted, &mut sizings));
+        desired.all().for_each(|wanted| self.sizings(wanted, &mut sizings));
         let (forced, defaults): (Vec<_>, Vec<_>) = sizings.into_iter().partition(Sizing::is_forced);
         for mut pending in [forced, defaults] {
-            until_stuck(&mut pending, |&sizing| self.try_size(sizing).is_ok());
-            pending.into_iter().for_each(|sizing| self.salvage(sizing));
+            retry_until_no_progress(&mut pending, |&sizing| self.try_size(sizing).is_ok());
+            pending.into_iter().for_each(|sizing| self.set_what_fits(sizing));
         }
     }
 }

@@ -47,11 +47,11 @@ containers[a].securityContext.capabilities.drop=[ALL] (defaults)
 containers[a].resources.requests.cpu=10m (defaults)
 containers[a].resources.requests.memory=32Mi (defaults)"
     );
-    assert_eq!((plan.findings, plan.unvouched), (vec![], vec!["a".to_owned()]));
+    assert_eq!((plan.findings, plan.unverified), (vec![], vec!["a".to_owned()]));
 }
 
 #[test]
-fn elsewhere_only_a_container_that_declares_a_user_is_gambled_on() {
+fn elsewhere_only_a_container_that_declares_a_user_gets_the_non_root_defaults() {
     let plan = mend(false, "", "containers: [{name: a}, {name: b, securityContext: {runAsUser: 5}}]");
     assert_eq!(lines(&plan, "runAsNonRoot"), ["containers[b].securityContext.runAsNonRoot=true (defaults)"]);
     assert_eq!(findings(&plan, Kind::Withheld).len(), 3);
@@ -75,7 +75,7 @@ fn in_a_blocked_pod_the_cause_and_the_undeclared_are_left_alone() {
 }
 
 #[test]
-fn a_pod_level_gamble_goes_to_single_containers_unless_all_qualify() {
+fn a_pod_level_non_root_default_goes_to_single_containers_unless_all_qualify() {
     let baseline = "defaults: {pod: {securityContext: {runAsNonRoot: true}}}";
     let spec = "containers: [{name: a}, {name: b, securityContext: {runAsUser: 5}}]";
     assert_eq!(
@@ -89,7 +89,7 @@ fn a_pod_level_gamble_goes_to_single_containers_unless_all_qualify() {
 }
 
 #[test]
-fn an_old_version_of_the_standards_justifies_no_gamble_that_it_does_not_ask_for() {
+fn an_old_version_of_the_standards_justifies_no_non_root_default_that_it_does_not_ask_for() {
     let baseline = Baseline::built_in();
     let cx = Context { version: Version(21), ..context(true, &baseline) };
     let plan = mend_in(&cx, &baseline, &from_yaml("spec: {containers: [{name: a}]}"));

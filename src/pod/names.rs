@@ -19,7 +19,7 @@ pub const REMOVED_INIT_CONTAINERS: &str = "podmend.io/removed-init-containers";
 /// Template annotation that says that the webhook wrote the record, and not `podmend preview`.
 pub const MENDED_TEMPLATE: &str = "podmend.io/mended-template";
 /// Annotation on the webhook configurations that says where podmend is installed.
-pub const HOME: &str = "podmend.io/namespace";
+pub const OWN_NAMESPACE: &str = "podmend.io/namespace";
 
 /// Namespace label with the level that Pod Security Admission enforces.
 pub const ENFORCE: &str = "pod-security.kubernetes.io/enforce";

@@ -3,7 +3,7 @@
 use crate::assess::Verdict;
 use crate::audit::row::Row;
 use crate::cli::output::{BOLD, DIM, Page, RED, YELLOW, colour_of, paint};
-use crate::evidence::gather::Gathered;
+use crate::evidence::gather::Audit;
 use crate::pod::text;
 use crate::standards::{Finding, Kind};
 
@@ -47,8 +47,8 @@ fn details(row: &Row, page: &mut Page) {
     row.notes.iter().for_each(|note| page.line(DIM, &format!("  note: {note}")));
 }
 
-pub fn report(gathered: &Gathered, live: bool, conclusion: &str) -> Page {
-    let Gathered { rows, gaps, not_judged, warnings, .. } = gathered;
+pub fn report(audit: &Audit, live: bool, conclusion: &str) -> Page {
+    let Audit { rows, gaps, not_judged, warnings, .. } = audit;
     let mut page = Page::default();
     if !rows.is_empty() {
         table(rows, live, &mut page);

@@ -14,7 +14,7 @@ use anyhow::{Context as _, Result, bail};
 use kube::Client;
 use kube::api::{Api, ListParams};
 
-use crate::assess::namespace::is_off_limits;
+use crate::assess::namespace::is_excluded;
 use crate::assess::{Assessment, LivePod};
 use crate::baseline::Baseline;
 use crate::cli::output::{self, BOLD, GREEN, Page, RED, YELLOW};
@@ -93,7 +93,7 @@ fn is_confirmed(count: usize) -> Result<bool> {
 
 impl Rollout<'_> {
     fn context<'a>(&self, live: &'a LivePod) -> Context<'a> {
-        self.survey.facts.context_for_live(&self.baseline, live, Overrides::default())
+        self.survey.state.context_for_live(&self.baseline, live, Overrides::default())
     }
 
     fn assess(&self, live: &LivePod) -> Assessment {
@@ -110,7 +110,7 @@ impl Rollout<'_> {
                 continue;
             }
             output::progress(&format!("dry run for {name}"));
-            match self.vet(&step.live, &step.assessment).await? {
+            match self.preflight(&step.live, &step.assessment).await? {
                 Some(Left::ByDesign(reason)) => page.plain(&format!("leave {name}: {reason}")),
                 Some(Left::Because(reason)) => {
                     is_stuck = true;
@@ -192,7 +192,7 @@ pub async fn run(args: &Args, global: &Global) -> Result<Status> {
     if let Some(gap) = survey.gaps.first() {
         bail!("cannot read {} in {namespace}, so it is not known what is safe to evict", gap.resource);
     }
-    if is_off_limits(namespace, &cluster.home) {
+    if is_excluded(namespace, &cluster.own_namespace) {
         bail!("podmend never mends {namespace}");
     }
     if !survey.policy(namespace).mends() {

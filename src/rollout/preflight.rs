@@ -96,7 +96,7 @@ impl Rollout<'_> {
     }
 
     /// Why a pod is to be left, going by a dry run of its replacement on the API server.
-    pub(super) async fn vet(&mut self, live: &LivePod, assessment: &Assessment) -> Result<Option<Left>> {
+    pub(super) async fn preflight(&mut self, live: &LivePod, assessment: &Assessment) -> Result<Option<Left>> {
         if let Some(reason) = NotEvictable::of(&assessment.pod) {
             return Ok(Some(Left::ByDesign(reason.reason())));
         }

@@ -95,9 +95,9 @@ impl Rollout<'_> {
     }
 
     /// What keeps the rest of a pod's family from being whole and steady. The flag says whether time alone will cure it.
-    fn family_trouble(&self, live: &LivePod) -> Option<(String, bool)> {
-        let family = self.family(live);
-        let members = self.members(family.as_ref());
+    fn reason_to_wait(&self, live: &LivePod) -> Option<(String, bool)> {
+        let top_owner = self.top_owner(live);
+        let members = self.pods_under(top_owner.as_ref());
         let others = || members.iter().filter(|member| member.uid() != live.uid());
         if let Some(down) = others().find(|member| !member.is_ready()) {
             return Some((format!("{} is not Ready", down.name()), false));
@@ -111,8 +111,8 @@ impl Rollout<'_> {
             return Some((trouble, false));
         }
         for (workload, object) in &self.survey.workloads {
-            let is_kin = self.survey.chain(Some(&workload.this)).last().map(|top| &top.uid)
-                == family.as_ref().map(|family| &family.uid);
+            let has_same_owner = self.survey.chain(Some(&workload.this)).last().map(|top| &top.uid)
+                == top_owner.as_ref().map(|top_owner| &top_owner.uid);
             let is_its = |member: &&&LivePod| {
                 self.survey.chain(Owner::of(&member.metadata).as_ref()).any(|o| o.uid == workload.this.uid)
             };
@@ -120,7 +120,7 @@ impl Rollout<'_> {
                 .as_u64()
                 .or(object["status"]["desiredNumberScheduled"].as_u64())
                 .unwrap_or(0);
-            let present = if is_kin { members.iter().filter(is_its).count() as u64 } else { wanted };
+            let present = if has_same_owner { members.iter().filter(is_its).count() as u64 } else { wanted };
             // A StatefulSet makes no further pod while one is down, so replacing that one is the way forward.
             if present < wanted && live.is_ready() {
                 return Some((
@@ -181,14 +181,14 @@ impl Rollout<'_> {
             else {
                 return Ok(Eviction::Needless);
             };
-            let (obstacle, grace) = match self.family_trouble(&live) {
+            let (obstacle, grace) = match self.reason_to_wait(&live) {
                 Some((trouble, passes)) => (trouble, if passes { self.args.settle } else { Duration::ZERO }),
                 None => {
-                    if let Some(left) = self.vet(&live, &assessment).await? {
+                    if let Some(left) = self.preflight(&live, &assessment).await? {
                         return Ok(Eviction::Left(left));
                     }
-                    let family = self.family(&live);
-                    checkpoint::note(&live, self.members(family.as_ref()).len());
+                    let top_owner = self.top_owner(&live);
+                    checkpoint::note(&live, self.pods_under(top_owner.as_ref()).len());
                     match self.try_evict(&live).await {
                         Ok(()) => return Ok(Eviction::Done(Box::new(live))),
                         // It may have gone through.
@@ -217,14 +217,14 @@ impl Rollout<'_> {
 
     /// Waits until a new pod has taken the place of `old`, and has stayed Ready.
     pub(super) async fn await_replacement(&mut self, old: &LivePod) -> Result<String, Stop> {
-        let (deadline, family) = (self.deadline(), self.family(old));
+        let (deadline, top_owner) = (self.deadline(), self.top_owner(old));
         let before: HashSet<String> = self.pods.iter().map(|live| live.uid().to_owned()).collect();
         let has_stable_name = Owner::of(&old.metadata).is_some_and(|owner| owner.kind == "StatefulSet");
         let mut ready: Option<(String, i32, Instant)> = None;
         loop {
             self.refresh(true, deadline + self.args.settle).await?;
 
-            let mut fresh = self.members(family.as_ref());
+            let mut fresh = self.pods_under(top_owner.as_ref());
             fresh.retain(|live| {
                 !before.contains(live.uid())
                     && self.workload(live) == self.workload(old)

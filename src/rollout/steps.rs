@@ -19,7 +19,7 @@ fn ordinal(name: &str) -> Option<u64> {
 
 impl Rollout<'_> {
     /// The top-most known owner. Its pods serve together, so only one of them may be down.
-    pub(super) fn family(&self, live: &LivePod) -> Option<Owner> {
+    pub(super) fn top_owner(&self, live: &LivePod) -> Option<Owner> {
         self.survey.chain(Owner::of(&live.metadata).as_ref()).last().cloned()
     }
 
@@ -29,13 +29,14 @@ impl Rollout<'_> {
     }
 
     /// The pods of a family that are meant to keep running.
-    pub(super) fn members(&self, family: Option<&Owner>) -> Vec<&LivePod> {
+    pub(super) fn pods_under(&self, top_owner: Option<&Owner>) -> Vec<&LivePod> {
         // A built-in workload replaces a failed pod and may leave it lying. Under an operator it is a member that is down.
         let is_replaced = |live: &LivePod| {
             live.is_finished() && Owner::of(&live.metadata).is_some_and(|owner| WorkloadKind::of(&owner).is_some())
         };
-        let is_kin = |live: &LivePod| self.family(live).map(|top| top.uid).as_ref() == family.map(|top| &top.uid);
-        self.pods.iter().filter(|live| !live.spec.runs_once() && !is_replaced(live) && is_kin(live)).collect()
+        let has_same_owner =
+            |live: &LivePod| self.top_owner(live).map(|top| top.uid).as_ref() == top_owner.map(|top| &top.uid);
+        self.pods.iter().filter(|live| !live.spec.runs_once() && !is_replaced(live) && has_same_owner(live)).collect()
     }
 
     /// The pods that need a restart, family by family: those that are down first, then from the highest ordinal.
@@ -46,7 +47,7 @@ impl Rollout<'_> {
         steps.retain(|step| !step.assessment.stale.is_empty());
         steps.sort_by_cached_key(|Step { live, .. }| {
             let owner = Owner::of(&live.metadata).map(|owner| owner.name);
-            (self.family(live), live.is_ready(), owner, Reverse(ordinal(live.name())), live.name().to_owned())
+            (self.top_owner(live), live.is_ready(), owner, Reverse(ordinal(live.name())), live.name().to_owned())
         });
         steps
     }
@@ -56,7 +57,7 @@ impl Rollout<'_> {
         let mut warnings = assessment.next.cautions.clone();
 
         if self
-            .members(self.family(live).as_ref())
+            .pods_under(self.top_owner(live).as_ref())
             .iter()
             .filter(|member| self.workload(member) == self.workload(live))
             .count()
@@ -83,16 +84,16 @@ impl Rollout<'_> {
                 ));
             }
         }
-        let is_new_gamble =
+        let newly_runs_as_non_root =
             |name: &&String| assessment.pod.find(name).is_some_and(|place| !assessment.pod.runs_as_non_root(place));
-        for name in assessment.next.unvouched.iter().filter(is_new_gamble) {
+        for name in assessment.next.unverified.iter().filter(newly_runs_as_non_root) {
             warnings.push(format!(
                 "{} declares no user, and will not start if its image's is root or a name",
                 text::name(name)
             ));
         }
         if let Some(owner) = assessment.pod.owner().filter(|owner| WorkloadKind::of(owner).is_none()) {
-            let members = text::count(self.members(self.family(live).as_ref()).len(), "pod");
+            let members = text::count(self.pods_under(self.top_owner(live).as_ref()).len(), "pod");
             warnings.push(format!("the operator of {} {} recreates it from its current spec; make sure that {members} is all that it should have", owner.kind, owner.name));
         }
         warnings

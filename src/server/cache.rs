@@ -7,7 +7,7 @@ use serde_json::Value;
 use tokio::sync::{broadcast, watch};
 
 use crate::assess::LivePod;
-use crate::assess::namespace::{Policy, is_off_limits};
+use crate::assess::namespace::{Policy, is_excluded};
 use crate::baseline::{Baseline, Catalog, Fragment, Source};
 use crate::mend::{Context, Stage};
 use crate::pod::{LimitRanges, Owner, Pod, json};
@@ -27,7 +27,7 @@ pub struct Overrides {
 
 /// What is known besides the baseline.
 #[derive(Debug)]
-pub struct Facts {
+pub struct ClusterState {
     pub server: Version,
     /// The namespaces that have a mode.
     pub namespaces: HashMap<String, Policy>,
@@ -38,7 +38,7 @@ pub struct Facts {
     pub limit_ranges: HashMap<String, LimitRanges>,
 }
 
-impl Default for Facts {
+impl Default for ClusterState {
     fn default() -> Self {
         Self {
             server: Version::LATEST,
@@ -50,15 +50,15 @@ impl Default for Facts {
     }
 }
 
-impl Facts {
+impl ClusterState {
     pub fn add_limit_range(&mut self, namespace: &str, range: &Value) {
         let ranges = self.limit_ranges.entry(namespace.to_owned()).or_default();
         ranges.set(json::string(range, &["metadata", "name"]), &range["spec"]);
     }
 
-    /// The policy of a namespace that the controller looks into. `home` is podmend's own.
-    pub fn covered(&self, namespace: &str, home: &str) -> Option<&Policy> {
-        self.namespaces.get(namespace).filter(|policy| policy.is_opted_in() && !is_off_limits(namespace, home))
+    /// The policy of a namespace that the controller looks into. `own_namespace` is podmend's own.
+    pub fn covered(&self, namespace: &str, own_namespace: &str) -> Option<&Policy> {
+        self.namespaces.get(namespace).filter(|policy| policy.is_opted_in() && !is_excluded(namespace, own_namespace))
     }
 
     /// The fragments for a pod. For a template, `above` is its workload's owner.
@@ -131,19 +131,19 @@ pub enum Affected {
     All,
 }
 
-/// The baseline and the facts.
+/// The baseline and the state.
 #[derive(Debug)]
-pub struct Memory {
+pub struct Cache {
     baseline: watch::Sender<Arc<Baseline>>,
-    facts: RwLock<Facts>,
+    state: RwLock<ClusterState>,
     changes: broadcast::Sender<Affected>,
 }
 
-impl Memory {
+impl Cache {
     pub fn new(baseline: Baseline) -> Self {
         Self {
             baseline: watch::Sender::new(Arc::new(baseline)),
-            facts: RwLock::default(),
+            state: RwLock::default(),
             changes: broadcast::Sender::new(1024),
         }
     }
@@ -162,12 +162,12 @@ impl Memory {
         self.announce(Affected::All);
     }
 
-    pub fn facts(&self) -> RwLockReadGuard<'_, Facts> {
-        self.facts.read().unwrap_or_else(PoisonError::into_inner)
+    pub fn state(&self) -> RwLockReadGuard<'_, ClusterState> {
+        self.state.read().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn facts_mut(&self) -> RwLockWriteGuard<'_, Facts> {
-        self.facts.write().unwrap_or_else(PoisonError::into_inner)
+    pub fn state_mut(&self) -> RwLockWriteGuard<'_, ClusterState> {
+        self.state.write().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Tells the controller to look at pods again. A replica that does not lead has no listener.

@@ -118,8 +118,8 @@ impl Blocked<'_> {
 
 pub(super) fn entries(suggester: &Suggester<'_>, baseline: &Baseline, preset_pods: &PresetPods<'_>) -> Vec<Entry> {
     let mut entries = Vec::new();
-    for row in &suggester.gathered.rows {
-        let mut plans = row.specimens.iter().map(|specimen| (&specimen.pod, suggester.plan(baseline, row, specimen)));
+    for row in &suggester.audit.rows {
+        let mut plans = row.samples.iter().map(|sample| (&sample.pod, suggester.plan(baseline, row, sample)));
         let Some((authored, plan)) = plans.find(|(_, plan)| plan.is_blocked()) else { continue };
         let pod_uid = plan.pod.uid(Place::Pod).filter(|uid| *uid != 0);
         let uid = pod_uid.or_else(|| preset_pods.uid_for(authored, &row.namespace)).unwrap_or(SOME_UID);

@@ -9,9 +9,9 @@ use std::collections::{BTreeSet, HashMap};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::audit::row::{Row, Specimen};
+use crate::audit::row::{Row, Sample};
 use crate::baseline::Baseline;
-use crate::evidence::gather::{Gathered, Judge};
+use crate::evidence::gather::{Audit, Auditor};
 use crate::evidence::registry::{Image, User};
 use crate::mend::{self, Context, Plan};
 use presets::PresetPods;
@@ -44,37 +44,37 @@ fn listing(titles: &BTreeSet<String>) -> String {
     titles.iter().take(3).cloned().collect::<Vec<_>>().join(", ") + &more
 }
 
-fn specimens(rows: &[Row]) -> impl Iterator<Item = (&Row, &Specimen)> {
-    rows.iter().flat_map(|row| row.specimens.iter().map(move |specimen| (row, specimen)))
+fn samples(rows: &[Row]) -> impl Iterator<Item = (&Row, &Sample)> {
+    rows.iter().flat_map(|row| row.samples.iter().map(move |sample| (row, sample)))
 }
 
 struct Suggester<'a> {
-    judge: &'a Judge,
-    gathered: &'a Gathered,
+    auditor: &'a Auditor,
+    audit: &'a Audit,
 }
 
 impl Suggester<'_> {
     /// The plan for a pod under some baseline, once its namespace enforces the level.
-    fn plan(&self, baseline: &Baseline, row: &Row, specimen: &Specimen) -> Plan {
-        let cx = self.gathered.facts.context(baseline, &row.namespace, &specimen.pod, None, self.judge.overrides);
-        let cx = Context { fragments: specimen.fragments.clone(), stage: specimen.stage, ..cx.as_enforced() };
-        mend::plan(&specimen.pod, baseline, &cx)
+    fn plan(&self, baseline: &Baseline, row: &Row, sample: &Sample) -> Plan {
+        let cx = self.audit.state.context(baseline, &row.namespace, &sample.pod, None, self.auditor.overrides);
+        let cx = Context { fragments: sample.fragments.clone(), stage: sample.stage, ..cx.as_enforced() };
+        mend::plan(&sample.pod, baseline, &cx)
     }
 }
 
 /// The text of a whole baseline: `base`, which is what the user has, with the additions.
-pub fn baseline(base: &Baseline, judge: &Judge, gathered: &Gathered, users: &HashMap<Image, User>) -> Result<String> {
-    let suggester = Suggester { judge, gathered };
+pub fn baseline(base: &Baseline, auditor: &Auditor, audit: &Audit, users: &HashMap<Image, User>) -> Result<String> {
+    let suggester = Suggester { auditor, audit };
     let preset_pods = PresetPods::new(&suggester)?;
     let offers = preset_pods.offers();
     let active = offers.iter().filter(|offer| offer.is_active()).map(|offer| offer.preset.name);
-    let with_presets = judge.baseline.with_presets(active)?;
+    let with_presets = auditor.baseline.with_presets(active)?;
 
     let mut entries = users::entries(&suggester, &with_presets, &preset_pods, users);
     entries.sort_by_key(|entry| !entry.is_active);
     entries.extend(blockers::entries(&suggester, &with_presets, &preset_pods));
 
     let mut tree = base.tree();
-    tree["level"] = json!(judge.overrides.level.unwrap_or(base.level));
+    tree["level"] = json!(auditor.overrides.level.unwrap_or(base.level));
     Ok(crate::report::suggestion::write(&tree, &offers, entries))
 }

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Entry, Suggester, listing, literal, specimens};
-use crate::audit::row::{Row, Specimen};
+use super::{Entry, Suggester, listing, literal, samples};
+use crate::audit::row::{Row, Sample};
 use crate::baseline::presets::{self, Preset};
 use crate::baseline::{Baseline, Origin, Rule};
 use crate::mend::{Change, Plan, Selection};
@@ -58,7 +58,7 @@ impl Offer {
 /// A pod that a preset with rules recognises.
 struct PresetPod<'a> {
     row: &'a Row,
-    specimen: &'a Specimen,
+    sample: &'a Sample,
     /// Its plan with every such preset on.
     plan: Plan,
 }
@@ -96,12 +96,12 @@ fn telling_label<'p>(pod: &'p Pod, others: &[&Pod]) -> Option<(&'p String, &'p S
 
 impl<'a> PresetPods<'a> {
     pub fn new(suggester: &'a Suggester<'a>) -> Result<Self> {
-        let baseline = &suggester.judge.baseline;
+        let baseline = &suggester.auditor.baseline;
         let off = presets::all().iter().filter(|preset| preset.has_rules() && !baseline.enables(preset));
         let all_on = baseline.with_presets(off.map(|preset| preset.name))?;
-        let pods = specimens(&suggester.gathered.rows)
-            .filter(|(row, specimen)| presets::recognise(&specimen.pod, &row.namespace).any(Preset::has_rules))
-            .map(|(row, specimen)| PresetPod { row, specimen, plan: suggester.plan(&all_on, row, specimen) })
+        let pods = samples(&suggester.audit.rows)
+            .filter(|(row, sample)| presets::recognise(&sample.pod, &row.namespace).any(Preset::has_rules))
+            .map(|(row, sample)| PresetPod { row, sample, plan: suggester.plan(&all_on, row, sample) })
             .filter(|pod| !pod.plan.skipped)
             .collect();
         Ok(Self { suggester, all_on, pods })
@@ -109,10 +109,10 @@ impl<'a> PresetPods<'a> {
 
     /// The presets that are off and would help, in the order of their names.
     pub fn offers(&self) -> Vec<Offer> {
-        let is_off = |preset: &&Preset| preset.has_rules() && !self.suggester.judge.baseline.enables(preset);
+        let is_off = |preset: &&Preset| preset.has_rules() && !self.suggester.auditor.baseline.enables(preset);
         let mut offers: BTreeMap<&str, Offer> = BTreeMap::new();
         for pod in &self.pods {
-            for preset in presets::recognise(&pod.specimen.pod, &pod.row.namespace).filter(is_off) {
+            for preset in presets::recognise(&pod.sample.pod, &pod.row.namespace).filter(is_off) {
                 let offer = offers.entry(preset.name).or_insert_with(|| Offer::new(preset));
                 offer.recognised.insert(pod.row.title());
                 let origin = Origin::Preset(preset.name.into());
@@ -121,7 +121,7 @@ impl<'a> PresetPods<'a> {
                 }
             }
         }
-        for row in &self.suggester.gathered.rows {
+        for row in &self.suggester.audit.rows {
             for preset in presets::all().iter().filter(|preset| row.source_presets.contains(&preset.name)) {
                 offers.entry(preset.name).or_insert_with(|| Offer::new(preset)).recognised.insert(row.title());
             }
@@ -143,7 +143,7 @@ impl<'a> PresetPods<'a> {
         let namespaces = tree::items(keys, &["match", "namespaces"]);
         let is_bystander = |pod: &&PresetPod<'_>| {
             namespaces.contains(&literal(&pod.row.namespace).into())
-                && !targets.iter().any(|target| std::ptr::eq(*target, &pod.specimen.pod))
+                && !targets.iter().any(|target| std::ptr::eq(*target, &pod.sample.pod))
         };
         let mut bystanders: Vec<_> = self.pods.iter().filter(is_bystander).collect();
         if bystanders.is_empty() {
@@ -153,11 +153,11 @@ impl<'a> PresetPods<'a> {
         json_patch::merge(&mut rule, keys);
         // A rule that is not valid is found when the whole baseline is checked.
         let rules: Vec<Rule> = Baseline::from_tree(&json!({"rules": [rule]})).map(|b| b.rules).unwrap_or_default();
-        bystanders.retain(|pod| rules.iter().any(|rule| rule.matches(&pod.specimen.pod, &pod.row.namespace)));
+        bystanders.retain(|pod| rules.iter().any(|rule| rule.matches(&pod.sample.pod, &pod.row.namespace)));
         if !bystanders.is_empty() {
             let mut with_rule = self.all_on.clone();
             with_rule.rules.extend(rules);
-            bystanders.retain(|pod| pod.is_undone_by(&self.suggester.plan(&with_rule, pod.row, pod.specimen)));
+            bystanders.retain(|pod| pod.is_undone_by(&self.suggester.plan(&with_rule, pod.row, pod.sample)));
         }
         bystanders
     }
@@ -167,7 +167,7 @@ impl<'a> PresetPods<'a> {
         let Some(rule) = &mut entry.rule else { return };
         let mut excepted: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
         for pod in self.undone_by(rule, targets) {
-            match telling_label(&pod.specimen.pod, targets) {
+            match telling_label(&pod.sample.pod, targets) {
                 Some((name, value)) => drop(excepted.entry(name).or_default().insert(literal(value))),
                 None => {
                     entry.is_active = false;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde_json::{Value, json};
 
 use super::presets::PresetPods;
-use super::{Entry, SOME_UID, Suggester, listing, literal, specimens};
+use super::{Entry, SOME_UID, Suggester, listing, literal, samples};
 use crate::audit::evidence::{Evidence, image_of};
 use crate::baseline::Baseline;
 use crate::evidence::registry::{Image, User};
@@ -42,19 +42,19 @@ fn cases<'a>(
     users: &HashMap<Image, User>,
 ) -> BTreeMap<Case, Uses<'a>> {
     let mut cases: BTreeMap<Case, Uses<'_>> = BTreeMap::new();
-    for (row, specimen) in specimens(&suggester.gathered.rows) {
-        let plan = suggester.plan(baseline, row, specimen);
+    for (row, sample) in samples(&suggester.audit.rows) {
+        let plan = suggester.plan(baseline, row, sample);
         for (_, container) in
-            plan.pod.containers().filter(|(_, c)| !plan.is_blocked() && plan.unvouched.contains(&c.name))
+            plan.pod.containers().filter(|(_, c)| !plan.is_blocked() && plan.unverified.contains(&c.name))
         {
-            let image = image_of(&specimen.pod, &container.image, &suggester.judge.nodes);
+            let image = image_of(&sample.pod, &container.image, &suggester.auditor.nodes);
             let seen = row.undeclared.get(&(container.name.clone(), image.clone()));
             let evidence = Evidence::new(seen, &image, users.get(&image));
             let uses = cases.entry(Case { is_windows: image.is_windows(), image: image.name, evidence }).or_default();
             uses.namespaces.insert(literal(&row.namespace));
             uses.workloads.insert(row.title());
-            uses.pods.push(&specimen.pod);
-            uses.preset_uid = uses.preset_uid.or_else(|| preset_pods.uid_for(&specimen.pod, &row.namespace));
+            uses.pods.push(&sample.pod);
+            uses.preset_uid = uses.preset_uid.or_else(|| preset_pods.uid_for(&sample.pod, &row.namespace));
         }
     }
     cases

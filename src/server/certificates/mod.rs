@@ -19,8 +19,8 @@ use rustls::server::{ClientHello, ResolvesServerCert};
 use rustls::sign::CertifiedKey;
 use tokio::time::Instant;
 
-use crate::cluster::{self, Outage, call};
-use crate::server::cache::Memory;
+use crate::cluster::{self, Backoff, call};
+use crate::server::cache::Cache;
 use crate::server::metrics::Metrics;
 use pki::{Certificate, Pki, Terms};
 use registration::{Configuration, External};
@@ -81,15 +81,15 @@ impl Files {
 }
 
 /// Renews, publishes and reloads.
-pub struct Keeper {
+pub struct Rotator {
     pub client: Client,
-    pub home: String,
+    pub own_namespace: String,
     pub instance: String,
     pub terms: Terms,
     pub files: Option<Files>,
     pub external: Option<External>,
     pub serving: Arc<Serving>,
-    pub memory: Arc<Memory>,
+    pub cache: Arc<Cache>,
     pub metrics: Arc<Metrics>,
 }
 
@@ -101,7 +101,7 @@ struct Progress {
     waiting: Option<(Certificate, Instant)>,
 }
 
-impl Keeper {
+impl Rotator {
     fn note_expiry(&self, which: &'static str, certificate: Option<&Certificate>) {
         if let Some((_, end)) = certificate.and_then(|certificate| pki::lifetime(certificate)) {
             self.metrics.certificate_expiry.get_or_create(&[("certificate", which)]).set(end);
@@ -118,7 +118,7 @@ impl Keeper {
 
     /// The Secret's contents, renewed. Of replicas that renew together one wins, and the others get a conflict.
     async fn renew_secret(&self, now: i64) -> Result<Pki> {
-        let api: Api<Secret> = Api::namespaced(self.client.clone(), &self.home);
+        let api: Api<Secret> = Api::namespaced(self.client.clone(), &self.own_namespace);
         let stored = call(api.get_opt(SECRET)).await?;
         let mut data = stored.as_ref().and_then(|secret| secret.data.clone()).unwrap_or_default();
         let part =
@@ -160,7 +160,7 @@ impl Keeper {
         for configuration in configurations {
             match &self.external {
                 Some(external) => {
-                    configuration.register(external, &self.memory.baseline(), bundle, !progress.registered).await?
+                    configuration.register(external, &self.cache.baseline(), bundle, !progress.registered).await?
                 }
                 None => configuration.trust(bundle).await?,
             }
@@ -171,7 +171,7 @@ impl Keeper {
     }
 
     /// Returns whether all is settled.
-    async fn keep_own(&self, progress: &mut Progress) -> Result<bool> {
+    async fn rotate_own(&self, progress: &mut Progress) -> Result<bool> {
         // Read before the Secret, so that a bundle from a stale Secret meets a conflict.
         let configurations = registration::read(&self.client).await?;
         let now = jiff::Timestamp::now().as_second();
@@ -209,7 +209,7 @@ impl Keeper {
     }
 
     /// Returns whether all is settled. The files are compared by content, since a mounted Secret changes by a symlink swap.
-    async fn keep_files(&self, files: &Files, progress: &mut Progress) -> Result<bool> {
+    async fn reload_files(&self, files: &Files, progress: &mut Progress) -> Result<bool> {
         let (key, roots) = files.load()?;
         self.serve(key);
         let was_registered = progress.registered;
@@ -221,21 +221,22 @@ impl Keeper {
     }
 
     pub async fn run(self) {
-        let (mut progress, mut outage) = (Progress::default(), Outage::new("keeping the certificate and the webhooks"));
-        let mut baselines = self.memory.baselines();
+        let (mut progress, mut backoff) =
+            (Progress::default(), Backoff::new("keeping the certificate and the webhooks"));
+        let mut baselines = self.cache.baselines();
         let poll = POLL.min(self.terms.validity.min(self.terms.ca_validity) / 20).max(QUICK_POLL);
         loop {
             let result = match &self.files {
-                Some(files) => self.keep_files(files, &mut progress).await,
-                None => self.keep_own(&mut progress).await,
+                Some(files) => self.reload_files(files, &mut progress).await,
+                None => self.rotate_own(&mut progress).await,
             };
             let pause = match result {
                 Ok(settled) => {
-                    outage.end();
+                    backoff.end();
                     if settled { poll } else { QUICK_POLL }
                 }
                 Err(error) if error.downcast_ref().is_some_and(cluster::Error::is_conflict) => QUICK_POLL,
-                Err(error) => outage.fail(&format!("{error:#}")),
+                Err(error) => backoff.fail(&format!("{error:#}")),
             };
             // A new baseline can need other webhooks.
             let _ = tokio::time::timeout(pause, baselines.changed()).await;

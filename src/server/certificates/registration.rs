@@ -48,7 +48,7 @@ pub async fn read(client: &Client) -> Result<Vec<Configuration>, Error> {
 #[derive(Debug, Clone)]
 pub struct External {
     pub url: String,
-    pub home: String,
+    pub own_namespace: String,
     pub enforced_by_default: bool,
 }
 
@@ -101,7 +101,7 @@ impl Configuration {
     ) -> Result<(), Error> {
         let routes = needed_routes(baseline).filter(|route| route.is_mutating() == self.mutating);
         let mut entries: Vec<Value> = routes
-            .flat_map(|route| route.entries(&external.url, &external.home, external.enforced_by_default))
+            .flat_map(|route| route.entries(&external.url, &external.own_namespace, external.enforced_by_default))
             .collect();
         let is_complete = self.names().eq(entries.iter().map(|entry| tree::string(entry, &["name"])));
         if is_complete && !afresh {
@@ -113,7 +113,7 @@ impl Configuration {
         let mut object = json!({
             "apiVersion": self.resource.api_version,
             "kind": self.resource.kind,
-            "metadata": {"name": NAME, "annotations": {names::HOME: external.home, AKS_OPT_OUT: "true"}, "resourceVersion": self.version()},
+            "metadata": {"name": NAME, "annotations": {names::OWN_NAMESPACE: external.own_namespace, AKS_OPT_OUT: "true"}, "resourceVersion": self.version()},
             "webhooks": entries,
         });
         tree::strip_nulls(&mut object);

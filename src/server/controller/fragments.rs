@@ -12,12 +12,12 @@ use crate::assess::ignored;
 use crate::baseline::{Fragment, FragmentId};
 use crate::cluster::owners::Owners;
 use crate::cluster::source_pods::SourcePods;
-use crate::cluster::{Error, Outage};
+use crate::cluster::{Backoff, Error};
 use crate::pod::{Pod, json};
 use crate::server::events::{self, Held, Reason, Report, Subject};
 
 /// How long an operator has to act on an edit, and how often an ignored one is looked at again.
-const PATIENCE: Duration = Duration::from_secs(60);
+const GRACE_PERIOD: Duration = Duration::from_secs(60);
 /// How often to look again at a resource whose fields have all arrived.
 const RECHECK: Duration = Duration::from_secs(600);
 const TICK: Duration = Duration::from_secs(1);
@@ -37,7 +37,7 @@ struct Watched {
 impl Watched {
     fn new(fragment: Arc<Fragment>, now: Instant) -> Self {
         let left_to_operator = ignored::left_to_operator(&fragment.spec);
-        Self { fragment, left_to_operator, earlier: Vec::new(), due: now + PATIENCE, held: Vec::new() }
+        Self { fragment, left_to_operator, earlier: Vec::new(), due: now + GRACE_PERIOD, held: Vec::new() }
     }
 
     /// The same resource after an edit, which the operator is given time to act on.
@@ -92,8 +92,8 @@ impl Pass<'_> {
     /// The specs of a fragment's pods, and of the templates that they come from.
     async fn specs(&mut self, namespace: &str, fragment: &Fragment) -> Result<Vec<Value>, Error> {
         if self.listed.as_ref().is_none_or(|(listed, _)| listed != namespace) {
-            let (memory, baseline) = (&self.shared.memory, self.shared.memory.baseline());
-            let fragments_of = |pod: &Pod| memory.facts().fragments(&baseline.sources, pod, namespace, None);
+            let (cache, baseline) = (&self.shared.cache, self.shared.cache.baseline());
+            let fragments_of = |pod: &Pod| cache.state().fragments(&baseline.sources, pod, namespace, None);
             self.listed =
                 Some((namespace.to_owned(), SourcePods::list(&self.shared.client, namespace, fragments_of).await?));
         }
@@ -104,7 +104,7 @@ impl Pass<'_> {
     async fn examine(&mut self, namespace: &str, watched: &mut Watched) -> Result<(), Error> {
         let specs = self.specs(namespace, &watched.fragment).await?;
         let notes = if specs.is_empty() { Vec::new() } else { watched.notes(&specs) };
-        watched.due = self.start + if notes.is_empty() && !specs.is_empty() { RECHECK } else { PATIENCE };
+        watched.due = self.start + if notes.is_empty() && !specs.is_empty() { RECHECK } else { GRACE_PERIOD };
         let subject = Subject::new(namespace, watched.fragment.holder.clone());
         let hold = |note: &String| self.shared.events.hold(Report::new(&subject, Reason::PodSpecIgnored, note));
         watched.held = notes.iter().map(hold).collect();
@@ -114,17 +114,17 @@ impl Pass<'_> {
 
 pub(super) async fn run(shared: &Shared) {
     shared.until_loaded().await;
-    let (mut owners, mut outage) =
-        (Owners::new(shared.client.clone()), Outage::new("comparing sources with their pods"));
+    let (mut owners, mut backoff) =
+        (Owners::new(shared.client.clone()), Backoff::new("comparing sources with their pods"));
     let mut watched: HashMap<FragmentId, Watched> = HashMap::new();
     loop {
         let mut current: Vec<(String, Arc<Fragment>)> = {
-            let facts = shared.memory.facts();
+            let state = shared.cache.state();
 
-            facts
+            state
                 .catalog
                 .all()
-                .filter(|(namespace, _)| facts.covered(namespace, &shared.home).is_some())
+                .filter(|(namespace, _)| state.covered(namespace, &shared.own_namespace).is_some())
                 .map(|(n, f)| (n.to_owned(), f.clone()))
                 .collect()
         };
@@ -145,6 +145,6 @@ pub(super) async fn run(shared: &Shared) {
             watched.insert(id, entry);
         }
         drop(pass);
-        tokio::time::sleep(outage.pace(&result, TICK)).await;
+        tokio::time::sleep(backoff.pace(&result, TICK)).await;
     }
 }

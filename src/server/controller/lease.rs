@@ -11,7 +11,7 @@ use kube::Client;
 use kube::api::{Api, ObjectMeta, PostParams};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use crate::cluster::{self, Error, NAME, Outage, call};
+use crate::cluster::{self, Backoff, Error, NAME, call};
 
 pub const DURATION_SECONDS: u8 = 15;
 /// A leader that cannot renew stops this long after its last renewal, well before another starts.
@@ -24,7 +24,7 @@ pub struct Election {
     identity: String,
     /// The resourceVersion that was last read, and when it was first.
     seen: Option<(Option<String>, Instant)>,
-    outage: Outage,
+    backoff: Backoff,
 }
 
 impl Election {
@@ -33,7 +33,7 @@ impl Election {
             api: Api::namespaced(client, namespace),
             identity: identity.to_owned(),
             seen: None,
-            outage: Outage::new("using the Lease"),
+            backoff: Backoff::new("using the Lease"),
         }
     }
 
@@ -80,7 +80,7 @@ impl Election {
         loop {
             let claimed = timeout(GRACE, self.claim()).await.unwrap_or(Err(Error::TimedOut));
             let won = matches!(claimed, Ok(true));
-            let pause = self.outage.pace(&claimed.map(drop), POLL);
+            let pause = self.backoff.pace(&claimed.map(drop), POLL);
             if won {
                 return;
             }
@@ -99,10 +99,10 @@ impl Election {
             };
             match timeout_at(deadline, attempt).await {
                 Ok((started, Ok(true))) => {
-                    self.outage.end();
+                    self.backoff.end();
                     (deadline, pause) = (started + GRACE, RENEW);
                 }
-                Ok((_, Err(error))) => pause = self.outage.fail(&error).min(POLL),
+                Ok((_, Err(error))) => pause = self.backoff.fail(&error).min(POLL),
                 Ok((_, Ok(false))) | Err(_) => return,
             }
         }

@@ -34,17 +34,17 @@ pub async fn follow(shared: Shared) {
     let mut events = pin!(cluster::watch_with_errors(api, Config::default(), "limitranges"));
     let mut listed = ByNamespace::new();
     let change = |range: &DynamicObject, spec: &Value| {
-        let namespace = set(&mut shared.memory.facts_mut().limit_ranges, range, spec);
-        shared.memory.announce(Affected::Namespace(namespace));
+        let namespace = set(&mut shared.cache.state_mut().limit_ranges, range, spec);
+        shared.cache.announce(Affected::Namespace(namespace));
     };
     while let Some(event) = events.next().await {
         let is_settled = matches!(event, Ok(Event::InitDone) | Err(_));
         match event {
             Ok(Event::Init) => listed.clear(),
             Ok(Event::InitApply(range)) => drop(set(&mut listed, &range, &range.data["spec"])),
-            Ok(Event::InitDone) if shared.memory.facts().limit_ranges != listed => {
-                shared.memory.facts_mut().limit_ranges = std::mem::take(&mut listed);
-                shared.memory.announce(Affected::All);
+            Ok(Event::InitDone) if shared.cache.state().limit_ranges != listed => {
+                shared.cache.state_mut().limit_ranges = std::mem::take(&mut listed);
+                shared.cache.announce(Affected::All);
             }
             Ok(Event::Apply(range)) => change(&range, &range.data["spec"]),
             Ok(Event::Delete(range)) => change(&range, &Value::Null),

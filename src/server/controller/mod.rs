@@ -15,7 +15,7 @@ use std::sync::Arc;
 use kube::Client;
 use tokio::sync::watch;
 
-use crate::server::cache::Memory;
+use crate::server::cache::Cache;
 use crate::server::events::Events;
 use crate::server::metrics::Metrics;
 use lease::Election;
@@ -36,9 +36,9 @@ pub struct Loaded {
 pub struct Shared {
     pub client: Client,
     /// The namespace that podmend is installed in.
-    pub home: String,
+    pub own_namespace: String,
     pub enforced_by_default: bool,
-    pub memory: Arc<Memory>,
+    pub cache: Arc<Cache>,
     pub events: Arc<Events>,
     pub metrics: Arc<Metrics>,
     pub loaded: watch::Sender<Loaded>,

@@ -11,8 +11,8 @@ use kube::api::{Api, PartialObjectMeta};
 use kube::runtime::watcher::{Config, Event};
 
 use super::Shared;
-use crate::assess::namespace::{Mode, Policy, is_off_limits};
-use crate::cluster::{self, Outage, call};
+use crate::assess::namespace::{Mode, Policy, is_excluded};
+use crate::cluster::{self, Backoff, call};
 use crate::pod::{names, text};
 use crate::server::cache::Affected;
 use crate::server::events::{Held, Reason, Report, Subject};
@@ -22,20 +22,20 @@ use crate::standards::Version;
 const VERSION_POLL: Duration = Duration::from_secs(300);
 
 fn set(shared: &Shared, name: &str, policy: Option<Policy>) {
-    let mut facts = shared.memory.facts_mut();
+    let mut state = shared.cache.state_mut();
     let old = match policy.clone() {
-        Some(policy) => facts.namespaces.insert(name.to_owned(), policy),
-        None => facts.namespaces.remove(name),
+        Some(policy) => state.namespaces.insert(name.to_owned(), policy),
+        None => state.namespaces.remove(name),
     };
     if old != policy {
-        shared.memory.announce(Affected::Namespace(name.to_owned()));
+        shared.cache.announce(Affected::Namespace(name.to_owned()));
     }
 }
 
 async fn read_version(shared: &Shared) -> Result<(), cluster::Error> {
     let version = Version::of_server(&call(shared.client.apiserver_version()).await?.git_version);
-    if std::mem::replace(&mut shared.memory.facts_mut().server, version) != version {
-        shared.memory.announce(Affected::All);
+    if std::mem::replace(&mut shared.cache.state_mut().server, version) != version {
+        shared.cache.announce(Affected::All);
     }
     Ok(())
 }
@@ -60,7 +60,7 @@ async fn follow_labels(shared: &Shared) {
                 set(shared, &namespace.name_any(), None);
             }
             Event::InitDone => {
-                let known: Vec<String> = shared.memory.facts().namespaces.keys().cloned().collect();
+                let known: Vec<String> = shared.cache.state().namespaces.keys().cloned().collect();
                 known.iter().filter(|name| !listed.contains(*name)).for_each(|name| set(shared, name, None));
                 shared.loaded.send_modify(|loaded| loaded.namespaces = true);
             }
@@ -70,16 +70,16 @@ async fn follow_labels(shared: &Shared) {
 
 /// Keeps the namespaces and the server's version in memory.
 pub async fn follow(shared: Shared) {
-    let mut outage = Outage::new("reading the server's version");
+    let mut backoff = Backoff::new("reading the server's version");
     while let Err(error) = read_version(&shared).await {
-        tokio::time::sleep(outage.fail(&error)).await;
+        tokio::time::sleep(backoff.fail(&error)).await;
     }
-    outage.end();
+    backoff.end();
     let follow_version = async {
         let mut pause = VERSION_POLL;
         loop {
             tokio::time::sleep(pause).await;
-            pause = outage.pace(&read_version(&shared).await, VERSION_POLL);
+            pause = backoff.pace(&read_version(&shared).await, VERSION_POLL);
         }
     };
     tokio::join!(follow_labels(&shared), follow_version);
@@ -87,7 +87,7 @@ pub async fn follow(shared: Shared) {
 
 /// Reports each namespace whose label asks for something that will not happen.
 pub(super) async fn report_unknown_modes(shared: &Shared) {
-    let mut changes = shared.memory.changes();
+    let mut changes = shared.cache.changes();
     let mut _held: Vec<Held>;
     loop {
         let report = |(name, policy): (&String, &Policy)| {
@@ -99,7 +99,7 @@ pub(super) async fn report_unknown_modes(shared: &Shared) {
                         text::quoted(value)
                     )
                 }
-                _ if is_off_limits(name, &shared.home) => {
+                _ if is_excluded(name, &shared.own_namespace) => {
                     format!(
                         "podmend never mends kube-system or its own namespace. Remedy: remove the label {}.",
                         names::MODE
@@ -113,7 +113,7 @@ pub(super) async fn report_unknown_modes(shared: &Shared) {
                 &note,
             )))
         };
-        let held = shared.memory.facts().namespaces.iter().filter_map(report).collect();
+        let held = shared.cache.state().namespaces.iter().filter_map(report).collect();
         _held = held;
         let _ = changes.recv().await;
     }

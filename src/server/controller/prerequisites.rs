@@ -1,4 +1,4 @@
-//! Says which rights and webhooks the baseline needs and the installation lacks.
+//! Says which permissions and webhooks the baseline needs and the installation lacks.
 
 use std::time::Duration;
 
@@ -7,7 +7,7 @@ use kube::api::{Api, PostParams};
 
 use super::{Shared, reload};
 use crate::baseline::Baseline;
-use crate::cluster::{Error, Outage, call};
+use crate::cluster::{Backoff, Error, call};
 use crate::server::certificates::registration;
 use crate::server::events::{Held, Reason, Report};
 use crate::server::webhook::route::{Job, Route};
@@ -16,26 +16,26 @@ use crate::server::webhook::route::{Job, Route};
 const POLL: (Duration, Duration) = (Duration::from_secs(5), Duration::from_secs(300));
 
 /// Each right that an installation can lack: what needs it, the verb, the group, the resource and the subresource.
-fn rights(baseline: &Baseline) -> Vec<(String, &'static str, &str, &str, &'static str)> {
-    let mut rights =
+fn permissions(baseline: &Baseline) -> Vec<(String, &'static str, &str, &str, &'static str)> {
+    let mut permissions =
         Vec::from(["list", "watch"].map(|verb| ("respecting LimitRanges".to_owned(), verb, "", "limitranges", "")));
     if baseline.resize_in_place {
-        rights.extend(["resize", "status"].map(|part| ("resizeInPlace".to_owned(), "patch", "", "pods", part)));
+        permissions.extend(["resize", "status"].map(|part| ("resizeInPlace".to_owned(), "patch", "", "pods", part)));
     }
     for source in &baseline.sources {
-        rights.extend(
+        permissions.extend(
             ["list", "watch"]
                 .map(|verb| (format!("the source {}", source.name), verb, &*source.group, &*source.plural, "")),
         );
     }
-    rights
+    permissions
 }
 
 async fn missing(shared: &Shared) -> Result<Vec<String>, Error> {
-    let baseline = shared.memory.baseline();
+    let baseline = shared.cache.baseline();
     let api: Api<SelfSubjectAccessReview> = Api::all(shared.client.clone());
     let mut missing = Vec::new();
-    for (user, verb, group, resource, part) in rights(&baseline) {
+    for (user, verb, group, resource, part) in permissions(&baseline) {
         let [verb_, group_, resource_, subresource] = [verb, group, resource, part].map(|text| Some(text.to_owned()));
         let attributes =
             ResourceAttributes { verb: verb_, group: group_, resource: resource_, subresource, ..Default::default() };
@@ -62,11 +62,11 @@ async fn missing(shared: &Shared) -> Result<Vec<String>, Error> {
 }
 
 pub(super) async fn run(shared: &Shared) {
-    let (mut baselines, mut outage) = (shared.memory.baselines(), Outage::new("checking rights and webhooks"));
+    let (mut baselines, mut backoff) = (shared.cache.baselines(), Backoff::new("checking rights and webhooks"));
     let (mut suspected, mut reported, mut _held) = (Vec::new(), Vec::new(), Vec::<Held>::new());
     loop {
         let check = async {
-            // An upgrade installs the baseline and its rights at about the same time, so one miss is not yet news.
+            // An upgrade installs the baseline and its permissions at about the same time, so one miss is not yet news.
             let now = missing(shared).await?;
             let confirmed: Vec<String> = now.iter().filter(|item| suspected.contains(*item)).cloned().collect();
             suspected = now;
@@ -86,7 +86,7 @@ pub(super) async fn run(shared: &Shared) {
             Ok::<(), Error>(())
         };
         let result = check.await;
-        let pause = outage.pace(&result, if suspected.is_empty() { POLL.1 } else { POLL.0 });
+        let pause = backoff.pace(&result, if suspected.is_empty() { POLL.1 } else { POLL.0 });
         let _ = tokio::time::timeout(pause, baselines.changed()).await;
     }
 }

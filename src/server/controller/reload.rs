@@ -11,7 +11,7 @@ use kube::{Client, ResourceExt};
 
 use super::Shared;
 use crate::baseline::Baseline;
-use crate::cluster::{self, EDITED, LAST_GOOD, NAME, Outage, call};
+use crate::cluster::{self, Backoff, EDITED, LAST_GOOD, NAME, call};
 use crate::input::baseline::{Syntax, parse};
 use crate::input::files;
 use crate::server::events::{Held, Reason, Report, Subject};
@@ -22,30 +22,30 @@ const POLL: Duration = Duration::from_millis(500);
 const COPY_POLL: Duration = Duration::from_secs(60);
 
 /// The baseline that was last in force in a cluster.
-pub async fn last_good(client: &Client, home: &str) -> Result<Option<Baseline>> {
+pub async fn last_good(client: &Client, own_namespace: &str) -> Result<Option<Baseline>> {
     let (name, key) = LAST_GOOD;
-    let api: Api<ConfigMap> = Api::namespaced(client.clone(), home);
+    let api: Api<ConfigMap> = Api::namespaced(client.clone(), own_namespace);
     let document = call(api.get_opt(name)).await?.and_then(|copy| copy.data?.remove(key));
     document
         .map(|document| parse(document.as_bytes(), Syntax::Yaml))
         .transpose()
-        .with_context(|| format!("the ConfigMap {home}/{name} is damaged"))
+        .with_context(|| format!("the ConfigMap {own_namespace}/{name} is damaged"))
 }
 
 /// What a report about the baseline goes on: the ConfigMap that holds it, or else the copy.
 pub(super) async fn subject(shared: &Shared) -> Result<std::sync::Arc<Subject>, cluster::Error> {
-    let api: Api<ConfigMap> = Api::namespaced(shared.client.clone(), &shared.home);
+    let api: Api<ConfigMap> = Api::namespaced(shared.client.clone(), &shared.own_namespace);
     let (name, map) = match call(api.get_metadata_opt(EDITED)).await {
         Ok(Some(map)) => (EDITED, Some(map)),
         _ => (LAST_GOOD.0, call(api.get_metadata_opt(LAST_GOOD.0)).await?),
     };
-    Ok(Subject::core(&shared.home, "ConfigMap", name, &map.and_then(|map| map.uid()).unwrap_or_default()))
+    Ok(Subject::core(&shared.own_namespace, "ConfigMap", name, &map.and_then(|map| map.uid()).unwrap_or_default()))
 }
 
 async fn write_copy(shared: &Shared, only_if_missing: bool) -> Result<(), cluster::Error> {
     let (name, key) = LAST_GOOD;
-    let api: Api<ConfigMap> = Api::namespaced(shared.client.clone(), &shared.home);
-    let document = shared.memory.baseline().document.clone();
+    let api: Api<ConfigMap> = Api::namespaced(shared.client.clone(), &shared.own_namespace);
+    let document = shared.cache.baseline().document.clone();
     let stored = call(api.get_opt(name)).await?.and_then(|copy| copy.data?.remove(key));
     if stored
         .is_some_and(|stored| stored == document || only_if_missing && parse(stored.as_bytes(), Syntax::Yaml).is_ok())
@@ -65,12 +65,12 @@ async fn write_copy(shared: &Shared, only_if_missing: bool) -> Result<(), cluste
 ///
 /// Replicas see an edit at different times, so one replaces the copy only when its own baseline changes.
 pub async fn keep_copy(shared: Shared) {
-    let (mut baselines, mut outage) = (shared.memory.baselines(), Outage::new("copying the baseline to the cluster"));
+    let (mut baselines, mut backoff) = (shared.cache.baselines(), Backoff::new("copying the baseline to the cluster"));
     let mut is_copied = false;
     loop {
         let result = write_copy(&shared, is_copied).await;
         is_copied |= result.is_ok();
-        if tokio::time::timeout(outage.pace(&result, COPY_POLL), baselines.changed()).await.is_ok() {
+        if tokio::time::timeout(backoff.pace(&result, COPY_POLL), baselines.changed()).await.is_ok() {
             is_copied = false;
         }
     }
@@ -78,10 +78,10 @@ pub async fn keep_copy(shared: Shared) {
 
 fn accept(shared: &Shared, baseline: Baseline) {
     shared.metrics.baseline_valid.set(1);
-    if baseline.hash != shared.memory.baseline().hash {
+    if baseline.hash != shared.cache.baseline().hash {
         baseline.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         tracing::info!(hash = baseline.hash, "reloaded the baseline");
-        shared.memory.set_baseline(baseline);
+        shared.cache.set_baseline(baseline);
     }
 }
 
@@ -90,7 +90,7 @@ pub async fn follow(shared: Shared, path: PathBuf) {
     let read = || files::read_baseline_bytes(&path).map_err(|error| format!("{error:#}"));
     let (mut previous, mut handled) = (read(), None);
     let (mut rejection, mut held): (Option<String>, Option<Held>) = (None, None);
-    let mut outage = Outage::new("reporting the rejected baseline");
+    let mut backoff = Backoff::new("reporting the rejected baseline");
     let mut pause = POLL;
     loop {
         tokio::time::sleep(std::mem::replace(&mut pause, POLL)).await;
@@ -112,7 +112,7 @@ pub async fn follow(shared: Shared, path: PathBuf) {
         if let (Some(note), None) = (&rejection, &held) {
             match subject(&shared).await {
                 Ok(subject) => held = Some(shared.events.hold(Report::new(&subject, Reason::BaselineRejected, note))),
-                Err(error) => pause = outage.fail(&error).min(4 * POLL),
+                Err(error) => pause = backoff.fail(&error).min(4 * POLL),
             }
         }
     }

@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use super::Shared;
 use crate::assess::drift::MANAGER;
 use crate::assess::{LivePod, resize};
-use crate::cluster::{Error, Outage, call};
+use crate::cluster::{Backoff, Error, call};
 use crate::mend::{Change, Record, annotate};
 use crate::pod::names;
 use crate::server::events::{self, Reason, Report, Subject};
@@ -51,7 +51,7 @@ pub(super) enum Attempt {
 
 /// Resizes pods, and pauses while the API server or the right to do so is missing.
 pub(super) struct Resizer {
-    outage: Outage,
+    backoff: Backoff,
     /// When the pause ends, and the namespaces to look at again then.
     pub postponed: Option<(Instant, BTreeSet<String>)>,
 }
@@ -61,7 +61,7 @@ impl Resizer {
     const PAUSE: Duration = Duration::from_secs(30);
 
     pub fn new() -> Self {
-        Self { outage: Outage::new("resizing pods"), postponed: None }
+        Self { backoff: Backoff::new("resizing pods"), postponed: None }
     }
 
     pub async fn resize(&mut self, shared: &Shared, live: &LivePod, changes: &[Change], hash: &str) -> Attempt {
@@ -71,7 +71,7 @@ impl Resizer {
         if self.postponed.is_none() {
             match apply(shared, live, changes, hash).await {
                 Ok(resized) => {
-                    self.outage.end();
+                    self.backoff.end();
                     return Attempt::Made(Some(Box::new(resized)));
                 }
                 Err(error) if error.is_conflict() => return Attempt::Outdated,
@@ -79,7 +79,7 @@ impl Resizer {
                     if matches!(error.code(), None | Some(401 | 429 | 500..))
                         || error.to_string().contains("cannot patch") =>
                 {
-                    self.outage.fail(&error);
+                    self.backoff.fail(&error);
                 }
                 Err(error) => {
                     tracing::info!(

@@ -23,7 +23,7 @@ use crate::workload::{CONTROLLERS, WorkloadKind};
 /// How often a resource that cannot be watched is tried again.
 const RETRY: Duration = Duration::from_secs(10);
 /// The longest that readiness waits for sources. Admission without them is better than none.
-const PATIENCE: Duration = Duration::from_secs(30);
+const GRACE_PERIOD: Duration = Duration::from_secs(30);
 const STATES: [&str; 4] = ["watching", "absent", "forbidden", "failing"];
 
 /// Follows one source.
@@ -40,8 +40,8 @@ fn state_labels(source: &str, state: &str) -> [(&'static str, String); 2] {
 }
 
 fn forget(shared: &Shared, source: &str, keep: impl Fn(&(String, String)) -> bool) {
-    let namespaces = shared.memory.facts_mut().catalog.retain(source, keep);
-    namespaces.into_iter().for_each(|namespace| shared.memory.announce(Affected::Namespace(namespace)));
+    let namespaces = shared.cache.state_mut().catalog.retain(source, keep);
+    namespaces.into_iter().for_each(|namespace| shared.cache.announce(Affected::Namespace(namespace)));
 }
 
 impl Follower {
@@ -63,8 +63,8 @@ impl Follower {
             _ => tracing::warn!(source, resource, state, error = detail, "a source changed state"),
         }
         if matches!(state, "watching" | "absent") {
-            self.shared.memory.facts_mut().catalog.set_read(&self.source.name, true);
-            self.shared.memory.announce(Affected::All);
+            self.shared.cache.state_mut().catalog.set_read(&self.source.name, true);
+            self.shared.cache.announce(Affected::All);
         }
         if state == "absent" {
             forget(&self.shared, source, |_| false);
@@ -83,8 +83,8 @@ impl Follower {
                 Ok(Event::Apply(object) | Event::InitApply(object)) => {
                     let (namespace, name) = key(&object);
                     let fragment = Fragment::read(&self.source, &cluster::to_json(object, resource));
-                    if self.shared.memory.facts_mut().catalog.insert(&namespace, fragment) {
-                        self.shared.memory.announce(Affected::Namespace(namespace.clone()));
+                    if self.shared.cache.state_mut().catalog.insert(&namespace, fragment) {
+                        self.shared.cache.announce(Affected::Namespace(namespace.clone()));
                     }
                     listed.insert((namespace, name));
                 }
@@ -136,7 +136,7 @@ async fn follow_owners(shared: Shared, kind: &'static WorkloadKind, unsettled: o
     let mut events = pin!(cluster::watch(api, Config::default(), kind.plural));
     let (mut unsettled, mut known, mut unlisted) = (Some(unsettled), HashSet::new(), HashSet::new());
     while let Some(event) = events.next().await {
-        let owners = &mut shared.memory.facts_mut().owners;
+        let owners = &mut shared.cache.state_mut().owners;
         match event {
             Event::Init => unlisted.clone_from(&known),
             Event::Apply(workload) | Event::InitApply(workload) => {
@@ -160,7 +160,7 @@ async fn follow_owners(shared: Shared, kind: &'static WorkloadKind, unsettled: o
                     owners.remove(&uid);
                 }
                 if unsettled.take().is_some() {
-                    shared.memory.announce(Affected::All);
+                    shared.cache.announce(Affected::All);
                 }
             }
         }
@@ -169,7 +169,7 @@ async fn follow_owners(shared: Shared, kind: &'static WorkloadKind, unsettled: o
 
 /// Runs a follower for each source of the baseline in force.
 pub async fn follow(shared: Shared) {
-    let mut baselines = shared.memory.baselines();
+    let mut baselines = shared.cache.baselines();
     let (mut tasks, mut owner_tasks) = (JoinSet::new(), JoinSet::new());
     let mut running: HashMap<(Arc<str>, String, Vec<String>), AbortHandle> = HashMap::new();
     loop {
@@ -179,7 +179,7 @@ pub async fn follow(shared: Shared) {
             running.extract_if(|known, _| !baseline.sources.iter().any(|source| identity(source) == *known))
         {
             task.abort();
-            shared.memory.facts_mut().catalog.set_read(&name, false);
+            shared.cache.state_mut().catalog.set_read(&name, false);
             forget(&shared, &name, |_| false);
             for state in STATES {
                 shared.metrics.source_state.remove(&state_labels(&name, state));
@@ -203,7 +203,7 @@ pub async fn follow(shared: Shared) {
         }
         if baseline.sources.is_empty() {
             owner_tasks.shutdown().await;
-            shared.memory.facts_mut().owners.clear();
+            shared.cache.state_mut().owners.clear();
         } else if owner_tasks.is_empty() {
             for kind in &CONTROLLERS {
                 owner_tasks.spawn(follow_owners(shared.clone(), kind, signal()));
@@ -211,7 +211,7 @@ pub async fn follow(shared: Shared) {
         }
         // Until they have settled, a pod's plan would lack its source, and the pod would seem stale.
         shared.loaded.send_modify(|loaded| loaded.settling = !settling.is_empty());
-        let _ = tokio::time::timeout(PATIENCE, join_all(settling)).await;
+        let _ = tokio::time::timeout(GRACE_PERIOD, join_all(settling)).await;
         shared.loaded.send_modify(|loaded| (loaded.sources, loaded.settling) = (true, false));
         if baselines.changed().await.is_err() {
             return;

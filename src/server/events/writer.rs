@@ -13,7 +13,7 @@ use tokio::time::MissedTickBehavior;
 use super::{Events, Job, Report};
 use crate::baseline::short_hash;
 use crate::cluster::owners::Owners;
-use crate::cluster::{Error, NAME, Outage, call};
+use crate::cluster::{Backoff, Error, NAME, call};
 use crate::pod::Owner;
 use crate::server::metrics::Metrics;
 
@@ -83,7 +83,7 @@ fn is_hopeless(error: &Error) -> bool {
 /// Writes each report as it falls due.
 pub async fn write_for_ever(events: &Events, client: Client, instance: &str, metrics: &Metrics) {
     let mut writer = Writer { owners: Owners::new(client.clone()), client, instance: instance.to_owned() };
-    let (mut outage, mut refusals) = (Outage::new("writing Events"), Outage::new("getting an Event accepted"));
+    let (mut backoff, mut refusals) = (Backoff::new("writing Events"), Backoff::new("getting an Event accepted"));
     let mut pace = tokio::time::interval(PACE);
     pace.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
@@ -92,7 +92,7 @@ pub async fn write_for_ever(events: &Events, client: Client, instance: &str, met
         for tries_left in (0..TRIES).rev() {
             match writer.write(&job).await {
                 Ok(()) => {
-                    outage.end();
+                    backoff.end();
                     refusals.end();
                     metrics.events.get_or_create(&[("reason", job.report.reason.as_str())]).inc();
                 }
@@ -103,7 +103,7 @@ pub async fn write_for_ever(events: &Events, client: Client, instance: &str, met
                     metrics.dropped("refused").inc();
                 }
                 Err(error) => {
-                    tokio::time::sleep(outage.fail(&error)).await;
+                    tokio::time::sleep(backoff.fail(&error)).await;
                     match job.standing {
                         Some(id) => events.retry(id),
                         None if tries_left > 0 => continue,

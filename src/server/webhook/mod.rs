@@ -14,14 +14,14 @@ use serde::de::DeserializeOwned;
 
 use crate::assess::churn::Tally;
 use crate::mend::Change;
-use crate::server::cache::Memory;
+use crate::server::cache::Cache;
 use crate::server::events::{Events, Reason, Report, Subject};
 use crate::server::metrics::Metrics;
 use review::{BadRequest, Decision, Outcome, Request};
 use route::{Job, Route};
 
 /// A writer that undoes a template's changes this often, in this time, is in a loop.
-const TUG_OF_WAR: (usize, Duration) = (5, Duration::from_secs(300));
+const WRITE_LOOP: (usize, Duration) = (5, Duration::from_secs(300));
 
 /// A reason for refusing requests is logged again only after it has not come up for this long.
 const QUIET: Duration = Duration::from_secs(600);
@@ -45,11 +45,11 @@ fn answer_with<T: DeserializeOwned>(
 }
 
 /// From a request's bytes to the answer's, as a function of what is in memory.
-pub fn answer(body: &[u8], route: &Route, memory: &Memory) -> Result<(Vec<u8>, Decision), BadRequest> {
+pub fn answer(body: &[u8], route: &Route, cache: &Cache) -> Result<(Vec<u8>, Decision), BadRequest> {
     match route.job {
-        Job::Pods => answer_with(body, |request| Ok(pods::decide(request, route, memory))),
+        Job::Pods => answer_with(body, |request| Ok(pods::decide(request, route, cache))),
         Job::Templates | Job::UndoTemplates | Job::Workloads => {
-            answer_with(body, |request| workloads::decide(request, route, memory))
+            answer_with(body, |request| workloads::decide(request, route, cache))
         }
     }
 }
@@ -57,7 +57,7 @@ pub fn answer(body: &[u8], route: &Route, memory: &Memory) -> Result<(Vec<u8>, D
 /// Answers requests, and accounts for them in metrics and Events.
 #[derive(Debug)]
 pub struct Webhook {
-    memory: Arc<Memory>,
+    cache: Arc<Cache>,
     events: Arc<Events>,
     metrics: Arc<Metrics>,
     restores: Mutex<Tally>,
@@ -65,9 +65,9 @@ pub struct Webhook {
 }
 
 impl Webhook {
-    pub fn new(memory: Arc<Memory>, events: Arc<Events>, metrics: Arc<Metrics>) -> Self {
+    pub fn new(cache: Arc<Cache>, events: Arc<Events>, metrics: Arc<Metrics>) -> Self {
         let tally = |window| Mutex::new(Tally::new(window));
-        Self { memory, events, metrics, restores: tally(TUG_OF_WAR.1), refusals: tally(QUIET) }
+        Self { cache, events, metrics, restores: tally(WRITE_LOOP.1), refusals: tally(QUIET) }
     }
 
     fn count_fields(&self, changes: &[Change]) {
@@ -91,7 +91,7 @@ impl Webhook {
     fn count_restore(&self, workload: &Arc<Subject>) {
         let restores =
             self.restores.lock().unwrap_or_else(PoisonError::into_inner).add(&workload.object.uid, Instant::now());
-        if restores >= TUG_OF_WAR.0 {
+        if restores >= WRITE_LOOP.0 {
             let rule = serde_json::json!({"name": "leave-templates", "match": {"namespaces": [workload.namespace]}, "templates": false});
             let note = format!(
                 "A writer keeps taking podmend's fields out of the template of {} {}, and podmend keeps putting them back. \
@@ -110,7 +110,7 @@ impl Webhook {
 impl server::Admit for Webhook {
     fn admit(&self, body: &[u8], route: &Route) -> Result<Vec<u8>, BadRequest> {
         let start = Instant::now();
-        let (response, decision) = answer(body, route, &self.memory)?;
+        let (response, decision) = answer(body, route, &self.cache)?;
         self.metrics.admission_duration.observe(start.elapsed().as_secs_f64());
         self.count(route, decision.outcome);
         self.count_fields(&decision.injected);

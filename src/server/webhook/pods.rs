@@ -5,7 +5,7 @@ use super::route::Route;
 use crate::mend::patch::patch;
 use crate::mend::{self, Change, Context, Plan};
 use crate::pod::{List, MAX_CONTAINERS, Place, Pod, fields};
-use crate::server::cache::Memory;
+use crate::server::cache::Cache;
 use crate::server::events::{self, Reason, Report, Subject};
 use crate::standards::Finding;
 
@@ -43,7 +43,7 @@ fn start_warnings(plan: &Plan) -> Vec<String> {
     warnings
 }
 
-pub(super) fn decide(request: &Request<Pod>, route: &Route, memory: &Memory) -> Decision {
+pub(super) fn decide(request: &Request<Pod>, route: &Route, cache: &Cache) -> Decision {
     let is_pod = request.kind.as_ref().is_none_or(|kind| kind.kind == "Pod");
     let Some(pod) = request.object.as_ref().filter(|pod| is_pod && !pod.spec.containers.is_empty()) else {
         return Decision::default();
@@ -52,11 +52,11 @@ pub(super) fn decide(request: &Request<Pod>, route: &Route, memory: &Memory) -> 
         let warnings = vec![format!("the pod is past the limit of {MAX_CONTAINERS} containers, and was not mended")];
         return Decision { outcome: Outcome::Error, warnings, ..Decision::default() };
     }
-    let (baseline, namespace) = (memory.baseline(), request.namespace());
+    let (baseline, namespace) = (cache.baseline(), request.namespace());
     let (cx, unread) = {
-        let facts = memory.facts();
-        let cx = facts.context(&baseline, namespace, pod, None, route.overrides());
-        (cx, facts.catalog.unread(&baseline.sources, pod, namespace))
+        let state = cache.state();
+        let cx = state.context(&baseline, namespace, pod, None, route.overrides());
+        (cx, state.catalog.unread(&baseline.sources, pod, namespace))
     };
 
     match (request.operation.as_str(), request.sub_resource.as_deref().unwrap_or_default(), &request.old_object) {

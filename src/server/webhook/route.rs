@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::assess::namespace::off_limits;
+use crate::assess::namespace::excluded_namespaces;
 use crate::pod::names;
 use crate::server::cache::Overrides;
 
@@ -88,13 +88,13 @@ impl Route {
     }
 
     /// Its entries for a server at `url`: two where a missing label also means `restricted`.
-    pub fn entries(&self, url: &str, home: &str, enforced_by_default: bool) -> Vec<Value> {
+    pub fn entries(&self, url: &str, own_namespace: &str, enforced_by_default: bool) -> Vec<Value> {
         let enforce = |operator| json!({"key": names::ENFORCE, "operator": operator, "values": ["restricted"]});
         let label = |operator| json!({"key": names::ENFORCE, "operator": operator});
         let entry = |name: String, conditions: Vec<Value>| {
             let mut expressions = vec![
                 json!({"key": names::MODE, "operator": "In", "values": [if self.dry_run { "dry-run" } else { "mend" }]}),
-                json!({"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": off_limits(home)}),
+                json!({"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": excluded_namespaces(own_namespace)}),
             ];
             expressions.extend(conditions);
             let mut entry = json!({

@@ -8,16 +8,16 @@ use crate::assess::ratchet;
 use crate::mend;
 use crate::mend::patch::Patch;
 use crate::pod::json;
-use crate::server::cache::{Memory, Overrides};
+use crate::server::cache::{Cache, Overrides};
 use crate::server::events::Subject;
 use crate::standards::{Finding, Kind};
 use crate::workload::template::{self, Rewritten};
 use crate::workload::{Workload, missing_volumes};
 
 /// What would keep a workload's pods from being admitted once the level is enforced.
-fn blockers(workload: &Workload, namespace: &str, memory: &Memory) -> Vec<Finding> {
-    let baseline = memory.baseline();
-    let cx = memory.facts().context_for_workload(&baseline, namespace, workload, Overrides::default());
+fn blockers(workload: &Workload, namespace: &str, cache: &Cache) -> Vec<Finding> {
+    let baseline = cache.baseline();
+    let cx = cache.state().context_for_workload(&baseline, namespace, workload, Overrides::default());
     let plan = mend::plan(&workload.pod, &baseline, &cx.as_enforced());
     if plan.is_silent() {
         return Vec::new();
@@ -25,16 +25,16 @@ fn blockers(workload: &Workload, namespace: &str, memory: &Memory) -> Vec<Findin
     plan.of_kind(Kind::Blocker).cloned().chain(missing_volumes(&plan.pod)).collect()
 }
 
-fn judge(request: &Request<Value>, new: &Workload, old: Option<&Workload>, route: &Route, memory: &Memory) -> Decision {
+fn judge(request: &Request<Value>, new: &Workload, old: Option<&Workload>, route: &Route, cache: &Cache) -> Decision {
     let explain = |finding: &Finding| format!("{}. Remedy: {}", finding.line(), finding.remedy());
-    let findings = blockers(new, request.namespace(), memory);
+    let findings = blockers(new, request.namespace(), cache);
     let is_leaving =
         request.object.iter().any(|object| json::get(object, &["metadata", "deletionTimestamp"]).is_some());
     if findings.is_empty() || is_leaving {
         return Decision { outcome: Outcome::Unchanged, ..Decision::default() };
     }
-    if memory.baseline().reject_workloads && !route.dry_run && !new.is_derived() {
-        let before = old.map(|old| blockers(old, request.namespace(), memory)).unwrap_or_default();
+    if cache.baseline().reject_workloads && !route.dry_run && !new.is_derived() {
+        let before = old.map(|old| blockers(old, request.namespace(), cache)).unwrap_or_default();
         let added: Vec<String> = ratchet::added(&findings, &before).into_iter().take(20).map(explain).collect();
         if !added.is_empty() {
             let refusal = Some(format!("its pods would be blocked: {}.", added.join(". ")));
@@ -45,7 +45,7 @@ fn judge(request: &Request<Value>, new: &Workload, old: Option<&Workload>, route
     Decision { outcome: Outcome::Warned, warnings, ..Decision::default() }
 }
 
-pub(super) fn decide(request: &Request<Value>, route: &Route, memory: &Memory) -> Result<Decision, BadRequest> {
+pub(super) fn decide(request: &Request<Value>, route: &Route, cache: &Cache) -> Result<Decision, BadRequest> {
     let Some(object) =
         request.object.as_ref().filter(|_| request.sub_resource.as_deref().unwrap_or_default().is_empty())
     else {
@@ -61,15 +61,15 @@ pub(super) fn decide(request: &Request<Value>, route: &Route, memory: &Memory) -
     let old = request.old_object.as_ref().and_then(|old| Some((Workload::read(old).ok()??, old)));
     let old = old.as_ref().map(|(workload, object)| (workload, *object));
     if route.job == Job::Workloads {
-        return Ok(judge(request, &workload, old.map(|(old, _)| old), route, memory));
+        return Ok(judge(request, &workload, old.map(|(old, _)| old), route, cache));
     }
 
-    let (baseline, namespace) = (memory.baseline(), request.namespace());
+    let (baseline, namespace) = (cache.baseline(), request.namespace());
     let outcome = match (route.job, old) {
         (Job::UndoTemplates, Some((_, old))) => template::undo((&workload, object), old, &baseline, namespace),
         (Job::UndoTemplates, None) => template::Outcome::Leave,
         _ => {
-            let cx = memory.facts().context_for_workload(&baseline, namespace, &workload, route.overrides());
+            let cx = cache.state().context_for_workload(&baseline, namespace, &workload, route.overrides());
             template::mend((&workload, object), old, &baseline, &cx)
         }
     };

@@ -7,7 +7,7 @@ use std::time::Instant;
 use serde_json::json;
 
 use crate::assess::LivePod;
-use crate::assess::churn::{Birth, Churn};
+use crate::assess::churn::{Churn, Replacement};
 use crate::assess::start::TRY_FIRST;
 use crate::cluster::owners::Owners;
 use crate::mend::Record;
@@ -60,33 +60,33 @@ impl Loops {
         self.last.insert(same.unwrap_or_else(|| Subject::new(namespace, owner.clone()))).clone()
     }
 
-    /// A mended pod was created. Returns its birth if it replaces another.
-    pub async fn arrive(&mut self, owners: &mut Owners, owner: &Subject) -> Option<Birth> {
+    /// A mended pod was created. Returns its replacement if it replaces another.
+    pub async fn pod_created(&mut self, owners: &mut Owners, owner: &Subject) -> Option<Replacement> {
         let at = Instant::now();
-        if self.churn.fill(&owner.object.uid, at) {
-            Some(Birth { at, generation: generation(owners, owner).await })
+        if self.churn.pod_created(&owner.object.uid, at) {
+            Some(Replacement { at, generation: generation(owners, owner).await })
         } else {
             None
         }
     }
 
     /// A mended pod was deleted.
-    pub async fn depart(
+    pub async fn pod_deleted(
         &mut self,
         shared: &Shared,
         owners: &mut Owners,
         live: &LivePod,
         owner: &Arc<Subject>,
-        birth: Option<Birth>,
+        replacement: Option<Replacement>,
     ) {
         // Evictions, preemptions and lost nodes are not the owner's doing.
         if live.is_disrupted() {
             return;
         }
         let (uid, now) = (&owner.object.uid, Instant::now());
-        self.churn.vacate(uid, now);
-        if let Some(birth) = birth.filter(|birth| now.duration_since(birth.at) < Churn::WINDOW)
-            && self.churn.strike(uid, birth, generation(owners, owner).await, now)
+        self.churn.pod_deleted(uid, now);
+        if let Some(replacement) = replacement.filter(|replacement| now.duration_since(replacement.at) < Churn::WINDOW)
+            && self.churn.replacement_deleted(uid, replacement, generation(owners, owner).await, now)
         {
             shared.events.send(Report::new(owner, Reason::RecreateLoop, &note(live, &owner.object)));
         }

@@ -16,26 +16,26 @@ use tokio::time::{Instant, sleep_until};
 
 use super::Shared;
 use crate::assess::LivePod;
-use crate::cluster::{self, Error, Outage};
+use crate::cluster::{self, Backoff, Error};
 use crate::server::cache::Affected;
-use tracker::Ledger;
+use tracker::Tracker;
 
 /// Small, since a page of pods is the largest thing that the controller ever holds.
 const PAGE: u32 = 100;
 /// Changes that come this close together share one look.
 const GATHER: Duration = Duration::from_millis(100);
 
-/// Lists a namespace's pods again. The digests are too small to plan from.
-async fn revisit(shared: &Shared, ledger: &mut Ledger<'_>, namespace: &str) -> Result<(), Error> {
-    if ledger.policy(namespace).is_none() {
-        ledger.retain(|digest| *digest.namespace != *namespace);
+/// Lists a namespace's pods again. The summaries are too small to plan from.
+async fn revisit(shared: &Shared, tracker: &mut Tracker<'_>, namespace: &str) -> Result<(), Error> {
+    if tracker.policy(namespace).is_none() {
+        tracker.retain(|summary| *summary.namespace != *namespace);
         return Ok(());
     }
     let api: Api<LivePod> = Api::namespaced(shared.client.clone(), namespace);
     let mut pages = pin!(cluster::pages(api, ListParams::default(), PAGE));
     while let Some(page) = pages.try_next().await? {
         for pod in page {
-            ledger.observe(pod, false).await;
+            tracker.observe(pod, false).await;
         }
     }
     Ok(())
@@ -43,30 +43,30 @@ async fn revisit(shared: &Shared, ledger: &mut Ledger<'_>, namespace: &str) -> R
 
 pub(super) async fn run(shared: &Shared) {
     shared.until_loaded().await;
-    let mut changes = shared.memory.changes();
+    let mut changes = shared.cache.changes();
     let mut events =
         pin!(cluster::watch(Api::<LivePod>::all(shared.client.clone()), Config::default().page_size(PAGE), "pods"));
-    let (mut ledger, mut outage) = (Ledger::new(shared), Outage::new("listing pods"));
+    let (mut tracker, mut backoff) = (Tracker::new(shared), Backoff::new("listing pods"));
     let (mut pending, mut due) = (BTreeSet::new(), Instant::now());
     loop {
-        let resume = ledger.resizer.postponed.as_ref().map(|(at, _)| *at);
-        let recheck = ledger.rechecks.values().min().copied();
+        let resume = tracker.resizer.postponed.as_ref().map(|(at, _)| *at);
+        let recheck = tracker.rechecks.values().min().copied();
         tokio::select! {
             () = sleep_until(recheck.unwrap_or(due)), if recheck.is_some() => {
-                pending.extend(ledger.rechecks.extract_if(|_, at| Some(*at) <= recheck).map(|(namespace, _)| namespace));
+                pending.extend(tracker.rechecks.extract_if(|_, at| Some(*at) <= recheck).map(|(namespace, _)| namespace));
             }
             () = sleep_until(resume.unwrap_or(due)), if resume.is_some() => {
-                pending.extend(ledger.resizer.postponed.take().into_iter().flat_map(|(_, namespaces)| namespaces));
+                pending.extend(tracker.resizer.postponed.take().into_iter().flat_map(|(_, namespaces)| namespaces));
             }
             event = events.next() => match event {
-                Some(Event::Init) => ledger.listing += 1,
-                Some(Event::InitApply(pod)) => ledger.observe(pod, false).await,
+                Some(Event::Init) => tracker.listing += 1,
+                Some(Event::InitApply(pod)) => tracker.observe(pod, false).await,
                 Some(Event::InitDone) => {
-                    let listing = ledger.listing;
-                    ledger.retain(|digest| digest.listing == listing);
+                    let listing = tracker.listing;
+                    tracker.retain(|summary| summary.listing == listing);
                 }
-                Some(Event::Apply(pod)) => ledger.observe(pod, true).await,
-                Some(Event::Delete(pod)) => ledger.depart(&pod).await,
+                Some(Event::Apply(pod)) => tracker.observe(pod, true).await,
+                Some(Event::Delete(pod)) => tracker.pod_deleted(&pod).await,
                 None => return,
             },
             change = changes.recv() => {
@@ -75,14 +75,14 @@ pub(super) async fn run(shared: &Shared) {
                 }
                 match change {
                     Ok(Affected::Namespace(namespace)) => pending.extend([namespace]),
-                    Ok(Affected::All) | Err(_) => pending.extend(ledger.namespaces()),
+                    Ok(Affected::All) | Err(_) => pending.extend(tracker.namespaces()),
                 }
             }
             () = sleep_until(due), if !pending.is_empty() => {
                 shared.until_loaded().await;
                 let Some(namespace) = pending.pop_first() else { continue };
-                let result = revisit(shared, &mut ledger, &namespace).await;
-                due = Instant::now() + outage.pace(&result, Duration::ZERO);
+                let result = revisit(shared, &mut tracker, &namespace).await;
+                due = Instant::now() + backoff.pace(&result, Duration::ZERO);
                 pending.extend(result.err().map(|_| namespace));
             }
         }

@@ -4,13 +4,13 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use crate::assess::Verdict;
-use crate::assess::churn::Birth;
+use crate::assess::churn::Replacement;
 use crate::assess::drift::Drift;
 use crate::pod::Pod;
 use crate::server::events::{Held, Subject};
 
 #[derive(Debug, Default)]
-pub(super) struct Digest {
+pub(super) struct Summary {
     pub namespace: Arc<str>,
     /// The resourceVersion that was assessed. A list can run ahead of the watch.
     pub version: u64,
@@ -36,12 +36,13 @@ pub(super) struct History {
     /// Containers that have crashed after running steadily.
     pub steady: Vec<String>,
     /// Set if it replaced another pod.
-    pub birth: Option<Birth>,
+    pub replacement: Option<Replacement>,
 }
 
 impl History {
     pub fn boxed(self) -> Option<Box<Self>> {
-        let is_empty = self.drift.is_empty() && self.tried.is_empty() && self.steady.is_empty() && self.birth.is_none();
+        let is_empty =
+            self.drift.is_empty() && self.tried.is_empty() && self.steady.is_empty() && self.replacement.is_none();
         (!is_empty).then(|| Box::new(self))
     }
 }

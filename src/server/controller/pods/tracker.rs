@@ -1,4 +1,4 @@
-//! Turns each version of a pod into a digest, and holds its findings for as long as they stand.
+//! Turns each version of a pod into a summary, and holds its findings for as long as they stand.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use super::loops::Loops;
 use super::notes;
-use super::summary::{Digest, History, Images, Strings};
+use super::summary::{History, Images, Strings, Summary};
 use crate::assess::drift::{self, Drift};
 use crate::assess::namespace::Policy;
 use crate::assess::start::{self, FAILED_POD_LIFETIME, StartFailure, Symptom};
@@ -21,10 +21,10 @@ use crate::server::controller::resize::{Attempt, Resizer};
 use crate::server::events::{Held, Reason, Report, Subject};
 use crate::workload::{Workload, WorkloadKind};
 
-pub(super) struct Ledger<'a> {
+pub(super) struct Tracker<'a> {
     shared: &'a Shared,
     /// By the pod's UID.
-    digests: HashMap<Box<str>, Digest>,
+    summaries: HashMap<Box<str>, Summary>,
     /// Counts the watch's lists.
     pub listing: u32,
     strings: Strings,
@@ -39,11 +39,11 @@ fn version_of(live: &LivePod) -> u64 {
     live.metadata.resource_version.as_deref().and_then(|version| version.parse().ok()).unwrap_or(u64::MAX)
 }
 
-impl<'a> Ledger<'a> {
+impl<'a> Tracker<'a> {
     pub fn new(shared: &'a Shared) -> Self {
         Self {
             shared,
-            digests: HashMap::new(),
+            summaries: HashMap::new(),
             listing: 0,
             strings: Strings::default(),
             owners: Owners::new(shared.client.clone()),
@@ -55,26 +55,26 @@ impl<'a> Ledger<'a> {
 
     /// The policy of a namespace whose pods are looked at.
     pub fn policy(&self, namespace: &str) -> Option<Policy> {
-        self.shared.memory.facts().covered(namespace, &self.shared.home).cloned()
+        self.shared.cache.state().covered(namespace, &self.shared.own_namespace).cloned()
     }
 
-    /// Every namespace that has, or should have, digests.
+    /// Every namespace that has, or should have, summaries.
     pub fn namespaces(&self) -> BTreeSet<String> {
-        let known: BTreeSet<&str> = self.digests.values().map(|digest| &*digest.namespace).collect();
-        let facts = self.shared.memory.facts();
-        known.into_iter().map(str::to_owned).chain(facts.namespaces.keys().cloned()).collect()
+        let known: BTreeSet<&str> = self.summaries.values().map(|summary| &*summary.namespace).collect();
+        let state = self.shared.cache.state();
+        known.into_iter().map(str::to_owned).chain(state.namespaces.keys().cloned()).collect()
     }
 
-    fn count(shared: &Shared, digest: &Digest, step: i64) {
-        if let Some(verdict) = digest.verdict {
-            let labels = [("namespace", digest.namespace.to_string()), ("verdict", verdict.to_string())];
+    fn count(shared: &Shared, summary: &Summary, step: i64) {
+        if let Some(verdict) = summary.verdict {
+            let labels = [("namespace", summary.namespace.to_string()), ("verdict", verdict.to_string())];
             let before = shared.metrics.pods.get_or_create(&labels).inc_by(step);
             if before + step == 0 {
                 shared.metrics.pods.remove(&labels);
             }
         }
-        if digest.is_not_starting {
-            let (gauge, labels) = (&shared.metrics.pods_not_starting, [("namespace", digest.namespace.to_string())]);
+        if summary.is_not_starting {
+            let (gauge, labels) = (&shared.metrics.pods_not_starting, [("namespace", summary.namespace.to_string())]);
             let before = gauge.get_or_create(&labels).inc_by(step);
             if before + step == 0 {
                 gauge.remove(&labels);
@@ -82,41 +82,41 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    fn remove(&mut self, uid: &str) -> Option<Digest> {
-        self.digests.remove(uid).inspect(|digest| Self::count(self.shared, digest, -1))
+    fn remove(&mut self, uid: &str) -> Option<Summary> {
+        self.summaries.remove(uid).inspect(|summary| Self::count(self.shared, summary, -1))
     }
 
     /// Forgets the pods that are not to be kept.
-    pub fn retain(&mut self, keep: impl Fn(&Digest) -> bool) {
-        self.digests
-            .extract_if(|_, digest| !keep(digest))
-            .for_each(|(_, digest)| Self::count(self.shared, &digest, -1));
+    pub fn retain(&mut self, keep: impl Fn(&Summary) -> bool) {
+        self.summaries
+            .extract_if(|_, summary| !keep(summary))
+            .for_each(|(_, summary)| Self::count(self.shared, &summary, -1));
     }
 
     /// A pod is going or gone.
-    pub async fn depart(&mut self, live: &LivePod) {
-        if let Some(Digest { churning: Some(owner), history, .. }) = self.remove(live.uid()) {
-            let birth = history.and_then(|history| history.birth);
-            self.loops.depart(self.shared, &mut self.owners, live, &owner, birth).await;
+    pub async fn pod_deleted(&mut self, live: &LivePod) {
+        if let Some(Summary { churning: Some(owner), history, .. }) = self.remove(live.uid()) {
+            let replacement = history.and_then(|history| history.replacement);
+            self.loops.pod_deleted(self.shared, &mut self.owners, live, &owner, replacement).await;
         }
     }
 
     fn assess(&self, live: &LivePod) -> Assessment {
-        let (baseline, namespace) = (self.shared.memory.baseline(), live.namespace());
-        let facts = self.shared.memory.facts();
-        let cx = facts.context_for_live(&baseline, live, Overrides::default());
-        let is_blind =
-            !baseline.sources.is_empty() && facts.catalog.unread(&baseline.sources, &live.view(), namespace).is_some();
-        drop(facts);
+        let (baseline, namespace) = (self.shared.cache.baseline(), live.namespace());
+        let state = self.shared.cache.state();
+        let cx = state.context_for_live(&baseline, live, Overrides::default());
+        let lacks_source =
+            !baseline.sources.is_empty() && state.catalog.unread(&baseline.sources, &live.view(), namespace).is_some();
+        drop(state);
         let mut assessment = Assessment::new(live, &baseline, &cx);
         // Without its source, what a pod should have is not known, and the defaults would seem right.
-        assessment.stale.retain(|_| !is_blind);
+        assessment.stale.retain(|_| !lacks_source);
         assessment
     }
 
     /// Resizes a pod if that is wanted and has not been tried. Returns `None` if a newer version is on its way.
     async fn resize(&mut self, live: LivePod, policy: &Policy, history: &mut History) -> Option<(LivePod, Assessment)> {
-        let (assessment, baseline) = (self.assess(&live), self.shared.memory.baseline());
+        let (assessment, baseline) = (self.assess(&live), self.shared.cache.baseline());
         if !baseline.resize_in_place || !policy.mends() || assessment.next.is_silent() {
             return Some((live, assessment));
         }
@@ -205,29 +205,29 @@ impl<'a> Ledger<'a> {
             let owner = Subject::new(live.namespace(), owner.clone());
             notes.iter().for_each(|(reason, note)| self.shared.events.send(Report::new(&owner, *reason, note)));
         }
-        let digest = Digest {
+        let summary = Summary {
             namespace: self.strings.share(live.namespace()),
             version: version_of(live),
             listing: self.listing,
             verdict: Some(Verdict::AtRisk),
             is_not_starting: true,
             _held: self.hold(live, &pod, notes),
-            ..Digest::default()
+            ..Summary::default()
         };
-        Self::count(self.shared, &digest, 1);
-        self.digests.insert(live.uid().into(), digest);
+        Self::count(self.shared, &summary, 1);
+        self.summaries.insert(live.uid().into(), summary);
     }
 
-    /// Takes in one version of a pod. It `is_news` if it came from the watch and not from a list.
-    pub async fn observe(&mut self, live: LivePod, is_news: bool) {
-        if let Some(digest) = self.digests.get_mut(live.uid()) {
-            digest.listing = self.listing;
-            if is_news && version_of(&live) < digest.version {
+    /// Takes in one version of a pod. It `is_from_watch` if it came from the watch and not from a list.
+    pub async fn observe(&mut self, live: LivePod, is_from_watch: bool) {
+        if let Some(summary) = self.summaries.get_mut(live.uid()) {
+            summary.listing = self.listing;
+            if is_from_watch && version_of(&live) < summary.version {
                 return;
             }
         }
         if live.is_terminating() {
-            return self.depart(&live).await;
+            return self.pod_deleted(&live).await;
         }
         let Some(policy) = self.policy(live.namespace()) else {
             self.remove(live.uid());
@@ -236,13 +236,13 @@ impl<'a> Ledger<'a> {
         if live.is_finished() {
             return self.observe_finished(&live, &policy);
         }
-        let is_new = !self.digests.contains_key(live.uid());
+        let is_new = !self.summaries.contains_key(live.uid());
         let mut history =
-            self.digests.get(live.uid()).and_then(|digest| digest.history.as_deref().cloned()).unwrap_or_default();
+            self.summaries.get(live.uid()).and_then(|summary| summary.history.as_deref().cloned()).unwrap_or_default();
         let Some((live, assessment)) = self.resize(live, &policy, &mut history).await else {
             return;
         };
-        // The old digest lives until the new one holds its reports, so a standing finding is not written again.
+        // The old summary lives until the new one holds its reports, so a standing finding is not written again.
         let old = self.remove(live.uid()).unwrap_or_default();
         if assessment.next.skipped {
             return;
@@ -250,8 +250,8 @@ impl<'a> Ledger<'a> {
         let (pod, record) = (&assessment.pod, Record::of(&assessment.pod));
         let churning = pod.owner().filter(|owner| owner.kind != "Job" && !record.0.is_empty() && !pod.is_ignored());
         let churning = churning.map(|owner| self.loops.subject(live.namespace(), owner));
-        if let Some(owner) = churning.as_ref().filter(|_| is_new && is_news) {
-            history.birth = self.loops.arrive(&mut self.owners, owner).await;
+        if let Some(owner) = churning.as_ref().filter(|_| is_new && is_from_watch) {
+            history.replacement = self.loops.pod_created(&mut self.owners, owner).await;
         }
 
         let (mut notes, mut failures) = (Vec::new(), Vec::new());
@@ -279,7 +279,7 @@ impl<'a> Ledger<'a> {
         }
         let verdict = if failures.is_empty() { assessment.verdict } else { assessment.verdict.max(Verdict::AtRisk) };
 
-        let digest = Digest {
+        let summary = Summary {
             namespace: self.strings.share(live.namespace()),
             version: version_of(&live),
             listing: self.listing,
@@ -290,7 +290,7 @@ impl<'a> Ledger<'a> {
             _held: self.hold(&live, pod, notes),
             history: history.boxed(),
         };
-        Self::count(self.shared, &digest, 1);
-        self.digests.insert(live.uid().into(), digest);
+        Self::count(self.shared, &summary, 1);
+        self.summaries.insert(live.uid().into(), summary);
     }
 }
