@@ -86,9 +86,9 @@ jobs:
           persist-credentials: false
       - run: |
           rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
-          cargo build --release --locked --bin podmend
-          target/release/podmend config show
-          tar -czf "$ARCHIVE" LICENSE -C target/release podmend
+          cargo build --profile dist --locked --bin podmend
+          target/dist/podmend config show
+          tar -czf "$ARCHIVE" LICENSE -C target/dist podmend
       - uses: actions/upload-artifact@v4
         with:
           name: binary-darwin-arm64

@@ -1,6 +1,6 @@
 //! Tells an owner that keeps replacing mended pods from one that scales or rolls.
 //!
-//! A strike is a replacement that was itself replaced while its owner's spec stayed the same.
+//! What counts is a replacement that was itself replaced while its owner's spec stayed the same.
 //! Scaling and rolling change the spec, and a rolling restart replaces each pod only once.
 
 use std::collections::HashMap;

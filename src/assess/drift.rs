@@ -40,7 +40,8 @@ fn managers<'a>(live: &'a LivePod, list: List, name: &str) -> Vec<(&'a ManagedFi
 
 /// The manager of a container's image, and whether it took the image over after the container was made.
 ///
-/// Ownership is settled before admission, so a webhook that rewrites an image leaves it with the creator.
+/// The API server assigns field ownership before admission, so an image that a webhook rewrote is still owned by
+/// the pod's creator.
 fn image_manager(live: &LivePod, list: List, name: &str) -> Option<(String, bool)> {
     let managers = managers(live, list, name);
     let owns = |fields: &Value, field: &str| fields.get(field).is_some();

@@ -78,7 +78,7 @@ pub fn left_to_operator(fragment: &Value) -> Value {
     rest
 }
 
-/// The paths, below `root`, of what no pod and no template has. One that has it shows a rollout under way.
+/// The paths, below `root`, of what no pod and no template has. If even one has it, a rollout is under way.
 pub fn paths(left_to_operator: &Value, specs: &[Value], root: &str) -> Vec<String> {
     let specs: Vec<Value> = specs.iter().map(|spec| respelled(spec, false)).collect();
     let mut missing = Vec::new();

@@ -1,8 +1,5 @@
 //! A pod as the API server stores it, without the bulk that podmend does not read.
 
-use std::borrow::Cow;
-
-use k8s_openapi::NamespaceResourceScope;
 use k8s_openapi::api::core::v1::{ContainerStatus, LinuxContainerUser, PodCondition, PodStatus};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 use serde::Deserialize;
@@ -10,7 +7,8 @@ use serde::Deserialize;
 use crate::pod::{Metadata, Owner, Pod, Spec, nullable};
 
 /// A stored pod.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, kube::Resource)]
+#[resource(inherit = k8s_openapi::api::core::v1::Pod)]
 #[serde(default)]
 pub struct LivePod {
     pub metadata: ObjectMeta,
@@ -18,35 +16,6 @@ pub struct LivePod {
     pub spec: Spec,
     #[serde(deserialize_with = "nullable")]
     pub status: PodStatus,
-}
-
-impl kube::Resource for LivePod {
-    type DynamicType = ();
-    type Scope = NamespaceResourceScope;
-
-    fn kind((): &()) -> Cow<'_, str> {
-        "Pod".into()
-    }
-
-    fn group((): &()) -> Cow<'_, str> {
-        "".into()
-    }
-
-    fn version((): &()) -> Cow<'_, str> {
-        "v1".into()
-    }
-
-    fn plural((): &()) -> Cow<'_, str> {
-        "pods".into()
-    }
-
-    fn meta(&self) -> &ObjectMeta {
-        &self.metadata
-    }
-
-    fn meta_mut(&mut self) -> &mut ObjectMeta {
-        &mut self.metadata
-    }
 }
 
 impl From<&OwnerReference> for Owner {

@@ -10,6 +10,7 @@ pub mod replacement;
 pub mod resize;
 mod stale;
 pub mod start;
+pub mod state;
 
 use std::fmt;
 

@@ -32,7 +32,7 @@ pub fn candidates(live: &LivePod, assessment: &Assessment, tried: impl Fn(&Chang
             container.resize_policy.iter().any(|p| p.resource_name == name && p.restart_policy != "NotRequired");
         // If the record has this very value and the pod does not, another writer has taken it away.
         let was_reverted = claimed.0.iter().any(|line| line.field == change.field && line.value == change.value);
-        // A source that has gone must not shrink a running database to a default.
+        // If the value came from a source that is now missing, a running database must not be shrunk to a default.
         let is_source = |change: &Change| matches!(change.origin, Origin::Source(_));
         let loses_source =
             !is_source(change) && claimed.0.iter().any(|line| line.field == change.field && is_source(line));

@@ -67,7 +67,8 @@ fn takes_other_effect(field: &Field, a: &Pod, b: &Pod) -> bool {
 /// The changes of `plan` that `pod` lacks, and the lines of `record` that `plan` would not make.
 fn differences(pod: &Pod, record: &Record, plan: &Plan) -> Vec<Stale> {
     let lacking = plan.changes.iter().filter(|change| !change.holds_in(pod)).cloned().map(Stale::Lacks);
-    // A replacement that would lose hardening, because it is blocked or withheld, is no improvement.
+    // If the next pod would lack a field only because it is blocked or the field is withheld, a restart would take
+    // hardening away. That is no reason to restart.
     let is_withdrawn = |line: &&Change| {
         let field = line.field.to_string();
         !plan.is_blocked()
@@ -82,7 +83,7 @@ fn differences(pod: &Pod, record: &Record, plan: &Plan) -> Vec<Stale> {
     lacking.chain(withdrawn).filter(|stale| takes_other_effect(&stale.change().field, pod, &plan.pod)).collect()
 }
 
-/// Values in the template that the baseline has moved on from. A restart would bring them back.
+/// Values that podmend wrote into the template and that the baseline no longer gives. A restart would not change them.
 fn stale_in_template(
     next: &Plan,
     templated: &Record,
@@ -154,7 +155,8 @@ impl Assessment {
         let own = (!admitted.0.is_empty()).then(|| mend::plan(&pod, baseline, cx));
         let now = own.as_ref().unwrap_or(&next);
 
-        // The record never excuses the live pod, and the live pod never excuses its replacement.
+        // Both the live pod and its replacement must meet the level. The record can be forged, so undoing it must not
+        // hide a violation that the live pod has.
         let mut findings: Vec<Finding> = Vec::new();
         let candidates = (now.of_kind(Kind::Blocker).chain(next.of_kind(Kind::Blocker)))
             .chain(next.of_kind(Kind::NotSet))

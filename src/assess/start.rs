@@ -93,8 +93,8 @@ pub fn has_been_steady(live: &LivePod, status: &ContainerStatus, now: Timestamp)
         || ends(status).filter(ran).any(|end| lasted(end) >= Some(STEADY))
 }
 
-/// The lines of the record that bear on one container.
-fn bearing<'r>(record: &'r Record, pod: &Pod, name: &str) -> Vec<&'r Change> {
+/// The lines of the record that affect one container.
+fn lines_for<'r>(record: &'r Record, pod: &Pod, name: &str) -> Vec<&'r Change> {
     let place = pod.find(name);
     let bears = |line: &&Change| match line.field.container_name() {
         Some(container) => container == name || line.field.is_container(),
@@ -113,7 +113,7 @@ fn first_by<'r>(lines: &[&'r Change], rank: impl Fn(&Definition) -> Option<u8>) 
 }
 
 /// The line whose field a message from the kubelet or the container points to.
-fn clued<'r>(lines: &[&'r Change], message: &str) -> Option<&'r Change> {
+fn line_named_by<'r>(lines: &[&'r Change], message: &str) -> Option<&'r Change> {
     let message = message.to_lowercase();
     first_by(lines, |field| field.clue.filter(|(_, words)| message.contains(words)).map(|(rank, _)| rank))
 }
@@ -131,7 +131,7 @@ fn rejection(live: &LivePod, record: &Record) -> Option<StartFailure> {
         Some(resource) => resource_line(record, Some(resource)).map(|line| (Certainty::Likely, line)),
         None if RESOURCE_REJECTIONS.contains(&reason) => resource_line(record, None).map(|l| (Certainty::Possible, l)),
         None if SECURITY_REJECTIONS.contains(&reason) => {
-            clued(&record.0.iter().collect::<Vec<_>>(), reason).map(|line| (Certainty::Certain, line))
+            line_named_by(&record.0.iter().collect::<Vec<_>>(), reason).map(|line| (Certainty::Certain, line))
         }
         // An eviction, a deadline or a node's shutdown is no failure to start.
         None => return None,
@@ -155,7 +155,7 @@ fn crash_cause<'r>(lines: &[&'r Change], end: Option<&ContainerStateTerminated>)
         let limit = lines.iter().find(|line| line.field.key.resource() == Some(("limits", "memory")))?;
         return Some((Certainty::Likely, limit));
     }
-    match end.and_then(|end| clued(lines, end.message.as_deref()?)) {
+    match end.and_then(|end| line_named_by(lines, end.message.as_deref()?)) {
         Some(line) => Some((Certainty::Likely, line)),
         None => Some((Certainty::Possible, first_by(lines, |field| field.suspect)?)),
     }
@@ -165,18 +165,19 @@ fn crash_cause<'r>(lines: &[&'r Change], end: Option<&ContainerStateTerminated>)
 pub fn of_container(pod: &Pod, record: &Record, status: &ContainerStatus, was_steady: bool) -> Option<StartFailure> {
     let state = status.state.as_ref()?;
     let reason = state.waiting.as_ref().and_then(|waiting| waiting.reason.as_deref());
-    let lines = || bearing(record, pod, &status.name);
+    let lines = || lines_for(record, pod, &status.name);
     let (symptom, (certainty, cause)) = if matches!(reason, Some("CreateContainerConfigError" | "CreateContainerError"))
     {
         let message = state.waiting.as_ref()?.message.as_deref()?;
         // The rest names the pod, which would make an Event series for each replica.
         let gist = message.split([',', '"']).next().unwrap_or(message).trim_end_matches("(pod: ").trim_end();
-        (Symptom::Refused(text::excerpt(gist, 200)), (Certainty::Certain, clued(&lines(), message)?))
+        (Symptom::Refused(text::excerpt(gist, 200)), (Certainty::Certain, line_named_by(&lines(), message)?))
     } else {
         let end = ends(status).next().filter(|end| end.exit_code != 0);
         let is_looping = reason == Some("CrashLoopBackOff");
         // A slow program can run for a minute before it meets the file that it may not write.
-        let names_a_field = is_looping && end.and_then(|end| clued(&lines(), end.message.as_deref()?)).is_some();
+        let names_a_field =
+            is_looping && end.and_then(|end| line_named_by(&lines(), end.message.as_deref()?)).is_some();
         if was_steady && !names_a_field || end.is_none() && !is_looping {
             return None;
         }

@@ -1,14 +1,13 @@
 //! Whether it is safe to enforce, and what to run next. No I/O happens here.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
 use super::row::Row;
+use super::{Audit, Gap};
 use crate::assess::Verdict;
 use crate::assess::namespace::Policy;
-use crate::cluster::installation::Presence;
-use crate::cluster::survey::Gap;
 use crate::pod::{names, text};
 use crate::standards::Level;
 
@@ -20,26 +19,37 @@ pub fn file_names() -> impl Iterator<Item = String> {
     std::iter::once(DRAFT.to_owned()).chain((2..).map(|number| format!("baseline-{number}.yaml")))
 }
 
-/// What holds for the whole cluster.
-pub struct Circumstances<'a> {
-    pub program: &'a str,
-    pub level: Level,
+/// Whether podmend's webhooks are there.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Presence {
+    Installed,
+    Absent,
+    /// The user may not look.
+    Unknown,
+}
+
+/// podmend's installation in a cluster.
+pub struct Installation {
     pub presence: Presence,
     /// `None` if the user cannot see that.
     pub is_running: Option<bool>,
     /// Whether the baseline that was judged is the one in force.
     pub is_in_force: bool,
+    /// Whether podmend's ConfigMap holds a valid baseline that is not yet in force.
+    pub is_reloading: bool,
+    pub namespace: String,
+}
+
+/// How `check` was called, for the commands that it tells the user to run next.
+pub struct Invocation<'a> {
+    pub program: &'a str,
+    pub level: Level,
     /// The file that the baseline came from.
     pub file: Option<&'a str>,
     /// The first of [`file_names`] that does not exist, since a redirection would destroy one that does.
     pub new_file: &'a str,
-    pub own_namespace: &'a str,
-    /// Whether this run has printed a suggested baseline.
+    /// Whether this run prints a suggested baseline.
     pub has_suggested: bool,
-    /// Whether podmend's ConfigMap holds a valid baseline that is not yet in force.
-    pub is_reloading: bool,
-    /// The namespaces where a ResourceQuota would refuse mended pods.
-    pub over_quota: &'a BTreeSet<String>,
 }
 
 /// The conclusion for one namespace.
@@ -55,151 +65,234 @@ pub struct Advice {
     pub next: Option<String>,
 }
 
-/// The first thing that stands in the way, and the command for it.
-fn obstacle(
-    name: &str,
-    policy: &Policy,
-    rows: &[&Row],
-    gaps: &[&Gap],
-    c: &Circumstances<'_>,
-) -> Option<(String, String)> {
-    let how_many =
-        |test: &dyn Fn(&Row) -> bool| Some(rows.iter().filter(|row| test(row)).count()).filter(|count| *count > 0);
-    let workloads = |count| format!("{} {}", text::count(count, "workload"), if count == 1 { "is" } else { "are" });
-    let program = c.program;
-    let suggest = match c.file.map(text::shell_word) {
-        _ if c.has_suggested => {
-            format!("save and review the suggested baseline, then {program} check -n {name} --config FILE")
+/// Why it is not safe to enforce, and what to do about that.
+type Obstacle = (String, String);
+
+/// One namespace, as the audit found it.
+struct Namespace<'a> {
+    name: &'a str,
+    policy: Policy,
+    rows: Vec<&'a Row>,
+    gaps: Vec<&'a Gap>,
+    /// Whether a ResourceQuota would refuse mended pods.
+    is_over_quota: bool,
+}
+
+impl Invocation<'_> {
+    /// The next step towards a baseline that unblocks a namespace.
+    fn towards_baseline(&self, namespace: &str) -> String {
+        let check = format!("{} check -n {namespace}", self.program);
+        match self.file.map(text::shell_word) {
+            _ if self.has_suggested => format!("save and review the suggested baseline, then {check} --config FILE"),
+            Some(file) => {
+                format!("follow the remedies above, or {check} --config {file} --suggest > {}", self.new_file)
+            }
+            None if self.new_file != DRAFT => format!("{check} --config {DRAFT}"),
+            None => format!("{check} --suggest > {DRAFT}"),
         }
-        Some(file) => format!(
-            "follow the remedies above, or {program} check -n {name} --config {file} --suggest > {}",
-            c.new_file
-        ),
-        None if c.new_file != DRAFT => format!("{program} check -n {name} --config {DRAFT}"),
-        None => format!("{program} check -n {name} --suggest > {DRAFT}"),
-    };
-    if !gaps.is_empty() {
-        let unread: Vec<&str> = gaps.iter().map(|gap| gap.resource.as_str()).collect();
-        return Some((format!("could not read {}", unread.join(", ")), format!("kubectl auth can-i --list -n {name}")));
     }
-    if let Some(count) = how_many(&|row| row.verdict == Verdict::Blocked) {
-        return Some((format!("{} blocked", workloads(count)), suggest));
-    }
-    if let Some(count) = how_many(&|row| row.has_start_failure) {
-        return Some((
-            format!("{} not starting since being mended", workloads(count)),
-            "follow the remedies above".to_owned(),
-        ));
-    }
-    if let Some(count) = how_many(&|row| row.verdict == Verdict::AtRisk) {
-        return Some((format!("{} at risk of not starting", workloads(count)), suggest));
-    }
-    if let Some(count) = how_many(&|row| row.has_stuck_container) {
-        return Some((format!("{} mended and not running", workloads(count)), format!("kubectl get pods -n {name}")));
-    }
-    if c.over_quota.contains(name) {
-        let reason = "podmend's amounts would pass a ResourceQuota".to_owned();
-        return Some((
-            reason,
-            format!("raise the quota, or give less in a rule; kubectl describe resourcequota -n {name}"),
-        ));
-    }
-    if let Some(count) = how_many(&Row::withholds) {
-        return Some((format!("{} having fields withheld, so enforcing would change pods", workloads(count)), suggest));
-    }
-    let needs_podmend = rows.iter().any(|row| row.depends_on_podmend || row.failing_pods > 0);
-    let baseline = c.file.map(|file| format!(" --set-file baseline={}", text::shell_word(file))).unwrap_or_default();
-    // Without that flag, Helm would reset every other value of an installation.
-    let install = format!(
-        "helm upgrade --install podmend deploy/chart -n {} --reset-then-reuse-values{baseline}",
-        c.own_namespace
-    );
-    let failing: usize = rows.iter().map(|row| row.failing_pods).sum();
-    match c.presence {
-        _ if !needs_podmend => None,
-        Presence::Absent => Some((
-            "pods need podmend, which is not installed".to_owned(),
-            format!("kubectl apply -f deploy/namespace.yaml && {install}"),
-        )),
-        _ if c.is_running == Some(false) => Some((
-            "pods need podmend, which is not running".to_owned(),
-            format!("kubectl get pods -n {}", c.own_namespace),
-        )),
-        _ if c.is_running.is_none() => Some((
-            "pods need podmend, and its webhooks or its Lease could not be read to see that it is running".to_owned(),
-            format!("kubectl get mutatingwebhookconfiguration/podmend lease/podmend -n {}", c.own_namespace),
-        )),
-        _ if c.is_reloading => Some((
-            "podmend has not yet taken up the baseline in its ConfigMap".to_owned(),
-            "wait for the kubelet to update podmend's copy, which can take two minutes".to_owned(),
-        )),
-        _ if !c.is_in_force => {
-            Some(("pods need podmend, and this baseline is not known to be the one in force".to_owned(), install))
-        }
-        _ if !policy.mends() => Some((
-            "podmend does not mend it yet".to_owned(),
-            format!("kubectl label --overwrite ns {name} {}=mend", names::MODE),
-        )),
-        _ if failing > 0 => {
-            let by_hand = rows.iter().find_map(|row| row.manual_step.clone());
-            let by_hand = by_hand.filter(|_| !rows.iter().any(|row| row.needs_rollout));
-            Some((
-                format!("{} would fail it until replaced", text::count(failing, "running pod")),
-                by_hand.unwrap_or_else(|| format!("{program} rollout -n {name}")),
-            ))
-        }
-        _ => None,
+
+    fn install_command(&self, namespace: &str) -> String {
+        let baseline = self.file.map(|file| format!(" --set-file baseline={}", text::shell_word(file)));
+        // Without --reset-then-reuse-values, Helm would reset every other value of an installation.
+        format!(
+            "helm upgrade --install podmend deploy/chart -n {namespace} --reset-then-reuse-values{}",
+            baseline.unwrap_or_default()
+        )
     }
 }
 
-impl Advice {
-    pub fn new(name: &str, policy: &Policy, rows: &[&Row], gaps: &[&Gap], c: &Circumstances<'_>) -> Self {
-        let (reason, next) = obstacle(name, policy, rows, gaps, c).unzip();
-        let enforce =
-            (!policy.enforced).then(|| format!("kubectl label --overwrite ns {name} {}={}", names::ENFORCE, c.level));
-        Self {
-            name: name.to_owned(),
+impl Namespace<'_> {
+    /// Such as `2 workloads are`, if any row passes the test.
+    fn workloads_that(&self, test: impl Fn(&Row) -> bool) -> Option<String> {
+        let count = self.rows.iter().filter(|row| test(row)).count();
+        (count > 0).then(|| format!("{} {}", text::count(count, "workload"), if count == 1 { "is" } else { "are" }))
+    }
+
+    /// What would stand in the way even with podmend installed and every pod replaced.
+    fn obstacle_in_workloads(&self, invocation: &Invocation<'_>) -> Option<Obstacle> {
+        let (name, suggest) = (self.name, invocation.towards_baseline(self.name));
+        if !self.gaps.is_empty() {
+            let unread: Vec<&str> = self.gaps.iter().map(|gap| gap.resource.as_str()).collect();
+            return Some((
+                format!("could not read {}", unread.join(", ")),
+                format!("kubectl auth can-i --list -n {name}"),
+            ));
+        }
+        if let Some(workloads) = self.workloads_that(|row| row.verdict == Verdict::Blocked) {
+            return Some((format!("{workloads} blocked"), suggest));
+        }
+        if let Some(workloads) = self.workloads_that(|row| row.has_start_failure) {
+            return Some((
+                format!("{workloads} not starting since being mended"),
+                "follow the remedies above".to_owned(),
+            ));
+        }
+        if let Some(workloads) = self.workloads_that(|row| row.verdict == Verdict::AtRisk) {
+            return Some((format!("{workloads} at risk of not starting"), suggest));
+        }
+        if let Some(workloads) = self.workloads_that(|row| row.has_stuck_container) {
+            return Some((format!("{workloads} mended and not running"), format!("kubectl get pods -n {name}")));
+        }
+        if self.is_over_quota {
+            let next = format!("raise the quota, or give less in a rule; kubectl describe resourcequota -n {name}");
+            return Some(("podmend's amounts would pass a ResourceQuota".to_owned(), next));
+        }
+        let workloads = self.workloads_that(Row::withholds)?;
+        Some((format!("{workloads} having fields withheld, so enforcing would change pods"), suggest))
+    }
+
+    /// What keeps podmend from mending the new pods that need it.
+    fn obstacle_in_installation(&self, podmend: &Installation, invocation: &Invocation<'_>) -> Option<Obstacle> {
+        if !self.rows.iter().any(|row| row.depends_on_podmend || row.failing_pods > 0) {
+            return None;
+        }
+        let (own_namespace, install) = (&podmend.namespace, invocation.install_command(&podmend.namespace));
+        let (reason, next) = if podmend.presence == Presence::Absent {
+            (
+                "pods need podmend, which is not installed",
+                format!("kubectl apply -f deploy/namespace.yaml && {install}"),
+            )
+        } else if podmend.is_running == Some(false) {
+            ("pods need podmend, which is not running", format!("kubectl get pods -n {own_namespace}"))
+        } else if podmend.is_running.is_none() {
+            (
+                "pods need podmend, and its webhooks or its Lease could not be read to see that it is running",
+                format!("kubectl get mutatingwebhookconfiguration/podmend lease/podmend -n {own_namespace}"),
+            )
+        } else if podmend.is_reloading {
+            (
+                "podmend has not yet taken up the baseline in its ConfigMap",
+                "wait for the kubelet to update podmend's copy, which can take two minutes".to_owned(),
+            )
+        } else if !podmend.is_in_force {
+            ("pods need podmend, and this baseline is not known to be the one in force", install)
+        } else if !self.policy.mends() {
+            ("podmend does not mend it yet", format!("kubectl label --overwrite ns {} {}=mend", self.name, names::MODE))
+        } else {
+            return None;
+        };
+        Some((reason.to_owned(), next))
+    }
+
+    /// The running pods that do not meet the level.
+    fn obstacle_in_pods(&self, program: &str) -> Option<Obstacle> {
+        let failing = Some(self.rows.iter().map(|row| row.failing_pods).sum()).filter(|count| *count > 0)?;
+        let needs_rollout = self.rows.iter().any(|row| row.needs_rollout);
+        let by_hand = self.rows.iter().find_map(|row| row.manual_step.clone()).filter(|_| !needs_rollout);
+        Some((
+            format!("{} would fail it until replaced", text::count(failing, "running pod")),
+            by_hand.unwrap_or_else(|| format!("{program} rollout -n {}", self.name)),
+        ))
+    }
+
+    fn advice(&self, podmend: &Installation, invocation: &Invocation<'_>) -> Advice {
+        let obstacle = self.obstacle_in_workloads(invocation);
+        let obstacle = obstacle.or_else(|| self.obstacle_in_installation(podmend, invocation));
+        let (reason, next) = obstacle.or_else(|| self.obstacle_in_pods(invocation.program)).unzip();
+        let enforce = (!self.policy.enforced)
+            .then(|| format!("kubectl label --overwrite ns {} {}={}", self.name, names::ENFORCE, invocation.level));
+        Advice {
+            name: self.name.to_owned(),
             safe_to_enforce: reason.is_none(),
-            enforced: policy.enforced,
+            enforced: self.policy.enforced,
             reason,
             next: next.or(enforce),
         }
     }
 }
 
-/// The last line of the report on a cluster.
-pub fn conclusion(advice: &[Advice], level: Level) -> String {
-    let unsafe_ones: Vec<&Advice> = advice.iter().filter(|advice| !advice.safe_to_enforce).collect();
-    let first = unsafe_ones.first().copied().or_else(|| advice.iter().find(|advice| advice.next.is_some()));
-    let next = first
-        .and_then(|first| first.next.as_ref())
-        .map_or_else(|| "It is enforced already.".to_owned(), |next| format!("Next: {next}"));
-    let Some(Advice { name, reason: Some(reason), enforced, .. }) = first else {
-        let scope = if let [only] = advice { only.name.clone() } else { format!("all {} namespaces", advice.len()) };
-        return format!("It is safe to enforce {level} in {scope}. {next}");
-    };
-    let others: Vec<&str> = unsafe_ones[1..].iter().map(|advice| advice.name.as_str()).collect();
-    let others =
-        if others.is_empty() { String::new() } else { format!(" Nor in {}.", text::clipped(&others.join(", "), 300)) };
-    if *enforced && others.is_empty() {
-        return format!("{name} enforces restricted, and {reason}. {next}");
-    }
-    format!("Do not enforce {level} in {name} yet: {reason}.{others} {next}")
+/// The advice for each namespace of an audit, in the order of their names.
+pub fn for_namespaces(audit: &Audit, podmend: &Installation, invocation: &Invocation<'_>) -> Vec<Advice> {
+    let mut by_namespace: BTreeMap<&str, Vec<&Row>> =
+        audit.state.namespaces.keys().map(|name| (name.as_str(), Vec::new())).collect();
+    audit.rows.iter().for_each(|row| by_namespace.entry(&row.namespace).or_default().push(row));
+    let namespaces = by_namespace.into_iter().map(|(name, rows)| Namespace {
+        name,
+        policy: audit.state.namespaces.get(name).cloned().unwrap_or_default(),
+        rows,
+        gaps: audit.gaps.iter().filter(|gap| gap.namespace == name).collect(),
+        is_over_quota: audit.over_quota.contains(name),
+    });
+    namespaces.map(|namespace| namespace.advice(podmend, invocation)).collect()
 }
 
-/// The last line of the report on files.
-pub fn tally(rows: &[Row], not_judged: usize, program: &str, has_suggested: bool) -> String {
-    let not_judged =
-        if not_judged == 0 { String::new() } else { format!(" Not judged: {}.", text::count(not_judged, "resource")) };
-    let count = |verdict| rows.iter().filter(|row| row.verdict == verdict).count();
-    let parts: Vec<String> =
-        Verdict::ALL.into_iter().filter(|v| count(*v) > 0).map(|v| format!("{} {v}", count(v))).collect();
-    let next = match rows.iter().map(|row| row.verdict).max() {
-        None => return format!("There is no pod and no pod template in the input.{not_judged}"),
-        Some(Verdict::Passes) => String::new(),
-        Some(Verdict::Mendable) => format!(" Next: {program} preview shows what would change."),
-        Some(_) if has_suggested => " Next: review the suggested baseline, and give it as --config.".to_owned(),
-        Some(_) => " Next: add --suggest for a baseline.".to_owned(),
-    };
-    format!("{}: {}.{not_judged}{next}", text::count(rows.len(), "workload"), parts.join(", "))
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::assess::namespace::Mode;
+    use crate::standards::{Finding, Kind};
+
+    /// The advice for a namespace whose one workload depends on a running podmend, after a change to that.
+    fn advice(change: impl FnOnce(&mut Audit, &mut Installation)) -> Advice {
+        let (mut audit, mut row) = (Audit::default(), Row::default());
+        (row.namespace, row.depends_on_podmend) = ("db".to_owned(), true);
+        audit.rows.push(row);
+        audit.state.namespaces.insert("db".to_owned(), Policy { mode: Some(Mode::Mend), ..Policy::default() });
+        let mut podmend = Installation {
+            presence: Presence::Installed,
+            is_running: Some(true),
+            is_in_force: true,
+            is_reloading: false,
+            namespace: "podmend-system".to_owned(),
+        };
+        change(&mut audit, &mut podmend);
+        let invocation = Invocation {
+            program: "podmend",
+            level: Level::Restricted,
+            file: None,
+            new_file: DRAFT,
+            has_suggested: false,
+        };
+        for_namespaces(&audit, &podmend, &invocation).remove(0)
+    }
+
+    #[test]
+    fn with_no_obstacle_it_is_safe_and_the_next_step_is_the_label() {
+        let advice = advice(|_, _| {});
+        assert!(advice.safe_to_enforce);
+        assert_eq!(
+            advice.next.unwrap(),
+            "kubectl label --overwrite ns db pod-security.kubernetes.io/enforce=restricted"
+        );
+    }
+
+    #[test]
+    fn each_obstacle_alone_makes_it_unsafe_and_is_named_with_its_next_step() {
+        type Change = fn(&mut Audit, &mut Installation);
+        let cases: [(Change, &str, &str); 15] = [
+            (|a, _| a.gaps.extend([Gap { namespace: "db".into(), resource: "pods".into() }]), "read pods", "can-i"),
+            (|a, _| a.rows[0].verdict = Verdict::Blocked, "1 workload is blocked", "--suggest > baseline.yaml"),
+            (|a, _| a.rows[0].verdict = Verdict::AtRisk, "at risk", "--suggest"),
+            (|a, _| a.rows[0].has_start_failure = true, "not starting", "remedies"),
+            (|a, _| a.rows[0].has_stuck_container = true, "not running", "kubectl get pods -n db"),
+            (|a, _| a.over_quota.extend(["db".into()]), "ResourceQuota", "raise the quota"),
+            (|a, _| a.rows[0].find(Finding::new(Kind::Withheld, "f", "m", "r")), "withheld", "--suggest"),
+            (|_, p| p.presence = Presence::Absent, "not installed", "helm upgrade --install"),
+            (|_, p| p.is_running = Some(false), "is not running", "kubectl get pods -n podmend-system"),
+            (|_, p| p.is_running = None, "could not be read", "lease/podmend"),
+            (|_, p| p.is_reloading = true, "not yet taken up", "wait"),
+            (|_, p| p.is_in_force = false, "the one in force", "helm upgrade"),
+            (|a, _| a.state.namespaces.clear(), "does not mend it yet", "podmend.io/mode=mend"),
+            (|a, _| a.rows[0].failing_pods = 2, "2 running pods would fail", "podmend rollout -n db"),
+            (
+                |a, _| (a.rows[0].failing_pods, a.rows[0].manual_step) = (1, Some("by hand".into())),
+                "1 running",
+                "by hand",
+            ),
+        ];
+        for (change, reason, next) in cases {
+            let advice = advice(change);
+            assert!(!advice.safe_to_enforce, "{reason}");
+            assert!(advice.reason.as_ref().unwrap().contains(reason), "{advice:?}");
+            assert!(advice.next.as_ref().unwrap().contains(next), "{advice:?}");
+        }
+    }
+
+    #[test]
+    fn podmend_need_not_be_installed_where_no_pod_needs_it() {
+        let advice =
+            advice(|audit, podmend| (audit.rows[0].depends_on_podmend, podmend.presence) = (false, Presence::Absent));
+        assert!(advice.safe_to_enforce);
+    }
 }

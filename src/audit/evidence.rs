@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::evidence::registry::{Image, User};
+use crate::audit::image::{Image, User};
 use crate::pod::{Pod, WINDOWS_ROOT, text};
 
 /// Why podmend would treat a container that declares no user as non-root.

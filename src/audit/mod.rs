@@ -1,9 +1,78 @@
 //! Verdicts, advice and suggestions for workloads and namespaces. No I/O happens here.
 
 pub mod advice;
+mod auditor;
 pub mod autoscalers;
 pub mod evidence;
+pub mod image;
+pub mod preview;
 pub mod quota;
 pub mod row;
 pub mod sources;
 pub mod suggest;
+
+use std::collections::{BTreeSet, HashMap};
+
+use serde_json::Value;
+
+pub use auditor::Auditor;
+
+use crate::assess::Verdict;
+use crate::assess::state::ClusterState;
+use crate::baseline::Baseline;
+use crate::workload::manifest::NotJudged;
+use image::{Image, User};
+use row::Row;
+
+/// Something that the user may not read.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+pub struct Gap {
+    pub namespace: String,
+    pub resource: String,
+}
+
+/// The rows, and what they were made from.
+#[derive(Default)]
+pub struct Audit {
+    pub rows: Vec<Row>,
+    pub gaps: BTreeSet<Gap>,
+    pub not_judged: Vec<NotJudged>,
+    /// What concerns a whole namespace or the whole cluster.
+    pub warnings: Vec<String>,
+    /// The namespaces where a ResourceQuota would refuse mended pods.
+    pub over_quota: BTreeSet<String>,
+    pub state: ClusterState,
+    /// What the registries said.
+    pub users: HashMap<Image, User>,
+}
+
+impl Audit {
+    /// The images whose registries could add to what is known.
+    pub fn images_to_ask(&self, for_suggestions: bool) -> BTreeSet<Image> {
+        self.rows.iter().flat_map(|row| row.images_to_ask(for_suggestions)).cloned().collect()
+    }
+
+    /// Settles each verdict, now that the images' users are known.
+    pub fn conclude(&mut self, users: HashMap<Image, User>, baseline: &Baseline) {
+        self.rows.iter_mut().for_each(|row| row.conclude(&users, baseline));
+        self.users = users;
+    }
+
+    /// Whether any workload is blocked or at risk.
+    pub fn has_trouble(&self) -> bool {
+        self.rows.iter().any(|row| row.verdict >= Verdict::AtRisk)
+    }
+
+    pub fn warn_of_quotas(&mut self, quotas: &[&Value], default_namespace: &str) {
+        let mut by_namespace: HashMap<&str, Vec<&Row>> = HashMap::new();
+        self.rows.iter().for_each(|row| by_namespace.entry(&row.namespace).or_default().push(row));
+        for quota in quotas {
+            let namespace = quota["metadata"]["namespace"].as_str().unwrap_or(default_namespace);
+            let warnings = quota::warnings(namespace, quota, by_namespace.get(namespace).map_or(&[], Vec::as_slice));
+            if !warnings.is_empty() && !quota::is_scoped(quota) {
+                self.over_quota.insert(namespace.to_owned());
+            }
+            self.warnings.extend(warnings);
+        }
+    }
+}

@@ -6,11 +6,11 @@ use serde_json::Value;
 
 use super::row::Row;
 use crate::assess::ignored;
+use crate::assess::state::ClusterState;
+use crate::audit::Auditor;
 use crate::baseline::{Baseline, Fragment, FragmentId, Origin, Source};
-use crate::evidence::gather::Auditor;
 use crate::mend::{self, Context};
 use crate::pod::text;
-use crate::server::cache::ClusterState;
 
 /// The specs of the pods and templates that were made from each fragment, by its namespace and ID.
 pub type Specs = HashMap<(String, FragmentId), Vec<Value>>;

@@ -74,15 +74,18 @@ impl Rule {
     /// Whether the rule is for a pod, as its author wrote it.
     pub fn matches(&self, pod: &Pod, namespace: &str) -> bool {
         self.matcher.matches_where(pod, namespace, |container| {
-            self.matcher.selects(container) || container.lost && self.removes(container)
+            self.matcher.selects(container) || container.is_removed && self.removes(container)
         })
     }
 
     /// Whether the rule removes this init container of a matching pod.
     pub fn removes(&self, container: &Container) -> bool {
         // The record keeps no image of a removed container, so its name has to do.
-        let is_selected =
-            if container.lost { self.matcher.selects_name(&container.name) } else { self.matcher.selects(container) };
+        let is_selected = if container.is_removed {
+            self.matcher.selects_name(&container.name)
+        } else {
+            self.matcher.selects(container)
+        };
         is_selected && self.remove_init_containers.matches(&container.name)
     }
 

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::output::{self, BOLD, Page};
-use super::{Global, Status};
+use super::{Global, Status, output};
 use crate::baseline::{Baseline, presets};
 use crate::input::{self, files};
 use crate::pod::text;
+use crate::report::page::{BOLD, Page};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {

@@ -2,8 +2,9 @@
 
 mod check;
 mod config;
-pub(crate) mod output;
+mod output;
 mod preview;
+mod rollout;
 mod serve;
 
 use std::path::{Path, PathBuf};
@@ -13,8 +14,8 @@ use anyhow::{Context, Result};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::baseline::Baseline;
+use crate::cluster::installation::Cluster;
 use crate::input::files;
-use crate::rollout;
 
 /// Mends operators' pods at admission, so that Pod Security `restricted` can be enforced.
 #[derive(Debug, Parser)]
@@ -32,12 +33,12 @@ struct Cli {
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Global options")]
-pub(crate) struct Global {
+struct Global {
     /// The baseline, in YAML or TOML
     #[arg(long, global = true, env = "PODMEND_CONFIG", hide_env_values = true, value_name = "FILE")]
     config: Option<std::ffi::OsString>,
     #[command(flatten)]
-    pub(crate) connection: crate::cluster::connect::Options,
+    connection: crate::cluster::connect::Options,
 }
 
 #[derive(Debug, Subcommand)]
@@ -59,7 +60,7 @@ enum Command {
 
 /// How a command ended, short of an error.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Status {
+enum Status {
     Fine = 0,
     /// Something is blocked or at risk, or a rollout stopped.
     Trouble = 1,
@@ -68,7 +69,7 @@ pub(crate) enum Status {
 }
 
 impl Status {
-    pub(crate) fn trouble_if(trouble: bool) -> Self {
+    fn trouble_if(trouble: bool) -> Self {
         if trouble { Self::Trouble } else { Self::Fine }
     }
 }
@@ -85,13 +86,17 @@ fn load(path: &Path) -> Result<Baseline> {
 
 impl Global {
     /// An empty variable is an unset one.
-    pub(crate) fn config_path(&self) -> Option<&Path> {
+    fn config_path(&self) -> Option<&Path> {
         self.config.as_deref().filter(|path| !path.is_empty()).map(Path::new)
     }
 
     /// The baseline that the user named, if any.
-    pub(crate) fn named_baseline(&self) -> Result<Option<Baseline>> {
+    fn named_baseline(&self) -> Result<Option<Baseline>> {
         self.config_path().map(load).transpose()
+    }
+
+    async fn connect(&self) -> Result<Cluster> {
+        Cluster::connect(&self.connection, self.config_path().is_some()).await
     }
 
     fn baseline_or_built_in(&self) -> Result<Baseline> {
@@ -100,7 +105,7 @@ impl Global {
 }
 
 /// How the user called this program, for the commands that it tells them to run.
-pub(crate) fn program() -> &'static str {
+fn program() -> &'static str {
     let called = std::env::args_os().next().map(PathBuf::from).unwrap_or_default();
     if called.file_stem().is_some_and(|name| name == "kubectl-podmend") { "kubectl podmend" } else { "podmend" }
 }
@@ -116,7 +121,7 @@ fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
 
 fn run(Cli { command, global }: Cli) -> Result<Status> {
     if !matches!(command, Command::Serve(_)) {
-        output::show_logged_warnings();
+        output::show_log();
     }
     match command {
         Command::Check(args) => block_on(check::run(args, &global)),

@@ -3,47 +3,13 @@
 use std::fmt;
 use std::io::{self, IsTerminal, Write};
 
-use anstyle::{AnsiColor, Style};
+use anstyle::Style;
 use anyhow::{Context, Result};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::{self, Layer, SubscriberExt};
 
-use crate::assess::Verdict;
 use crate::pod::text;
-
-pub const BOLD: Style = Style::new().bold();
-pub const DIM: Style = Style::new().dimmed();
-pub const GREEN: Style = AnsiColor::Green.on_default();
-pub const YELLOW: Style = AnsiColor::Yellow.on_default();
-pub const RED: Style = AnsiColor::Red.on_default();
-
-pub fn colour_of(verdict: Verdict) -> Style {
-    match verdict {
-        Verdict::Passes => GREEN,
-        Verdict::Mendable => AnsiColor::Cyan.on_default(),
-        Verdict::AtRisk => YELLOW,
-        Verdict::Blocked => RED,
-    }
-}
-
-/// Text in a style. Whatever it holds, it cannot start a line or an escape of its own.
-pub fn paint(style: Style, text: &str) -> String {
-    format!("{style}{}{style:#}", text::printable(text))
-}
-
-/// Lines for a person.
-#[derive(Debug, Default)]
-pub struct Page(pub String);
-
-impl Page {
-    pub fn line(&mut self, style: Style, text: &str) {
-        self.0.extend([paint(style, text).as_str(), "\n"]);
-    }
-
-    pub fn plain(&mut self, text: &str) {
-        self.line(Style::new(), text);
-    }
-}
+use crate::report::page::{DIM, Page, RED, YELLOW, paint};
 
 /// A reader that has seen enough, such as `head`, is no error.
 fn finish(written: io::Result<()>) -> Result<()> {
@@ -55,6 +21,7 @@ fn finish(written: io::Result<()>) -> Result<()> {
 
 /// Writes data exactly.
 pub fn print(text: &str) -> Result<()> {
+    progress("");
     let mut out = io::stdout().lock();
     finish(out.write_all(text.as_bytes()).and_then(|()| out.flush()))
 }
@@ -67,6 +34,7 @@ pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
 
 /// Writes a page, in colour on a terminal.
 pub fn show(page: &Page) -> Result<()> {
+    progress("");
     finish(anstream::stdout().lock().write_all(page.0.as_bytes()))
 }
 
@@ -93,21 +61,30 @@ pub fn error(message: &str) {
 }
 
 /// Replaces the line of progress, on a terminal. An empty one clears it.
-pub fn progress(message: &str) {
+fn progress(message: &str) {
     if io::stderr().is_terminal() {
         let _ = write!(io::stderr(), "\r\x1b[K{}", text::printable(message));
     }
 }
 
-/// Prints what the rest of podmend logs as a warning, for the commands that keep no log.
-pub fn show_logged_warnings() {
-    struct Warnings;
-    impl<S: tracing::Subscriber> Layer<S> for Warnings {
+/// Asks a question on standard error, and says whether the answer is yes.
+pub async fn confirm(question: &str) -> Result<bool> {
+    aside(&Page(format!("{question} [y/N] ")));
+    let answer = tokio::task::spawn_blocking(|| io::stdin().lines().next().transpose()).await?;
+    let answer = answer.context("cannot read the answer")?.unwrap_or_default();
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+}
+
+/// Shows what the rest of podmend logs, for the commands that keep no log: warnings as lines, and the rest as progress.
+pub fn show_log() {
+    struct Terminal;
+    impl<S: tracing::Subscriber> Layer<S> for Terminal {
         fn on_event(&self, event: &tracing::Event<'_>, _: layer::Context<'_, S>) {
-            event.record(&mut |_: &tracing::field::Field, message: &dyn fmt::Debug| warn(&format!("{message:?}")));
+            let show = if *event.metadata().level() == tracing::Level::INFO { progress } else { warn };
+            event.record(&mut |_: &tracing::field::Field, message: &dyn fmt::Debug| show(&format!("{message:?}")));
         }
     }
-    let only_ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), tracing::Level::WARN);
+    let only_ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), tracing::Level::INFO);
     // A program that calls `cli::main` may have a subscriber of its own, which then gets them.
-    let _ = tracing::subscriber::set_global_default(tracing_subscriber::registry().with(only_ours).with(Warnings));
+    let _ = tracing::subscriber::set_global_default(tracing_subscriber::registry().with(only_ours).with(Terminal));
 }

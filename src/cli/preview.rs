@@ -2,17 +2,17 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use serde_json::json;
 
-use super::output::{self, BOLD, DIM, GREEN, Page, RED, YELLOW};
-use super::{Global, Status};
-use crate::cluster::{installation, survey};
+use super::{Global, Status, output};
+use crate::assess::state::{ClusterState, Overrides};
+use crate::audit::preview::{Preview, Previewed};
+use crate::cluster::installation;
 use crate::input::{self, files};
-use crate::mend::Plan;
-use crate::pod::text;
-use crate::server::cache::Overrides;
-use crate::standards::{Kind, Version};
+use crate::report::diff;
+use crate::report::page::Page;
+use crate::standards::Version;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Format {
@@ -43,56 +43,25 @@ pub struct Args {
     output: Format,
 }
 
-fn describe(name: &str, plan: &Plan, page: &mut Page) {
-    page.line(BOLD, name);
-    for change in &plan.changes {
-        let (style, sign) = match (&change.was, &change.value) {
-            (_, None) => (RED, '-'),
-            (Some(_), _) => (YELLOW, '~'),
-            (None, _) => (GREEN, '+'),
-        };
-        page.line(style, &format!("  {sign} {change}"));
-    }
-    for finding in &plan.findings {
-        page.line(if finding.kind == Kind::Blocker { RED } else { YELLOW }, &format!("  ! {}", finding.line()));
-        page.line(DIM, &format!("    {}", finding.remedy()));
-    }
-    if plan.changes.is_empty() && plan.findings.is_empty() {
-        page.line(DIM, if plan.skipped { "  skipped" } else { "  nothing to mend" });
-    }
-}
-
 pub(super) fn run(args: &Args, global: &Global) -> Result<Status> {
     let baseline = global.baseline_or_built_in()?;
     let mut manifests = files::read_manifests(&args.paths)?;
-    let state = survey::state_in_files(&manifests, &baseline.sources, &args.namespace);
-    let overrides = Overrides { enforced: Some(!args.not_enforced), level: None, version: Some(args.psa_version) };
+    let preview = Preview {
+        baseline: &baseline,
+        state: ClusterState::in_files(&manifests, &baseline.sources, &args.namespace),
+        namespace: &args.namespace,
+        overrides: Overrides { enforced: Some(!args.not_enforced), level: None, version: Some(args.psa_version) },
+    };
     let (mut page, mut blocked) = (Page::default(), false);
     for manifest in &mut manifests {
         if let Some(resource) = manifest.not_judged(&baseline, &args.namespace) {
             output::warn(&format!("not judged: {resource}"));
         }
-        for workload in &manifest.workloads {
-            let namespace = workload.namespace.as_deref().unwrap_or(&args.namespace);
-            let cx = state.context_for_workload(&baseline, namespace, workload, overrides);
-            let plan = workload.preview(&baseline, cx);
+        for Previewed { name, plan, warnings } in preview.mend(manifest)? {
             blocked |= plan.is_blocked();
-
-            let name = format!("{} {}", text::name(&workload.this.kind), text::name(&workload.this.name));
             let findings = plan.findings.iter().filter(|_| args.output != Format::Diff).map(|finding| finding.line());
-            let cautions = plan.cautions.iter().cloned().chain(plan.start_warnings());
-            for warning in findings.chain(cautions).chain(crate::baseline::typos::in_pod(&workload.pod)) {
-                output::warn(&format!("{name}: {warning}"));
-            }
-            describe(&name, &plan, &mut page);
-            // A custom resource's schema may not hold these fields, so its pods are left to admission.
-            if workload.kind.is_none() {
-                continue;
-            }
-            if !plan.changes.is_empty() {
-                workload.drop_null_amounts(&mut manifest.object);
-            }
-            workload.write(&mut manifest.object, &plan.pod).with_context(|| format!("{}: {name}", manifest.file))?;
+            findings.chain(warnings).for_each(|warning| output::warn(&format!("{name}: {warning}")));
+            diff::describe(&name, &plan, &mut page);
         }
     }
 

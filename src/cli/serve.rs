@@ -1,34 +1,16 @@
-//! `podmend serve`: wires the webhook and the controller together.
+//! `podmend serve`.
 
-use std::hash::{BuildHasher, RandomState};
 use std::io::IsTerminal;
-use std::net::{SocketAddr, TcpListener};
-use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
-use kube::Client;
-use tokio::sync::watch;
-use tokio::task::JoinSet;
+use anyhow::Result;
 use tracing_subscriber::EnvFilter;
 
 use super::{Global, Status};
-use crate::baseline::Baseline;
-use crate::cluster::connect::Connection;
 use crate::cluster::installation;
-use crate::input::files;
-use crate::pod::text;
-use crate::server::cache::Cache;
-use crate::server::certificates::pki::Terms;
-use crate::server::certificates::registration::External;
-use crate::server::certificates::{Files, Rotator, Serving};
-use crate::server::controller::lease::Election;
-use crate::server::controller::{self, Shared, limit_ranges, namespaces, reload, sources};
-use crate::server::events::{self, Events};
-use crate::server::metrics::Metrics;
-use crate::server::webhook::{Webhook, server};
+use crate::server::{self, certificates::Files};
 
 #[derive(Debug, Clone, Copy, clap::ValueEnum)]
 enum LogFormat {
@@ -116,151 +98,21 @@ fn start_logging(format: LogFormat) {
     }
 }
 
-/// The baseline to start with, and whether it is the file's. A bad edit must not keep podmend from starting.
-async fn first_baseline(loaded: Result<Baseline>, client: &Client, own_namespace: &str) -> Result<(Baseline, bool)> {
-    let error = match loaded {
-        Ok(baseline) => return Ok((baseline, true)),
-        Err(error) => error,
-    };
-    match reload::last_good(client, own_namespace).await {
-        Ok(Some(baseline)) => Ok((baseline, false)),
-        Ok(None) => Err(error),
-        Err(unread) => bail!("{error:#}; and the last good baseline cannot be read: {unread:#}"),
-    }
-}
-
-/// Waits for SIGTERM or Ctrl-C, and says whether it was SIGTERM.
-async fn termination() -> Result<bool> {
-    #[cfg(unix)]
-    {
-        use tokio::signal::unix::{SignalKind, signal};
-        let mut terminate = signal(SignalKind::terminate())?;
-        tokio::select! {
-            _ = terminate.recv() => Ok(true),
-            interrupt = tokio::signal::ctrl_c() => Ok(interrupt.map(|()| false)?),
-        }
-    }
-    #[cfg(not(unix))]
-    Ok(tokio::signal::ctrl_c().await.map(|()| false)?)
-}
-
-impl Args {
-    fn rotator(&self, shared: &Shared, instance: &str, port: u16) -> Result<Rotator> {
-        let host = self.url.as_ref().and_then(http::Uri::host);
-        let name = host.map_or_else(
-            || format!("{}.{}.svc", self.service, shared.own_namespace),
-            |host| host.trim_matches(['[', ']']).to_owned(),
-        );
-        let external = self.url.as_ref().zip(host).map(|(url, host)| External {
-            url: format!(
-                "https://{host}:{}",
-                url.port_u16().map_or(443, |given| if given == 0 { port } else { given })
-            ),
-            own_namespace: shared.own_namespace.clone(),
-            enforced_by_default: self.enforced_by_default,
-        });
-        let files = self.tls_cert.clone().zip(self.tls_key.clone()).map(|(cert, key)| Files { cert, key });
-        files.as_ref().map(Files::load).transpose()?;
-        Ok(Rotator {
-            client: shared.client.clone(),
-            own_namespace: shared.own_namespace.clone(),
-            instance: instance.to_owned(),
-            terms: Terms { name, ca_validity: self.ca_validity, validity: self.cert_validity },
-            files,
-            external,
-            serving: Arc::new(Serving::default()),
-            cache: shared.cache.clone(),
-            metrics: shared.metrics.clone(),
-        })
-    }
-}
-
-async fn share(args: &Args, global: &Global) -> Result<Shared> {
-    let loaded = global.config_path().map_or_else(|| Ok(Baseline::built_in()), files::read_baseline);
-    let client = match Connection::open(&global.connection).await {
-        Ok(connection) => connection.client(),
-        Err(error) => return Err(loaded.err().unwrap_or(error)),
-    };
-    let own_namespace = args.namespace.clone().unwrap_or_else(|| client.default_namespace().to_owned());
-    let (baseline, is_valid) = first_baseline(loaded, &client, &own_namespace).await?;
-    baseline.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
-    let metrics = Arc::new(Metrics::new());
-    metrics.baseline_valid.set(is_valid.into());
-    Ok(Shared {
-        client,
-        own_namespace,
-        enforced_by_default: args.enforced_by_default,
-        cache: Arc::new(Cache::new(baseline)),
-        events: Arc::new(Events::new(args.event_renewal, metrics.dropped("queue_full"))),
-        metrics,
-        loaded: watch::Sender::default(),
-    })
-}
-
 pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
     start_logging(args.log_format);
-    let shared = share(&args, global).await?;
-    let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "podmend".to_owned());
-    let instance = format!("{}_{:08x}", text::clipped(&host, 100), RandomState::new().hash_one(0) >> 32);
-    let bind = |address| TcpListener::bind(address).with_context(|| format!("cannot listen on {address}"));
-    let (listener, status_listener) = (bind(args.listen)?, bind(args.metrics_listen)?);
-    let (address, status_address) = (listener.local_addr()?, status_listener.local_addr()?);
-    let rotator = args.rotator(&shared, &instance, address.port())?;
-
-    let stopping = Arc::new(AtomicBool::new(false));
-    let obstacle = {
-        let (serving, loaded, stopping) = (rotator.serving.clone(), shared.loaded.clone(), stopping.clone());
-        move || match *loaded.borrow() {
-            _ if stopping.load(Ordering::Relaxed) => Some("shutting down"),
-            _ if !serving.is_trusted() => Some("no webhook configuration trusts this replica's certificate yet"),
-            loaded if !loaded.namespaces => Some("the namespaces have not been read yet"),
-            loaded if !loaded.limit_ranges => Some("the LimitRanges have not been read yet"),
-            loaded if !loaded.sources => Some("the sources have not been read yet"),
-            _ => None,
-        }
+    let options = server::Options {
+        listen: args.listen,
+        metrics_listen: args.metrics_listen,
+        namespace: args.namespace,
+        url: args.url,
+        service: args.service,
+        enforced_by_default: args.enforced_by_default,
+        tls_files: args.tls_cert.zip(args.tls_key).map(|(cert, key)| Files { cert, key }),
+        ca_validity: args.ca_validity,
+        cert_validity: args.cert_validity,
+        event_renewal: args.event_renewal,
+        shutdown_delay: args.shutdown_delay,
+        baseline_file: global.config_path().map(Path::to_owned),
     };
-    let webhook = Arc::new(Webhook::new(shared.cache.clone(), shared.events.clone(), shared.metrics.clone()));
-    let admission = server::admission(listener, rotator.serving.clone(), webhook)?;
-    let (handle, status) = (admission.handle(), server::status(status_listener, shared.metrics.clone(), obstacle)?);
-
-    let mut tasks = JoinSet::new();
-    let mut admission = tokio::spawn(admission);
-    tasks.spawn(async { drop(status.await) });
-    tasks.spawn(rotator.run());
-    tasks.spawn(namespaces::follow(shared.clone()));
-    tasks.spawn(limit_ranges::follow(shared.clone()));
-    tasks.spawn(sources::follow(shared.clone()));
-    tasks.spawn(reload::keep_copy(shared.clone()));
-    if let Some(path) = global.config_path() {
-        tasks.spawn(reload::follow(shared.clone(), path.to_owned()));
-    }
-    let (writer, name) = (shared.clone(), instance.clone());
-    tasks.spawn(
-        async move { events::write_for_ever(&writer.events, writer.client.clone(), &name, &writer.metrics).await },
-    );
-    let election = || Election::new(shared.client.clone(), &shared.own_namespace, &instance);
-    let leading = tasks.spawn(controller::lead_when_elected(shared.clone(), election()));
-    let hash = shared.cache.baseline().hash.clone();
-    tracing::info!(version = env!("CARGO_PKG_VERSION"), %address, metrics = %status_address, namespace = shared.own_namespace, baseline = hash, "serving");
-
-    // A part that has stopped would be a silent failure, so the process ends and is restarted.
-    let is_graceful = tokio::select! {
-        signal = termination() => signal?,
-        ended = tasks.join_next() => bail!("a task ended unexpectedly: {ended:?}"),
-        ended = &mut admission => bail!("the webhook ended unexpectedly: {ended:?}"),
-    };
-    tracing::info!("shutting down");
-    stopping.store(true, Ordering::Relaxed);
-    leading.abort();
-    let drain = async {
-        let delay = tokio::time::sleep(if is_graceful { args.shutdown_delay } else { Duration::ZERO });
-        let election = election();
-        let _ = tokio::join!(delay, tokio::time::timeout(Duration::from_secs(2), election.resign()));
-        handle.stop(true).await;
-    };
-    tokio::select! {
-        () = drain => {}
-        _ = termination() => tracing::warn!("stopping at once"),
-    }
-    Ok(Status::Fine)
+    server::serve(options, &global.connection).await.map(|()| Status::Fine)
 }

@@ -8,25 +8,26 @@ use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{Api, Client, ResourceExt};
 
+use crate::audit::advice::Presence;
 use crate::baseline::Baseline;
-use crate::cli::{Global, output};
-use crate::cluster::connect::Connection;
-use crate::cluster::{self, NAME, call};
+use crate::cluster::connect::{self, Connection};
+use crate::cluster::{self, LAST_GOOD, LEASE_SECONDS, NAME, call};
 use crate::input::baseline::{Syntax, parse};
 use crate::pod::names;
-use crate::server::controller::{lease, reload};
 use crate::standards::Version;
 
 /// Where the chart installs podmend unless told otherwise.
 pub const DEFAULT_NAMESPACE: &str = "podmend-system";
 
-/// Whether podmend's webhooks are there.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Presence {
-    Installed,
-    Absent,
-    /// The user may not look.
-    Unknown,
+/// The baseline that was last in force in a cluster.
+pub async fn last_good(client: &Client, own_namespace: &str) -> Result<Option<Baseline>> {
+    let (name, key) = LAST_GOOD;
+    let api: Api<ConfigMap> = Api::namespaced(client.clone(), own_namespace);
+    let document = call(api.get_opt(name)).await?.and_then(|copy| copy.data?.remove(key));
+    document
+        .map(|document| parse(document.as_bytes(), Syntax::Yaml))
+        .transpose()
+        .with_context(|| format!("the ConfigMap {own_namespace}/{name} is damaged"))
 }
 
 /// A cluster, and what podmend is in it.
@@ -68,8 +69,9 @@ impl Edited {
 }
 
 impl Cluster {
-    pub async fn connect(global: &Global) -> Result<Self> {
-        let connection = Connection::open(&global.connection).await?;
+    /// If the user `has_baseline` of their own, it is no error that the installed one is damaged.
+    pub async fn connect(options: &connect::Options, has_baseline: bool) -> Result<Self> {
+        let connection = Connection::open(options).await?;
         let client = connection.client();
         let version = call(client.apiserver_version()).await.context("cannot reach the cluster")?;
         let api: Api<MutatingWebhookConfiguration> = Api::all(client.clone());
@@ -83,10 +85,10 @@ impl Cluster {
             webhooks.annotations().get(names::OWN_NAMESPACE).map_or(DEFAULT_NAMESPACE, String::as_str).to_owned();
         let mut installed = None;
         if presence != Presence::Absent {
-            match reload::last_good(&client, &own_namespace).await {
+            match last_good(&client, &own_namespace).await {
                 Ok(baseline) => installed = baseline,
                 Err(error) if error.downcast_ref().and_then(cluster::Error::code) == Some(403) => {}
-                Err(error) if global.config_path().is_some() => output::warn(&format!("{error:#}")),
+                Err(error) if has_baseline => tracing::warn!("{error:#}"),
                 Err(error) => return Err(error.context("cannot read the installed baseline; give --config")),
             }
         }
@@ -117,8 +119,7 @@ impl Cluster {
         let read = async || Some(call(api.get_opt(NAME)).await.ok()?.and_then(|lease| lease.spec).unwrap_or_default());
         let first = read().await?;
         let age = first.renew_time.as_ref().map(|at| jiff::Timestamp::now().duration_since(at.0).as_secs());
-        if first.holder_identity.is_some() && age.is_some_and(|age| (0..lease::DURATION_SECONDS.into()).contains(&age))
-        {
+        if first.holder_identity.is_some() && age.is_some_and(|age| (0..LEASE_SECONDS.into()).contains(&age)) {
             return Some(true);
         }
         // The clocks may differ, or a standby may be taking over. A living replica writes within this time.
@@ -131,7 +132,7 @@ impl Cluster {
         named.or_else(|| self.installed.clone()).unwrap_or_else(|| {
             if self.presence != Presence::Absent {
                 let copy = format!("{}/{}", self.own_namespace, cluster::LAST_GOOD.0);
-                output::warn(&format!("cannot read the installed baseline in the ConfigMap {copy}, so the built-in one is used; give --config"));
+                tracing::warn!("cannot read the installed baseline in the ConfigMap {copy}, so the built-in one is used; give --config");
             }
             Baseline::built_in()
         })

@@ -7,16 +7,15 @@ mod list;
 pub mod owners;
 pub mod source_pods;
 pub mod survey;
+pub mod watch;
 
 use std::fmt::Debug;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use futures::{Stream, StreamExt};
+use kube::Client;
 use kube::api::{Api, ApiResource, GroupVersionKind, Patch, PatchParams};
 use kube::core::discovery::Scope;
-use kube::runtime::{WatchStreamExt, watcher};
-use kube::{Client, Resource};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -27,6 +26,8 @@ use crate::workload::{WorkloadKind, group};
 
 /// The name of the Lease and of both webhook configurations.
 pub const NAME: &str = "podmend";
+/// How long the Lease lasts without a renewal.
+pub const LEASE_SECONDS: u8 = 15;
 /// The chart's ConfigMap, which holds the baseline that the user last gave it.
 pub const EDITED: &str = "podmend-baseline";
 /// The ConfigMap that keeps the baseline in force, and its key.
@@ -125,37 +126,6 @@ where
     K: Clone + Debug + DeserializeOwned + Serialize,
 {
     call(api.patch(name, &PatchParams::apply(manager), &Patch::Apply(object))).await
-}
-
-/// A watch that never ends. It backs off after a failure, and logs each outage once.
-pub fn watch_with_errors<K>(
-    api: Api<K>,
-    config: watcher::Config,
-    what: &'static str,
-) -> impl Stream<Item = watcher::Result<watcher::Event<K>>> + Send
-where
-    K: Resource + Clone + Debug + DeserializeOwned + Send + 'static,
-{
-    let mut backoff = Backoff::new(format!("watching {what}"));
-    watcher(api, config).default_backoff().inspect(move |event| match event {
-        // A list begins before anything has been heard, and an expired watch only calls for one.
-        Ok(watcher::Event::Init) => {}
-        Err(watcher::Error::WatchError(status)) if status.code == 410 => {}
-        Ok(_) => backoff.end(),
-        Err(error) => drop(backoff.fail(&causes(error))),
-    })
-}
-
-/// The same, without its errors.
-pub fn watch<K>(
-    api: Api<K>,
-    config: watcher::Config,
-    what: &'static str,
-) -> impl Stream<Item = watcher::Event<K>> + Send
-where
-    K: Resource + Clone + Debug + DeserializeOwned + Send + 'static,
-{
-    watch_with_errors(api, config, what).filter_map(|event| std::future::ready(event.ok()))
 }
 
 /// How to address a built-in kind.

@@ -7,8 +7,8 @@ use kube::api::{Api, ApiResource, DynamicObject, GroupVersionKind};
 use serde_json::Value;
 
 use super::{Error, call, resource_of, to_json};
+use crate::assess::state::MAX_OWNERS;
 use crate::pod::Owner;
-use crate::server::cache::MAX_OWNERS;
 use crate::workload::{WorkloadKind, group};
 
 /// Remembered owners are forgotten all at once at this many, which costs only a few look-ups.

@@ -15,20 +15,12 @@ use serde_json::Value;
 use super::installation::Cluster;
 use crate::assess::LivePod;
 use crate::assess::namespace::Policy;
+use crate::assess::state::{ClusterState, MAX_OWNERS};
+use crate::audit::Gap;
 use crate::baseline::{Baseline, Fragment, Source};
-use crate::cli::output;
 use crate::cluster::{self, call};
 use crate::pod::{Owner, json};
-use crate::server::cache::{ClusterState, MAX_OWNERS};
-use crate::workload::manifest::Manifest;
 use crate::workload::{CONTROLLERS, Workload, WorkloadKind, custom};
-
-/// Something that the user may not read.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
-pub struct Gap {
-    pub namespace: String,
-    pub resource: String,
-}
 
 /// One or all namespaces, as far as they can be read.
 pub struct Survey<'a> {
@@ -39,21 +31,6 @@ pub struct Survey<'a> {
     /// The workloads that no other built-in one made, and that may yet make pods.
     pub workloads: Vec<(Workload, Value)>,
     pub gaps: BTreeSet<Gap>,
-}
-
-/// The LimitRanges and the sources' resources that stand in the same files as the pods.
-pub fn state_in_files(manifests: &[Manifest], sources: &[Source], default_namespace: &str) -> ClusterState {
-    let mut state = ClusterState::default();
-    for Manifest { object, .. } in manifests {
-        let namespace = object["metadata"]["namespace"].as_str().unwrap_or(default_namespace);
-        if object["apiVersion"] == "v1" && object["kind"] == "LimitRange" {
-            state.add_limit_range(namespace, object);
-        }
-        for source in sources.iter().filter(|source| source.is_kind_of(object)) {
-            state.catalog.insert(namespace, Fragment::read(source, object));
-        }
-    }
-    state
 }
 
 /// Orders the ReplicaSets of one owner. Argo, OpenShift and others each keep the revision in an annotation of their own.
@@ -151,7 +128,7 @@ impl<'a> Survey<'a> {
                 match (pages.try_next().await, &scope) {
                     (Ok(Some(page)), _) => {
                         count += page.len();
-                        output::progress(&format!("reading {}: {count}", resource.plural));
+                        tracing::info!("reading {}: {count}", resource.plural);
                         page.into_iter().for_each(&mut take);
                         continue;
                     }
@@ -192,7 +169,7 @@ impl<'a> Survey<'a> {
         let mut objects = Vec::new();
         let gaps = self.each(resource, |object| objects.push(cluster::to_json(object, resource))).await?;
         if let Some(Gap { namespace, resource }) = gaps.first() {
-            output::warn(&format!("may not list {resource} in {namespace}, so {consequence}"));
+            tracing::warn!("may not list {resource} in {namespace}, so {consequence}");
         }
         Ok(objects)
     }

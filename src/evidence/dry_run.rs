@@ -4,17 +4,16 @@ use anyhow::{Context as _, Result};
 use kube::Client;
 use serde_json::Value;
 
-use super::gather::Auditor;
 use crate::assess::namespace::Policy;
+use crate::assess::state::ClusterState;
 use crate::audit::row::Row;
+use crate::audit::{Auditor, Gap};
 use crate::baseline::Origin;
-use crate::cli::output;
-use crate::cluster::survey::{self, Gap};
+use crate::cluster::survey;
 use crate::mend::patch::patch;
 use crate::mend::{self, Change, Context, Record, Stage, annotate};
 use crate::pod::resources::{limit, request};
 use crate::pod::{Pod, json, names, text};
-use crate::server::cache::ClusterState;
 use crate::standards::{Finding, Kind};
 
 /// What the API server makes of a pod.
@@ -188,7 +187,7 @@ impl DryRun<'_> {
 
     /// Adds to a row what the API server makes of its next pod. Returns what could not be looked at.
     pub async fn judge(&self, row: &mut Row, pod: &Submission) -> Result<Option<Gap>> {
-        output::progress(&format!("dry run of {} {}", row.kind, row.name));
+        tracing::info!("dry run of {} {}", row.kind, row.name);
         let (baseline, written) = (&self.auditor.baseline, Pod::from_manifest(&pod.object)?);
         let first = self.submit(row, &pod.object).await?;
         let changes = if let Answer::Admitted(admitted) = &first {

@@ -71,7 +71,7 @@ pub fn extend(pod: &mut Pod, mut kept: Record, changes: &[Change], hash: Option<
         None => None,
     };
     if hash.is_none() {
-        // With no hash beside them, the lines are known to be a template's without saying so.
+        // A record with no hash beside it is read as a template's, so its lines need no `in template` note.
         kept.0.iter_mut().for_each(|line| line.in_template = false);
     }
     if kept.0.is_empty() {
@@ -110,7 +110,7 @@ impl Plan {
             self.pod = original.clone();
             let findings = if original.is_ignored() { &[] } else { self.findings.as_slice() };
             let whole = write(&mut self.pod, WOULD_INJECT, &self.changes, Some(hash.to_owned()), findings);
-            // A record that came with the pod is still what was done to it.
+            // The pod came with a record, from its template for example, and a dry run must leave that in place.
             if let Some(record) = original.annotation(INJECTED) {
                 self.pod.metadata.annotations.insert(INJECTED.to_owned(), record.to_owned());
                 if self.pod.annotation_room(&[]) == 0 {

@@ -53,13 +53,16 @@ impl<'a> Context<'a> {
     /// The namespace `db` of a current cluster with no LimitRange and no source.
     #[cfg(test)]
     pub fn for_test(enforced: bool, baseline: &crate::baseline::Baseline) -> Self {
-        let overrides = crate::server::cache::Overrides { enforced: Some(enforced), ..Default::default() };
-        crate::server::cache::ClusterState::default().context(
-            baseline,
-            "db",
-            &crate::pod::Pod::default(),
-            None,
-            overrides,
-        )
+        Self {
+            namespace: "db",
+            enforced,
+            level: if enforced { Level::Restricted } else { baseline.level },
+            version: Version::LATEST,
+            server: Version::LATEST,
+            limit_ranges: LimitRanges::default(),
+            fragments: Vec::new(),
+            selector: &[],
+            stage: Stage::Admitted,
+        }
     }
 }

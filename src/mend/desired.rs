@@ -25,7 +25,7 @@ pub(super) struct Desired<'a> {
     pub assume_non_root: bool,
 }
 
-fn lay<'a>(desired: &mut Vec<DesiredValue<'a>>, settings: &'a [Setting], rank: usize, for_templates: bool) {
+fn overlay<'a>(desired: &mut Vec<DesiredValue<'a>>, settings: &'a [Setting], rank: usize, for_templates: bool) {
     for setting in settings {
         let entry = DesiredValue { setting, rank, for_templates };
         match desired.iter_mut().find(|earlier| earlier.setting.key == setting.key) {
@@ -55,13 +55,13 @@ impl<'a> Desired<'a> {
             skipped: Vec::new(),
             assume_non_root: baseline.assume_non_root,
         };
-        lay(&mut wanted.defaults, side(&baseline.defaults), 0, false);
+        overlay(&mut wanted.defaults, side(&baseline.defaults), 0, false);
         for fragment in &cx.fragments {
             match container {
-                None => lay(&mut wanted.forced, &fragment.pod.settings, 0, false),
+                None => overlay(&mut wanted.forced, &fragment.pod.settings, 0, false),
                 Some(container) => {
                     for (_, asked) in fragment.containers.iter().filter(|(name, _)| *name == container.name) {
-                        lay(&mut wanted.forced, &asked.settings, 0, false);
+                        overlay(&mut wanted.forced, &asked.settings, 0, false);
                     }
                 }
             }
@@ -71,8 +71,8 @@ impl<'a> Desired<'a> {
                 continue;
             }
             let for_templates = rule.templates == Some(true);
-            lay(&mut wanted.defaults, side(&rule.defaults), rank, for_templates);
-            lay(&mut wanted.forced, side(&rule.overrides), rank, for_templates);
+            overlay(&mut wanted.defaults, side(&rule.defaults), rank, for_templates);
+            overlay(&mut wanted.forced, side(&rule.overrides), rank, for_templates);
             let reaches = |path: &&Path| container.is_some() || !rule.matcher.narrows() || is_pod_only(path);
             wanted.skipped.extend(rule.skip_fields.iter().filter(reaches));
             wanted.assume_non_root = rule.assume_non_root.unwrap_or(wanted.assume_non_root);

@@ -1,4 +1,4 @@
-//! Applies securityContext fields, labels and annotations in the order of their strength.
+//! Applies securityContext fields, labels and annotations: first overrides and sources, then defaults.
 
 use super::desired::{Desired, DesiredPod, DesiredValue};
 use super::draft::{Draft, retry_until_no_progress};
@@ -47,7 +47,7 @@ impl Draft<'_> {
         };
         let all = pending.clone();
         retry_until_no_progress(&mut pending, |&(place, setting)| apply(self, place, setting).is_ok());
-        // A container that seemed to inherit the right value may have lost it to a later change of the pod's.
+        // A container that inherited the right value may have lost it when the pod's value changed, so all are tried again.
         for (place, setting) in all {
             if let Err(reason) = apply(self, place, setting) {
                 self.not_set(place, setting, &reason);
@@ -67,7 +67,7 @@ impl Draft<'_> {
         }
     }
 
-    /// Applies the defaults that are gambles, or else those that are not.
+    /// Applies the defaults that can stop an image which runs as root, or else all the others.
     pub(super) fn fill(&mut self, desired: &DesiredPod<'_>, stops_root: bool, permit: Permit<'_>) {
         let in_turn = |entry: &&DesiredValue<'_>| entry.setting.stops_root == stops_root;
         for wanted in &desired.containers {
@@ -103,7 +103,7 @@ impl Draft<'_> {
             match self.try_set(Place::Pod, setting, &value) {
                 Ok(()) => return,
                 Err(reason) if !setting.stops_root => {
-                    // The containers' own defaults, which stood back for the pod's, may still do.
+                    // The containers' own defaults were passed over in favour of the pod's, so they are tried now.
                     for inheritor in &inheritors {
                         let own = inheritor.defaults.iter().find(|entry| entry.setting.key == setting.key);
                         own.into_iter().for_each(|entry| self.give(inheritor, entry.setting, permit));

@@ -40,7 +40,7 @@ pub struct Plan {
     pub findings: Vec<Finding>,
     /// Warnings about changes that were made.
     pub cautions: Vec<String>,
-    /// Containers whose only ground for being treated as non-root is that the namespace enforces.
+    /// Containers that get the non-root defaults only because the namespace enforces. They may not start.
     pub unverified: Vec<String>,
     /// podmend leaves this pod alone. The findings say only how it fares by itself.
     pub skipped: bool,
@@ -103,7 +103,7 @@ pub fn may_not_start(pod: &Pod, container: &str) -> String {
 /// They are matched on the pod as its author wrote it, so that what one call injects or removes
 /// does not change which rules the next call sees.
 pub struct Selection<'a> {
-    /// The lines of its record that the pod bears out.
+    /// The lines of its record whose values the pod really has.
     pub kept: Record,
     pub authored: Cow<'a, Pod>,
     pub rules: Vec<&'a Rule>,
@@ -214,8 +214,9 @@ pub fn plan(pod: &Pod, baseline: &Baseline, cx: &Context<'_>) -> Plan {
     let (viable, taken_back) = reinvocation::undo_fatal_changes(pod, &mut selection.kept);
     let mut draft = Draft::new(&viable, cx);
     let removals = remove_init_containers(&mut draft, &selection.rules);
-    let desired =
-        DesiredPod::gather(&draft.pod, baseline, &selection.rules, cx, |list, c| list != List::Ephemeral && !c.lost);
+    let desired = DesiredPod::gather(&draft.pod, baseline, &selection.rules, cx, |list, c| {
+        list != List::Ephemeral && !c.is_removed
+    });
     report_invalid_sources(&mut draft, &desired);
     draft.force(&desired);
     draft.fill(&desired, false, &|_, _| Ok(()));
@@ -228,7 +229,7 @@ pub fn plan(pod: &Pod, baseline: &Baseline, cx: &Context<'_>) -> Plan {
     changes.extend(removals);
     let mut plan =
         Plan { changes, kept: selection.kept, findings, unverified: non_root.unverified, ..Plan::unchanged(draft.pod) };
-    // A removed container takes its lines with it.
+    // The lines about the fields of a container that is now removed no longer apply.
     plan.kept.0.retain(|line| line.field.is_container() || plan.pod.place_of(&line.field).is_some());
     plan.cautions.extend(volume_caution(&plan));
     let lost = taken_back.0.iter().filter(|line| !line.holds_in(&plan.pod));

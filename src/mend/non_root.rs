@@ -1,10 +1,14 @@
-//! No gamble without a gain: which containers get the defaults that would stop an image that runs as root.
+//! Decides which containers get the non-root defaults.
+//!
+//! Those are `runAsNonRoot: true`, `allowPrivilegeEscalation: false` and dropping all capabilities. Each can stop an
+//! image that runs as root. A container gets them if it is known not to be root, or if the pod would be refused
+//! without them anyway.
 
 use std::collections::BTreeSet;
 
 use super::Record;
-use super::desired::{Desired, DesiredPod};
-use super::draft::Draft;
+use super::desired::DesiredPod;
+use super::draft::{Draft, Mark};
 use super::fill::Refusal;
 use crate::baseline::Setting;
 use crate::pod::{Place, fields};
@@ -18,18 +22,37 @@ const NO_WINDOWS_USER: Refusal = (NO_USER.0, "give it a `windowsOptions.runAsUse
 const NO_GAIN: Refusal =
     ("withheld: it could stop the container, and the pod would still fail", "resolve the pod's other findings first");
 
-/// What the gambles came to.
 pub(super) struct Outcome {
-    /// What keeps the pod from its level even if every container gets them.
+    /// What keeps the pod from its level even if every container gets the non-root defaults.
     pub blockers: Vec<Finding>,
     /// The containers that got them only because the namespace enforces.
     pub unverified: Vec<String>,
 }
 
-/// Whether `restricted` asks for a field at this version. An old or a relaxed one asks for less.
-fn is_required(setting: &Setting, version: Version, own_users: bool) -> bool {
+/// What is known about the users of a pod's containers.
+struct Users {
+    /// The containers whose spec says that they are not root.
+    declared: BTreeSet<Place>,
+    /// The others for which `assumeNonRoot` holds, unless their spec says that they are root.
+    assumed: BTreeSet<Place>,
+    /// Why the remaining containers do not get the defaults.
+    refusal: Refusal,
+}
+
+impl Users {
+    fn is_non_root(&self, place: Place) -> bool {
+        self.declared.contains(&place) || self.assumed.contains(&place)
+    }
+
+    fn permit_if_non_root(&self, place: Place) -> Result<(), Refusal> {
+        if self.is_non_root(place) { Ok(()) } else { Err(self.refusal) }
+    }
+}
+
+/// Whether `restricted` requires a field. An older version requires less, and so does one that knows user namespaces.
+fn is_required(setting: &Setting, version: Version, has_user_namespace: bool) -> bool {
     setting.key.field().stops_root.is_some_and(|stops| {
-        let is_waived = stops.waived_in_user_namespace && own_users && version >= Version::USER_NAMESPACES;
+        let is_waived = stops.waived_in_user_namespace && has_user_namespace && version >= Version::USER_NAMESPACES;
         version >= Version(stops.required_since) && !is_waived
     })
 }
@@ -39,68 +62,94 @@ impl Draft<'_> {
         standards::check(&self.pod, self.cx.level, self.cx.version)
     }
 
-    pub(super) fn apply_non_root_defaults(&mut self, desired: &DesiredPod<'_>, kept: &Record) -> Outcome {
-        let (cx, start) = (self.cx, self.mark());
-        let own_users = self.pod.spec.host_users == Some(false);
-        let places = |test: &dyn Fn(Place) -> bool| {
-            let places = desired.containers.iter().map(|wanted| wanted.place);
-            places.filter(|&place| test(place)).collect::<BTreeSet<_>>()
-        };
-        // An earlier call's assumption does not become the author's word.
-        let assumed: BTreeSet<_> =
-            kept.0.iter().filter(|line| line.assumed).filter_map(|line| self.pod.place_of(&line.field)).collect();
-        let is_assumed = |place| {
-            assumed.contains(&if self.pod.own(place, &fields::RUN_AS_NON_ROOT).is_some() { place } else { Place::Pod })
-        };
-        let declared =
-            places(&|place| self.pod.declares_non_root(place) && (self.pod.declares_user(place) || !is_assumed(place)));
-        let root = places(&|place| self.pod.declares_root(place));
-        let is_verified = |wanted: &Desired<'_>| {
-            declared.contains(&wanted.place) || wanted.assume_non_root && !root.contains(&wanted.place)
-        };
-        let no_user = if self.pod.is_windows() { NO_WINDOWS_USER } else { NO_USER };
-        let is_needed =
-            |setting: &Setting| cx.level == Level::Restricted && is_required(setting, cx.version, own_users);
+    fn users(&self, desired: &DesiredPod<'_>, kept: &Record) -> Users {
+        let pod = &self.pod;
+        // On reinvocation, a runAsNonRoot that podmend injected on an assumption must not count as the author's.
+        let injected: BTreeSet<Place> =
+            kept.0.iter().filter(|line| line.assumed).filter_map(|line| pod.place_of(&line.field)).collect();
+        let refusal = if pod.is_windows() { NO_WINDOWS_USER } else { NO_USER };
+        let mut users = Users { declared: BTreeSet::new(), assumed: BTreeSet::new(), refusal };
+        for container in &desired.containers {
+            let place = container.place;
+            let set_at = if pod.own(place, &fields::RUN_AS_NON_ROOT).is_some() { place } else { Place::Pod };
+            if pod.declares_non_root(place) && (pod.declares_user(place) || !injected.contains(&set_at)) {
+                users.declared.insert(place);
+            } else if container.assume_non_root && !pod.declares_root(place) {
+                users.assumed.insert(place);
+            }
+        }
+        users
+    }
 
-        // First as if the level were enforced. That decides the verdict, and is usually the answer too.
-        self.fill(desired, true, &|wanted, setting| {
-            if is_verified(wanted) || is_needed(setting) { Ok(()) } else { Err(no_user) }
+    /// Undoes an earlier attempt, and applies the non-root defaults wherever `permit` allows.
+    fn refill(
+        &mut self,
+        start: Mark,
+        desired: &DesiredPod<'_>,
+        permit: impl Fn(Place, &Setting) -> Result<(), Refusal>,
+    ) {
+        self.rewind(start);
+        self.fill(desired, true, &|container, setting| permit(container.place, setting));
+    }
+
+    /// Every container gets what the level requires, since Pod Security would refuse the pod otherwise.
+    fn fill_as_enforced(&mut self, start: Mark, desired: &DesiredPod<'_>, users: &Users) {
+        let (cx, has_user_namespace) = (self.cx, self.pod.spec.host_users == Some(false));
+        self.refill(start, desired, |place, setting| {
+            let is_needed = cx.level == Level::Restricted && is_required(setting, cx.version, has_user_namespace);
+            if is_needed { Ok(()) } else { users.permit_if_non_root(place) }
         });
+    }
+
+    /// The pod fails its level anyway, so only the containers that declare a user and block nothing get them.
+    fn fill_blocked(&mut self, start: Mark, desired: &DesiredPod<'_>, users: &Users, blockers: &[Finding]) {
+        let causes: BTreeSet<Place> = blockers.iter().filter_map(|b| self.pod.find(b.container.as_ref()?)).collect();
+        self.refill(start, desired, |place, _| {
+            if users.declared.contains(&place) && !causes.contains(&place) { Ok(()) } else { Err(NO_GAIN) }
+        });
+    }
+
+    /// Nothing forces a risk. `assumeNonRoot` is itself a risk, so it counts only if the pod then meets its level.
+    fn fill_unenforced(&mut self, start: Mark, desired: &DesiredPod<'_>, users: &Users) {
+        self.refill(start, desired, |place, _| users.permit_if_non_root(place));
+        if !users.assumed.is_empty() && !self.violations().is_empty() {
+            self.refill(start, desired, |place, _| {
+                if users.assumed.contains(&place) { Err(NO_GAIN) } else { users.permit_if_non_root(place) }
+            });
+        }
+    }
+
+    /// Marks the `runAsNonRoot` that a container got as assumed. Says whether it got any non-root default.
+    fn mark_as_assumed(&mut self, start: Mark, container: Place) -> bool {
+        let inherits = self.pod.own(container, &fields::RUN_AS_NON_ROOT).is_none();
+        let mut got_any = false;
+        for (place, change) in self.since(start) {
+            if *place == container || *place == Place::Pod && inherits {
+                change.assumed |= change.field.key.is(&fields::RUN_AS_NON_ROOT);
+                got_any = true;
+            }
+        }
+        got_any
+    }
+
+    pub(super) fn apply_non_root_defaults(&mut self, desired: &DesiredPod<'_>, kept: &Record) -> Outcome {
+        let (start, users) = (self.mark(), self.users(desired, kept));
+        let places = || desired.containers.iter().map(|container| container.place);
+
+        // The verdict always comes from the pod as it would be under enforcement. Usually that is the result too.
+        self.fill_as_enforced(start, desired, &users);
         let blockers = self.violations();
         if !blockers.is_empty() {
-            // What the first pass could not set is already among the blockers.
-            let causes: BTreeSet<_> = blockers.iter().filter_map(|b| self.pod.find(b.container.as_ref()?)).collect();
-            self.rewind(start);
-            self.fill(desired, true, &|wanted, _| {
-                if declared.contains(&wanted.place) && !causes.contains(&wanted.place) { Ok(()) } else { Err(NO_GAIN) }
-            });
-        } else if !cx.enforced && !desired.containers.iter().all(is_verified) {
-            self.rewind(start);
-            self.fill(desired, true, &|wanted, _| if is_verified(wanted) { Ok(()) } else { Err(no_user) });
-            let assumes =
-                desired.containers.iter().any(|wanted| is_verified(wanted) && !declared.contains(&wanted.place));
-            if assumes && !self.violations().is_empty() {
-                self.rewind(start);
-                self.fill(desired, true, &|wanted, _| match (declared.contains(&wanted.place), is_verified(wanted)) {
-                    (true, _) => Ok(()),
-                    (false, true) => Err(NO_GAIN),
-                    (false, false) => Err(no_user),
-                });
-            }
+            self.fill_blocked(start, desired, &users, &blockers);
+        } else if !self.cx.enforced && !places().all(|place| users.is_non_root(place)) {
+            self.fill_unenforced(start, desired, &users);
         }
 
         let mut unverified = Vec::new();
-        for wanted in desired.containers.iter().filter(|wanted| !declared.contains(&wanted.place)) {
-            let inherits = self.pod.own(wanted.place, &fields::RUN_AS_NON_ROOT).is_none();
-            let name = self.pod.container(wanted.place).map(|container| container.name.clone());
-            let mut gambled = false;
-            for (place, change) in self.since(start) {
-                if *place == wanted.place || *place == Place::Pod && inherits {
-                    change.assumed |= change.field.key.is(&fields::RUN_AS_NON_ROOT);
-                    gambled = true;
-                }
+        for place in places().filter(|place| !users.declared.contains(place)) {
+            if self.mark_as_assumed(start, place) && !users.assumed.contains(&place) {
+                unverified.extend(self.pod.container(place).map(|container| container.name.clone()));
             }
-            unverified.extend(name.filter(|_| gambled && !is_verified(wanted)));
         }
         Outcome { blockers, unverified }
     }

@@ -138,7 +138,7 @@ impl Writer {
     }
 
     fn containers(&mut self, list: List, old: &Pod, new: &Pod) {
-        let mut kept = new.list(list).iter().filter(|container| !container.lost).peekable();
+        let mut kept = new.list(list).iter().filter(|container| !container.is_removed).peekable();
         let mut removed = Vec::new();
         for (index, before) in old.list(list).iter().enumerate() {
             let Some(after) = kept.next_if(|after| after.name == before.name) else {

@@ -188,7 +188,7 @@ impl Record {
         Self(text.lines().filter_map(Change::parse).filter(|change| seen.insert(change.field.clone())).collect())
     }
 
-    /// Every line on a pod, true or not.
+    /// Every line of a pod's record, even if the pod does not have that value.
     pub fn claimed(pod: &Pod) -> Self {
         let mut record = pod.annotation(names::INJECTED).map(Self::parse).unwrap_or_default();
         // Admission always writes the hash, and a template never has it.
@@ -198,7 +198,7 @@ impl Record {
         record
     }
 
-    /// The lines on a pod that its spec bears out.
+    /// The lines of a pod's record whose values the pod really has.
     pub fn of(pod: &Pod) -> Self {
         let mut record = Self::claimed(pod);
         record.0.retain(|change| change.holds_in(pod));
@@ -213,7 +213,7 @@ impl Record {
                 (None, Some(name)) if change.field.is_container() => {
                     pod.spec.init_containers.push(Container {
                         name: name.to_owned(),
-                        lost: true,
+                        is_removed: true,
                         ..Container::default()
                     });
                 }

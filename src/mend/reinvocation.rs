@@ -1,6 +1,6 @@
 //! Takes back what an earlier call injected, where a later webhook has made it fatal to the pod.
 //!
-//! Anyone can write a record, so nothing is taken from a pod that could run as it is.
+//! A pod's author can forge the record, so a field is removed only if the pod could not run with it.
 
 use std::borrow::Cow;
 use std::mem::discriminant;

@@ -34,15 +34,17 @@ fn takes_sum(pod: &Pod, name: &str) -> bool {
 
 /// What the containers' requests may add up to.
 fn ceiling(original: &Pod, pod: &Pod, name: &str) -> Option<Quantity> {
-    // A pod arrives with that sum already set. A file has to be treated alike.
+    // The API server sets the pod's request to that sum before admission. A manifest must get the same answer.
     request(pod, Place::Pod, name)
         .or_else(|| takes_sum(original, name).then(|| total_request(original, name)).flatten())
         .or_else(|| limit(pod, Place::Pod, name))
 }
 
-/// Whether a request on any container would be the first, and so become the pod's. The sum is taken only once.
+/// Whether a new request on a container would become the pod's own request.
+///
+/// The API server derives that from the containers' sum once, and does not raise it for a sidecar that comes later.
 fn would_fix_total(original: &Pod, pod: &Pod, name: &str) -> bool {
-    // A pod that came with a limit and no request has arrived with that limit as its request.
+    // If the author gave the pod a limit and no request, the API server has already made that limit its request.
     takes_sum(pod, name)
         && request(pod, Place::Pod, name).or(limit(original, Place::Pod, name)).or(total_request(pod, name)).is_none()
 }
@@ -150,7 +152,8 @@ impl Draft<'_> {
         // A pod can be below a LimitRange's minimum until all of its containers have their requests.
         let ranges = &self.cx.limit_ranges;
         let was_allowed = ranges.allows_pod(&self.pod, sizing.name);
-        // A request that only the old limit implied is one that a real pod would arrive with.
+        // The API server would have set the request to the old limit before admission. A manifest has not been through
+        // that step, so the request is written here, and does not follow the new limit.
         if let (None, Some(setting), Place::Container(..)) = (sizing.request, sizing.limit, place) {
             let key = Key::named(&fields::REQUESTS, sizing.name);
             if let (None, Some(old)) = (self.pod.get(place, &key), self.pod.get(place, &setting.key)) {
@@ -179,7 +182,7 @@ impl Draft<'_> {
         }
         let mut halves = halves.to_vec();
         retry_until_no_progress(&mut halves, |&(half, _)| {
-            // A limit that did go in implies a request, and a default yields to that.
+            // If the limit was set, the API server derives the request from it, so a default request is not needed.
             let implied =
                 half.limit.is_none() && !half.request_is_forced && request(&self.pod, half.place, half.name).is_some();
             implied || self.try_size(half).is_ok()
@@ -191,7 +194,7 @@ impl Draft<'_> {
         }
     }
 
-    /// Applies every request and limit: the forced ones first, since they have first call on the pod's total.
+    /// Applies every request and limit: those of overrides and sources first, in case the pod's total cannot hold all.
     pub(super) fn size(&mut self, desired: &DesiredPod<'_>) {
         let mut sizings = Vec::new();
         desired.all().for_each(|wanted| self.sizings(wanted, &mut sizings));

@@ -81,6 +81,11 @@ impl LimitRanges {
         self.items().is_empty()
     }
 
+    /// The name of each LimitRange, once for each of its items.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.items().iter().map(|item| item.name.as_str())
+    }
+
     /// Adds or replaces the LimitRange of that name. A `spec` that is null removes it.
     pub fn set(&mut self, name: &str, spec: &Value) {
         let mut items: Vec<Item> = self.items().iter().filter(|item| item.name != name).cloned().collect();

@@ -105,9 +105,9 @@ pub struct Container {
     pub readiness_probe: Option<Box<Handler>>,
     pub startup_probe: Option<Box<Handler>>,
     pub lifecycle: Option<Box<Lifecycle>>,
-    /// Set on the stand-in for a removed init container, of which the record keeps only the name.
+    /// Set on the placeholder for an init container that podmend removed. The record keeps only its name.
     #[serde(skip)]
-    pub lost: bool,
+    pub is_removed: bool,
 }
 
 impl Container {

@@ -1,5 +1,9 @@
-//! Turns the results of an audit into text. No I/O happens here.
+//! Turns results into text. No I/O happens here.
 
+pub mod conclusion;
+pub mod diff;
+pub mod json;
+pub mod page;
 pub mod suggestion;
 pub mod table;
 mod yaml;

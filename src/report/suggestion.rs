@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Value, json};
 
 use super::yaml::Writer;
-use crate::audit::suggest::Entry;
 use crate::audit::suggest::presets::Offer;
+use crate::audit::suggest::{Entry, Suggestion};
 use crate::baseline::MAX_BYTES;
 use crate::pod::{json as tree, text};
 
@@ -101,8 +101,9 @@ fn condensed(entries: Vec<Entry>) -> Vec<Entry> {
     joined
 }
 
-/// The whole text. `base` is the user's own baseline, and the active entries come first.
-pub fn write(base: &Value, offers: &[Offer], mut entries: Vec<Entry>) -> String {
+/// The text of a whole baseline.
+pub fn write(Suggestion { base, offers, mut entries }: Suggestion) -> String {
+    let (base, offers) = (&base, offers.as_slice());
     let (mut yaml, mut left_out) = with_entries(base, offers, &entries);
     if left_out > 0 {
         entries.sort_by_key(|entry| (!entry.is_active, entry.rule.is_none(), entry.summary));

@@ -1,9 +1,9 @@
 //! The report for a person.
 
+use super::page::{BOLD, DIM, Page, RED, YELLOW, colour_of, paint};
 use crate::assess::Verdict;
+use crate::audit::Audit;
 use crate::audit::row::Row;
-use crate::cli::output::{BOLD, DIM, Page, RED, YELLOW, colour_of, paint};
-use crate::evidence::gather::Audit;
 use crate::pod::text;
 use crate::standards::{Finding, Kind};
 

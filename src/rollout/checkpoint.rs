@@ -1,4 +1,4 @@
-//! Remembers, from one run to the next, that an operator owes a pod.
+//! Remembers, from one run to the next, that an operator has yet to replace an evicted pod.
 //!
 //! A built-in workload says how many pods it should have. An operator's resource has no common way to, so
 //! after an interrupted rollout nothing in the cluster would show that a member is still missing.
@@ -8,7 +8,6 @@ use std::{env, fs};
 
 use crate::assess::LivePod;
 use crate::baseline::short_hash;
-use crate::cli::output;
 use crate::pod::Owner;
 use crate::workload::WorkloadKind;
 
@@ -25,20 +24,20 @@ fn file(live: &LivePod) -> Option<PathBuf> {
     )
 }
 
-/// Notes the size of a pod's family, before the pod is evicted.
+/// Notes how many pods a pod's owner has, before the pod is evicted.
 pub fn note(live: &LivePod, size: usize) {
     let Some(file) = file(live) else { return };
     if let Err(error) =
         file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&file, size.to_string()))
     {
-        output::warn(&format!(
+        tracing::warn!(
             "cannot write {}: {error}; if this run is interrupted, count the pods before the next",
             file.display()
-        ));
+        );
     }
 }
 
-/// The size that a pod's family had before an eviction that was not seen through, and where that is noted.
+/// How many pods the owner had before an eviction whose replacement was never seen, and the file that says so.
 pub fn expected(live: &LivePod) -> Option<(usize, PathBuf)> {
     let file = file(live)?;
     Some((fs::read_to_string(&file).ok()?.trim().parse().ok()?, file))

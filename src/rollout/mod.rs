@@ -1,8 +1,9 @@
-//! `podmend rollout`.
+//! Replaces the pods that need a restart, one at a time. It reports its progress, and prints nothing.
 //!
-//! Which pods need a restart is read from the pods, so a second run carries on.
+//! Which pods need a restart is read from the pods, so a second run carries on where the first stopped.
 
 mod checkpoint;
+mod evict;
 mod preflight;
 mod replace;
 mod steps;
@@ -14,54 +15,83 @@ use anyhow::{Context as _, Result, bail};
 use kube::Client;
 use kube::api::{Api, ListParams};
 
+pub use preflight::Left;
+
 use crate::assess::namespace::is_excluded;
+use crate::assess::state::Overrides;
 use crate::assess::{Assessment, LivePod};
 use crate::baseline::Baseline;
-use crate::cli::output::{self, BOLD, GREEN, Page, RED, YELLOW};
-use crate::cli::{Global, Status, program};
 use crate::cluster;
-use crate::cluster::installation::{self, Cluster};
+use crate::cluster::installation::Cluster;
 use crate::cluster::owners::Owners;
 use crate::cluster::survey::Survey;
 use crate::mend::Context;
-use crate::pod::{names, text};
-use crate::server::cache::Overrides;
-use preflight::Left;
-use replace::Eviction;
+use crate::pod::names;
+use evict::Eviction;
 use steps::Step;
 
-#[derive(Debug, clap::Args)]
-pub struct Args {
-    /// The namespace
-    #[arg(short, long, value_name = "NS", value_parser = installation::namespace_name)]
-    namespace: String,
-    /// Only the pods with these labels
-    #[arg(short = 'l', long)]
-    selector: Option<String>,
-    /// Replace at most this many pods
-    #[arg(long, value_name = "N")]
-    max_pods: Option<usize>,
-    /// How long a replacement must stay Ready
-    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = duration)]
-    settle: Duration,
-    /// How long to wait for each thing: the other pods, a disruption budget, a replacement
-    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = duration)]
-    timeout: Duration,
-    /// Show the plan, and evict nothing
-    #[arg(long)]
-    dry_run: bool,
-    /// Do not ask before starting
-    #[arg(short, long)]
-    yes: bool,
+pub struct Options {
+    /// How long a replacement must stay Ready.
+    pub settle: Duration,
+    /// How long to wait for each thing.
+    pub timeout: Duration,
 }
 
-fn duration(text: &str) -> Result<Duration, String> {
-    let duration = humantime::parse_duration(text).map_err(|error| error.to_string())?;
-    (duration <= Duration::from_hours(24 * 30)).then_some(duration).ok_or_else(|| "expected at most 30 days".to_owned())
+/// What is to become of one pod that needs a restart.
+pub enum Entry {
+    Replace { step: Box<Step>, warnings: Vec<String> },
+    Leave { name: String, reason: Left },
 }
 
-struct Rollout<'a> {
-    args: &'a Args,
+/// The pods that need a restart, in the order in which they would be replaced.
+#[derive(Default)]
+pub struct Plan {
+    pub entries: Vec<Entry>,
+    /// How many more there are.
+    pub beyond_max_pods: usize,
+}
+
+impl Plan {
+    pub fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.entries.iter().filter_map(|entry| match entry {
+            Entry::Replace { step, .. } => Some(&**step),
+            Entry::Leave { .. } => None,
+        })
+    }
+
+    /// Whether a pod is left because something has to be put right first.
+    pub fn leaves_a_problem(&self) -> bool {
+        self.entries.iter().any(|entry| matches!(entry, Entry::Leave { reason: Left::Because(_), .. }))
+    }
+}
+
+/// What has just happened to one pod.
+#[derive(Clone, Copy)]
+pub enum Progress<'a> {
+    /// It has gone, or no longer needs a restart.
+    UpToDate,
+    Left(&'a Left),
+    Evicted,
+    Replaced {
+        by: &'a str,
+    },
+}
+
+/// How a rollout ended.
+pub enum Ending {
+    Finished { replaced: usize, leaves_a_problem: bool },
+    Stopped { name: String, reason: String, was_evicted: bool },
+}
+
+impl Ending {
+    pub fn is_success(&self) -> bool {
+        matches!(self, Self::Finished { leaves_a_problem: false, .. })
+    }
+}
+
+/// A rollout in one namespace.
+pub struct Rollout<'a> {
+    options: Options,
     namespace: &'a str,
     client: Client,
     /// A client that hands a disruption budget's 429 back at once.
@@ -73,26 +103,44 @@ struct Rollout<'a> {
     pods: Vec<LivePod>,
     /// How long to wait before listing them again.
     pause: Duration,
-    /// The replacements that this run has seen settle.
+    /// The UIDs of the replacements that this run has seen settle.
     settled: HashSet<String>,
 }
 
-fn say(style: anstyle::Style, line: &str) -> Result<()> {
-    output::progress("");
-    let mut page = Page::default();
-    page.line(style, line);
-    output::show(&page)
-}
+impl<'a> Rollout<'a> {
+    /// Reads the namespace, and fails if podmend would not mend a new pod there.
+    pub async fn new(cluster: &'a Cluster, namespace: &'a str, baseline: Baseline, options: Options) -> Result<Self> {
+        let survey = Survey::take(cluster, Some(namespace.to_owned()), &baseline).await?;
+        if let Some(gap) = survey.gaps.first() {
+            bail!("cannot read {} in {namespace}, so it is not known what is safe to evict", gap.resource);
+        }
+        if is_excluded(namespace, &cluster.own_namespace) {
+            bail!("podmend never mends {namespace}");
+        }
+        if !survey.policy(namespace).mends() {
+            let label = format!("kubectl label --overwrite ns {namespace} {}=mend", names::MODE);
+            bail!("podmend does not mend {namespace}, so a new pod would be no better; run: {label}");
+        }
+        Ok(Self {
+            options,
+            namespace,
+            client: cluster.client.clone(),
+            evictor: cluster.connection.client_without_retries(),
+            baseline,
+            survey,
+            owners: Owners::new(cluster.client.clone()),
+            pods: Vec::new(),
+            pause: replace::POLL,
+            settled: HashSet::new(),
+        })
+    }
 
-fn is_confirmed(count: usize) -> Result<bool> {
-    output::aside(&Page(format!("Replace {}? [y/N] ", text::count(count, "pod"))));
-    let mut answer = String::new();
-    std::io::stdin().read_line(&mut answer).context("cannot read the answer")?;
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
-}
+    /// Whether the namespace enforces `restricted`.
+    pub fn is_enforced(&self) -> bool {
+        self.survey.policy(self.namespace).enforced
+    }
 
-impl Rollout<'_> {
-    fn context<'a>(&self, live: &'a LivePod) -> Context<'a> {
+    fn context<'p>(&self, live: &'p LivePod) -> Context<'p> {
         self.survey.state.context_for_live(&self.baseline, live, Overrides::default())
     }
 
@@ -100,143 +148,59 @@ impl Rollout<'_> {
         Assessment::new(live, &self.baseline, &self.context(live))
     }
 
-    /// Shows the plan. Returns the steps to take, and whether a pod is left that should not be.
-    async fn show_plan(&mut self, selected: &[LivePod]) -> Result<(Vec<Step>, bool)> {
-        let (mut page, mut steps, mut is_stuck, mut beyond) = (Page::default(), Vec::new(), false, 0);
-        for step in self.steps(selected) {
-            let name = step.live.name();
-            if self.args.max_pods.is_some_and(|most| steps.len() >= most) {
-                beyond += 1;
+    async fn list_pods(&self, selector: Option<&str>) -> Result<Vec<LivePod>, cluster::Error> {
+        let params = ListParams { label_selector: selector.map(str::to_owned), ..ListParams::default() };
+        cluster::list(Api::namespaced(self.client.clone(), self.namespace), params).await
+    }
+
+    /// Finds the pods to replace among those with the labels of `selector`, and dry-runs each replacement.
+    pub async fn plan(&mut self, selector: Option<&str>, max_pods: Option<usize>) -> Result<Plan> {
+        let selected = self.list_pods(selector).await.context("cannot list the pods")?;
+        self.pods = match selector {
+            Some(_) => self.list_pods(None).await.context("cannot list the pods")?,
+            None => selected.clone(),
+        };
+        let (mut plan, mut count) = (Plan::default(), 0);
+        for step in self.steps(&selected) {
+            if max_pods.is_some_and(|most| count >= most) {
+                plan.beyond_max_pods += 1;
                 continue;
             }
-            output::progress(&format!("dry run for {name}"));
-            match self.preflight(&step.live, &step.assessment).await? {
-                Some(Left::ByDesign(reason)) => page.plain(&format!("leave {name}: {reason}")),
-                Some(Left::Because(reason)) => {
-                    is_stuck = true;
-                    page.line(RED, &format!("leave {name}: {reason}"));
-                }
+            tracing::info!("dry run for {}", step.live.name());
+            plan.entries.push(match self.preflight(&step.live, &step.assessment).await? {
+                Some(reason) => Entry::Leave { name: step.live.name().to_owned(), reason },
                 None => {
-                    page.line(BOLD, &format!("replace {name}"));
-                    step.assessment.stale.iter().for_each(|stale| page.plain(&format!("  {}", stale.summary())));
-                    self.warnings(&step).iter().for_each(|warning| page.line(YELLOW, &format!("  warning: {warning}")));
-                    steps.push(step);
+                    count += 1;
+                    Entry::Replace { warnings: self.warnings(&step), step: Box::new(step) }
                 }
-            }
+            });
         }
-        if beyond > 0 {
-            page.plain(&format!("--max-pods leaves {} for another run", text::count(beyond, "pod")));
-        }
-        if page.0.is_empty() {
-            page.plain("No pod needs a restart.");
-        }
-        output::progress("");
-        output::show(&page).map(|()| (steps, is_stuck))
+        Ok(plan)
     }
 
-    fn stop(&self, name: &str, reason: &str, was_evicted: bool) -> Result<Status> {
-        say(RED, &format!("Stopped at {name}: {}. No further pod was touched.", reason.trim_end_matches('.')))?;
-        if was_evicted {
-            let namespace = self.namespace;
-            let unenforce =
-                if self.survey.policy(namespace).enforced { format!(" {}-", names::ENFORCE) } else { String::new() };
-            say(
-                BOLD,
-                &format!(
-                    "To go back: correct the baseline, or stop mending with `kubectl label ns {namespace} {}-{unenforce}`; then delete the new pod.",
-                    names::MODE
-                ),
-            )?;
-        }
-        Ok(Status::Trouble)
-    }
-
-    async fn execute(&mut self, steps: Vec<Step>) -> Result<Status> {
-        let (mut replaced, mut is_stuck) = (0, false);
-        for Step { live: planned, .. } in steps {
-            let name = planned.name();
-            let live = match self.evict(planned.uid()).await? {
-                Eviction::Done(live) => live,
-                Eviction::Stopped(reason) => return self.stop(name, &reason, false),
-                Eviction::Needless => {
-                    say(GREEN, &format!("{name} no longer needs a restart"))?;
-                    continue;
-                }
+    /// Carries out a plan. `report` hears what happens to each pod, with its name.
+    pub async fn execute(&mut self, plan: &Plan, report: impl Fn(&str, Progress<'_>) -> Result<()>) -> Result<Ending> {
+        let (mut replaced, mut leaves_a_problem) = (0, plan.leaves_a_problem());
+        for Step { live, .. } in plan.steps() {
+            let name = live.name();
+            let stopped = |reason, was_evicted| Ok(Ending::Stopped { name: name.to_owned(), reason, was_evicted });
+            match self.evict(live.uid()).await? {
+                Eviction::Stopped(reason) => return stopped(reason, false),
+                Eviction::Needless => report(name, Progress::UpToDate)?,
                 Eviction::Left(left) => {
-                    is_stuck |= matches!(left, Left::Because(_));
-                    say(RED, &format!("leave {name}: {}", left.reason()))?;
-                    continue;
+                    leaves_a_problem |= matches!(left, Left::Because(_));
+                    report(name, Progress::Left(&left))?;
                 }
-            };
-            say(anstyle::Style::new(), &format!("evicted {name}"))?;
-            match self.await_replacement(&live).await {
-                Ok(new) => say(GREEN, &format!("{new} is Ready and has settled"))?,
-                Err(reason) => return self.stop(name, &reason, true),
+                Eviction::Done(evicted) => {
+                    report(name, Progress::Evicted)?;
+                    match self.await_replacement(&evicted).await {
+                        Ok(new) => report(name, Progress::Replaced { by: &new })?,
+                        Err(reason) => return stopped(reason, true),
+                    }
+                    replaced += 1;
+                }
             }
-            replaced += 1;
         }
-        say(
-            BOLD,
-            &format!("Replaced {}. Next: {} check -n {}", text::count(replaced, "pod"), program(), self.namespace),
-        )?;
-        Ok(Status::trouble_if(is_stuck))
+        Ok(Ending::Finished { replaced, leaves_a_problem })
     }
-}
-
-pub async fn run(args: &Args, global: &Global) -> Result<Status> {
-    let (named, namespace) = (global.named_baseline()?, args.namespace.as_str());
-    let cluster = Cluster::connect(global).await?;
-    let baseline = cluster.baseline(named);
-    cluster.edited.iter().for_each(|edited| output::warn(&edited.warning));
-    let survey = Survey::take(&cluster, Some(namespace.to_owned()), &baseline).await?;
-    if let Some(gap) = survey.gaps.first() {
-        bail!("cannot read {} in {namespace}, so it is not known what is safe to evict", gap.resource);
-    }
-    if is_excluded(namespace, &cluster.own_namespace) {
-        bail!("podmend never mends {namespace}");
-    }
-    if !survey.policy(namespace).mends() {
-        bail!(
-            "podmend does not mend {namespace}, so a new pod would be no better; run: kubectl label --overwrite ns {namespace} {}=mend",
-            names::MODE
-        );
-    }
-    let api: Api<LivePod> = Api::namespaced(cluster.client.clone(), namespace);
-    let params = ListParams { label_selector: args.selector.clone(), ..ListParams::default() };
-    let selected = cluster::list(api.clone(), params).await.context("cannot list the pods")?;
-    let pods = match args.selector {
-        Some(_) => cluster::list(api, ListParams::default()).await.context("cannot list the pods")?,
-        None => selected.clone(),
-    };
-
-    let (client, evictor) = (cluster.client.clone(), cluster.connection.client_without_retries());
-    let owners = Owners::new(client.clone());
-    let mut rollout = Rollout {
-        args,
-        namespace,
-        client,
-        evictor,
-        baseline,
-        survey,
-        owners,
-        pods,
-        pause: replace::POLL,
-        settled: HashSet::new(),
-    };
-    let (steps, is_stuck) = rollout.show_plan(&selected).await?;
-    if args.dry_run || steps.is_empty() {
-        return Ok(Status::trouble_if(is_stuck));
-    }
-    if !args.yes
-        && !tokio::task::spawn_blocking({
-            let count = steps.len();
-            move || is_confirmed(count)
-        })
-        .await??
-    {
-        output::note("nothing was evicted; answer y, or give --yes");
-        return Ok(Status::Trouble);
-    }
-    let status = rollout.execute(steps).await?;
-    Ok(Status::trouble_if(is_stuck || status == Status::Trouble))
 }

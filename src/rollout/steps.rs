@@ -18,7 +18,7 @@ fn ordinal(name: &str) -> Option<u64> {
 }
 
 impl Rollout<'_> {
-    /// The top-most known owner. Its pods serve together, so only one of them may be down.
+    /// The top-most known owner. Its pods may form one cluster, so only one of them may be down at a time.
     pub(super) fn top_owner(&self, live: &LivePod) -> Option<Owner> {
         self.survey.chain(Owner::of(&live.metadata).as_ref()).last().cloned()
     }
@@ -28,7 +28,7 @@ impl Rollout<'_> {
         self.survey.workload_above(Owner::of(&live.metadata).as_ref()).map(|owner| owner.uid.clone())
     }
 
-    /// The pods of a family that are meant to keep running.
+    /// The pods under a top owner that are meant to keep running.
     pub(super) fn pods_under(&self, top_owner: Option<&Owner>) -> Vec<&LivePod> {
         // A built-in workload replaces a failed pod and may leave it lying. Under an operator it is a member that is down.
         let is_replaced = |live: &LivePod| {
@@ -39,7 +39,7 @@ impl Rollout<'_> {
         self.pods.iter().filter(|live| !live.spec.runs_once() && !is_replaced(live) && has_same_owner(live)).collect()
     }
 
-    /// The pods that need a restart, family by family: those that are down first, then from the highest ordinal.
+    /// The pods that need a restart, owner by owner: those that are down first, then from the highest ordinal.
     pub(super) fn steps(&self, selected: &[LivePod]) -> Vec<Step> {
         let step = |live: &LivePod| Step { assessment: self.assess(live), live: live.clone() };
         let mut steps: Vec<Step> =

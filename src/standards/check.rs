@@ -83,7 +83,7 @@ impl<'a> Evaluation<'a> {
     }
 
     pub fn containers(&self) -> impl Iterator<Item = (Place, &'a Container)> + use<'a> {
-        self.pod.containers().filter(|(_, container)| !container.lost)
+        self.pod.containers().filter(|(_, container)| !container.is_removed)
     }
 
     /// The pod, then each container.

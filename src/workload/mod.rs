@@ -75,7 +75,7 @@ impl WorkloadKind {
             .find(|known| known.kind == kind && group(known.api_version) == group(api_version))
     }
 
-    /// The built-in kind that an unknown one in a built-in group is surely a slip for.
+    /// The built-in kind that an unknown one in a built-in group is almost certainly a typo of.
     pub fn meant_by(api_version: &str, kind: &str) -> Option<&'static Self> {
         let is_near =
             |known: &&Self| strsim::damerau_levenshtein(&known.kind.to_lowercase(), &kind.to_lowercase()) <= 1;

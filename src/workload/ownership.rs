@@ -43,7 +43,8 @@ pub(super) fn has_adopted(line: &Change, workload: &Workload, object: &Value, ol
         path.extend([format!("f:{}", list.key()), format!("k:{{\"name\":{}}}", Value::from(name.as_str()))]);
     }
     path.extend(line.field.key.segments().iter().map(|key| format!("f:{key}")));
-    // A manager keeps a field whose value podmend replaced. It has sent the present value only if it is applying now.
+    // A field manager still owns a field whose value podmend replaced. So it has sent the present value only if this
+    // request is its own apply.
     let is_applying =
         |manager: &Value| manager["operation"] == "Apply" && old.is_some_and(|old| !managers(old).contains(manager));
     let has_sent = |manager: &Value| owns(manager, workload, &path) && (line.was.is_none() || is_applying(manager));

@@ -125,7 +125,8 @@ fn rewrite(
     annotate::strip(&mut authored);
     authored.metadata.annotations.remove(names::MENDED_TEMPLATE);
     let mut plan = plan(authored);
-    // Helm leaves no trace of a value that it sends unchanged, so its author is told what is taken out.
+    // If a Helm chart now sends the same value as podmend did, that cannot be detected. So the warning names what is
+    // taken out.
     let is_taken_out = |line: &&Change| {
         !line.field.is_container()
             && !line.holds_in(&plan.pod)

@@ -4,17 +4,16 @@ mod blockers;
 pub mod presets;
 mod users;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::audit::row::{Row, Sample};
+use crate::audit::{Audit, Auditor};
 use crate::baseline::Baseline;
-use crate::evidence::gather::{Audit, Auditor};
-use crate::evidence::registry::{Image, User};
 use crate::mend::{self, Context, Plan};
-use presets::PresetPods;
+use presets::{Offer, PresetPods};
 
 /// A UID for the reader to replace, in rules that are commented out.
 const SOME_UID: i64 = 65532;
@@ -62,19 +61,27 @@ impl Suggester<'_> {
     }
 }
 
-/// The text of a whole baseline: `base`, which is what the user has, with the additions.
-pub fn baseline(base: &Baseline, auditor: &Auditor, audit: &Audit, users: &HashMap<Image, User>) -> Result<String> {
+/// What to add to the user's baseline.
+pub struct Suggestion {
+    /// The user's baseline as a tree of keys, with the level that was audited.
+    pub base: Value,
+    pub offers: Vec<Offer>,
+    /// The active ones come first.
+    pub entries: Vec<Entry>,
+}
+
+pub fn suggest(auditor: &Auditor, audit: &Audit) -> Result<Suggestion> {
     let suggester = Suggester { auditor, audit };
     let preset_pods = PresetPods::new(&suggester)?;
     let offers = preset_pods.offers();
     let active = offers.iter().filter(|offer| offer.is_active()).map(|offer| offer.preset.name);
     let with_presets = auditor.baseline.with_presets(active)?;
 
-    let mut entries = users::entries(&suggester, &with_presets, &preset_pods, users);
+    let mut entries = users::entries(&suggester, &with_presets, &preset_pods);
     entries.sort_by_key(|entry| !entry.is_active);
     entries.extend(blockers::entries(&suggester, &with_presets, &preset_pods));
 
-    let mut tree = base.tree();
-    tree["level"] = json!(auditor.overrides.level.unwrap_or(base.level));
-    Ok(crate::report::suggestion::write(&tree, &offers, entries))
+    let mut base = auditor.baseline.tree();
+    base["level"] = json!(auditor.level());
+    Ok(Suggestion { base, offers, entries })
 }

@@ -30,7 +30,7 @@ impl Offer {
         Self { preset, recognised: BTreeSet::new(), in_vain: BTreeSet::new() }
     }
 
-    /// A preset with sources brings old edits to life, so only the user turns it on.
+    /// A preset with sources applies edits that the operator has ignored until now, so only the user turns it on.
     pub fn is_active(&self) -> bool {
         self.in_vain.is_empty() && !self.preset.has_sources()
     }

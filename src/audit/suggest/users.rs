@@ -8,7 +8,6 @@ use super::presets::PresetPods;
 use super::{Entry, SOME_UID, Suggester, listing, literal, samples};
 use crate::audit::evidence::{Evidence, image_of};
 use crate::baseline::Baseline;
-use crate::evidence::registry::{Image, User};
 use crate::pod::{Pod, json as tree, text};
 
 /// One image with one kind of evidence. Each gets a rule.
@@ -35,12 +34,7 @@ fn repository(image: &str) -> &str {
     untagged.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(untagged, |(repository, _)| repository)
 }
 
-fn cases<'a>(
-    suggester: &Suggester<'a>,
-    baseline: &Baseline,
-    preset_pods: &PresetPods<'_>,
-    users: &HashMap<Image, User>,
-) -> BTreeMap<Case, Uses<'a>> {
+fn cases<'a>(suggester: &Suggester<'a>, baseline: &Baseline, preset_pods: &PresetPods<'_>) -> BTreeMap<Case, Uses<'a>> {
     let mut cases: BTreeMap<Case, Uses<'_>> = BTreeMap::new();
     for (row, sample) in samples(&suggester.audit.rows) {
         let plan = suggester.plan(baseline, row, sample);
@@ -49,7 +43,7 @@ fn cases<'a>(
         {
             let image = image_of(&sample.pod, &container.image, &suggester.auditor.nodes);
             let seen = row.undeclared.get(&(container.name.clone(), image.clone()));
-            let evidence = Evidence::new(seen, &image, users.get(&image));
+            let evidence = Evidence::new(seen, &image, suggester.audit.users.get(&image));
             let uses = cases.entry(Case { is_windows: image.is_windows(), image: image.name, evidence }).or_default();
             uses.namespaces.insert(literal(&row.namespace));
             uses.workloads.insert(row.title());
@@ -88,7 +82,7 @@ impl Case {
             };
         }
         if let Some((uid, group)) = self.evidence.user() {
-            // Under enforcement a new tag with no UID would not start, so the rule outlives the tag if it can.
+            // Under enforcement a new tag that no rule gives a UID would not start, so the rule covers every tag if it can.
             let any_tag = ["", ":*", "@*"].map(|suffix| literal(repository) + suffix);
             let matched =
                 if all_tags_agree { json!({"namespaces": uses.namespaces, "images": any_tag}) } else { this_tag };
@@ -123,13 +117,8 @@ impl Case {
     }
 }
 
-pub(super) fn entries(
-    suggester: &Suggester<'_>,
-    baseline: &Baseline,
-    preset_pods: &PresetPods<'_>,
-    users: &HashMap<Image, User>,
-) -> Vec<Entry> {
-    let cases = cases(suggester, baseline, preset_pods, users);
+pub(super) fn entries(suggester: &Suggester<'_>, baseline: &Baseline, preset_pods: &PresetPods<'_>) -> Vec<Entry> {
+    let cases = cases(suggester, baseline, preset_pods);
     let mut uids: HashMap<&str, BTreeSet<Option<i64>>> = HashMap::new();
     for case in cases.keys() {
         uids.entry(repository(&case.image)).or_default().insert(case.evidence.user().map(|(uid, _)| uid));

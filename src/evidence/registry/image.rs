@@ -9,7 +9,8 @@ use tokio::io::AsyncReadExt;
 use tokio_util::io::{StreamReader, SyncIoBridge};
 
 use super::client::{self, Repository};
-use super::{Image, User, user};
+use super::user;
+use crate::audit::image::{Image, User};
 use crate::pod::json;
 
 /// The largest manifest, and the largest config.

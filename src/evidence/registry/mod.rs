@@ -13,8 +13,7 @@ use futures::{StreamExt, stream};
 use oci_spec::distribution::Reference;
 use tokio::sync::OnceCell;
 
-pub use user::User;
-
+use crate::audit::image::{Image, User};
 use crate::cluster;
 use crate::pod::text;
 use client::Client;
@@ -41,20 +40,6 @@ pub struct Options {
 fn mirror(text: &str) -> Result<(String, String), &'static str> {
     let pair = text.split_once('=').filter(|(from, to)| !from.is_empty() && !to.is_empty());
     pair.map(|(from, to)| (from.to_owned(), to.trim_end_matches('/').to_owned())).ok_or("expected FROM=TO")
-}
-
-/// An image, for one platform.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Image {
-    pub name: String,
-    pub os: String,
-    pub architecture: String,
-}
-
-impl Image {
-    pub fn is_windows(&self) -> bool {
-        self.os == "windows"
-    }
 }
 
 /// Looks up images.
@@ -142,13 +127,18 @@ impl Registries {
         }
     }
 
-    /// Each image's user. `progress` hears how many are done.
-    pub async fn users(&self, images: BTreeSet<Image>, progress: impl Fn(usize)) -> HashMap<Image, User> {
+    /// Each image's user.
+    pub async fn users(&self, images: BTreeSet<Image>) -> HashMap<Image, User> {
+        let total = images.len();
         let look_up = async |image| {
             let user = self.user(&image).await;
             (image, user)
         };
         let users = stream::iter(images).map(look_up).buffer_unordered(CONCURRENCY).enumerate();
-        users.inspect(|(index, _)| progress(index + 1)).map(|(_, found)| found).collect().await
+        users
+            .inspect(|(index, _)| tracing::info!("reading images: {} of {total}", index + 1))
+            .map(|(_, found)| found)
+            .collect()
+            .await
     }
 }

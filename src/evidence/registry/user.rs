@@ -2,43 +2,11 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
+use crate::audit::image::is_id;
+
 /// The most that one layer may expand to while it is searched.
 const MAX_EXPANDED: u64 = 4 << 30;
 const MAX_PASSWD: u64 = 1 << 20;
-
-/// An image's `USER`.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum User {
-    Root,
-    /// A number above zero, which is all that `runAsNonRoot` accepts.
-    Number(i64),
-    Name {
-        name: String,
-        /// From the image's /etc/passwd, or why not.
-        uid: Result<i64, String>,
-        /// The group, if `USER` gives one as a number.
-        group: Option<i64>,
-    },
-    /// The image could not be read, for this reason.
-    Unknown(String),
-}
-
-impl User {
-    /// Reads `user[:group]` as the kubelet does. A name's UID is yet to be found.
-    pub(super) fn parse(text: &str) -> Self {
-        let (user, group) = text.split_once(':').unwrap_or((text, ""));
-        match user.parse() {
-            _ if matches!(user, "" | "root") => Self::Root,
-            Ok(0) => Self::Root,
-            Ok(uid @ 1..=0x7fff_ffff) => Self::Number(uid),
-            _ => Self::Name { name: user.to_owned(), uid: Err(String::new()), group: group.parse().ok().filter(is_id) },
-        }
-    }
-}
-
-fn is_id(id: &i64) -> bool {
-    (0..=i64::from(i32::MAX)).contains(id)
-}
 
 /// A user's UID in the text of /etc/passwd.
 pub(super) fn uid_in(passwd: &str, name: &str) -> Option<i64> {
@@ -82,6 +50,7 @@ pub(super) fn passwd_in(layer: impl Read) -> io::Result<Option<String>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::audit::image::User;
 
     fn layer(path: &str, text: &str) -> Vec<u8> {
         let mut header = tar::Header::new_gnu();

@@ -80,7 +80,7 @@ impl Files {
     }
 }
 
-/// Renews, publishes and reloads.
+/// Renews the certificate, publishes its CA in the webhook configurations, and reloads one that comes from files.
 pub struct Rotator {
     pub client: Client,
     pub own_namespace: String,
@@ -93,11 +93,11 @@ pub struct Rotator {
     pub metrics: Arc<Metrics>,
 }
 
-/// What one round hands to the next.
+/// The state that one round of rotation leaves for the next.
 #[derive(Default)]
 struct Progress {
     registered: bool,
-    /// A certificate that waits its turn, and since when its CA has been published.
+    /// A certificate that is not served yet, and since when its CA has been published.
     waiting: Option<(Certificate, Instant)>,
 }
 
@@ -170,9 +170,10 @@ impl Rotator {
         Ok(())
     }
 
-    /// Returns whether all is settled.
+    /// Returns whether the certificate is served and trusted.
     async fn rotate_own(&self, progress: &mut Progress) -> Result<bool> {
-        // Read before the Secret, so that a bundle from a stale Secret meets a conflict.
+        // Read before the Secret. If another replica renews the Secret in between, it also changes these, and this
+        // replica's write of an outdated bundle then fails with a conflict.
         let configurations = registration::read(&self.client).await?;
         let now = jiff::Timestamp::now().as_second();
         let pki = self.renew_secret(now).await?;
@@ -203,12 +204,12 @@ impl Rotator {
             }
             self.serve(key);
         }
-        // With no webhook installed yet nobody can call, and the next look should come soon.
+        // Until a webhook configuration exists the replica is not ready, and it keeps polling quickly.
         self.serving.trusted.fetch_or(!bundles.is_empty(), Ordering::Relaxed);
         Ok(self.serving.is_trusted())
     }
 
-    /// Returns whether all is settled. The files are compared by content, since a mounted Secret changes by a symlink swap.
+    /// Returns whether the certificate is served and trusted. The files are compared by content, since a mounted Secret changes by a symlink swap.
     async fn reload_files(&self, files: &Files, progress: &mut Progress) -> Result<bool> {
         let (key, roots) = files.load()?;
         self.serve(key);

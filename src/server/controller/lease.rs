@@ -11,9 +11,8 @@ use kube::Client;
 use kube::api::{Api, ObjectMeta, PostParams};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use crate::cluster::{self, Backoff, Error, NAME, call};
+use crate::cluster::{self, Backoff, Error, LEASE_SECONDS, NAME, call};
 
-pub const DURATION_SECONDS: u8 = 15;
 /// A leader that cannot renew stops this long after its last renewal, well before another starts.
 const GRACE: Duration = Duration::from_secs(10);
 const RENEW: Duration = Duration::from_secs(3);
@@ -41,7 +40,7 @@ impl Election {
         let version = &lease.metadata.resource_version;
         let since = self.seen.take().filter(|(seen, _)| seen == version).map_or_else(Instant::now, |(_, since)| since);
         self.seen = Some((version.clone(), since));
-        since.elapsed() >= Duration::from_secs(DURATION_SECONDS.into())
+        since.elapsed() >= Duration::from_secs(LEASE_SECONDS.into())
     }
 
     /// Takes or renews the Lease, and says whether this replica holds it.
@@ -56,7 +55,7 @@ impl Election {
         let now = Some(MicroTime(jiff::Timestamp::now()));
         let spec = Some(LeaseSpec {
             holder_identity: Some(self.identity.clone()),
-            lease_duration_seconds: Some(DURATION_SECONDS.into()),
+            lease_duration_seconds: Some(LEASE_SECONDS.into()),
             acquire_time: if is_mine { old.acquire_time } else { now.clone() },
             lease_transitions: Some(old.lease_transitions.map_or(0, |count| count.saturating_add((!is_mine).into()))),
             renew_time: now,

@@ -1,57 +1,50 @@
 //! Follows the cluster's LimitRanges, so that podmend gives no amount that one forbids.
 
-use std::collections::HashMap;
-use std::pin::pin;
-
-use futures::StreamExt;
 use k8s_openapi::api::core::v1::LimitRange;
-use kube::ResourceExt;
 use kube::api::{Api, ApiResource, DynamicObject};
-use kube::runtime::watcher::{Config, Event};
+use kube::runtime::watcher::Config;
 use serde_json::Value;
 
 use super::Shared;
-use crate::cluster;
-use crate::pod::LimitRanges;
+use crate::cluster::watch::{self, Change, ObjectKey};
 use crate::server::cache::Affected;
 
-type ByNamespace = HashMap<String, LimitRanges>;
-
-/// Stores one LimitRange, or with a null `spec` removes it. Returns its namespace.
-fn set(all: &mut ByNamespace, range: &DynamicObject, spec: &Value) -> String {
-    let namespace = range.namespace().unwrap_or_default();
+/// Stores one LimitRange, or with a null `spec` removes it.
+fn set(shared: &Shared, (namespace, name): ObjectKey, spec: &Value) {
+    let all = &mut shared.cache.state_mut().limit_ranges;
     let ranges = all.entry(namespace.clone()).or_default();
-    ranges.set(&range.name_any(), spec);
+    let before = ranges.clone();
+    ranges.set(&name, spec);
+    let has_changed = *ranges != before;
     if ranges.is_empty() {
         all.remove(&namespace);
     }
-    namespace
+    if has_changed {
+        shared.cache.announce(Affected::Namespace(namespace));
+    }
 }
 
-/// Keeps the LimitRanges in memory. If they cannot be read, podmend works without them, and `prerequisites` says so.
+fn known(shared: &Shared) -> Vec<ObjectKey> {
+    let state = shared.cache.state();
+    let of_namespace = state.limit_ranges.iter();
+    of_namespace
+        .flat_map(|(namespace, ranges)| ranges.names().map(|name| (namespace.clone(), name.to_owned())))
+        .collect()
+}
+
+/// Keeps the LimitRanges in the cache. If they cannot be read, podmend works without them, and `prerequisites` says so.
 pub async fn follow(shared: Shared) {
     let api: Api<DynamicObject> = Api::all_with(shared.client.clone(), &ApiResource::erase::<LimitRange>(&()));
-    let mut events = pin!(cluster::watch_with_errors(api, Config::default(), "limitranges"));
-    let mut listed = ByNamespace::new();
-    let change = |range: &DynamicObject, spec: &Value| {
-        let namespace = set(&mut shared.cache.state_mut().limit_ranges, range, spec);
-        shared.cache.announce(Affected::Namespace(namespace));
+    let mark_loaded = || shared.loaded.send_modify(|loaded| loaded.limit_ranges = true);
+    let handle = |change: Change<'_, DynamicObject>| match change {
+        Change::Applied(range) => set(&shared, watch::key(&range), &range.data["spec"]),
+        Change::Deleted(range) => set(&shared, watch::key(&range), &Value::Null),
+        Change::Listed(listed) => {
+            let gone = known(&shared).into_iter().filter(|key| !listed.contains(key));
+            gone.for_each(|key| set(&shared, key, &Value::Null));
+            mark_loaded();
+        }
+        Change::Failed(_) => mark_loaded(),
     };
-    while let Some(event) = events.next().await {
-        let is_settled = matches!(event, Ok(Event::InitDone) | Err(_));
-        match event {
-            Ok(Event::Init) => listed.clear(),
-            Ok(Event::InitApply(range)) => drop(set(&mut listed, &range, &range.data["spec"])),
-            Ok(Event::InitDone) if shared.cache.state().limit_ranges != listed => {
-                shared.cache.state_mut().limit_ranges = std::mem::take(&mut listed);
-                shared.cache.announce(Affected::All);
-            }
-            Ok(Event::Apply(range)) => change(&range, &range.data["spec"]),
-            Ok(Event::Delete(range)) => change(&range, &Value::Null),
-            Ok(Event::InitDone) | Err(_) => {}
-        }
-        if is_settled {
-            shared.loaded.send_modify(|loaded| loaded.limit_ranges = true);
-        }
-    }
+    watch::for_each(api, Config::default(), "limitranges", handle).await;
 }

@@ -20,7 +20,7 @@ use crate::server::events::Events;
 use crate::server::metrics::Metrics;
 use lease::Election;
 
-/// Which parts of the memory have been filled once.
+/// Which parts of the cache have been filled once.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Loaded {
     pub namespaces: bool,
@@ -45,7 +45,7 @@ pub struct Shared {
 }
 
 impl Shared {
-    /// Waits until a plan made from memory is the right one.
+    /// Waits until a plan made from the cache is the right one.
     async fn until_loaded(&self) {
         let _ = self
             .loaded
@@ -61,7 +61,7 @@ pub async fn lead_when_elected(shared: Shared, mut election: Election) {
         election.win().await;
         tracing::info!("leading");
         shared.metrics.leader.set(1);
-        // Each report that these hold ends with them, since the next leader renews it.
+        // When these tasks are dropped their Events are no longer renewed here. The next leader renews them.
         tokio::select! {
             () = election.keep() => {}
             () = pods::run(&shared) => {}

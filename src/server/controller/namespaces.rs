@@ -1,17 +1,15 @@
 //! Follows the namespaces' labels, and the server's version.
 
-use std::collections::HashSet;
-use std::pin::pin;
 use std::time::Duration;
 
-use futures::StreamExt;
 use k8s_openapi::api::core::v1::Namespace;
 use kube::ResourceExt;
 use kube::api::{Api, PartialObjectMeta};
-use kube::runtime::watcher::{Config, Event};
+use kube::runtime::watcher::Config;
 
 use super::Shared;
 use crate::assess::namespace::{Mode, Policy, is_excluded};
+use crate::cluster::watch::{self, Change};
 use crate::cluster::{self, Backoff, call};
 use crate::pod::{names, text};
 use crate::server::cache::Affected;
@@ -42,30 +40,21 @@ async fn read_version(shared: &Shared) -> Result<(), cluster::Error> {
 
 async fn follow_labels(shared: &Shared) {
     let api: Api<PartialObjectMeta<Namespace>> = Api::all(shared.client.clone());
-    let mut events = pin!(cluster::watch(api, Config::default().labels(names::MODE), "namespaces"));
-    let mut listed = HashSet::new();
-    while let Some(event) = events.next().await {
-        match event {
-            Event::Init => listed.clear(),
-            Event::Apply(namespace) | Event::InitApply(namespace) => {
-                let policy = Policy {
-                    uid: namespace.uid().unwrap_or_default(),
-                    ..Policy::new(namespace.labels(), shared.enforced_by_default)
-                };
-                set(shared, &namespace.name_any(), Some(policy));
-                listed.insert(namespace.name_any());
-            }
-            Event::Delete(namespace) => {
-                listed.remove(&namespace.name_any());
-                set(shared, &namespace.name_any(), None);
-            }
-            Event::InitDone => {
-                let known: Vec<String> = shared.cache.state().namespaces.keys().cloned().collect();
-                known.iter().filter(|name| !listed.contains(*name)).for_each(|name| set(shared, name, None));
-                shared.loaded.send_modify(|loaded| loaded.namespaces = true);
-            }
+    let handle = |change: Change<'_, PartialObjectMeta<Namespace>>| match change {
+        Change::Applied(namespace) => {
+            let policy = Policy::new(namespace.labels(), shared.enforced_by_default);
+            set(shared, &namespace.name_any(), Some(Policy { uid: namespace.uid().unwrap_or_default(), ..policy }));
         }
-    }
+        Change::Deleted(namespace) => set(shared, &namespace.name_any(), None),
+        Change::Listed(listed) => {
+            let known: Vec<_> =
+                shared.cache.state().namespaces.keys().map(|name| (String::new(), name.clone())).collect();
+            known.iter().filter(|key| !listed.contains(*key)).for_each(|(_, name)| set(shared, name, None));
+            shared.loaded.send_modify(|loaded| loaded.namespaces = true);
+        }
+        Change::Failed(_) => {}
+    };
+    watch::for_each(api, Config::default().labels(names::MODE), "namespaces", handle).await;
 }
 
 /// Keeps the namespaces and the server's version in memory.

@@ -15,7 +15,7 @@ use crate::server::webhook::route::{Job, Route};
 /// How often to look again while something is missing, and while nothing is.
 const POLL: (Duration, Duration) = (Duration::from_secs(5), Duration::from_secs(300));
 
-/// Each right that an installation can lack: what needs it, the verb, the group, the resource and the subresource.
+/// Each RBAC permission that an installation can lack: what needs it, the verb, the group, the resource and the subresource.
 fn permissions(baseline: &Baseline) -> Vec<(String, &'static str, &str, &str, &'static str)> {
     let mut permissions =
         Vec::from(["list", "watch"].map(|verb| ("respecting LimitRanges".to_owned(), verb, "", "limitranges", "")));
@@ -66,7 +66,8 @@ pub(super) async fn run(shared: &Shared) {
     let (mut suspected, mut reported, mut _held) = (Vec::new(), Vec::new(), Vec::<Held>::new());
     loop {
         let check = async {
-            // An upgrade installs the baseline and its permissions at about the same time, so one miss is not yet news.
+            // An upgrade installs the baseline and its RBAC rules at about the same time, so only what is missing twice in a
+            // row is reported.
             let now = missing(shared).await?;
             let confirmed: Vec<String> = now.iter().filter(|item| suspected.contains(*item)).cloned().collect();
             suspected = now;

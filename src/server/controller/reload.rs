@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
 use k8s_openapi::api::core::v1::ConfigMap;
+use kube::ResourceExt;
 use kube::api::{Api, ObjectMeta, Patch, PatchParams};
-use kube::{Client, ResourceExt};
 
 use super::Shared;
 use crate::baseline::Baseline;
@@ -20,17 +19,6 @@ use crate::server::events::{Held, Reason, Report, Subject};
 const POLL: Duration = Duration::from_millis(500);
 /// How often to see that the copy has not been deleted or damaged.
 const COPY_POLL: Duration = Duration::from_secs(60);
-
-/// The baseline that was last in force in a cluster.
-pub async fn last_good(client: &Client, own_namespace: &str) -> Result<Option<Baseline>> {
-    let (name, key) = LAST_GOOD;
-    let api: Api<ConfigMap> = Api::namespaced(client.clone(), own_namespace);
-    let document = call(api.get_opt(name)).await?.and_then(|copy| copy.data?.remove(key));
-    document
-        .map(|document| parse(document.as_bytes(), Syntax::Yaml))
-        .transpose()
-        .with_context(|| format!("the ConfigMap {own_namespace}/{name} is damaged"))
-}
 
 /// What a report about the baseline goes on: the ConfigMap that holds it, or else the copy.
 pub(super) async fn subject(shared: &Shared) -> Result<std::sync::Arc<Subject>, cluster::Error> {

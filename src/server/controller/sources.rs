@@ -1,20 +1,20 @@
 //! Keeps operators' resources in memory, with the owners that lead from a pod to one.
 
-use std::collections::{HashMap, HashSet};
-use std::pin::pin;
+use std::collections::HashMap;
+use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::StreamExt;
 use futures::future::join_all;
 use kube::ResourceExt;
 use kube::api::{Api, ApiResource, DynamicObject, PartialObjectMeta};
-use kube::runtime::watcher::{self, Config, Event, watcher};
+use kube::runtime::watcher::{self, Config};
 use tokio::sync::oneshot;
 use tokio::task::{AbortHandle, JoinSet};
 
 use super::Shared;
 use crate::baseline::{Fragment, Source};
+use crate::cluster::watch::{self, Change};
 use crate::cluster::{self, causes};
 use crate::pod::Owner;
 use crate::server::cache::Affected;
@@ -74,33 +74,28 @@ impl Follower {
     /// Watches until the first error, and returns it.
     async fn watch(&mut self, resource: &ApiResource) -> Option<watcher::Error> {
         let api: Api<DynamicObject> = Api::all_with(self.shared.client.clone(), resource);
-        let mut events = pin!(watcher(api, Config::default().page_size(100)));
-        let mut listed = HashSet::new();
-        let key = |object: &DynamicObject| (object.namespace().unwrap_or_default(), object.name_any());
-        while let Some(event) = events.next().await {
-            match event {
-                Ok(Event::Init) => listed.clear(),
-                Ok(Event::Apply(object) | Event::InitApply(object)) => {
-                    let (namespace, name) = key(&object);
+        let name = self.source.resource();
+        let handle = |change: Change<'_, DynamicObject>| {
+            match change {
+                Change::Applied(object) => {
+                    let namespace = object.namespace().unwrap_or_default();
                     let fragment = Fragment::read(&self.source, &cluster::to_json(object, resource));
                     if self.shared.cache.state_mut().catalog.insert(&namespace, fragment) {
-                        self.shared.cache.announce(Affected::Namespace(namespace.clone()));
+                        self.shared.cache.announce(Affected::Namespace(namespace));
                     }
-                    listed.insert((namespace, name));
                 }
-                Ok(Event::Delete(object)) => {
-                    listed.remove(&key(&object));
-                    forget(&self.shared, &self.source.name, |known| *known != key(&object));
+                Change::Deleted(object) => {
+                    forget(&self.shared, &self.source.name, |known| *known != watch::key(&object))
                 }
-                Ok(Event::InitDone) => {
+                Change::Listed(listed) => {
                     forget(&self.shared, &self.source.name, |known| listed.contains(known));
                     self.enter("watching", "");
                 }
-                Err(watcher::Error::WatchError(status)) if status.code == 410 => {}
-                Err(error) => return Some(error),
+                Change::Failed(error) => return ControlFlow::Break(error),
             }
-        }
-        None
+            ControlFlow::Continue(())
+        };
+        watch::until(api, Config::default().page_size(100), &name, handle).await
     }
 
     async fn run(mut self) {
@@ -133,38 +128,29 @@ impl Follower {
 /// Keeps the owner of each workload of one kind.
 async fn follow_owners(shared: Shared, kind: &'static WorkloadKind, unsettled: oneshot::Sender<()>) {
     let api: Api<PartialObjectMeta<DynamicObject>> = Api::all_with(shared.client.clone(), &cluster::resource_of(kind));
-    let mut events = pin!(cluster::watch(api, Config::default(), kind.plural));
-    let (mut unsettled, mut known, mut unlisted) = (Some(unsettled), HashSet::new(), HashSet::new());
-    while let Some(event) = events.next().await {
+    // The UID of each workload of this kind that has an owner.
+    let (mut unsettled, mut uids) = (Some(unsettled), HashMap::new());
+    let handle = |change: Change<'_, PartialObjectMeta<DynamicObject>>| {
         let owners = &mut shared.cache.state_mut().owners;
-        match event {
-            Event::Init => unlisted.clone_from(&known),
-            Event::Apply(workload) | Event::InitApply(workload) => {
-                let uid = workload.metadata.uid.clone().unwrap_or_default();
-                unlisted.remove(&uid);
-                if let Some(owner) = Owner::of(&workload.metadata) {
-                    known.insert(uid.clone());
+        match change {
+            Change::Applied(workload) => {
+                uids.remove(&watch::key(&workload)).map(|uid| owners.remove(&uid));
+                if let Some((uid, owner)) = workload.uid().zip(Owner::of(&workload.metadata)) {
+                    uids.insert(watch::key(&workload), uid.clone());
                     owners.insert(uid, owner);
-                } else if known.remove(&uid) {
-                    owners.remove(&uid);
                 }
             }
-            Event::Delete(workload) => {
-                let uid = workload.metadata.uid.unwrap_or_default();
-                known.remove(&uid);
-                owners.remove(&uid);
-            }
-            Event::InitDone => {
-                for uid in unlisted.drain() {
-                    known.remove(&uid);
-                    owners.remove(&uid);
-                }
+            Change::Deleted(workload) => drop(uids.remove(&watch::key(&workload)).map(|uid| owners.remove(&uid))),
+            Change::Listed(listed) => {
+                uids.extract_if(|key, _| !listed.contains(key)).for_each(|(_, uid)| drop(owners.remove(&uid)));
                 if unsettled.take().is_some() {
                     shared.cache.announce(Affected::All);
                 }
             }
+            Change::Failed(_) => {}
         }
-    }
+    };
+    watch::for_each(api, Config::default(), kind.plural, handle).await;
 }
 
 /// Runs a follower for each source of the baseline in force.

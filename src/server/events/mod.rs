@@ -20,10 +20,10 @@ pub use writer::write_for_ever;
 
 /// The most single reports that can wait.
 const QUEUE: usize = 1024;
-/// How many standing reports are picked at a time, so that news never waits behind many.
+/// How many standing reports are picked at a time, so that a new report never waits behind many renewals.
 const BATCH: usize = 20;
 
-/// A standing report. It is written now, and renewed for as long as anyone holds it.
+/// A report of something that stays true. Its Event is written now, and renewed for as long as anyone holds this.
 pub type Held = Arc<Report>;
 
 #[derive(Debug, Default)]

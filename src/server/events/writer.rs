@@ -75,7 +75,7 @@ impl Writer {
     }
 }
 
-/// Whether this one Event is the trouble, so that waiting would only hold up the others.
+/// Whether the API server refuses this one Event, so that trying it again would only delay the others.
 fn is_hopeless(error: &Error) -> bool {
     matches!(error.code(), Some(400 | 404 | 422)) || error.code() == Some(403) && !error.to_string().contains("cannot ")
 }

@@ -31,12 +31,15 @@ fn answer_with<T: DeserializeOwned>(
     decide: impl FnOnce(&Request<T>) -> Result<Decision, BadRequest>,
 ) -> Result<(Vec<u8>, Decision), BadRequest> {
     let request = Request::<T>::parse(body)?;
-    // A fault of podmend's must not stop a pod, even under `failurePolicy: Fail`.
+    // At the debug level, since a span that is recorded costs time on every request.
+    let _span = tracing::debug_span!("admission", uid = request.uid, namespace = request.namespace()).entered();
+    // A bug in podmend must not stop a pod, even under `failurePolicy: Fail`.
     let mut decision = catch_unwind(AssertUnwindSafe(|| decide(&request))).unwrap_or_else(|_| {
         tracing::error!(namespace = request.namespace(), "admission panicked, and the object was admitted unchanged");
         let warnings = vec!["an internal error left this object unchanged; please report it".to_owned()];
         Ok(Decision { outcome: Outcome::Error, warnings, ..Decision::default() })
     })?;
+    tracing::debug!(outcome = decision.outcome.as_str(), fields = decision.injected.len(), "decided");
     let response = decision.response(&request.uid);
     if request.dry_run == Some(true) {
         (decision.reports, decision.restored) = (Vec::new(), None);

@@ -76,7 +76,7 @@ pub(super) fn decide(request: &Request<Pod>, route: &Route, cache: &Cache) -> De
             } else {
                 plan.annotate(&baseline.hash);
             }
-            // A pod that is refused never exists, so its owner is told.
+            // If Pod Security refuses the pod it never exists, so the Event goes on its owner.
             let owner = pod.owner().filter(|_| !plan.findings.is_empty());
             let reports = owner.map(|owner| unreconciled(&Subject::new(namespace, owner.clone()), &plan));
             Decision { reports: reports.unwrap_or_default(), ..decision(pod, plan, route.dry_run) }

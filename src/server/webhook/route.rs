@@ -1,10 +1,12 @@
-//! The webhook's entries. The API server picks one by the namespace's labels, so no cache can lag a fresh label.
+//! The webhook's entries.
+//!
+//! The API server picks one by the namespace's labels, so a new label takes effect before podmend's cache has seen it.
 
 use serde_json::{Value, json};
 
 use crate::assess::namespace::excluded_namespaces;
+use crate::assess::state::Overrides;
 use crate::pod::names;
-use crate::server::cache::Overrides;
 
 /// What a route does.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

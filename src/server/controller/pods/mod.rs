@@ -13,19 +13,20 @@ use futures::{StreamExt, TryStreamExt};
 use kube::api::{Api, ListParams};
 use kube::runtime::watcher::{Config, Event};
 use tokio::time::{Instant, sleep_until};
+use tracing::Instrument;
 
 use super::Shared;
 use crate::assess::LivePod;
-use crate::cluster::{self, Backoff, Error};
+use crate::cluster::{self, Backoff, Error, watch};
 use crate::server::cache::Affected;
 use tracker::Tracker;
 
 /// Small, since a page of pods is the largest thing that the controller ever holds.
 const PAGE: u32 = 100;
-/// Changes that come this close together share one look.
+/// Changes that come this close together cause only one new list.
 const GATHER: Duration = Duration::from_millis(100);
 
-/// Lists a namespace's pods again. The summaries are too small to plan from.
+/// Lists a namespace's pods again, since the summaries do not hold enough to make a new plan.
 async fn revisit(shared: &Shared, tracker: &mut Tracker<'_>, namespace: &str) -> Result<(), Error> {
     if tracker.policy(namespace).is_none() {
         tracker.retain(|summary| *summary.namespace != *namespace);
@@ -42,10 +43,14 @@ async fn revisit(shared: &Shared, tracker: &mut Tracker<'_>, namespace: &str) ->
 }
 
 pub(super) async fn run(shared: &Shared) {
+    track(shared).instrument(watch::span("pods")).await;
+}
+
+async fn track(shared: &Shared) {
     shared.until_loaded().await;
     let mut changes = shared.cache.changes();
     let mut events =
-        pin!(cluster::watch(Api::<LivePod>::all(shared.client.clone()), Config::default().page_size(PAGE), "pods"));
+        pin!(watch::events(Api::<LivePod>::all(shared.client.clone()), Config::default().page_size(PAGE), "pods"));
     let (mut tracker, mut backoff) = (Tracker::new(shared), Backoff::new("listing pods"));
     let (mut pending, mut due) = (BTreeSet::new(), Instant::now());
     loop {

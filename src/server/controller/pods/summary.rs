@@ -20,14 +20,14 @@ pub(super) struct Summary {
     pub verdict: Option<Verdict>,
     pub is_not_starting: bool,
     pub images: Images,
-    /// Its direct owner, if it was mended and its going could be part of a loop.
+    /// Its direct owner, if it was mended and its deletion could be part of a loop of replacements.
     pub churning: Option<Arc<Subject>>,
-    /// Its findings, which stand for as long as they are held.
+    /// Its Events, which are renewed for as long as this holds them.
     pub _held: Box<[Held]>,
     pub history: Option<Box<History>>,
 }
 
-/// What few pods have.
+/// The parts of a summary that most pods do not need, boxed so that they cost those pods no memory.
 #[derive(Debug, Default, Clone)]
 pub(super) struct History {
     pub drift: Vec<Drift>,

@@ -11,11 +11,11 @@ use super::summary::{History, Images, Strings, Summary};
 use crate::assess::drift::{self, Drift};
 use crate::assess::namespace::Policy;
 use crate::assess::start::{self, FAILED_POD_LIFETIME, StartFailure, Symptom};
+use crate::assess::state::Overrides;
 use crate::assess::{Assessment, LivePod, Verdict, resize};
 use crate::cluster::owners::Owners;
 use crate::mend::{Change, Record};
 use crate::pod::Pod;
-use crate::server::cache::Overrides;
 use crate::server::controller::Shared;
 use crate::server::controller::resize::{Attempt, Resizer};
 use crate::server::events::{Held, Reason, Report, Subject};
@@ -183,7 +183,7 @@ impl<'a> Tracker<'a> {
         self.rechecks.entry(namespace.to_owned()).and_modify(|known| *known = due.min(*known)).or_insert(due);
     }
 
-    /// A pod that has ended matters only if it never started, and only while its successor would fail the same way.
+    /// Reports a pod that has ended if it never started, for as long as the next pod would fail in the same way.
     fn observe_finished(&mut self, live: &LivePod, policy: &Policy) {
         let (old, now) = (self.remove(live.uid()).unwrap_or_default(), Timestamp::now());
         let age = live.metadata.creation_timestamp.as_ref().map(|created| now.duration_since(created.0));
@@ -242,7 +242,7 @@ impl<'a> Tracker<'a> {
         let Some((live, assessment)) = self.resize(live, &policy, &mut history).await else {
             return;
         };
-        // The old summary lives until the new one holds its reports, so a standing finding is not written again.
+        // The old summary is kept until the new one holds its reports, so that an unchanged finding causes no new Event.
         let old = self.remove(live.uid()).unwrap_or_default();
         if assessment.next.skipped {
             return;

@@ -1,20 +1,11 @@
-//! Ways in for this repository's benchmarks and fuzzers. Not part of the public interface, and not stable.
-
-use std::net::TcpListener;
-use std::sync::Arc;
+//! Answers admission requests without a server.
 
 use anyhow::Result;
-use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use crate::input::baseline::{self, Syntax};
-use crate::mend::{Change, Record};
-use crate::pod::Quantity;
 use crate::server::cache::Cache;
-use crate::server::certificates::{Serving, pki};
-use crate::server::webhook::review::{BadRequest, Request};
-use crate::server::webhook::route::{ROUTES, Route};
-use crate::server::webhook::{self, server};
+use crate::server::webhook::{self, route::ROUTES};
 
 /// Admission without a server.
 pub struct Admission(Cache);
@@ -66,43 +57,4 @@ fn is_as_the_api_server_sends(object: &Value) -> bool {
     template
         .into_iter()
         .all(|pod| pod.is_null() || pod["metadata"].is_object() && pod["spec"].is_object() && containers(&pod["spec"]))
-}
-
-/// Panics unless the text is refused, or is a quantity whose spellings read back the same.
-pub fn assert_quantity_is_sound(text: &str) {
-    let Ok(quantity) = text.parse::<Quantity>() else { return };
-    assert_eq!(quantity.spelled(false).parse(), Ok(quantity));
-    if quantity.is_stored_exactly() {
-        assert_eq!(quantity.spelled(true).parse(), Ok(quantity));
-    }
-}
-
-/// Panics unless each line that is read from the text is written as one line that reads back the same.
-pub fn assert_record_is_sound(text: &str) {
-    for change in Record::parse(text).0 {
-        let line = change.to_string();
-        assert!(!line.contains(char::is_control), "{line:?}");
-        assert_eq!(Change::parse(&line).map(|again| again.to_string()), Some(line));
-    }
-}
-
-/// A patch, as base64.
-struct Canned(String);
-
-impl server::Admit for Canned {
-    fn admit(&self, body: &[u8], _: &Route) -> Result<Vec<u8>, BadRequest> {
-        let (uid, patch) = (Value::from(Request::<IgnoredAny>::parse(body)?.uid), &self.0);
-        let response = format!(r#"{{"uid":{uid},"allowed":true,"patchType":"JSONPatch","patch":"{patch}"}}"#);
-        Ok(format!(r#"{{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":{response}}}"#)
-            .into_bytes())
-    }
-}
-
-/// Serves one fixed patch on podmend's server stack, for ever: the least that any webhook can cost.
-pub fn serve_canned_patch(listener: TcpListener, cert: &[u8], key: &[u8], base64_patch: &str) -> Result<()> {
-    let serving = Arc::new(Serving::default());
-    serving.set(pki::certified(cert, key)?);
-    let canned = Arc::new(Canned(base64_patch.to_owned()));
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    Ok(runtime.block_on(async { server::admission(listener, serving, canned)?.await })?)
 }

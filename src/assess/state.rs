@@ -1,0 +1,140 @@
+//! What is known about a cluster, from which every plan gets its context.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::LivePod;
+use super::namespace::{Policy, is_excluded};
+use crate::baseline::{Baseline, Catalog, Fragment, Source};
+use crate::mend::{Context, Stage};
+use crate::pod::{LimitRanges, Owner, Pod, json};
+use crate::standards::{Level, Version};
+use crate::workload::Workload;
+use crate::workload::manifest::Manifest;
+
+/// The longest chain of owners that is followed. Owner references can form a cycle.
+pub const MAX_OWNERS: usize = 8;
+
+/// What a caller knows better than the cluster's state: the webhook's route, or the command line.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Overrides {
+    pub enforced: Option<bool>,
+    pub level: Option<Level>,
+    pub version: Option<Version>,
+}
+
+/// What is known besides the baseline.
+#[derive(Debug)]
+pub struct ClusterState {
+    pub server: Version,
+    /// The namespaces that have a mode.
+    pub namespaces: HashMap<String, Policy>,
+    /// The owner of each workload that has one, by the workload's UID. Kept only for sources.
+    pub owners: HashMap<String, Owner>,
+    pub catalog: Catalog,
+    /// By namespace.
+    pub limit_ranges: HashMap<String, LimitRanges>,
+}
+
+impl Default for ClusterState {
+    fn default() -> Self {
+        Self {
+            server: Version::LATEST,
+            namespaces: HashMap::new(),
+            owners: HashMap::new(),
+            catalog: Catalog::default(),
+            limit_ranges: HashMap::new(),
+        }
+    }
+}
+
+impl ClusterState {
+    /// The LimitRanges and the sources' resources that stand in the same files as the pods.
+    pub fn in_files(manifests: &[Manifest], sources: &[Source], default_namespace: &str) -> Self {
+        let mut state = Self::default();
+        for Manifest { object, .. } in manifests {
+            let namespace = object["metadata"]["namespace"].as_str().unwrap_or(default_namespace);
+            if object["apiVersion"] == "v1" && object["kind"] == "LimitRange" {
+                state.add_limit_range(namespace, object);
+            }
+            for source in sources.iter().filter(|source| source.is_kind_of(object)) {
+                state.catalog.insert(namespace, Fragment::read(source, object));
+            }
+        }
+        state
+    }
+
+    pub fn add_limit_range(&mut self, namespace: &str, range: &Value) {
+        let ranges = self.limit_ranges.entry(namespace.to_owned()).or_default();
+        ranges.set(json::string(range, &["metadata", "name"]), &range["spec"]);
+    }
+
+    /// The policy of a namespace that the controller looks into. `own_namespace` is podmend's own.
+    pub fn covered(&self, namespace: &str, own_namespace: &str) -> Option<&Policy> {
+        self.namespaces.get(namespace).filter(|policy| policy.is_opted_in() && !is_excluded(namespace, own_namespace))
+    }
+
+    /// The fragments for a pod. For a template, `above` is its workload's owner.
+    pub fn fragments(
+        &self,
+        sources: &[Source],
+        pod: &Pod,
+        namespace: &str,
+        above: Option<&Owner>,
+    ) -> Vec<Arc<Fragment>> {
+        if sources.is_empty() {
+            return Vec::new();
+        }
+        let first = above.or_else(|| self.owners.get(&pod.owner()?.uid));
+        let chain = std::iter::successors(first, |owner| self.owners.get(&owner.uid)).take(MAX_OWNERS);
+        let chain: Vec<Owner> = pod.owner().into_iter().chain(chain).cloned().collect();
+        self.catalog.for_pod(sources, pod, namespace, first.map(|_| chain.as_slice()))
+    }
+
+    /// The context of a pod. Every plan gets its context from here. For a template, `above` is its workload's owner.
+    pub fn context<'a>(
+        &self,
+        baseline: &Baseline,
+        namespace: &'a str,
+        pod: &Pod,
+        above: Option<&Owner>,
+        overrides: Overrides,
+    ) -> Context<'a> {
+        let policy = self.namespaces.get(namespace);
+        let enforced = overrides.enforced.unwrap_or(policy.is_some_and(|policy| policy.enforced))
+            && overrides.level != Some(Level::Baseline);
+        Context {
+            namespace,
+            enforced,
+            // A namespace that enforces sets the level, whatever the baseline's.
+            level: if enforced { Level::Restricted } else { overrides.level.unwrap_or(baseline.level) },
+            version: overrides.version.unwrap_or(policy.map_or(self.server, |policy| policy.version_on(self.server))),
+            server: self.server,
+            limit_ranges: self.limit_ranges.get(namespace).cloned().unwrap_or_default(),
+            fragments: self.fragments(&baseline.sources, pod, namespace, above),
+            selector: &[],
+            stage: Stage::Admitted,
+        }
+    }
+
+    /// The context of the pod that a manifest or a template gives.
+    pub fn context_for_workload<'a>(
+        &self,
+        baseline: &Baseline,
+        namespace: &'a str,
+        workload: &Workload,
+        overrides: Overrides,
+    ) -> Context<'a> {
+        let cx = self.context(baseline, namespace, &workload.pod, workload.owner.as_ref(), overrides);
+        Context { stage: Stage::Authored, ..cx }
+    }
+
+    /// The context of a stored pod.
+    pub fn context_for_live<'a>(&self, baseline: &Baseline, live: &'a LivePod, overrides: Overrides) -> Context<'a> {
+        // Only sources look at the pod, and its view is a copy.
+        let pod = if baseline.sources.is_empty() { Pod::default() } else { live.view() };
+        self.context(baseline, live.namespace(), &pod, None, overrides)
+    }
+}

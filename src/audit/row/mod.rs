@@ -1,0 +1,243 @@
+//! One workload's row: the worst of what its template and its live pods show. No I/O happens here.
+
+mod live;
+mod requests;
+mod users;
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::evidence::Undeclared;
+use super::image::{Image, User};
+use super::quota::Demand;
+use crate::assess::{LivePod, Verdict, replacement};
+use crate::baseline::{self, Baseline, Fragment};
+use crate::mend::{self, Context, Plan, Stage};
+use crate::pod::{Owner, Pod, text};
+use crate::standards::{self, Finding, Kind, Level};
+use crate::workload::{Workload, missing_volumes};
+
+/// The most different pods of one workload that are kept for `--suggest`.
+const MAX_SAMPLES: usize = 8;
+
+/// A pod as its author wrote it.
+#[derive(Debug)]
+pub struct Sample {
+    pub pod: Pod,
+    pub fragments: Vec<Arc<Fragment>>,
+    pub stage: Stage,
+}
+
+#[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Row {
+    pub namespace: String,
+    pub kind: String,
+    pub name: String,
+    pub verdict: Verdict,
+    pub findings: Vec<Finding>,
+    pub notes: Vec<String>,
+    /// What admission would do to its next pod, as lines of the record.
+    pub changes: Vec<String>,
+    /// Whether its next pod meets the level only if podmend mends it.
+    pub depends_on_podmend: bool,
+    pub pods: usize,
+    pub pods_needing_restart: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    /// The line of that file on which its document starts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<usize>,
+    /// Where its pod template is, if the object has several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub template: Option<String>,
+    /// Live pods that do not meet the level as they are.
+    #[serde(skip)]
+    pub failing_pods: usize,
+    /// Whether `podmend rollout` would replace one of them.
+    #[serde(skip)]
+    pub needs_rollout: bool,
+    /// What to do about one that it would not.
+    #[serde(skip)]
+    pub manual_step: Option<String>,
+    /// Whether a mended pod has been seen not to start.
+    #[serde(skip)]
+    pub has_start_failure: bool,
+    /// Whether a mended pod has a container that does not run, for no known fault of podmend's.
+    #[serde(skip)]
+    pub has_stuck_container: bool,
+    /// The workload's own owner, such as an operator's resource.
+    #[serde(skip)]
+    pub owner: Option<Owner>,
+    /// The presets with sources that are off, where the operator has ignored an edit.
+    #[serde(skip)]
+    pub source_presets: Vec<&'static str>,
+    #[serde(skip)]
+    pub demand: Demand,
+    /// By the container's name and its image.
+    #[serde(skip)]
+    pub undeclared: BTreeMap<(String, Image), Undeclared>,
+    #[serde(skip)]
+    pub samples: Vec<Sample>,
+    /// The resources of which podmend gives a request, with the container.
+    #[serde(skip)]
+    pub injected_requests: Vec<(String, String)>,
+    #[serde(skip)]
+    stale: Vec<String>,
+    /// Whether podmend mends new pods in its namespace.
+    #[serde(skip)]
+    is_opted_in: bool,
+}
+
+/// What a pod is judged in.
+pub struct Environment<'a> {
+    pub baseline: &'a Baseline,
+    /// The namespace as it is now.
+    pub cx: Context<'a>,
+    /// Whether podmend mends new pods there.
+    pub mends: bool,
+    /// The architecture of each node.
+    pub nodes: &'a HashMap<String, String>,
+}
+
+fn add<T: PartialEq>(list: &mut Vec<T>, item: T) {
+    if !list.contains(&item) {
+        list.push(item);
+    }
+}
+
+impl Row {
+    pub fn new(namespace: &str, subject: &Owner) -> Self {
+        Self {
+            namespace: namespace.to_owned(),
+            kind: subject.kind.clone(),
+            name: subject.name.clone(),
+            ..Self::default()
+        }
+    }
+
+    pub fn title(&self) -> String {
+        format!("{} {}/{}", self.kind, self.namespace, self.name)
+    }
+
+    pub fn note(&mut self, note: String) {
+        add(&mut self.notes, note);
+    }
+
+    pub fn find(&mut self, finding: Finding) {
+        if finding.kind == Kind::Blocker {
+            self.verdict = Verdict::Blocked;
+        } else if finding.kind == Kind::Risk {
+            self.verdict = self.verdict.max(Verdict::AtRisk);
+        }
+        if !self
+            .findings
+            .iter()
+            .any(|known| known.field == finding.field && (known.kind == finding.kind || known.kind == Kind::Blocker))
+        {
+            self.findings.push(finding);
+        }
+    }
+
+    /// Takes in a next pod, with its plan as if the level were enforced. Returns whether it passes by itself.
+    fn take_next(
+        &mut self,
+        authored: &Pod,
+        plan: &Plan,
+        live: Option<(&LivePod, &Pod)>,
+        environment: &Environment<'_>,
+    ) -> bool {
+        let cx = &environment.cx;
+        let passes_alone = standards::check(authored, cx.level, cx.version).is_empty()
+            && !authored.containers().any(|(_, c)| c.is_removed);
+        self.depends_on_podmend |= !passes_alone && !plan.is_blocked();
+        if cx.level == Level::Restricted && !plan.skipped {
+            self.take_undeclared(authored, plan, live, environment);
+        }
+        let is_known = |known: &Sample| {
+            known.pod.spec.containers == authored.spec.containers
+                && known.pod.spec.init_containers == authored.spec.init_containers
+        };
+        if self.samples.len() < MAX_SAMPLES && !self.samples.iter().any(is_known) {
+            if self.samples.is_empty() {
+                self.changes = plan.changes.iter().map(ToString::to_string).collect();
+            }
+            plan.cautions.iter().cloned().chain(baseline::typos::in_pod(authored)).for_each(|note| self.note(note));
+            self.note_sizes(plan);
+            self.samples.push(Sample { pod: authored.clone(), fragments: cx.fragments.clone(), stage: cx.stage });
+        }
+        if plan.is_silent() {
+            self.note(format!(
+                "podmend {} it, which Pod Security does not",
+                if plan.skipped { "skips" } else { "is told to ignore" }
+            ));
+        }
+        passes_alone
+    }
+
+    /// Takes in a workload's template, or a pod from a file. Live pods must come first.
+    pub fn add_workload(&mut self, workload: &Workload, environment: &Environment<'_>) {
+        self.owner.clone_from(&workload.owner);
+        let plan = self.add_next(&workload.pod, environment);
+        // A custom resource's controller may add volumes of its own.
+        missing_volumes(&plan.pod)
+            .into_iter()
+            .filter(|_| workload.kind.is_some())
+            .for_each(|finding| self.find(finding));
+        if self.pods == 0 {
+            self.demand.add(&workload.pod, &plan.pod, Some(workload.replicas), &environment.cx.limit_ranges);
+        }
+    }
+
+    pub fn note_pending_template(&mut self) {
+        let step = replacement::change_template(&self.kind, &self.name, &self.namespace);
+        self.note(format!(
+            "its template is still to be mended, which happens when it next changes; to do it now, {step}"
+        ));
+    }
+
+    /// Takes in a pod that is yet to be made. Returns its plan, as if the level were enforced.
+    pub fn add_next(&mut self, pod: &Pod, environment: &Environment<'_>) -> Plan {
+        let plan = mend::plan(pod, environment.baseline, &environment.cx.as_enforced());
+        let passes_alone = self.take_next(pod, &plan, None, environment);
+        plan.findings.iter().filter(|f| f.kind != Kind::Withheld).cloned().for_each(|f| self.find(f));
+        let mut is_mended_now = environment.mends;
+        if !environment.cx.enforced && !plan.is_blocked() && environment.cx.level == Level::Restricted {
+            for finding in mend::plan(pod, environment.baseline, &environment.cx).of_kind(Kind::Withheld) {
+                is_mended_now = false;
+                self.find(finding.clone());
+            }
+        }
+        if !passes_alone && (self.pods == 0 || !is_mended_now) {
+            self.verdict = self.verdict.max(Verdict::Mendable);
+        }
+        if self.pods == 0 {
+            self.note_missing_requests(pod, "as written it has");
+        }
+        plan
+    }
+
+    /// Settles the verdict, now that the images' users are known.
+    pub fn conclude(&mut self, users: &HashMap<Image, User>, baseline: &Baseline) {
+        self.find_user_risks(users, baseline);
+        self.findings.sort_by_key(|finding| (finding.kind != Kind::Blocker, finding.kind != Kind::Risk));
+        if self.pods_needing_restart > 0 {
+            let more =
+                self.stale.len().checked_sub(4).map_or_else(String::new, |more| format!(", and {} more", more + 1));
+            let fields = self.stale.iter().take(3).cloned().collect::<Vec<_>>().join(", ");
+            self.note(format!(
+                "{}a restart would change {} of {}: {fields}{more}",
+                if self.is_opted_in { "" } else { "once podmend mends the namespace, " },
+                self.pods_needing_restart,
+                text::count(self.pods, "pod")
+            ));
+        }
+    }
+
+    /// Whether enforcing would change a new pod, because something is held back until then.
+    pub fn withholds(&self) -> bool {
+        self.findings.iter().any(|finding| finding.kind == Kind::Withheld)
+    }
+}

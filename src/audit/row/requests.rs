@@ -1,0 +1,47 @@
+//! Notes on a row about missing requests, and about those that podmend gives.
+
+use super::{Row, add};
+use crate::baseline::{self, Origin};
+use crate::mend::Plan;
+use crate::pod::resources::request;
+use crate::pod::{List, Place, Pod, text};
+
+impl Row {
+    pub(super) fn note_sizes(&mut self, plan: &Plan) {
+        let mut on_placeholders = Vec::new();
+        for change in plan.changes.iter().chain(&plan.kept.0) {
+            let (Some(resource), Some((list, name))) = (change.field.key.request(), &change.field.container) else {
+                continue;
+            };
+            let is_running = *list == List::Regular
+                || plan.pod.find(name).and_then(|place| plan.pod.container(place)).is_some_and(|c| c.is_sidecar());
+            let is_built_in =
+                change.value.as_ref().is_some_and(|value| baseline::is_built_in_request(&change.field.key, value));
+            if is_running {
+                add(&mut self.injected_requests, (resource.to_owned(), name.clone()));
+            }
+            if is_running && change.origin == Origin::Defaults && is_built_in {
+                add(&mut on_placeholders, text::name(name));
+            }
+        }
+        if !on_placeholders.is_empty() {
+            self.note(format!(
+                "on the built-in placeholder requests: {}; size them with a rule",
+                on_placeholders.join(", ")
+            ));
+        }
+    }
+
+    pub(super) fn note_missing_requests(&mut self, pod: &Pod, whose: &str) {
+        for resource in ["cpu", "memory"] {
+            let lacks = |(place, _): &(Place, _)| {
+                !matches!(place, Place::Container(List::Ephemeral, _)) && request(pod, *place, resource).is_none()
+            };
+            let names: Vec<_> =
+                pod.containers().filter(lacks).map(|(_, container)| text::name(&container.name)).collect();
+            if !names.is_empty() && request(pod, Place::Pod, resource).is_none() {
+                self.note(format!("{whose} no {resource} request for: {}", names.join(", ")));
+            }
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! The last line of a report.
+
+use crate::assess::Verdict;
+use crate::audit::Audit;
+use crate::audit::advice::{Advice, Invocation};
+use crate::pod::text;
+use crate::standards::Level;
+
+/// Says whether it is safe to enforce, and what to run next.
+pub fn for_cluster(advice: &[Advice], level: Level) -> String {
+    let unsafe_ones: Vec<&Advice> = advice.iter().filter(|advice| !advice.safe_to_enforce).collect();
+    let first = unsafe_ones.first().copied().or_else(|| advice.iter().find(|advice| advice.next.is_some()));
+    let next = first
+        .and_then(|first| first.next.as_ref())
+        .map_or_else(|| "It is enforced already.".to_owned(), |next| format!("Next: {next}"));
+    let Some(Advice { name, reason: Some(reason), enforced, .. }) = first else {
+        let scope = if let [only] = advice { only.name.clone() } else { format!("all {} namespaces", advice.len()) };
+        return format!("It is safe to enforce {level} in {scope}. {next}");
+    };
+    let others: Vec<&str> = unsafe_ones[1..].iter().map(|advice| advice.name.as_str()).collect();
+    let others =
+        if others.is_empty() { String::new() } else { format!(" Nor in {}.", text::clipped(&others.join(", "), 300)) };
+    if *enforced && others.is_empty() {
+        return format!("{name} enforces restricted, and {reason}. {next}");
+    }
+    format!("Do not enforce {level} in {name} yet: {reason}.{others} {next}")
+}
+
+/// Counts the verdicts.
+pub fn for_files(audit: &Audit, &Invocation { program, has_suggested, .. }: &Invocation<'_>) -> String {
+    let (rows, not_judged) = (&audit.rows, audit.not_judged.len());
+    let not_judged =
+        if not_judged == 0 { String::new() } else { format!(" Not judged: {}.", text::count(not_judged, "resource")) };
+    let count = |verdict| rows.iter().filter(|row| row.verdict == verdict).count();
+    let parts: Vec<String> =
+        Verdict::ALL.into_iter().filter(|v| count(*v) > 0).map(|v| format!("{} {v}", count(v))).collect();
+    let next = match rows.iter().map(|row| row.verdict).max() {
+        None => return format!("There is no pod and no pod template in the input.{not_judged}"),
+        Some(Verdict::Passes) => String::new(),
+        Some(Verdict::Mendable) => format!(" Next: {program} preview shows what would change."),
+        Some(_) if has_suggested => " Next: review the suggested baseline, and give it as --config.".to_owned(),
+        Some(_) => " Next: add --suggest for a baseline.".to_owned(),
+    };
+    format!("{}: {}.{not_judged}{next}", text::count(rows.len(), "workload"), parts.join(", "))
+}

@@ -1,0 +1,17 @@
+//! The report for a program. Keys may be added to it, and none is ever removed or changed.
+
+use serde_json::{Value, json};
+
+use crate::audit::Audit;
+use crate::audit::advice::Advice;
+
+pub fn report(audit: &Audit, namespaces: &[Advice], conclusion: &str) -> Value {
+    json!({
+        "workloads": audit.rows,
+        "namespaces": namespaces,
+        "unreadable": audit.gaps,
+        "notJudged": audit.not_judged,
+        "warnings": audit.warnings,
+        "summary": conclusion,
+    })
+}
