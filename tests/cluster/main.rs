@@ -31,7 +31,7 @@ use serde_json::{Value, json};
 use support::install::{Replica, install};
 use support::plane::Plane;
 
-/// A pod's spec that `restricted` refuses, and that podmend can mend with no gamble.
+/// A pod's spec that `restricted` refuses, and that podmend can mend with no risk.
 const MENDABLE: &str = "securityContext: {runAsUser: 1000}, containers: [{name: db, image: 'db:1'}]";
 /// One that nothing can mend.
 const BLOCKED: &str = "securityContext: {runAsUser: 1000}, containers: [{name: db, image: 'db:1'}], volumes: [{name: logs, hostPath: {path: /var/log}}]";

@@ -155,12 +155,12 @@ fn assert_only_recorded_fields_changed(before: &Value, after: &Value) {
     }
 }
 
-/// Promise 3: a container that declares no user gets a gamble only in a pod that then meets `restricted`, by assumption.
-fn assert_no_gamble_without_a_gain(plane: &Plane, strict: &str, after: &Value, baseline: &str) {
+/// Promise 3: a container that declares no user gets the non-root defaults only in a pod that then meets `restricted`, by assumption.
+fn assert_no_risk_without_a_gain(plane: &Plane, strict: &str, after: &Value, baseline: &str) {
     for list in ["initContainers", "containers"] {
         for container in items(&after["spec"][list]) {
             let start = format!("{list}[{}].securityContext.", container["name"].as_str().unwrap());
-            let is_gamble = |line: &&str| {
+            let can_stop_root = |line: &&str| {
                 ["runAsNonRoot=", "allowPrivilegeEscalation=", "capabilities.drop="]
                     .iter()
                     .any(|field| line.starts_with(&format!("{start}{field}")))
@@ -176,9 +176,9 @@ fn assert_no_gamble_without_a_gain(plane: &Plane, strict: &str, after: &Value, b
             });
             let declares = effective("runAsUser")
                 .map_or(effective("runAsNonRoot") == Some(&json!(true)) && !is_assumed, |uid| uid != 0);
-            if !declares && annotation(after, "injected").lines().any(|line| is_gamble(&line)) {
-                assert!(baseline.contains("assumeNonRoot"), "{start} was gambled on");
-                assert!(plane.dry_run(strict, &resubmitted(after)).is_ok(), "{start} was gambled on for no gain");
+            if !declares && annotation(after, "injected").lines().any(|line| can_stop_root(&line)) {
+                assert!(baseline.contains("assumeNonRoot"), "{start} got the non-root defaults");
+                assert!(plane.dry_run(strict, &resubmitted(after)).is_ok(), "{start} got the non-root defaults for no gain");
             }
         }
     }
@@ -241,7 +241,7 @@ fn the_promises_hold_for_awkward_pods() {
             );
             assert_only_recorded_fields_changed(before, &after);
             if !overrides {
-                assert_no_gamble_without_a_gain(&plane, &strict, &after, baseline);
+                assert_no_risk_without_a_gain(&plane, &strict, &after, baseline);
             }
             let again = plane.dry_run(&lenient, &resubmitted(&after)).ok();
             assert_eq!(again["spec"], after["spec"]);
