@@ -139,18 +139,14 @@ nginx:
       user: 101
       group: 101
       runsAsUser: false
-      writablePaths:
-        - {path: /var/cache/nginx}
-        - {path: /run}
+      writablePaths: [/var/cache/nginx, /run]
       ports: [80]
       doubt: "Releases before 1.16 do not fix the number of the nginx user, and 101 is the one that later builds use."
     - tags: ["*"]
       user: 101
       group: 101
       runsAsUser: false
-      writablePaths:
-        - {path: /var/cache/nginx}
-        - {path: /run}
+      writablePaths: [/var/cache/nginx, /run]
       ports: [80]
 
 httpd:
@@ -161,31 +157,27 @@ httpd:
       user: 82
       group: 82
       runsAsUser: false
-      writablePaths:
-        - {path: /usr/local/apache2/logs}
+      writablePaths: [/usr/local/apache2/logs]
       ports: [80]
       doubt: "Releases before 2.4.51 run their workers as daemon, and 82 is the www-data user that later builds use."
     - tags: ["*alpine*"]
       user: 82
       group: 82
       runsAsUser: false
-      writablePaths:
-        - {path: /usr/local/apache2/logs}
+      writablePaths: [/usr/local/apache2/logs]
       ports: [80]
     - tags: ["2.2*", "2.4.1*", "2.4.2*", "2.4.3*", "2.4.4*", "2.4.50*"]
       user: 33
       group: 33
       runsAsUser: false
-      writablePaths:
-        - {path: /usr/local/apache2/logs}
+      writablePaths: [/usr/local/apache2/logs]
       ports: [80]
       doubt: "Releases before 2.4.51 run their workers as daemon, and 33 is the www-data user that later builds use."
     - tags: ["*"]
       user: 33
       group: 33
       runsAsUser: false
-      writablePaths:
-        - {path: /usr/local/apache2/logs}
+      writablePaths: [/usr/local/apache2/logs]
       ports: [80]
 
 wordpress:

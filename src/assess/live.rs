@@ -119,6 +119,11 @@ impl LivePod {
         self.is_ready() || state.is_some_and(|state| state.running.is_some() || state.terminated.is_some())
     }
 
+    pub fn is_container_running(&self, container: &str) -> bool {
+        self.statuses()
+            .any(|status| status.name == container && status.state.iter().any(|state| state.running.is_some()))
+    }
+
     /// Whether this is an init container whose work is done.
     pub fn has_finished(&self, container: &str) -> bool {
         let succeeded = |status: &ContainerStatus| {

@@ -4,6 +4,7 @@ pub mod churn;
 pub mod drift;
 pub mod ignored;
 mod live;
+pub mod lost;
 pub mod namespace;
 pub mod ratchet;
 pub mod replacement;

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::LivePod;
 use crate::baseline::Origin;
 use crate::mend::{Change, Plan, Record};
-use crate::pod::fields::Definition;
+use crate::pod::fields::{self, Definition};
 use crate::pod::{Pod, Quantity, text};
 use crate::standards::{Finding, Kind};
 
@@ -95,12 +95,17 @@ pub fn has_been_steady(live: &LivePod, status: &ContainerStatus, now: Timestamp)
 
 /// The lines of the record that affect one container.
 fn lines_for<'r>(record: &'r Record, pod: &Pod, name: &str) -> Vec<&'r Change> {
+    let adds_it = |line: &&Change| line.field.key.is(&fields::INIT_CONTAINERS) && line.field.key.name() == Some(name);
+    if let Some(line) = record.0.iter().find(adds_it) {
+        return vec![line];
+    }
     let place = pod.find(name);
     let bears = |line: &&Change| match line.field.container_name() {
         Some(container) => container == name || line.field.is_container(),
         None => {
             let key = &line.field.key;
-            key.is_in_security_context() && place.is_some_and(|place| pod.own(place, key.field()).is_none())
+            let is_unset = |place| pod.own(place, key.field()).is_none();
+            key.is(&fields::HOST_USERS) || key.is_in_security_context() && place.is_some_and(is_unset)
         }
     };
     record.0.iter().filter(bears).collect()
@@ -268,20 +273,45 @@ impl StartFailure {
             "skipFields": [cause.field.key.skip_path()],
         });
         let caution = if cause.field.key.is_in_security_context() { TRY_FIRST } else { "" };
-        format!("{caution}To go without it, add this rule and replace the pod: {rule}")
+        format!("{caution}As a last resort, go without it: add this rule and replace the pod: {rule}")
+    }
+
+    /// What would most likely let the container start with the cause in place, and the command that finds it.
+    fn likely_cure(&self, live: &LivePod) -> Option<String> {
+        let key = &self.cause.as_ref()?.1.field.key;
+        let cure = match &self.symptom {
+            Symptom::Refused(message) if message.contains("non-numeric") => "its user's number as runAsUser",
+            _ if key.is(&fields::INIT_CONTAINERS) => {
+                return Some(
+                    "`copy` needs `cp` in the image, and a folder there that the container's user can read. "
+                        .to_owned(),
+                );
+            }
+            _ if key.is(&fields::RUN_AS_NON_ROOT) => "a runAsUser that owns its data",
+            _ if key.is(&fields::RUN_AS_USER) => {
+                "the UID that owns its data, an fsGroup, writablePaths or the sysctl for low ports"
+            }
+            _ if key.is(&fields::READ_ONLY_ROOT_FILESYSTEM) => "writablePaths",
+            _ if key.is(&fields::VOLUME_MOUNTS) => "`copy: true` for that writable path",
+            _ if key.field().stops_root.is_some() => {
+                "the capability NET_BIND_SERVICE, or a runAsUser that needs no switch of user"
+            }
+            _ => return None,
+        };
+        let namespace = text::shell_word(live.namespace());
+        Some(format!(
+            "It likely needs {cure}. To find the rule: `podmend check -n {namespace} --suggest --inspect --trial`. "
+        ))
     }
 
     fn remedy(&self, live: &LivePod) -> String {
         let advice = match &self.symptom {
-            Symptom::Refused(message) if message.contains("non-numeric") => {
-                "Give it its user's number as runAsUser, which a suggested baseline has. "
-            }
             Symptom::Refused(_) => "",
             Symptom::Crashed | Symptom::Restarted => "Its log will tell: `kubectl logs --previous`. ",
             Symptom::Rejected(_) | Symptom::Unschedulable(_) => "`kubectl describe pod` has the details. ",
         };
         let way_back = self.cause.as_ref().map(|(_, cause)| self.way_back(live, cause)).unwrap_or_default();
-        format!("{advice}{way_back}").trim_end().to_owned()
+        format!("{advice}{}{way_back}", self.likely_cure(live).unwrap_or_default()).trim_end().to_owned()
     }
 
     /// The note of a `StartFailed` Event.
@@ -323,8 +353,10 @@ containers[db].securityContext.capabilities.drop=[ALL] (defaults)";
             note(RECORD, refused).unwrap(),
             "Container db is refused by the kubelet: container has runAsNonRoot and image will run as root. \
              Cause (certain): containers[db].securityContext.runAsNonRoot=true (defaults, assumed non-root). \
+             It likely needs a runAsUser that owns its data. \
+             To find the rule: `podmend check -n prod --suggest --inspect --trial`. \
              Where restricted is enforced, a rule can get pods refused: try it with `podmend check --config`. \
-             To go without it, add this rule and replace the pod: \
+             As a last resort, go without it: add this rule and replace the pod: \
              {\"name\":\"start-db\",\"match\":{\"namespaces\":[\"prod\"],\"containers\":[\"db\"]},\"skipFields\":[\"securityContext.runAsNonRoot\"]}"
         );
         assert_eq!(note("", refused), None);

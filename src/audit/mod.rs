@@ -10,6 +10,7 @@ pub mod quota;
 pub mod row;
 pub mod sources;
 pub mod suggest;
+pub mod trial;
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -21,7 +22,7 @@ use crate::assess::Verdict;
 use crate::assess::state::ClusterState;
 use crate::baseline::Baseline;
 use crate::workload::manifest::NotJudged;
-use image::{Image, User};
+use image::{Contents, Image};
 use row::Row;
 
 /// Something that the user may not read.
@@ -43,19 +44,18 @@ pub struct Audit {
     pub over_quota: BTreeSet<String>,
     pub state: ClusterState,
     /// What the registries said.
-    pub users: HashMap<Image, User>,
+    pub images: HashMap<Image, Contents>,
 }
 
 impl Audit {
     /// The images whose registries could add to what is known.
-    pub fn images_to_ask(&self, for_suggestions: bool) -> BTreeSet<Image> {
-        self.rows.iter().flat_map(|row| row.images_to_ask(for_suggestions)).cloned().collect()
+    pub fn images_to_ask(&self) -> BTreeSet<Image> {
+        self.rows.iter().flat_map(Row::images_to_ask).cloned().collect()
     }
 
-    /// Settles each verdict, now that the images' users are known.
-    pub fn conclude(&mut self, users: HashMap<Image, User>, baseline: &Baseline) {
-        self.rows.iter_mut().for_each(|row| row.conclude(&users, baseline));
-        self.users = users;
+    /// Settles each verdict, now that all of the evidence is in.
+    pub fn conclude(&mut self, baseline: &Baseline) {
+        self.rows.iter_mut().for_each(|row| row.conclude(&self.images, baseline));
     }
 
     /// Whether any workload is blocked or at risk.

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::scalars::{Alternatives, Amount, Flag, Text};
 use super::security::{ContainerSecurity, PodSecurity};
+use super::writable::WritablePath;
 use crate::standards::Level;
 
 fn is_off(flag: &Flag) -> bool {
@@ -63,6 +64,8 @@ pub struct PodValues {
     pub security_context: Option<PodSecurity>,
     pub labels: Option<BTreeMap<String, Text>>,
     pub annotations: Option<BTreeMap<String, Text>>,
+    /// `false` gives the pod a user namespace.
+    pub host_users: Option<Flag>,
 }
 
 /// Values for a container.
@@ -71,6 +74,8 @@ pub struct PodValues {
 pub struct ContainerValues {
     pub security_context: Option<ContainerSecurity>,
     pub resources: Option<Resources>,
+    /// Folders that get an emptyDir each, unless a mount already covers them.
+    pub writable_paths: Option<Vec<WritablePath>>,
 }
 
 /// Requests and limits, by the resource's name.

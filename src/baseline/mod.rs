@@ -2,6 +2,7 @@
 
 mod format;
 mod matching;
+pub mod official;
 mod parse;
 pub mod presets;
 mod rule;
@@ -13,6 +14,7 @@ mod source;
 mod tests;
 pub mod typos;
 mod values;
+mod writable;
 
 use std::collections::HashSet;
 
@@ -49,6 +51,8 @@ pub struct Baseline {
     pub hash: String,
     /// The whole baseline as JSON, which reads back as the same baseline.
     pub document: String,
+    /// The YAML file that the user named, with its comments.
+    pub text: Option<String>,
     /// Namespaces whose pods are skipped, which the document does not say.
     skipped_namespaces: Vec<String>,
 }
@@ -122,6 +126,7 @@ impl Baseline {
             warnings: compiler.warnings,
             hash: short_hash(meaning.to_string().as_bytes()),
             document: meaning[0].to_string(),
+            text: None,
             skipped_namespaces: Vec::new(),
         })
     }

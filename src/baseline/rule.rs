@@ -6,7 +6,7 @@ use super::format;
 use super::matching::{Matcher, Patterns};
 use super::parse::{Invalid, with_value};
 use super::setting::{Compiler, Origin, Settings};
-use crate::pod::{Container, Key, Path, Pod, fields, text};
+use crate::pod::{Container, Key, Path, Pod, WRITABLE_PATHS, fields, text};
 
 /// An exception for some pods.
 #[derive(Debug, Clone)]
@@ -35,8 +35,8 @@ pub(super) fn check_name(name: &str, parent: &str) -> Result<(), Invalid> {
 
 /// Every group and field that can be skipped, short of single resources, labels and annotations.
 fn skippable() -> BTreeSet<String> {
-    let mut known = BTreeSet::new();
-    for field in fields::ALL {
+    let mut known = BTreeSet::from([WRITABLE_PATHS.to_owned()]);
+    for field in fields::ALL.iter().filter(|field| !field.section.is_list()) {
         let segments: Vec<&str> = field.segments().filter(|segment| *segment != "metadata").collect();
         known.extend((1..=segments.len()).map(|length| segments[..length].join(".")));
     }
@@ -45,6 +45,9 @@ fn skippable() -> BTreeSet<String> {
 
 /// Reads one entry of `skipFields`, in which labels and annotations may be written without `metadata.`.
 fn skipped_path(written: &str, at: &str) -> Result<Path, Invalid> {
+    if written == WRITABLE_PATHS {
+        return Ok(Path::clone(&Key::of(&fields::VOLUME_MOUNTS)));
+    }
     let short = written.strip_prefix("metadata.").unwrap_or(written);
     // A profile is set or left as a whole.
     let short = short.strip_suffix("Profile.type").map_or_else(|| short.to_owned(), |head| format!("{head}Profile"));
@@ -52,7 +55,7 @@ fn skipped_path(written: &str, at: &str) -> Result<Path, Invalid> {
     let full = if is_metadata { format!("metadata.{short}") } else { short.clone() };
     let known = skippable();
     if let Some((path, "")) = Path::take(&full) {
-        let entry = Key::find(&path).filter(|key| key.field().section.is_map());
+        let entry = Key::find(&path).filter(|key| key.field().section.is_map() && !key.field().section.is_list());
         if let Some(Err(problem)) =
             entry.as_ref().filter(|key| key.resource().is_some()).map(|key| key.validate(&0.into()))
         {

@@ -8,8 +8,8 @@ use serde_json::Value;
 use super::format::Values;
 use super::parse::{self, Invalid, with_value};
 use super::typos;
-use crate::pod::fields::{self, Section};
-use crate::pod::{Key, Path, Quantity, json};
+use crate::pod::fields::{self, Definition, Section};
+use crate::pod::{Key, Path, Quantity, WRITABLE_PATHS, json};
 use crate::standards::{self, Level, Version};
 
 /// Where a value came from.
@@ -84,7 +84,8 @@ pub(super) fn values_in(holder: &Value) -> Vec<(Path, Value)> {
         |name: &str| fields::of_security_context().any(|field| matches!(field.path, [group, _] if *group == name));
     // Each map of values, by its path in a pod. A baseline has labels and annotations with no `metadata` around them.
     let mut maps: Vec<Vec<&str>> = vec![Section::SecurityContext.path().to_vec()];
-    for field in fields::ALL.iter().filter(|field| field.section.is_map() || field.path.len() > 1) {
+    let is_in_map = |field: &&&Definition| field.section.is_map() && !field.section.is_list() || field.path.len() > 1;
+    for field in fields::ALL.iter().filter(is_in_map) {
         maps.push(field.segments().take(2).collect());
     }
     maps.dedup();
@@ -98,6 +99,14 @@ pub(super) fn values_in(holder: &Value) -> Vec<(Path, Value)> {
         }
     }
     values
+}
+
+/// The values that a baseline can give and a source cannot. A writable path's value has its options.
+fn baseline_only_values_in(holder: &Value) -> Vec<(Path, Value)> {
+    let host_users = json::get(holder, fields::HOST_USERS.path).map(|value| (Key::of(&fields::HOST_USERS), value));
+    let mount = |item| (Key::named(&fields::VOLUME_MOUNTS, json::string(item, &["path"])), item);
+    let values = host_users.into_iter().chain(json::items(holder, &[WRITABLE_PATHS]).iter().map(mount));
+    values.map(|(key, value)| (Path::clone(&key), value.clone())).collect()
 }
 
 /// Refuses a request above the limit that is written beside it.
@@ -130,8 +139,11 @@ impl Compiler {
         let mut tree = serde_json::to_value(values).map_err(|error| Invalid::new(parent, error))?;
         json::strip_nulls(&mut tree);
         let mut compile = |scope: &str| {
-            let settings = values_in(&tree[scope]).into_iter().map(|(field, value)| {
-                let path = format!("{parent}.{scope}.{}", field.as_str().trim_start_matches("metadata."));
+            let values = values_in(&tree[scope]).into_iter().chain(baseline_only_values_in(&tree[scope]));
+            let settings = values.map(|(field, value)| {
+                let written = field.as_str().trim_start_matches("metadata.");
+                let written = if written.starts_with("volumeMounts[") { WRITABLE_PATHS } else { written };
+                let path = format!("{parent}.{scope}.{written}");
                 let refuse = |problem: String| Invalid::new(&path, with_value(&problem, &value));
                 let key = Key::find(&field).ok_or_else(|| refuse("unknown field".to_owned()))?;
                 key.validate(&value).map_err(refuse)?;

@@ -59,7 +59,7 @@ pub(super) fn read<'de, D: Deserializer<'de>>(of: Type, deserializer: D) -> Resu
             Value::String(name) => Err(D::Error::unknown_variant(&name, names)),
             _ => Err(D::Error::custom("expected a name")),
         },
-        Type::Container => Err(D::Error::custom("a baseline cannot give this")),
+        Type::Item | Type::Container => Err(D::Error::custom("a baseline cannot give this")),
     }
 }
 
@@ -75,6 +75,6 @@ pub(super) fn schema(of: Type, generator: &mut SchemaGenerator) -> Schema {
         Type::SeLinuxOptions => generator.subschema_for::<SeLinuxOptions>(),
         Type::Sysctls => generator.subschema_for::<Vec<Sysctl>>(),
         Type::OneOf(names) => json_schema!({"type": "string", "enum": names}),
-        Type::Container => false.into(),
+        Type::Item | Type::Container => false.into(),
     }
 }

@@ -2,19 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::{Global, Status, output, program};
 use crate::assess::state::Overrides;
 use crate::audit::advice::{self, Invocation};
-use crate::audit::suggest;
+use crate::audit::{Audit, Auditor, suggest, trial};
 use crate::baseline::Baseline;
-use crate::cluster::installation;
+use crate::cluster::installation::{self, Cluster};
 use crate::evidence::registry::{self, Registries};
 use crate::evidence::{self, Subject};
 use crate::input::baseline::{Syntax, parse};
 use crate::input::files;
-use crate::report::{conclusion, json, suggestion, table};
+use crate::report::{self, conclusion, json, suggestion, table};
 use crate::standards::{Level, Version};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -46,14 +46,45 @@ pub struct Args {
     /// Print a baseline that unblocks what the evidence allows; the report goes to standard error
     #[arg(long)]
     suggest: bool,
-    /// Ask no registry who an image runs as
+    /// Look into one running pod of each workload, through pods/exec; nothing there is changed
+    #[arg(long, conflicts_with = "filename")]
+    inspect: bool,
+    /// Start isolated copies of the pods, to find what lets them run as mended and to prove it
+    #[arg(long, conflicts_with = "filename")]
+    trial: bool,
+    /// Start the trial without asking
+    #[arg(short, long, requires = "trial")]
+    yes: bool,
+    /// Ask no registry about an image
     #[arg(long)]
     offline: bool,
     /// Submit each next pod as a dry run, as written and as mended, and judge what comes back
     #[arg(long)]
     server_dry_run: bool,
     #[command(flatten)]
+    trials: evidence::trial::Options,
+    #[command(flatten)]
     registries: registry::Options,
+}
+
+/// Says what the trials will create, asks unless `yes`, and adds their endings to the audit.
+async fn run_trials(
+    cluster: &Cluster,
+    auditor: &Auditor,
+    audit: &mut Audit,
+    options: &evidence::trial::Options,
+    yes: bool,
+) -> Result<()> {
+    let (candidates, mut endings) = trial::candidates(auditor, audit);
+    if candidates.is_empty() {
+        output::note("there is no workload to try");
+    } else {
+        output::aside(&report::trial::announcement(&candidates, options.copy_secrets));
+        ensure!(yes || output::confirm("Start the trial?").await?, "nothing was created; answer y, or give --yes");
+        endings.extend(evidence::trial::run(&cluster.client, &candidates, options).await?);
+    }
+    endings.into_iter().for_each(|(index, ending)| audit.rows[index].take_trial(ending));
+    Ok(())
 }
 
 pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
@@ -75,10 +106,15 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
     let options = evidence::Options {
         registries: (!args.offline).then_some(&registries),
         server_dry_run: args.server_dry_run,
-        for_suggestions: args.suggest,
+        inspect: args.inspect,
+        for_trials: args.trial,
     };
     let overrides = Overrides { enforced: None, level: args.level, version: args.psa_version };
-    let (auditor, audit) = evidence::audit(&subject, baseline, overrides, &options).await?;
+    let (auditor, mut audit) = evidence::audit(&subject, baseline, overrides, &options).await?;
+    if let Some(cluster) = live.filter(|_| args.trial) {
+        run_trials(cluster, &auditor, &mut audit, &args.trials, args.yes).await?;
+    }
+    audit.conclude(&auditor.baseline);
 
     let file = global.config_path().map(Path::to_string_lossy);
     let invocation = Invocation {
@@ -99,9 +135,9 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
     };
     if args.suggest {
         output::aside(&table::report(&audit, is_live, &conclusion));
-        let suggested = suggestion::write(suggest::suggest(&auditor, &audit)?);
-        parse(suggested.as_bytes(), Syntax::Yaml).context("the suggested baseline is not valid")?;
-        output::print(&suggested)?;
+        let read = |text: &str| parse(text.as_bytes(), Syntax::Yaml);
+        let suggested = suggestion::write(suggest::suggest(&auditor, &audit)?, read);
+        output::print(&suggested.context("the suggested baseline is not valid")?)?;
     } else if args.output == Format::Json {
         output::print_json(&json::report(&audit, &namespaces, &conclusion))?;
     } else {

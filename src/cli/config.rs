@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::{Global, Status, output};
-use crate::baseline::{Baseline, presets};
+use crate::baseline::{Baseline, official, presets};
 use crate::input::{self, files};
 use crate::pod::text;
 use crate::report::page::{BOLD, Page};
@@ -20,6 +20,8 @@ pub enum Command {
     Schema,
     /// List the presets, with their caveats
     Presets,
+    /// List the official images whose user is known without asking a registry
+    Images,
 }
 
 fn list_presets() -> Page {
@@ -39,6 +41,22 @@ fn list_presets() -> Page {
     page
 }
 
+fn list_images() -> Page {
+    let mut page = Page::default();
+    for (name, preset) in official::all() {
+        page.line(BOLD, name);
+        page.plain(&format!("  Read from {}, and not run against the image itself.", preset.read_from));
+        for variant in &preset.variants {
+            let user = variant.user.map(|uid| format!("UID {uid}"));
+            let paths = variant.writable_paths.iter().map(|path| format!("writes to {path}"));
+            let ports = variant.ports.iter().map(|port| format!("port {port}"));
+            let facts: Vec<String> = user.into_iter().chain(paths).chain(ports).chain(variant.doubt.clone()).collect();
+            page.plain(&format!("  - {}: {}", variant.tags.join(" "), facts.join("; ")));
+        }
+    }
+    page
+}
+
 pub(super) fn run(command: &Command, global: &Global) -> Result<Status> {
     match command {
         Command::Validate { file } => {
@@ -52,6 +70,7 @@ pub(super) fn run(command: &Command, global: &Global) -> Result<Status> {
             output::print(&format!("# hash {}\n{}", baseline.hash, input::to_yaml(&baseline.tree())?))
         }
         Command::Schema => output::print_json(&Baseline::schema()),
+        Command::Images => output::show(&list_images()),
         Command::Presets => output::show(&list_presets()),
     }?;
     Ok(Status::Fine)

@@ -1,8 +1,11 @@
-//! Gathers what an audit needs to know: from manifests or a cluster, from dry runs, and from registries.
+//! Gathers what an audit needs to know: from manifests or a cluster, from dry runs, from registries, from
+//! running containers and from trials.
 
 mod dry_run;
 mod events;
+mod inspect;
 pub mod registry;
+pub mod trial;
 mod workloads;
 
 use std::collections::HashMap;
@@ -34,8 +37,9 @@ pub struct Options<'a> {
     /// `None` to ask no registry.
     pub registries: Option<&'a Registries>,
     pub server_dry_run: bool,
-    /// Whether to read the images of blocked pods too, for which a suggested baseline may need a rule.
-    pub for_suggestions: bool,
+    pub inspect: bool,
+    /// Whether each row is to keep its next pod, from which a trial makes its copies.
+    pub for_trials: bool,
 }
 
 /// Adds to each row what the API server makes of its pod.
@@ -51,7 +55,7 @@ async fn dry_run_files(auditor: &Auditor, audit: &mut Audit, manifests: &[Manife
     Ok(())
 }
 
-/// Judges every workload of the subject.
+/// Reads every workload of the subject. A trial may add to the evidence, so the caller concludes the audit.
 pub async fn audit(
     subject: &Subject<'_>,
     baseline: Baseline,
@@ -72,15 +76,16 @@ pub async fn audit(
             auditor.baseline = auditor.baseline.skipping_namespaces(&excluded)?;
             auditor.nodes = workloads::node_architectures(&cluster.client).await;
             let reader = workloads::Reader { auditor: &auditor };
-            audit = reader.cluster(cluster, namespace.map(str::to_owned), options.server_dry_run).await?;
+            audit = reader.cluster(cluster, namespace.map(str::to_owned), options).await?;
+            if options.inspect {
+                inspect::rows(&cluster.client, &mut audit.rows).await;
+            }
             audit.warnings.extend(cluster.edited.as_ref().map(|edited| edited.warning.clone()));
         }
     }
-    let users = match options.registries {
-        Some(registries) => registries.users(audit.images_to_ask(options.for_suggestions)).await,
-        None => HashMap::new(),
-    };
-    audit.conclude(users, &auditor.baseline);
+    if let Some(registries) = options.registries {
+        audit.images = registries.contents(audit.images_to_ask()).await;
+    }
     Ok((auditor, audit))
 }
 

@@ -8,6 +8,7 @@ use k8s_openapi::api::core::v1::{Node, Pod as StoredPod, ResourceQuota};
 use kube::api::{Api, ApiResource, DynamicObject, ListParams, PartialObjectMeta};
 use kube::{Client, ResourceExt};
 
+use super::Options;
 use super::dry_run::{DryRun, Submission};
 use super::events::StartFailedEvents;
 use crate::assess::state::ClusterState;
@@ -164,7 +165,8 @@ impl Reader<'_> {
     }
 
     /// One row for each workload and each bare pod, in the order of their names.
-    pub async fn cluster(&self, cluster: &Cluster, only: Option<String>, dry_run: bool) -> Result<Audit> {
+    pub async fn cluster(&self, cluster: &Cluster, only: Option<String>, options: &Options<'_>) -> Result<Audit> {
+        let needs_pods = options.server_dry_run || options.for_trials;
         let (client, sources) = (&cluster.client, Sources::new(&self.auditor.baseline));
         let mut survey = Survey::take(cluster, only, &self.auditor.baseline).await?;
         survey.read_sources(&sources.all[self.auditor.baseline.sources.len()..], false).await?;
@@ -174,7 +176,7 @@ impl Reader<'_> {
         for (workload, object) in &survey.workloads {
             let namespace = workload.namespace.as_deref().unwrap_or_default();
             self.auditor.add_workload(row_for(&mut rows, namespace, &workload.this), (workload, object), &survey.state);
-            if dry_run {
+            if needs_pods {
                 let pod = Submission { object: submit::from_template(workload, object), is_from_template: true };
                 submissions.insert(key(namespace, &workload.this), pod);
             }
@@ -203,7 +205,7 @@ impl Reader<'_> {
             if let Some(note) = events.about(&key[0], &owners_of_pending).await? {
                 rows.entry(key.clone()).and_modify(|row| row.add_start_failed_event(note));
             }
-            if let Some(name) = live.filter(|_| dry_run && !submissions.contains_key(&key)) {
+            if let Some(name) = live.filter(|_| needs_pods && !submissions.contains_key(&key)) {
                 let pod = self.resubmission(client, &survey.state, &key[0], &name).await?;
                 submissions.extend(pod.map(|pod| (key, pod)));
             }
@@ -215,9 +217,11 @@ impl Reader<'_> {
         let specs = self.read_source_specs(client, &sources, &state).await?;
         for (key, row) in &mut rows {
             sources.note_on(row, &specs, self.auditor, &state);
-            if let Some(pod) = submissions.get(key) {
-                gaps.extend(DryRun { client, auditor: self.auditor, state: &state }.judge(row, pod).await?);
+            let Some(pod) = submissions.remove(key) else { continue };
+            if options.server_dry_run {
+                gaps.extend(DryRun { client, auditor: self.auditor, state: &state }.judge(row, &pod).await?);
             }
+            row.next_pod = options.for_trials.then_some(pod.object);
         }
         let mut audit = Audit { rows: rows.into_values().collect(), gaps, state, not_judged, ..Audit::default() };
         let autoscalers: Vec<_> = autoscalers.iter().filter_map(|object| Autoscaler::read(object, "")).collect();

@@ -50,7 +50,12 @@ pub fn parse_baseline(bytes: &[u8], path: &Path) -> Result<Baseline> {
 }
 
 pub fn read_baseline(path: &Path) -> Result<Baseline> {
-    parse_baseline(&read_baseline_bytes(path)?, path)
+    let bytes = read_baseline_bytes(path)?;
+    let mut baseline = parse_baseline(&bytes, path)?;
+    if Syntax::of(path) == Syntax::Yaml {
+        baseline.text = Some(decode(&bytes)?.into_owned());
+    }
+    Ok(baseline)
 }
 
 /// Every object in these files and folders, in order. `-` is standard input.

@@ -7,8 +7,7 @@ use serde_json::Value;
 use super::Context;
 use super::record::{Change, show};
 use crate::baseline::{Origin, Setting};
-use crate::pod::fields::Merge;
-use crate::pod::{Key, Place, Pod, json};
+use crate::pod::{Key, Place, Pod, fields, json};
 use crate::standards::{self, Finding, Kind, Version, Violation};
 
 /// A length of the logs to go back to.
@@ -60,17 +59,15 @@ impl<'a> Draft<'a> {
             let is_empty_list = setting.value.as_array().is_some_and(Vec::is_empty);
             return (!is_empty_list).then_some(Cow::Borrowed(&setting.value));
         };
-        let is_override = replaces && !matches!(setting.origin, Origin::Source(_));
-        if setting.key.field().merge == Merge::Set && !is_override {
+        let field = setting.key.field();
+        if !replaces || field.merges_sources && matches!(setting.origin, Origin::Source(_)) {
             let present = json::items(&current, &[]);
-            if present.iter().any(|item| item == "ALL") {
-                return None;
-            }
-            let missing = json::items(&setting.value, &[]).iter().filter(|item| !present.contains(item));
-            let union: Vec<Value> = present.iter().chain(missing).cloned().collect();
-            return (union.len() > present.len()).then_some(Cow::Owned(Value::Array(union)));
+            let mut missing =
+                json::items(&setting.value, &[]).iter().filter(|item| !field.merge.has(present, item)).peekable();
+            missing.peek()?;
+            return Some(Cow::Owned(present.iter().chain(missing).cloned().collect()));
         }
-        (replaces && !setting.key.same(&current, &setting.value)).then_some(Cow::Borrowed(&setting.value))
+        (!setting.key.same(&current, &setting.value)).then_some(Cow::Borrowed(&setting.value))
     }
 
     /// What the standards would newly hold against the pod with this value.
@@ -122,11 +119,13 @@ impl<'a> Draft<'a> {
 
     /// Reports that a setting could not be applied.
     pub fn not_set(&mut self, place: Place, setting: &Setting, reason: &str) {
+        let is_mount = setting.key.is(&fields::VOLUME_MOUNTS);
         let value = show(&setting.key, setting.value.get("type").unwrap_or(&setting.value));
+        let value = if is_mount { "an emptyDir".into() } else { value };
         let remedy = match &setting.origin {
             Origin::Source(_) => "change the value in the operator's resource".to_owned(),
             _ => {
-                let path = setting.key.to_string();
+                let path = if is_mount { setting.key.skip_path() } else { setting.key.to_string() };
                 format!("change the pod or the value, or silence this with `skipFields: [{path}]` in a rule")
             }
         };

@@ -4,6 +4,7 @@ use super::desired::{Desired, DesiredPod, DesiredValue};
 use super::draft::{Draft, retry_until_no_progress};
 use crate::baseline::{Origin, Setting};
 use crate::pod::Place;
+use crate::pod::fields::{self, Merge};
 use crate::standards::{Kind, Level};
 
 /// Why a container does not get a default that could stop it: a message and a remedy.
@@ -12,8 +13,17 @@ pub(super) type Refusal = (&'static str, &'static str);
 /// Decides whether a container gets a default.
 pub(super) type Permit<'p> = &'p dyn Fn(&Desired<'_>, &Setting) -> Result<(), Refusal>;
 
-fn without_resources<'w, 'a>(desired: &'w [DesiredValue<'a>]) -> impl Iterator<Item = &'w DesiredValue<'a>> {
-    desired.iter().filter(|entry| entry.setting.key.resource().is_none())
+/// Whether an `override` gives the whole of a list, so that a default must not add to it.
+fn is_overridden(wanted: &Desired<'_>, setting: &Setting) -> bool {
+    let overrides = |forced: &Setting| forced.key == setting.key && !matches!(forced.origin, Origin::Source(_));
+    wanted.forced.iter().any(|forced| overrides(forced.setting))
+}
+
+/// All but resources and writable paths, which have steps of their own.
+fn plain_values<'w, 'a>(desired: &'w [DesiredValue<'a>]) -> impl Iterator<Item = &'w DesiredValue<'a>> {
+    desired
+        .iter()
+        .filter(|entry| entry.setting.key.resource().is_none() && !entry.setting.key.is(&fields::VOLUME_MOUNTS))
 }
 
 impl Draft<'_> {
@@ -26,7 +36,7 @@ impl Draft<'_> {
     /// Applies sources and overrides.
     pub(super) fn force(&mut self, desired: &DesiredPod<'_>) {
         let mut pending: Vec<(Place, &Setting)> = Vec::new();
-        for DesiredValue { setting, .. } in without_resources(&desired.pod.forced) {
+        for DesiredValue { setting, .. } in plain_values(&desired.pod.forced) {
             let inheritors = self.inheritors(desired, setting);
             if inheritors.iter().any(|inheritor| inheritor.skips(&setting.key)) {
                 let has_own =
@@ -39,7 +49,7 @@ impl Draft<'_> {
             }
         }
         for wanted in &desired.containers {
-            pending.extend(without_resources(&wanted.forced).map(|entry| (wanted.place, entry.setting)));
+            pending.extend(plain_values(&wanted.forced).map(|entry| (wanted.place, entry.setting)));
         }
 
         let apply = |draft: &mut Self, place, setting: &Setting| {
@@ -71,22 +81,23 @@ impl Draft<'_> {
     pub(super) fn fill(&mut self, desired: &DesiredPod<'_>, stops_root: bool, permit: Permit<'_>) {
         let in_turn = |entry: &&DesiredValue<'_>| entry.setting.stops_root == stops_root;
         for wanted in &desired.containers {
-            for DesiredValue { setting, rank, .. } in without_resources(&wanted.defaults).filter(in_turn) {
+            for DesiredValue { setting, rank, .. } in plain_values(&wanted.defaults).filter(in_turn) {
                 let left_to_pod = desired.pod.defaults.iter().any(|on_pod| {
                     on_pod.setting.key == setting.key && (on_pod.rank > *rank || on_pod.setting.value == setting.value)
                 });
-                // An override gives the whole list of dropped capabilities, unless the level needs ALL in it.
-                let overrides = |forced: &DesiredValue<'_>| {
-                    forced.setting.key == setting.key && !matches!(forced.setting.origin, Origin::Source(_))
-                };
-                let overridden = self.cx.level < Level::Restricted && wanted.forced.iter().any(overrides);
+                // `restricted` needs ALL among the dropped capabilities, whatever an override gives.
+                let adds_to_list =
+                    setting.key.field().merge != Merge::Value && !setting.key.is(&fields::CAPABILITIES_DROP);
+                let overridden = (self.cx.level < Level::Restricted || adds_to_list) && is_overridden(wanted, setting);
                 if !left_to_pod && !overridden {
                     self.give(wanted, setting, permit);
                 }
             }
         }
-        for DesiredValue { setting, .. } in without_resources(&desired.pod.defaults).filter(in_turn) {
-            self.fill_pod(desired, setting, permit);
+        for DesiredValue { setting, .. } in plain_values(&desired.pod.defaults).filter(in_turn) {
+            if setting.key.field().merge == Merge::Value || !is_overridden(&desired.pod, setting) {
+                self.fill_pod(desired, setting, permit);
+            }
         }
     }
 

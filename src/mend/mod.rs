@@ -15,6 +15,7 @@ mod reinvocation;
 mod size;
 #[cfg(test)]
 mod tests;
+mod writable;
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -28,6 +29,7 @@ use crate::pod::{Field, Key, List, Place, Pod, WINDOWS_ROOT, fields, names};
 use crate::standards::{self, Finding, Kind};
 use desired::DesiredPod;
 use draft::Draft;
+use writable::EarlierCopiers;
 
 /// The changes and findings for one pod.
 #[derive(Debug, Clone)]
@@ -213,6 +215,7 @@ pub fn plan(pod: &Pod, baseline: &Baseline, cx: &Context<'_>) -> Plan {
     }
     let (viable, taken_back) = reinvocation::undo_fatal_changes(pod, &mut selection.kept);
     let mut draft = Draft::new(&viable, cx);
+    let earlier_copiers = EarlierCopiers::take(&mut draft.pod, &selection.kept);
     let removals = remove_init_containers(&mut draft, &selection.rules);
     let desired = DesiredPod::gather(&draft.pod, baseline, &selection.rules, cx, |list, c| {
         list != List::Ephemeral && !c.is_removed
@@ -222,15 +225,22 @@ pub fn plan(pod: &Pod, baseline: &Baseline, cx: &Context<'_>) -> Plan {
     draft.fill(&desired, false, &|_, _| Ok(()));
     let non_root = draft.apply_non_root_defaults(&desired, &selection.kept);
     draft.size(&desired);
+    let copiers = Record(draft.add_writable_paths(&desired));
+    earlier_copiers.put_back(&mut draft.pod);
+    copiers.replay(&mut draft.pod);
 
     let mut findings = merge(non_root.blockers, draft.findings);
     advise(&mut findings, &selection.authored, baseline, cx.namespace);
     let mut changes = Draft::changes(draft.log);
-    changes.extend(removals);
+    changes.extend(removals.into_iter().chain(copiers.0));
     let mut plan =
         Plan { changes, kept: selection.kept, findings, unverified: non_root.unverified, ..Plan::unchanged(draft.pod) };
     // The lines about the fields of a container that is now removed no longer apply.
-    plan.kept.0.retain(|line| line.field.is_container() || plan.pod.place_of(&line.field).is_some());
+    plan.kept.0.retain(|line| {
+        let is_copier = line.field.key.is(&fields::INIT_CONTAINERS);
+        line.field.is_container()
+            || plan.pod.place_of(&line.field).is_some() && (!is_copier || line.holds_in(&plan.pod))
+    });
     plan.cautions.extend(volume_caution(&plan));
     let lost = taken_back.0.iter().filter(|line| !line.holds_in(&plan.pod));
     plan.cautions.extend(

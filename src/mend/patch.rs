@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use json_patch::jsonptr::Token;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::pod::{List, Pod, json};
+use crate::pod::{Container, List, Mount, Pod, Volume, json};
 
 /// A JSON Patch as text, or no text if it has no operation.
 ///
@@ -137,23 +137,83 @@ impl Writer {
         });
     }
 
-    fn containers(&mut self, list: List, old: &Pod, new: &Pod) {
-        let mut kept = new.list(list).iter().filter(|container| !container.is_removed).peekable();
-        let mut removed = Vec::new();
-        for (index, before) in old.list(list).iter().enumerate() {
-            let Some(after) = kept.next_if(|after| after.name == before.name) else {
-                removed.push(index);
-                continue;
-            };
-            self.below(&index.to_string(), |writer| {
-                writer.value("securityContext", &before.security_context, &after.security_context);
-                writer.value("resources", &before.resources, &after.resources);
-            });
+    /// Removes the items at some old positions, and then inserts items at their new ones.
+    fn splice(&mut self, old_length: usize, removed: Vec<usize>, added: Vec<(usize, Value)>) {
+        if old_length == 0 && !added.is_empty() {
+            return self.add(&added.into_iter().map(|(_, item)| item).collect::<Value>());
         }
         for index in removed.into_iter().rev() {
             self.below(&index.to_string(), Self::remove);
         }
+        for (index, item) in added {
+            self.below(&index.to_string(), |writer| writer.add(&item));
+        }
     }
+
+    /// For a list whose items are added and removed, and never changed. `manifest` is needed only for podmend's own.
+    fn items<T: PartialEq>(&mut self, token: &str, old: &[T], new: &[T], manifest: fn(&T) -> Value) {
+        if old == new {
+            return;
+        }
+        let removed = (0..old.len()).filter(|&index| !new.contains(&old[index])).collect();
+        let added = new.iter().enumerate().filter(|(_, item)| !old.contains(item));
+        let added = added.map(|(index, item)| (index, manifest(item))).collect();
+        self.below(token, |writer| writer.splice(old.len(), removed, added));
+    }
+
+    fn container(&mut self, before: &Container, after: &Container) {
+        self.value("securityContext", &before.security_context, &after.security_context);
+        self.value("resources", &before.resources, &after.resources);
+        self.items("volumeMounts", &before.volume_mounts, &after.volume_mounts, mount_manifest);
+        if after.copied_path().is_some() {
+            self.value("image", &json!(before.image), &json!(after.image));
+            self.value("imagePullPolicy", &json!(before.image_pull_policy), &json!(after.image_pull_policy));
+            self.value("command", &before.command, &after.command);
+        }
+    }
+
+    fn containers(&mut self, list: List, old: &Pod, new: &Pod) {
+        let mut wanted = new.list(list).iter().filter(|container| !container.is_removed).enumerate().peekable();
+        let (mut removed, mut added) = (Vec::new(), Vec::new());
+        let is_copier = |container: &Container| container.copied_path().is_some();
+        for (index, before) in old.list(list).iter().enumerate() {
+            while let Some(copier) = wanted.next_if(|(_, after)| after.name != before.name && is_copier(after)) {
+                added.push(copier);
+            }
+            match wanted.next_if(|(_, after)| after.name == before.name) {
+                Some((_, after)) => self.below(&index.to_string(), |writer| writer.container(before, after)),
+                None => removed.push(index),
+            }
+        }
+        added.extend(wanted.filter(|(_, after)| is_copier(after)));
+        let added = added.into_iter().map(|(index, copier)| (index, copier_manifest(copier))).collect();
+        self.splice(old.list(list).len(), removed, added);
+    }
+}
+
+fn volume_manifest(volume: &Volume) -> Value {
+    json!({"name": volume.name, "emptyDir": volume.empty_dir})
+}
+
+fn mount_manifest(mount: &Mount) -> Value {
+    json!({"name": mount.name, "mountPath": mount.mount_path})
+}
+
+/// It has the fields that the API server would default, so that a template can be restored exactly.
+fn copier_manifest(copier: &Container) -> Value {
+    let mut manifest = json!({
+        "name": copier.name,
+        "image": copier.image,
+        "imagePullPolicy": copier.image_pull_policy,
+        "command": copier.command,
+        "securityContext": copier.security_context,
+        "resources": copier.resources,
+        "volumeMounts": copier.volume_mounts.iter().take(1).map(mount_manifest).collect::<Value>(),
+        "terminationMessagePath": "/dev/termination-log",
+        "terminationMessagePolicy": "FallbackToLogsOnError",
+    });
+    json::strip_nulls(&mut manifest);
+    manifest
 }
 
 /// The patch that makes `old` into `new`, for a pod or a template that is at `root` of its object.
@@ -165,6 +225,8 @@ pub fn patch(old: &Pod, new: &Pod, root: &[String], has_metadata: bool) -> Patch
     writer.below("spec", |writer| {
         writer.value("securityContext", &old.spec.security_context, &new.spec.security_context);
         writer.value("resources", &old.spec.resources, &new.spec.resources);
+        writer.value("hostUsers", &old.spec.host_users.into(), &new.spec.host_users.into());
+        writer.items("volumes", &old.spec.volumes, &new.spec.volumes, volume_manifest);
         for list in List::ALL {
             writer.below(list.key(), |writer| writer.containers(list, old, new));
         }

@@ -3,6 +3,8 @@
 //! ```text
 //! containers[db].securityContext.runAsUser=27 (rule as-mysql, was 0)
 //! initContainers[fixdatadir] removed (preset mysql-operator)
+//! volumes[podmend-run]={"emptyDir":{}} (rule nginx)
+//! containers[web].volumeMounts[/run]=podmend-run (rule nginx)
 //! ```
 
 use std::borrow::Cow;
@@ -12,6 +14,7 @@ use std::fmt;
 use serde_json::Value;
 
 use crate::baseline::Origin;
+use crate::pod::fields::Type;
 use crate::pod::{Container, Field, Key, List, Pod, names, text};
 
 const ASSUMED: &str = ", assumed non-root";
@@ -34,7 +37,8 @@ pub struct Change {
 /// What an unquoted word means, if not a string. Quantities, labels and annotations are always strings.
 fn scalar(key: &Key, word: &str) -> Option<Value> {
     // A parser's error is costly, and most words are names such as `ALL`.
-    if !key.is_in_security_context() || word.starts_with(char::is_uppercase) {
+    let is_typed = key.is_in_security_context() || key.field().value == Type::Flag;
+    if !is_typed || word.starts_with(char::is_uppercase) {
         return None;
     }
     serde_json::from_str(word).ok().filter(|value: &Value| value.is_i64() || value.is_boolean())
@@ -104,14 +108,17 @@ impl Change {
             None => (None, rest.strip_prefix(" removed")?),
         };
         // A profile is recorded part by part, and only the pod has labels and annotations.
+        let is_item = field.key.field().section.is_list();
         let is_leaf = !field.is_container()
-            && !value.as_ref().is_some_and(Value::is_object)
+            && if is_item { value.is_some() } else { !value.as_ref().is_some_and(Value::is_object) }
             && field.key.field().scope.includes(field.container.is_none());
         let is_removed_init =
             field.is_container() && value.is_none() && matches!(field.container, Some((List::Init, _)));
         let notes = rest.strip_prefix(" (")?.strip_suffix(')').filter(|_| is_leaf || is_removed_init)?;
         let (origin, notes) = notes.split_at(notes.find(',').unwrap_or(notes.len()));
         let (was, notes) = match notes.strip_prefix(", was ") {
+            // An item is only ever added.
+            Some(_) if is_item => return None,
             Some(rest) => take_value(&field.key, rest).map(|(was, rest)| (Some(was), rest))?,
             None => (None, notes),
         };
@@ -276,6 +283,10 @@ mod tests {
             r#"metadata.annotations[a/b]="two\nlines (defaults)" (rule r)"#,
             "securityContext.seccompProfile.localhostProfile removed (rule r, was a.json)",
             "initContainers[fixdatadir] removed (rule no-chown)",
+            "hostUsers=false (rule r)",
+            r#"volumes[podmend-a-b]={"emptyDir":{"sizeLimit":"1Gi"}} (rule r)"#,
+            r#"containers[a].volumeMounts["/a b"]=podmend-a-b (rule r)"#,
+            r#"initContainers[podmend-a-b]={"copies":"/a b"} (rule r)"#,
         ] {
             assert_eq!(Change::parse(line).map(|change| change.to_string()).as_deref(), Some(line));
         }
@@ -293,6 +304,8 @@ mod tests {
         for line in [
             "containers[db] removed (defaults)",
             "securityContext={} (defaults)",
+            "volumes[data] removed (defaults)",
+            "containers[db].volumeMounts[/a]=podmend-a (defaults, was data)",
             "securityContext.runAsUsr=1 (defaults)",
             "containers[db].metadata.labels[a]=b (defaults)",
             "securityContext.runAsUser=1 (somewhere)",

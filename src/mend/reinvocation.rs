@@ -3,6 +3,7 @@
 //! A pod's author can forge the record, so a field is removed only if the pod could not run with it.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::mem::discriminant;
 
 use super::size::{OVERCOMMITTABLE, above_limit, above_pod};
@@ -41,14 +42,29 @@ fn fatal_non_root_defaults<'l>(pod: &Pod, lines: &[&'l Change]) -> Vec<&'l Chang
     lines.iter().copied().filter(can_stop_root).filter(is_fatal).collect()
 }
 
+/// The lines of each writable path at which a later webhook has put a mount of its own. Two at one path are invalid.
+fn fatal_mounts<'l>(pod: &Pod, lines: &[&'l Change]) -> Vec<&'l Change> {
+    let volume_if_doubled = |line: &&'l Change| {
+        let path = line.field.key.is(&fields::VOLUME_MOUNTS).then(|| line.field.key.name())??;
+        let mounts = &pod.container(pod.place_of(&line.field)?)?.volume_mounts;
+        mounts.iter().filter(|mount| mount.mount_path == path).nth(1).and(line.value.as_ref()?.as_str())
+    };
+    let volumes: HashSet<&str> = lines.iter().filter_map(volume_if_doubled).collect();
+    let is_about_one = |line: &&Change| {
+        let volume = line.value.as_ref().and_then(|value| value.as_str()).or(line.field.key.name());
+        line.field.key.field().section.is_list() && volume.is_some_and(|volume| volumes.contains(volume))
+    };
+    lines.iter().copied().filter(is_about_one).collect()
+}
+
 /// The pod without its fatal lines, and those lines, which leave `kept`. The plan then sets what still fits.
 pub(super) fn undo_fatal_changes<'p>(pod: &'p Pod, kept: &mut Record) -> (Cow<'p, Pod>, Record) {
     let can_be_undone = |line: &&Change| {
         line.value.as_ref().is_some_and(|value| line.was.iter().all(|was| discriminant(was) == discriminant(value)))
     };
     let lines: Vec<&Change> = kept.0.iter().filter(can_be_undone).collect();
-    let fatal =
-        Record(fatal_sizes(pod, &lines).into_iter().chain(fatal_non_root_defaults(pod, &lines)).cloned().collect());
+    let fatal = [fatal_sizes(pod, &lines), fatal_non_root_defaults(pod, &lines), fatal_mounts(pod, &lines)];
+    let fatal = Record(fatal.into_iter().flatten().cloned().collect());
     kept.0.retain(|line| fatal.0.iter().all(|taken| taken.field != line.field));
     (fatal.undone(pod), fatal)
 }

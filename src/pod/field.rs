@@ -61,14 +61,16 @@ impl Field {
     /// Reads what `Display` wrote from the start of `text`, and returns it with the rest.
     pub fn take(text: &str) -> Option<(Self, &str)> {
         let in_list = |list: List| Some((list, text.strip_prefix(list.key())?.strip_prefix('[')?));
+        let of_pod = || Key::take(text).map(|(key, rest)| (Self { container: None, key }, rest));
         let Some((list, rest)) = List::ALL.into_iter().find_map(in_list) else {
-            let (key, rest) = Key::take(text)?;
-            return Some((Self { container: None, key }, rest));
+            return of_pod();
         };
         let (name, rest) = text::take_name(rest)?;
         let rest = rest.strip_prefix(']')?;
         let (key, rest) = match rest.strip_prefix('.') {
             Some(rest) => Key::take(rest)?,
+            // An init container that has a value is one that podmend added.
+            None if rest.starts_with('=') => return of_pod(),
             None => (Key::of(&fields::CONTAINER), rest),
         };
         Some((Self { container: Some((list, name)), key }, rest))

@@ -4,10 +4,13 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::fields::{self, Definition, Os, Scope, Section, Type};
 use super::{Path, Place, Pod, Quantity};
+
+/// A baseline's key for the volumes, mounts and init containers that podmend adds.
+pub const WRITABLE_PATHS: &str = "writablePaths";
 
 /// A field that podmend can set, such as `securityContext.runAsUser` or `resources.requests.cpu`.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -97,7 +100,11 @@ impl Key {
 
     /// The path that covers this field in `skipFields`.
     pub fn skip_path(&self) -> String {
-        if self.is_in_security_context() { self.segments()[..2].join(".") } else { self.to_string() }
+        match self.field.section {
+            Section::SecurityContext => self.segments()[..2].join("."),
+            section if section.is_list() => WRITABLE_PATHS.to_owned(),
+            _ => self.to_string(),
+        }
     }
 
     /// The key that findings name. For a profile that is its type, which is what the record names too.
@@ -106,10 +113,14 @@ impl Key {
         if self.field.value == Type::Profile { Self::named(self.field, "type") } else { self.clone() }
     }
 
-    /// Whether two values of this field mean the same.
-    pub fn same(&self, a: &Value, b: &Value) -> bool {
-        let is_same_amount = || Quantity::from_json(a).is_ok_and(|a| Quantity::from_json(b) == Ok(a));
-        a == b || self.field.value == Type::Quantity && is_same_amount()
+    /// Whether a pod's value of this field means the same as a wanted one.
+    pub fn same(&self, current: &Value, wanted: &Value) -> bool {
+        let is_same_amount = || Quantity::from_json(current).is_ok_and(|a| Quantity::from_json(wanted) == Ok(a));
+        // Some clusters have a policy that gives every emptyDir a sizeLimit.
+        let is_any_empty_dir = || current["emptyDir"].is_object() && *wanted == json!({"emptyDir": {}});
+        current == wanted
+            || self.field.value == Type::Quantity && is_same_amount()
+            || self.is(&fields::VOLUMES) && is_any_empty_dir()
     }
 
     /// Says why the API server would refuse a value of the right type in any pod.

@@ -12,6 +12,7 @@ mod read;
 pub mod resources;
 mod spec;
 pub mod text;
+pub mod writable;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -21,12 +22,12 @@ use serde_json::Value;
 
 pub use field::{Field, List, Place};
 use fields::{Definition, Section};
-pub use key::Key;
+pub use key::{Key, WRITABLE_PATHS};
 pub use limit_range::LimitRanges;
 pub use path::Path;
 pub use quantity::Quantity;
 pub use read::BadField;
-pub use spec::{Container, Handler, Metadata, Owner, Spec, Volume, nullable};
+pub use spec::{Container, Handler, Metadata, Mount, Owner, Spec, Volume, nullable};
 
 /// The most containers that podmend looks at in one pod.
 pub const MAX_CONTAINERS: usize = 1000;
@@ -212,6 +213,10 @@ impl Pod {
             Section::Requests | Section::Limits => below(self.resources(place)),
             Section::Labels => entry(&self.metadata.labels),
             Section::Annotations => entry(&self.metadata.annotations),
+            Section::Spec => self.spec.host_users.map(|flag| Cow::Owned(flag.into())),
+            Section::Volumes => self.added_volume(key.name()?).map(Cow::Owned),
+            Section::VolumeMounts => self.container(place)?.added_mount(key.name()?).map(Cow::Owned),
+            Section::InitContainers => self.added_init_container(key.name()?).map(Cow::Owned),
             Section::Container => None,
         }
     }
@@ -229,11 +234,20 @@ impl Pod {
 
     /// Sets a value, or with `None` removes it.
     pub fn set(&mut self, place: Place, key: &Key, value: Option<Value>) {
+        let name = || key.name().unwrap_or_default();
         match key.field().section {
             Section::SecurityContext => set_below(self.settings_mut(place).0, key, value),
             Section::Requests | Section::Limits => set_below(self.settings_mut(place).1, key, value),
             Section::Labels => set_entry(&mut self.metadata.labels, key, value),
             Section::Annotations => set_entry(&mut self.metadata.annotations, key, value),
+            Section::Spec => self.spec.host_users = value.as_ref().and_then(Value::as_bool),
+            Section::Volumes => self.set_added_volume(name(), value),
+            Section::VolumeMounts => {
+                if let Place::Container(list, index) = place {
+                    self.list_mut(list)[index].set_added_mount(name(), value);
+                }
+            }
+            Section::InitContainers => self.set_added_init_container(name(), value),
             Section::Container => {}
         }
     }

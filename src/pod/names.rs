@@ -18,6 +18,10 @@ pub const CONFIG_HASH: &str = "podmend.io/config-hash";
 pub const REMOVED_INIT_CONTAINERS: &str = "podmend.io/removed-init-containers";
 /// Template annotation that says that the webhook wrote the record, and not `podmend preview`.
 pub const MENDED_TEMPLATE: &str = "podmend.io/mended-template";
+/// Label of a namespace that `check --trial` has made.
+pub const TRIAL: &str = "podmend.io/trial";
+/// Annotation that a running trial keeps changing on its namespace, so that another run can tell it from a leftover.
+pub const TRIAL_RENEWED: &str = "podmend.io/trial-renewed";
 /// Annotation on the webhook configurations that says where podmend is installed.
 pub const OWN_NAMESPACE: &str = "podmend.io/namespace";
 

@@ -5,6 +5,9 @@ use std::sync::Arc;
 
 use super::text;
 
+/// The lists whose items a path names in brackets.
+const LISTS: [&str; 3] = ["volumes", "volumeMounts", "initContainers"];
+
 /// Such as `resources.requests.cpu`, or a group of fields such as `resources`. It need not name a known field.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Path(Arc<Parts>);
@@ -23,6 +26,7 @@ impl Path {
         let text = match segments.as_slice() {
             [] => String::new(),
             [root, map, name] if root == "metadata" => format!("metadata.{map}[{}]", text::name(name)),
+            [list, name] if LISTS.contains(&list.as_str()) => format!("{list}[{}]", text::name(name)),
             [parents @ .., last] => {
                 parents.iter().flat_map(|parent| [parent, "."]).chain([&*text::name(last)]).collect()
             }
@@ -50,6 +54,10 @@ impl Path {
         if let (Some(map), Some(rest)) = (path.strip_prefix("metadata."), rest.strip_prefix('[')) {
             let (name, rest) = text::take_name(rest)?;
             return Some((Self::new(["metadata", map, &name]), rest.strip_prefix(']')?));
+        }
+        if let Some(rest) = rest.strip_prefix('[').filter(|_| LISTS.contains(&path.as_str())) {
+            let (name, rest) = text::take_name(rest)?;
+            return Some((Self::new([path.as_str(), &name]), rest.strip_prefix(']')?));
         }
         // Only the last segment, a resource's name, can hold a dot.
         let segments = path.splitn(3, '.');

@@ -92,6 +92,9 @@ pub struct Container {
     pub name: String,
     #[serde(deserialize_with = "nullable")]
     pub image: String,
+    pub image_pull_policy: Option<String>,
+    pub command: Value,
+    pub args: Value,
     pub restart_policy: Option<String>,
     pub security_context: Value,
     pub resources: Value,
@@ -101,6 +104,8 @@ pub struct Container {
     pub ports: Vec<Port>,
     #[serde(deserialize_with = "nullable")]
     pub volume_mounts: Vec<Mount>,
+    #[serde(deserialize_with = "nullable")]
+    pub volume_devices: Vec<Named>,
     pub liveness_probe: Option<Box<Handler>>,
     pub readiness_probe: Option<Box<Handler>>,
     pub startup_probe: Option<Box<Handler>>,
@@ -129,6 +134,7 @@ pub struct ResizePolicy {
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Port {
+    pub container_port: Value,
     pub host_port: Option<i32>,
 }
 
@@ -137,6 +143,10 @@ pub struct Port {
 #[serde(default, rename_all = "camelCase")]
 pub struct Mount {
     pub name: String,
+    #[serde(deserialize_with = "nullable")]
+    pub mount_path: String,
+    #[serde(deserialize_with = "nullable")]
+    pub read_only: bool,
     pub mount_propagation: Option<String>,
 }
 
@@ -169,6 +179,24 @@ pub struct Volume {
     pub name: String,
     /// Such as `hostPath`. A volume with no source is an `emptyDir`.
     pub source: String,
+    /// The settings of an `emptyDir`.
+    pub empty_dir: Value,
+}
+
+impl Volume {
+    pub fn new(name: &str, source: &str) -> Self {
+        Self { name: name.to_owned(), source: source.to_owned(), empty_dir: Value::Null }
+    }
+
+    /// Whether the kubelet fills it, and no container can write to it.
+    pub fn is_read_only(&self) -> bool {
+        matches!(self.source.as_str(), "configMap" | "secret" | "projected" | "downwardAPI" | "image")
+    }
+
+    /// Whether it can hold data from before its pod.
+    pub fn is_persistent(&self) -> bool {
+        !self.is_read_only() && self.source != "emptyDir"
+    }
 }
 
 impl<'de> Deserialize<'de> for Volume {
@@ -183,15 +211,18 @@ impl<'de> Deserialize<'de> for Volume {
 
             fn visit_map<A: serde::de::MapAccess<'de>>(self, mut map: A) -> Result<Volume, A::Error> {
                 let (mut name, mut source) = (String::new(), None);
+                let mut empty_dir = Value::Null;
                 while let Some(key) = map.next_key::<String>()? {
                     if key == "name" {
                         name = map.next_value()?;
+                    } else if key == "emptyDir" {
+                        empty_dir = map.next_value()?;
                     } else if map.next_value::<Option<IgnoredAny>>()?.is_some() {
                         source = Some(key);
                     }
                 }
                 let source = source.unwrap_or_else(|| "emptyDir".to_owned());
-                Ok(Volume { name, source })
+                Ok(Volume { name, source, empty_dir })
             }
         }
         deserializer.deserialize_map(Visitor)

@@ -2,8 +2,10 @@
 
 pub mod conclusion;
 pub mod diff;
+mod insert;
 pub mod json;
 pub mod page;
 pub mod suggestion;
 pub mod table;
+pub mod trial;
 mod yaml;

@@ -4,10 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
 
+use super::insert;
 use super::yaml::Writer;
 use crate::audit::suggest::presets::Offer;
 use crate::audit::suggest::{Entry, Suggestion};
-use crate::baseline::MAX_BYTES;
+use crate::baseline::{Baseline, Invalid, MAX_BYTES};
 use crate::pod::{json as tree, text};
 
 /// Left free for the closing comment, and for what the user adds.
@@ -21,6 +22,14 @@ struct Names {
 }
 
 impl Names {
+    /// The names of the user's rules are taken, and so are those of rules that are commented out.
+    fn new(Suggestion { base, text, .. }: &Suggestion) -> Self {
+        let active = tree::items(base, &["rules"]).iter().map(|rule| tree::string(rule, &["name"]));
+        let commented =
+            text.iter().flat_map(|text| text.lines()).filter_map(|line| line.trim().strip_prefix("# - name: "));
+        Self { taken: active.chain(commented).map(str::to_owned).collect(), numbers: HashMap::new() }
+    }
+
     fn unused(&mut self, stem: &str) -> String {
         let stem: String = stem.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).take(80).collect();
         let number = self.numbers.entry(stem.clone()).or_default();
@@ -34,6 +43,21 @@ impl Names {
     }
 }
 
+fn write_offer(yaml: &mut Writer, offer: &Offer) {
+    offer.comments().iter().for_each(|comment| yaml.comment(2, comment));
+    yaml.item(&json!(offer.preset.name), offer.is_active());
+}
+
+fn write_entry(yaml: &mut Writer, entry: &Entry, names: &mut Names) {
+    yaml.blank();
+    entry.comments.iter().for_each(|comment| yaml.comment(2, comment));
+    if let Some(keys) = &entry.rule {
+        let mut rule = json!({"name": names.unused(&entry.stem)});
+        json_patch::merge(&mut rule, keys);
+        yaml.item(&rule, entry.is_active);
+    }
+}
+
 /// Everything before the suggested rules: the user's own baseline, and the presets.
 fn head(base: &Value, offers: &[Offer], has_entries: bool) -> Writer {
     let mut yaml = Writer::default();
@@ -44,29 +68,19 @@ fn head(base: &Value, offers: &[Offer], has_entries: bool) -> Writer {
     let (presets, rules) = (tree::items(base, &["presets"]), tree::items(base, &["rules"]));
     yaml.list("presets", presets.is_empty() && offers.is_empty());
     presets.iter().for_each(|name| yaml.item(name, true));
-    for offer in offers {
-        offer.comments().iter().for_each(|comment| yaml.comment(2, comment));
-        yaml.item(&json!(offer.preset.name), offer.is_active());
-    }
+    offers.iter().for_each(|offer| write_offer(&mut yaml, offer));
     yaml.list("rules", rules.is_empty() && !has_entries);
     rules.iter().for_each(|rule| yaml.item(rule, true));
     yaml
 }
 
 /// Appends the entries that fit. Returns the text, and how many did not.
-fn with_entries(base: &Value, offers: &[Offer], entries: &[Entry]) -> (Writer, usize) {
-    let mut yaml = head(base, offers, !entries.is_empty());
-    let taken = tree::items(base, &["rules"]).iter().map(|rule| tree::string(rule, &["name"]).to_owned()).collect();
-    let mut names = Names { taken, numbers: HashMap::new() };
+fn with_entries(suggestion: &Suggestion) -> (Writer, usize) {
+    let Suggestion { base, offers, entries, .. } = suggestion;
+    let (mut yaml, mut names) = (head(base, offers, !entries.is_empty()), Names::new(suggestion));
     for (index, entry) in entries.iter().enumerate() {
         let before = yaml.text.len();
-        yaml.blank();
-        entry.comments.iter().for_each(|comment| yaml.comment(2, comment));
-        if let Some(keys) = &entry.rule {
-            let mut rule = json!({"name": names.unused(&entry.stem)});
-            json_patch::merge(&mut rule, keys);
-            yaml.item(&rule, entry.is_active);
-        }
+        write_entry(&mut yaml, entry, &mut names);
         if yaml.text.len() > MAX_BYTES - RESERVE {
             yaml.text.truncate(before);
             return (yaml, entries.len() - index);
@@ -101,13 +115,54 @@ fn condensed(entries: Vec<Entry>) -> Vec<Entry> {
     joined
 }
 
-/// The text of a whole baseline.
-pub fn write(Suggestion { base, offers, mut entries }: Suggestion) -> String {
-    let (base, offers) = (&base, offers.as_slice());
-    let (mut yaml, mut left_out) = with_entries(base, offers, &entries);
+/// The user's own file, with what it does not have yet. An earlier suggestion that is commented out is not repeated.
+fn added_to(text: &str, suggestion: &Suggestion) -> String {
+    let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let (known, mut names) = (words(text), Names::new(suggestion));
+    let (mut presets, mut rules) = (Writer::default(), Writer::default());
+    let is_offered = |offer: &&Offer| {
+        !offer.is_active() && text.lines().any(|line| line.trim() == format!("# - {}", offer.preset.name))
+    };
+    suggestion.offers.iter().filter(|offer| !is_offered(offer)).for_each(|offer| write_offer(&mut presets, offer));
+    for entry in &suggestion.entries {
+        let mut one = Writer::default();
+        write_entry(&mut one, entry, &mut names);
+        let body = one.text.split_once("# - name: ").and_then(|(_, rule)| rule.split_once('\n'));
+        if entry.is_active || !known.contains(&words(body.map_or(&one.text, |(_, body)| body))) {
+            rules.text += &one.text;
+        }
+    }
+    insert::append(&insert::append(text, "presets", &presets.text), "rules", &rules.text)
+}
+
+/// The text of a whole baseline, which `read` has accepted. It keeps the comments of the user's own file.
+pub fn write(suggestion: Suggestion, read: impl Fn(&str) -> Result<Baseline, Invalid>) -> Result<String, Invalid> {
+    let own = suggestion.text.as_deref().filter(|text| text.contains('#'));
+    let extended = own.map(|text| added_to(text, &suggestion));
+    let afresh = written_afresh(suggestion);
+    let hash = read(&afresh)?.hash;
+    match extended {
+        Some(extended)
+            if extended.len() <= MAX_BYTES && read(&extended).is_ok_and(|baseline| baseline.hash == hash) =>
+        {
+            Ok(extended)
+        }
+        Some(_) => {
+            tracing::warn!(
+                "the suggestions could not be inserted into your baseline, so it is written without its comments"
+            );
+            Ok(afresh)
+        }
+        None => Ok(afresh),
+    }
+}
+
+fn written_afresh(mut suggestion: Suggestion) -> String {
+    let (mut yaml, mut left_out) = with_entries(&suggestion);
     if left_out > 0 {
-        entries.sort_by_key(|entry| (!entry.is_active, entry.rule.is_none(), entry.summary));
-        (yaml, left_out) = with_entries(base, offers, &condensed(entries));
+        suggestion.entries.sort_by_key(|entry| (!entry.is_active, entry.rule.is_none(), entry.summary));
+        suggestion.entries = condensed(suggestion.entries);
+        (yaml, left_out) = with_entries(&suggestion);
         let mut closing =
             "A baseline holds at most 1 MiB, so images share rules here, and their evidence is left out. \
                            Check one namespace at a time to see it."

@@ -108,6 +108,8 @@ pub struct Workload {
     pub selector: Vec<String>,
     /// The labels of `pod` that its template does not have.
     added_labels: Vec<&'static str>,
+    /// The same for its volumes, which come from volumeClaimTemplates.
+    added_volumes: Vec<String>,
 }
 
 fn pointer(path: &[String]) -> String {
@@ -181,6 +183,7 @@ impl Workload {
             pod,
             selector: Vec::new(),
             added_labels: Vec::new(),
+            added_volumes: Vec::new(),
         };
         if let Some(owner_kind) = pod_owner {
             workload.act_as_controller(object, owner_kind);
@@ -221,9 +224,14 @@ impl Workload {
         }
         self.pod.metadata.owner_references = vec![Owner { kind: owner_kind.to_owned(), ..self.this.clone() }];
         for claim in json::items(object, &["spec", "volumeClaimTemplates"]) {
-            let name = json::string(claim, &["metadata", "name"]).to_owned();
-            self.pod.spec.volumes.retain(|volume| volume.name != name);
-            self.pod.spec.volumes.push(Volume { name, source: "persistentVolumeClaim".to_owned() });
+            let claim = Volume::new(json::string(claim, &["metadata", "name"]), "persistentVolumeClaim");
+            match self.pod.spec.volumes.iter_mut().find(|volume| volume.name == claim.name) {
+                Some(namesake) => *namesake = claim,
+                None => {
+                    self.added_volumes.push(claim.name.clone());
+                    self.pod.spec.volumes.push(claim);
+                }
+            }
         }
     }
 
@@ -274,6 +282,7 @@ impl Workload {
         let as_written = |pod: &Pod| {
             let mut pod = pod.clone();
             pod.metadata.labels.retain(|key, _| !self.added_labels.contains(&key.as_str()));
+            pod.spec.volumes.retain(|volume| !self.added_volumes.contains(&volume.name));
             pod
         };
         let has_metadata = !self.template(object)["metadata"].is_null();
@@ -315,7 +324,7 @@ mod tests {
                containers: [{name: db, volumeMounts: [{name: data}, {name: logs}]}], volumes: [{name: data, hostPath: {}}]}}}}",
         );
         let pod = workload.unwrap().pod;
-        assert_eq!(pod.spec.volumes, [Volume { name: "data".to_owned(), source: "persistentVolumeClaim".to_owned() }]);
+        assert_eq!(pod.spec.volumes, [Volume::new("data", "persistentVolumeClaim")]);
         let lines: Vec<_> = missing_volumes(&pod).iter().map(Finding::line).collect();
         assert_eq!(lines, ["containers[db].volumeMounts[logs]: no volume is named logs, so the pod cannot be created"]);
     }

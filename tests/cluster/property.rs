@@ -178,7 +178,10 @@ fn assert_no_risk_without_a_gain(plane: &Plane, strict: &str, after: &Value, bas
                 .map_or(effective("runAsNonRoot") == Some(&json!(true)) && !is_assumed, |uid| uid != 0);
             if !declares && annotation(after, "injected").lines().any(|line| can_stop_root(&line)) {
                 assert!(baseline.contains("assumeNonRoot"), "{start} got the non-root defaults");
-                assert!(plane.dry_run(strict, &resubmitted(after)).is_ok(), "{start} got the non-root defaults for no gain");
+                assert!(
+                    plane.dry_run(strict, &resubmitted(after)).is_ok(),
+                    "{start} got the non-root defaults for no gain"
+                );
             }
         }
     }

@@ -1,21 +1,24 @@
 //! One workload's row: the worst of what its template and its live pods show. No I/O happens here.
 
+mod containers;
 mod live;
 mod requests;
-mod users;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use serde::Serialize;
+use serde_json::Value;
 
-use super::evidence::Undeclared;
-use super::image::{Image, User};
+pub use containers::Mended;
+
+use super::image::{Contents, Image};
 use super::quota::Demand;
+use super::trial::Outcome;
 use crate::assess::{LivePod, Verdict, replacement};
 use crate::baseline::{self, Baseline, Fragment};
 use crate::mend::{self, Context, Plan, Stage};
-use crate::pod::{Owner, Pod, text};
+use crate::pod::{Container, Owner, Place, Pod, text};
 use crate::standards::{self, Finding, Kind, Level};
 use crate::workload::{Workload, missing_volumes};
 
@@ -53,6 +56,9 @@ pub struct Row {
     /// Where its pod template is, if the object has several.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub template: Option<String>,
+    /// How its trial ended, if it had one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trial: Option<Outcome>,
     /// Live pods that do not meet the level as they are.
     #[serde(skip)]
     pub failing_pods: usize,
@@ -76,9 +82,12 @@ pub struct Row {
     pub source_presets: Vec<&'static str>,
     #[serde(skip)]
     pub demand: Demand,
-    /// By the container's name and its image.
+    /// Those that podmend's changes could stop, by the container's name and its image.
     #[serde(skip)]
-    pub undeclared: BTreeMap<(String, Image), Undeclared>,
+    pub containers: BTreeMap<(String, Image), Mended>,
+    /// The pod that its owner would submit, if a trial is to be made.
+    #[serde(skip)]
+    pub next_pod: Option<Value>,
     #[serde(skip)]
     pub samples: Vec<Sample>,
     /// The resources of which podmend gives a request, with the container.
@@ -100,6 +109,11 @@ pub struct Environment<'a> {
     pub mends: bool,
     /// The architecture of each node.
     pub nodes: &'a HashMap<String, String>,
+}
+
+/// What tells a container from its like in another replica. Names of mounts and arguments can differ in each.
+fn essentials((_, container): (Place, &Container)) -> impl PartialEq {
+    (&container.name, &container.image, &container.security_context, &container.resources)
 }
 
 fn add<T: PartialEq>(list: &mut Vec<T>, item: T) {
@@ -154,12 +168,10 @@ impl Row {
             && !authored.containers().any(|(_, c)| c.is_removed);
         self.depends_on_podmend |= !passes_alone && !plan.is_blocked();
         if cx.level == Level::Restricted && !plan.skipped {
-            self.take_undeclared(authored, plan, live, environment);
+            self.take_containers(authored, plan, live, environment);
         }
-        let is_known = |known: &Sample| {
-            known.pod.spec.containers == authored.spec.containers
-                && known.pod.spec.init_containers == authored.spec.init_containers
-        };
+        let is_known =
+            |known: &Sample| known.pod.containers().map(essentials).eq(authored.containers().map(essentials));
         if self.samples.len() < MAX_SAMPLES && !self.samples.iter().any(is_known) {
             if self.samples.is_empty() {
                 self.changes = plan.changes.iter().map(ToString::to_string).collect();
@@ -219,9 +231,9 @@ impl Row {
         plan
     }
 
-    /// Settles the verdict, now that the images' users are known.
-    pub fn conclude(&mut self, users: &HashMap<Image, User>, baseline: &Baseline) {
-        self.find_user_risks(users, baseline);
+    /// Settles the verdict, now that all of the evidence is in.
+    pub fn conclude(&mut self, images: &HashMap<Image, Contents>, baseline: &Baseline) {
+        self.find_start_risks(images, baseline);
         self.findings.sort_by_key(|finding| (finding.kind != Kind::Blocker, finding.kind != Kind::Risk));
         if self.pods_needing_restart > 0 {
             let more =

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::presets::PresetPods;
-use super::{Entry, SOME_UID, Suggester, literal};
+use super::{Entry, Suggester, literal};
+use crate::audit::evidence::SOME_UID;
 use crate::audit::row::Row;
 use crate::baseline::Baseline;
 use crate::mend::Plan;

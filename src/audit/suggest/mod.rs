@@ -1,8 +1,9 @@
 //! `check --suggest`: a baseline that unblocks what the evidence allows. No I/O happens here.
 
 mod blockers;
+mod cures;
 pub mod presets;
-mod users;
+mod scope;
 
 use std::collections::BTreeSet;
 
@@ -14,9 +15,6 @@ use crate::audit::{Audit, Auditor};
 use crate::baseline::Baseline;
 use crate::mend::{self, Context, Plan};
 use presets::{Offer, PresetPods};
-
-/// A UID for the reader to replace, in rules that are commented out.
-const SOME_UID: i64 = 65532;
 
 /// A rule to write, with what to say above it.
 pub struct Entry {
@@ -33,7 +31,7 @@ pub struct Entry {
 }
 
 /// A glob that matches only this text.
-fn literal(text: &str) -> String {
+pub(super) fn literal(text: &str) -> String {
     globset::escape(text).replace('\\', "\\\\")
 }
 
@@ -55,9 +53,12 @@ struct Suggester<'a> {
 impl Suggester<'_> {
     /// The plan for a pod under some baseline, once its namespace enforces the level.
     fn plan(&self, baseline: &Baseline, row: &Row, sample: &Sample) -> Plan {
+        mend::plan(&sample.pod, baseline, &self.context(baseline, row, sample))
+    }
+
+    fn context<'r>(&self, baseline: &Baseline, row: &'r Row, sample: &Sample) -> Context<'r> {
         let cx = self.audit.state.context(baseline, &row.namespace, &sample.pod, None, self.auditor.overrides);
-        let cx = Context { fragments: sample.fragments.clone(), stage: sample.stage, ..cx.as_enforced() };
-        mend::plan(&sample.pod, baseline, &cx)
+        Context { fragments: sample.fragments.clone(), stage: sample.stage, ..cx.as_enforced() }
     }
 }
 
@@ -65,6 +66,8 @@ impl Suggester<'_> {
 pub struct Suggestion {
     /// The user's baseline as a tree of keys, with the level that was audited.
     pub base: Value,
+    /// The same as the user wrote it, if it is a YAML file.
+    pub text: Option<String>,
     pub offers: Vec<Offer>,
     /// The active ones come first.
     pub entries: Vec<Entry>,
@@ -77,11 +80,11 @@ pub fn suggest(auditor: &Auditor, audit: &Audit) -> Result<Suggestion> {
     let active = offers.iter().filter(|offer| offer.is_active()).map(|offer| offer.preset.name);
     let with_presets = auditor.baseline.with_presets(active)?;
 
-    let mut entries = users::entries(&suggester, &with_presets, &preset_pods);
+    let mut entries = cures::entries(&suggester, &with_presets, &preset_pods);
     entries.sort_by_key(|entry| !entry.is_active);
     entries.extend(blockers::entries(&suggester, &with_presets, &preset_pods));
 
     let mut base = auditor.baseline.tree();
     base["level"] = json!(auditor.level());
-    Ok(Suggestion { base, offers, entries })
+    Ok(Suggestion { base, text: auditor.baseline.text.clone(), offers, entries })
 }

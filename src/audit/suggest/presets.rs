@@ -13,7 +13,7 @@ use crate::mend::{Change, Plan, Selection};
 use crate::pod::{Pod, fields, json as tree};
 
 /// Labels that are the same on all pods of one kind of workload, the most telling first.
-const STABLE_LABELS: [&str; 5] =
+pub(super) const STABLE_LABELS: [&str; 5] =
     ["app.kubernetes.io/name", "app.kubernetes.io/component", "component", "app", "app.kubernetes.io/managed-by"];
 
 /// A preset that is off, and why it is worth turning on.

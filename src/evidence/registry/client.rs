@@ -117,6 +117,10 @@ impl Client {
 }
 
 impl Repository<'_> {
+    pub fn host(&self) -> &str {
+        &self.host
+    }
+
     /// Answers the challenge of a 401.
     async fn authorize(&self, refusal: &Response) -> Result<Option<Authorization>> {
         let header = refusal.headers().get(WWW_AUTHENTICATE).and_then(|value| value.to_str().ok()).unwrap_or_default();

@@ -1,21 +1,26 @@
-//! Reads one image: its manifest, its config and its /etc/passwd.
+//! Reads one image: its manifest, its config and its layers.
 
-use anyhow::{Context, Result, bail, ensure};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::{Context, Result, ensure};
 use futures::TryStreamExt;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 use tokio::io::AsyncReadExt;
+use tokio::sync::OnceCell;
 use tokio_util::io::{StreamReader, SyncIoBridge};
 
 use super::client::{self, Repository};
-use super::user;
-use crate::audit::image::{Image, User};
-use crate::pod::json;
+use super::layer;
+use crate::audit::image::Image;
+use crate::audit::image::files::Layer;
 
 /// The largest manifest, and the largest config.
 const MAX_DOCUMENT: usize = 4 << 20;
-/// The most that is downloaded from one image's layers in search of /etc/passwd.
+/// The most that is downloaded from one image's layers.
 const MAX_LAYERS: u64 = 512 << 20;
 const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, \
     application/vnd.docker.distribution.manifest.v2+json, application/vnd.docker.distribution.manifest.list.v2+json";
@@ -39,6 +44,27 @@ struct Descriptor {
 struct Platform {
     os: String,
     architecture: String,
+}
+
+type Slot = Arc<OnceCell<Arc<Layer>>>;
+
+/// The layers that have been read or are being read, by the registry's host and the digest.
+#[derive(Default)]
+pub(super) struct Layers(Mutex<HashMap<[String; 2], Slot>>);
+
+impl Layers {
+    fn slot(&self, host: &str, digest: &str) -> Slot {
+        let mut slots = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        slots.entry([host, digest].map(str::to_owned)).or_default().clone()
+    }
+}
+
+async fn download(repository: &mut Repository<'_>, layer: &Descriptor) -> Result<Arc<Layer>> {
+    // A descriptor can name other hosts to download from, and only the registry is to be asked.
+    let response = repository.get(&path("blobs", &layer.digest)?, "*/*").await?;
+    let stream = StreamReader::new(response.bytes_stream().map_err(std::io::Error::other));
+    let reader = SyncIoBridge::new(Box::pin(stream.take(layer.size)));
+    Ok(tokio::task::spawn_blocking(|| layer::read(reader)).await?.context("a layer cannot be read")?.into())
 }
 
 /// An image whose manifest has been read.
@@ -82,31 +108,20 @@ impl<'a> Reader<'a> {
         Ok(Self { repository, config, layers: manifest.layers.unwrap_or_default() })
     }
 
-    /// The `USER` of its config.
-    pub async fn user(&mut self) -> Result<User> {
-        let config = document(&mut self.repository, "config", &self.config.digest).await?;
-        Ok(User::parse(json::string(&config, &["config", "User"])))
+    /// The member `config` of its config, which has USER, ENTRYPOINT and their like.
+    pub async fn config(&mut self) -> Result<Value> {
+        let config: Value = document(&mut self.repository, "config", &self.config.digest).await?;
+        Ok(config["config"].clone())
     }
 
-    /// A user's UID, from the highest layer that has an /etc/passwd.
-    pub async fn uid(&mut self, name: &str) -> Result<i64> {
+    /// Appends its layers to `read`, the highest first. Those before an error or a timeout stay there.
+    pub async fn layers(&mut self, known: &Layers, read: &mut Vec<Arc<Layer>>) -> Result<()> {
         let mut allowance = MAX_LAYERS;
         for layer in self.layers.iter().rev() {
-            let size = layer.size.min(allowance);
-            allowance -= size;
-            // A descriptor can name other hosts to download from, and only the registry is to be asked.
-            let response = self.repository.get(&path("blobs", &layer.digest)?, "*/*").await?;
-            let stream = StreamReader::new(response.bytes_stream().map_err(std::io::Error::other));
-            let reader = SyncIoBridge::new(Box::pin(stream.take(size)));
-            match tokio::task::spawn_blocking(|| user::passwd_in(reader)).await? {
-                Ok(Some(passwd)) => {
-                    return user::uid_in(&passwd, name).context("its /etc/passwd does not list the user");
-                }
-                Ok(None) if allowance > 0 => {}
-                Err(error) if allowance > 0 => return Err(error).context("a layer cannot be read"),
-                Ok(None) | Err(_) => bail!("its layers are past the limit of 512 MiB"),
-            }
+            allowance = allowance.checked_sub(layer.size).context("its layers are past the limit of 512 MiB")?;
+            let slot = known.slot(self.repository.host(), &layer.digest);
+            read.push(slot.get_or_try_init(|| download(&mut self.repository, layer)).await?.clone());
         }
-        bail!("it has no /etc/passwd")
+        Ok(())
     }
 }

@@ -1,8 +1,8 @@
-//! Asks an image's registry who the image runs as, with the user's own docker credentials.
+//! Asks an image's registry who the image runs as and what it needs, with the user's own docker credentials.
 
 mod client;
 mod image;
-mod user;
+mod layer;
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
@@ -11,15 +11,18 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 use futures::{StreamExt, stream};
 use oci_spec::distribution::Reference;
-use tokio::sync::OnceCell;
+use tokio::sync::{OnceCell, Semaphore};
 
-use crate::audit::image::{Image, User};
+use crate::audit::image::files::Files;
+use crate::audit::image::{Contents, Image};
 use crate::cluster;
 use crate::pod::text;
 use client::Client;
-use image::Reader;
+use image::{Layers, Reader};
 
 const CONCURRENCY: usize = 16;
+/// How many images have their layers read at once. More would only share the bandwidth, and all run out of time.
+const LAYER_CONCURRENCY: usize = 4;
 
 /// How to reach registries.
 #[derive(Debug, Clone, clap::Args)]
@@ -32,7 +35,7 @@ pub struct Options {
     /// Ask TO in place of FROM, as in docker.io=mirror.internal/hub; TO may start with http://; may be repeated
     #[arg(long, value_name = "FROM=TO", value_parser = mirror)]
     registry_mirror: Vec<(String, String)>,
-    /// The time limit for one image's config, and again for its /etc/passwd
+    /// The time limit for one image's config, and again for its layers
     #[arg(long, value_name = "DURATION", default_value = "20s", value_parser = humantime::parse_duration)]
     registry_timeout: Duration,
 }
@@ -47,6 +50,8 @@ pub struct Registries {
     options: Options,
     roots: Vec<reqwest::Certificate>,
     client: OnceCell<Client>,
+    layers: Layers,
+    downloads: Semaphore,
 }
 
 fn is_loopback(registry: &str) -> bool {
@@ -63,7 +68,13 @@ impl Registries {
             ensure!(!found.is_empty(), "{} holds no PEM certificate", path.display());
             roots.extend(found);
         }
-        Ok(Self { options, roots, client: OnceCell::new() })
+        Ok(Self {
+            options,
+            roots,
+            client: OnceCell::new(),
+            layers: Layers::default(),
+            downloads: Semaphore::new(LAYER_CONCURRENCY),
+        })
     }
 
     /// Made on first use, since loading the system's CAs is slow and `--offline` needs none.
@@ -109,33 +120,33 @@ impl Registries {
         tokio::time::timeout(limit, work).await.unwrap_or_else(late).map_err(explain)
     }
 
-    async fn user(&self, image: &Image) -> User {
-        let read = async {
+    async fn read(&self, image: &Image) -> Contents {
+        let config = async {
             let mut reader = self.open(image).await?;
-            Ok((reader.user().await?, reader))
+            Ok((reader.config().await?, reader))
         };
-        match self.limited(read).await {
-            // A Windows image has no /etc/passwd.
-            Ok((User::Name { name, group, .. }, mut reader)) if !image.is_windows() => {
-                match self.limited(reader.uid(&name)).await {
-                    Ok(0) => User::Root,
-                    uid => User::Name { uid, name, group },
-                }
-            }
-            Ok((user, _)) => user,
-            Err(reason) => User::Unknown(reason),
+        let (config, mut reader) = match self.limited(config).await {
+            Ok(read) => read,
+            Err(reason) => return Contents::unknown(reason),
+        };
+        let mut files = Files::default();
+        // A Windows image has no /etc/passwd and no file capabilities.
+        if !image.is_windows() {
+            let _turn = self.downloads.acquire().await;
+            files.unread = self.limited(reader.layers(&self.layers, &mut files.layers)).await.err();
         }
+        Contents::new(&config, files)
     }
 
-    /// Each image's user.
-    pub async fn users(&self, images: BTreeSet<Image>) -> HashMap<Image, User> {
+    /// What the registries have for these images.
+    pub async fn contents(&self, images: BTreeSet<Image>) -> HashMap<Image, Contents> {
         let total = images.len();
         let look_up = async |image| {
-            let user = self.user(&image).await;
-            (image, user)
+            let contents = self.read(&image).await;
+            (image, contents)
         };
-        let users = stream::iter(images).map(look_up).buffer_unordered(CONCURRENCY).enumerate();
-        users
+        let found = stream::iter(images).map(look_up).buffer_unordered(CONCURRENCY).enumerate();
+        found
             .inspect(|(index, _)| tracing::info!("reading images: {} of {total}", index + 1))
             .map(|(_, found)| found)
             .collect()

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{CAPABILITIES_ADD, HOST_PROCESS, PRIVILEGED};
+use super::{ALLOW_PRIVILEGE_ESCALATION, CAPABILITIES_ADD, HOST_PROCESS, PRIVILEGED};
 use crate::pod::{Key, Place, Pod, WINDOWS_ROOT, json, names};
 
 type Reason = Option<&'static str>;
@@ -77,6 +77,24 @@ pub(super) fn allow_privilege_escalation(pod: &Pod, place: Place, _: &Key, value
     let adds_sys_admin = || pod.own_items(place, &CAPABILITIES_ADD).iter().any(|added| added == "CAP_SYS_ADMIN");
     (value == false && (is_true(pod.own(place, &PRIVILEGED)) || adds_sys_admin()))
         .then_some("the container is privileged or adds CAP_SYS_ADMIN")
+}
+
+pub(super) fn capabilities_add(pod: &Pod, place: Place, _: &Key, value: &Value) -> Reason {
+    let adds_sys_admin = json::items(value, &[]).iter().any(|added| added == "CAP_SYS_ADMIN");
+    (adds_sys_admin && pod.own(place, &ALLOW_PRIVILEGE_ESCALATION) == Some(&Value::Bool(false)))
+        .then_some("CAP_SYS_ADMIN cannot go with allowPrivilegeEscalation: false")
+}
+
+pub(super) fn host_users(pod: &Pod, _: Place, _: &Key, value: &Value) -> Reason {
+    let spec = &pod.spec;
+    if value == true {
+        (spec.host_users == Some(false)).then_some("the pod may be admitted only because of its user namespace")
+    } else if [spec.host_network, spec.host_pid, spec.host_ipc].contains(&Some(true)) {
+        Some("a pod with a user namespace can share no namespace with its node")
+    } else {
+        let has_device = pod.containers().any(|(_, container)| !container.volume_devices.is_empty());
+        has_device.then_some("a pod with a user namespace can have no volumeDevices")
+    }
 }
 
 pub(super) fn privileged(pod: &Pod, place: Place, _: &Key, _: &Value) -> Reason {

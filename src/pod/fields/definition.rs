@@ -14,6 +14,12 @@ pub enum Section {
     Limits,
     Labels,
     Annotations,
+    /// The top of the pod's spec.
+    Spec,
+    Volumes,
+    VolumeMounts,
+    /// The init containers that podmend adds.
+    InitContainers,
     /// The container itself.
     Container,
 }
@@ -26,13 +32,21 @@ impl Section {
             Self::Limits => &["resources", "limits"],
             Self::Labels => &["metadata", "labels"],
             Self::Annotations => &["metadata", "annotations"],
-            Self::Container => &[],
+            Self::Volumes => &["volumes"],
+            Self::VolumeMounts => &["volumeMounts"],
+            Self::InitContainers => &["initContainers"],
+            Self::Spec | Self::Container => &[],
         }
     }
 
     /// Whether users choose the names of its entries. One row then stands for all of them.
     pub fn is_map(self) -> bool {
-        matches!(self, Self::Requests | Self::Limits | Self::Labels | Self::Annotations)
+        matches!(self, Self::Requests | Self::Limits | Self::Labels | Self::Annotations) || self.is_list()
+    }
+
+    /// Whether it is a list to which podmend adds items for `writablePaths`.
+    pub fn is_list(self) -> bool {
+        matches!(self, Self::Volumes | Self::VolumeMounts | Self::InitContainers)
     }
 }
 
@@ -69,6 +83,8 @@ pub enum Type {
     Profile,
     SeLinuxOptions,
     Sysctls,
+    /// An item of a list that podmend adds, as the record describes it.
+    Item,
     Container,
 }
 
@@ -79,13 +95,30 @@ impl Type {
     }
 }
 
-/// How a default or a source combines with a value that the pod already has. An `override` always replaces it.
+/// How a default combines with a value that the pod already has. An `override` always replaces it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Merge {
-    /// A default leaves the pod's value, and a source replaces it.
+    /// A default leaves the pod's value.
     Value,
-    /// The items that the pod lacks are appended. The item `ALL` stands for every other.
+    /// A default's items that the pod lacks are appended. The item `ALL` stands for every other.
     Set,
+    /// A default's items are appended, unless the pod has an item with the same value for this key.
+    ListByKey(&'static str),
+}
+
+impl Merge {
+    /// Whether a list already has an item, or one that takes its place.
+    pub fn has(self, list: &[Value], item: &Value) -> bool {
+        match self {
+            Self::Value => true,
+            Self::Set => list.iter().any(|present| present == item || present == "ALL"),
+            Self::ListByKey(key) => {
+                // A sysctl's name may be written with slashes.
+                let name = |item: &Value| item[key].as_str().map(|name| name.replace('/', "."));
+                list.iter().any(|present| name(present) == name(item))
+            }
+        }
+    }
 }
 
 /// The `spec.os` with which the API server accepts a field.
@@ -115,6 +148,8 @@ pub struct Definition {
     pub scope: Scope,
     pub value: Type,
     pub merge: Merge,
+    /// Whether a source's value merges as a default does. Otherwise it replaces the pod's.
+    pub merges_sources: bool,
     pub os: Os,
     /// The minor version of Kubernetes from which an API server keeps the field without a feature gate.
     pub since: u32,
@@ -125,6 +160,8 @@ pub struct Definition {
     /// Says why a valid value would get this particular pod refused, or keep it from starting.
     pub conflict: fn(&Pod, Place, &Key, &Value) -> Option<&'static str>,
     pub stops_root: Option<StopsRoot>,
+    /// Whether a rule gives it so that a container can start under the non-root defaults.
+    pub helps_start: bool,
     /// Lower-case words in the message of a failed start that point to this field, and their rank. If a message has
     /// the words of several fields, the lowest rank is blamed.
     pub clue: Option<(u8, &'static str)>,
@@ -141,12 +178,14 @@ impl Definition {
             scope,
             value,
             merge: Merge::Value,
+            merges_sources: false,
             os: Os::Any,
             since: 0,
             on_pod_since: 0,
             validate: |_, _| Ok(()),
             conflict: |_, _, _, _| None,
             stops_root: None,
+            helps_start: false,
             clue: None,
             suspect: None,
         }

@@ -32,6 +32,7 @@ const fn windows(path: &'static [&'static str], value: Type) -> Definition {
 table! {
     RUN_AS_USER = Definition {
         conflict: conflict::run_as_user,
+        helps_start: true,
         clue: Some((9, "permission denied")),
         suspect: Some(0),
         ..security(Scope::Inherited, &["runAsUser"], Type::Id)
@@ -44,7 +45,7 @@ table! {
         clue: Some((0, "runasnonroot")),
         ..security(Scope::Inherited, &["runAsNonRoot"], Type::Flag)
     };
-    FS_GROUP = security(Scope::Pod, &["fsGroup"], Type::Id);
+    FS_GROUP = Definition { helps_start: true, ..security(Scope::Pod, &["fsGroup"], Type::Id) };
     FS_GROUP_CHANGE_POLICY = security(Scope::Pod, &["fsGroupChangePolicy"], Type::OneOf(&["OnRootMismatch", "Always"]));
     SUPPLEMENTAL_GROUPS = security(Scope::Pod, &["supplementalGroups"], Type::Ids);
     SUPPLEMENTAL_GROUPS_POLICY = Definition {
@@ -64,12 +65,16 @@ table! {
         ..security(Scope::Container, &["allowPrivilegeEscalation"], Type::Flag)
     };
     CAPABILITIES_ADD = Definition {
+        merge: Merge::Set,
+        conflict: conflict::capabilities_add,
+        helps_start: true,
         clue: Some((8, "operation not permitted")),
         suspect: Some(3),
         ..security(Scope::Container, &["capabilities", "add"], Type::Strings)
     };
     CAPABILITIES_DROP = Definition {
         merge: Merge::Set,
+        merges_sources: true,
         stops_root: Some(StopsRoot {
             with: |value| json::items(value, &[]).iter().any(|capability| capability == "ALL"),
             required_since: 22,
@@ -111,6 +116,8 @@ table! {
         ..security(Scope::Pod, &["seLinuxChangePolicy"], Type::OneOf(&["Recursive", "MountOption"]))
     };
     SYSCTLS = Definition {
+        merge: Merge::ListByKey("name"),
+        helps_start: true,
         validate: validate::sysctls,
         conflict: conflict::sysctls,
         clue: Some((4, "sysctl")),
@@ -157,6 +164,30 @@ table! {
     CONTAINER = Definition {
         suspect: Some(1),
         ..Definition::new(Section::Container, Scope::Container, &[], Type::Container)
+    };
+    HOST_USERS = Definition {
+        os: Os::Linux,
+        since: 33,
+        conflict: conflict::host_users,
+        helps_start: true,
+        clue: Some((5, "user namespace")),
+        suspect: Some(8),
+        ..Definition::new(Section::Spec, Scope::Pod, &["hostUsers"], Type::Flag)
+    };
+    /// The emptyDir of a writable path, by its name.
+    VOLUMES = Definition::new(Section::Volumes, Scope::Pod, &[], Type::Item);
+    /// The mount of a writable path, by that path. It hides the files that the image has there.
+    VOLUME_MOUNTS = Definition {
+        validate: validate::writable_path,
+        helps_start: true,
+        clue: Some((10, "no such file")),
+        suspect: Some(9),
+        ..Definition::new(Section::VolumeMounts, Scope::Container, &[], Type::Item)
+    };
+    /// The init container that fills a writable path, by its name.
+    INIT_CONTAINERS = Definition {
+        suspect: Some(0),
+        ..Definition::new(Section::InitContainers, Scope::Pod, &[], Type::Item)
     };
 }
 

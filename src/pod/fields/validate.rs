@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use crate::pod::{Key, Quantity, json, names, text};
+use crate::pod::{Key, Quantity, json, names, text, writable};
 
 fn is_name(text: &str) -> bool {
     let edge = |c: char| c.is_ascii_alphanumeric();
@@ -147,4 +147,15 @@ pub(super) fn sysctls(_: &Key, value: &Value) -> Result<(), String> {
     let mut names = HashSet::new();
     let unique = json::items(value, &[]).iter().all(|sysctl| names.insert(json::string(sysctl, &["name"])));
     require(unique, "a sysctl is named twice")
+}
+
+pub(super) fn writable_path(key: &Key, _: &Value) -> Result<(), String> {
+    let path = key.name().unwrap_or_default();
+    let is_plain = |rest: &str| rest.split('/').all(|part| !matches!(part, "" | "." | ".."));
+    require(path.strip_prefix('/').is_some_and(is_plain), "expected a folder's absolute path, such as /var/cache/app")?;
+    // Kubernetes expands `$(NAME)` in a command, and some runtimes take a colon for the end of a path.
+    let is_odd = |c: char| c.is_control() || matches!(c, '$' | ':');
+    require(path.len() <= 1000 && !path.contains(is_odd), "expected at most 1,000 bytes, with no `$` or `:`")?;
+    let reserved = ["/proc", "/sys", "/dev", writable::COPY_TARGET];
+    require(!reserved.iter().any(|folder| writable::is_within(path, folder)), "no emptyDir can be mounted there")
 }

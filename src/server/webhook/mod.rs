@@ -85,6 +85,7 @@ impl Webhook {
             let label = match field.key.metadata() {
                 Some((map, _)) => format!("metadata.{map}"),
                 None if field.is_container() => "initContainers".to_owned(),
+                None if field.key.field().section.is_list() => field.key.segments()[0].clone(),
                 None => field.key.segments().join("."),
             };
             self.metrics.injected_fields.get_or_create(&[("field", label)]).inc_by(count);

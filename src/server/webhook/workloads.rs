@@ -4,10 +4,10 @@ use serde_json::Value;
 
 use super::review::{BadRequest, Decision, Outcome, Request};
 use super::route::{Job, Route};
-use crate::assess::ratchet;
 use crate::assess::state::Overrides;
-use crate::mend;
+use crate::assess::{lost, ratchet};
 use crate::mend::patch::Patch;
+use crate::mend::{self, Change, Plan};
 use crate::pod::json;
 use crate::server::cache::Cache;
 use crate::server::events::Subject;
@@ -15,34 +15,47 @@ use crate::standards::{Finding, Kind};
 use crate::workload::template::{self, Rewritten};
 use crate::workload::{Workload, missing_volumes};
 
-/// What would keep a workload's pods from being admitted once the level is enforced.
-fn blockers(workload: &Workload, namespace: &str, cache: &Cache) -> Vec<Finding> {
+/// The plan for a workload's pods, once the level is enforced.
+fn plan(workload: &Workload, namespace: &str, cache: &Cache) -> Plan {
     let baseline = cache.baseline();
     let cx = cache.state().context_for_workload(&baseline, namespace, workload, Overrides::default());
-    let plan = mend::plan(&workload.pod, &baseline, &cx.as_enforced());
+    mend::plan(&workload.pod, &baseline, &cx.as_enforced())
+}
+
+/// What would keep those pods from being admitted.
+fn blockers(plan: &Plan) -> Vec<Finding> {
     if plan.is_silent() {
         return Vec::new();
     }
     plan.of_kind(Kind::Blocker).cloned().chain(missing_volumes(&plan.pod)).collect()
 }
 
+fn loss(line: &Change) -> String {
+    let (value, origin) = (line.summary(), &line.origin);
+    format!("its pods may not start: {origin} no longer matches them, so they lose {value}. Widen that match first")
+}
+
 fn judge(request: &Request<Value>, new: &Workload, old: Option<&Workload>, route: &Route, cache: &Cache) -> Decision {
     let explain = |finding: &Finding| format!("{}. Remedy: {}", finding.line(), finding.remedy());
-    let findings = blockers(new, request.namespace(), cache);
+    let (next, earlier) = (plan(new, request.namespace(), cache), old.map(|old| plan(old, request.namespace(), cache)));
+    let findings = blockers(&next);
+    let losses =
+        earlier.as_ref().filter(|_| !next.is_silent()).map(|earlier| lost::values(earlier, &next)).unwrap_or_default();
     let is_leaving =
         request.object.iter().any(|object| json::get(object, &["metadata", "deletionTimestamp"]).is_some());
-    if findings.is_empty() || is_leaving {
+    if findings.is_empty() && losses.is_empty() || is_leaving {
         return Decision { outcome: Outcome::Unchanged, ..Decision::default() };
     }
     if cache.baseline().reject_workloads && !route.dry_run && !new.is_derived() {
-        let before = old.map(|old| blockers(old, request.namespace(), cache)).unwrap_or_default();
+        let before = earlier.as_ref().map(blockers).unwrap_or_default();
         let added: Vec<String> = ratchet::added(&findings, &before).into_iter().take(20).map(explain).collect();
         if !added.is_empty() {
             let refusal = Some(format!("its pods would be blocked: {}.", added.join(". ")));
             return Decision { outcome: Outcome::Refused, refusal, ..Decision::default() };
         }
     }
-    let warnings = findings.iter().map(|finding| format!("its pods would be blocked: {}", explain(finding))).collect();
+    let blocked = findings.iter().map(|finding| format!("its pods would be blocked: {}", explain(finding)));
+    let warnings = blocked.chain(losses.into_iter().map(loss)).collect();
     Decision { outcome: Outcome::Warned, warnings, ..Decision::default() }
 }
 

@@ -5,7 +5,7 @@
 pack_image() {
   local work=$1.parts layer
   mkdir "$work"
-  tar --create --numeric-owner --file "$work/layer.tar" -C "$3" .
+  tar --create --numeric-owner --xattrs --xattrs-include=security.capability --file "$work/layer.tar" -C "$3" .
   layer=$(sha256sum <"$work/layer.tar")
   printf '{"os":"linux","architecture":"%s","config":%s,"rootfs":{"type":"layers","diff_ids":["sha256:%s"]}}' \
     "$(dpkg --print-architecture)" "$4" "${layer%% *}" >"$work/config.json"
@@ -27,6 +27,21 @@ add_libraries() {
   done < <(grep -o '/[^ ]*' <<<"$libraries")
 }
 
+# add_busybox ROOT PACKAGES
+add_busybox() {
+  local program
+  install -D "$(busybox_in "$2")" "$1/bin/busybox"
+  for program in $("$1/bin/busybox" --list); do
+    [[ -e $1/bin/$program ]] || ln -s busybox "$1/bin/$program"
+  done
+}
+
+# add_program ROOT PACKAGES PATH: a program from the packages, at the same path, with its libraries.
+add_program() {
+  install -D "$2/$3" "$1/$3"
+  add_libraries "$1" "$2" "$2/$3"
+}
+
 # build_images FOLDER PACKAGES BINARY DEPLOY_FOLDER
 build_images() (
   local folder=$1 packages=$2 binary=$3 deploy=$4 root=$1/root program
@@ -41,16 +56,16 @@ build_images() (
     "{\"User\":\"$(from_dockerfile USER)\",\"Entrypoint\":$(from_dockerfile ENTRYPOINT)}"
   rm -rf "$root"
 
-  install -D "$(busybox_in "$packages")" "$root/bin/busybox"
-  for program in $("$root/bin/busybox" --list); do
-    [[ -e $root/bin/$program ]] || ln -s busybox "$root/bin/$program"
-  done
+  install -D "$(busybox_in "$packages")" "$root/sleep"
+  pack_image "$folder/no-shell.tar" localhost/no-shell:test "$root" '{"Entrypoint":["/sleep","inf"]}'
+  rm -rf "$root"
+
+  add_busybox "$root" "$packages"
   pack_image "$folder/pause.tar" localhost/pause:test "$root" '{"User":"65535","Entrypoint":["/bin/sleep","inf"]}'
   pack_image "$folder/root.tar" localhost/runs-as-root:test "$root" "{$path,\"Cmd\":[\"sleep\",\"inf\"]}"
 
   for program in sbin/mariadbd bin/mariadb bin/mariadb-install-db bin/my_print_defaults; do
-    install -D "$packages/usr/$program" "$root/usr/$program"
-    add_libraries "$root" "$packages" "$packages/usr/$program"
+    add_program "$root" "$packages" "usr/$program"
   done
   mkdir "$root/usr/share"
   find "$packages/usr/share" -maxdepth 1 \( -name mysql -o -name mariadb \) -exec cp -r {} "$root/usr/share/" \;

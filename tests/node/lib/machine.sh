@@ -11,7 +11,7 @@ require_machine() {
   local tool folder error
   [[ $(uname -s) == Linux ]] || cannot_run "it needs Linux"
   ((EUID == 0)) || cannot_run "it needs root"
-  for tool in apt-get dpkg flock ldd mount openssl tar unshare; do
+  for tool in apt-get curl dpkg flock ldd mount openssl tar unshare; do
     command -v "$tool" >/dev/null || cannot_run "it needs $tool"
   done
   [[ -d /sys/fs/cgroup/memory && ! -e /sys/fs/cgroup/cgroup.controllers ]] ||

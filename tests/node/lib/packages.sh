@@ -1,7 +1,8 @@
 # shellcheck shell=bash
 # Debian packages for the node and its images. They are unpacked into a folder, never installed.
 
-readonly node_packages="busybox-static containerd containernetworking-plugins mariadb-client-core mariadb-server-core runc"
+readonly node_packages="busybox-static containerd containernetworking-plugins docker-registry gosu libcap2-bin \
+mariadb-client-core mariadb-server-core memcached nginx postgresql redis-tools runc"
 
 # unpack_packages FOLDER: with the dependencies that this machine lacks.
 unpack_packages() (
@@ -19,7 +20,10 @@ unpack_packages() (
   mkdir -p "$folder"/apt/{lists/partial,archives/partial}
   local apt=(apt-get -qq -o Dir::State::Lists="$folder/apt/lists" -o Dir::Cache="$folder/apt" -o APT::Sandbox::User=root)
   "${apt[@]}" update
-  read -ra names <<<"$node_packages"
+  # `postgresql` only depends on a package with the major version in its name, which the machine may have installed.
+  local major
+  major=$(apt-cache "${apt[@]:2}" depends postgresql | sed -n 's/^ *Depends: postgresql-\([0-9]*\)$/\1/p')
+  read -ra names <<<"$node_packages postgresql-$major postgresql-client-$major"
   "${apt[@]}" install --simulate --no-install-recommends "${names[@]}" >"$folder/apt/plan"
   mapfile -t -O "${#names[@]}" names < <(awk '$1 == "Inst" { print $2 }' "$folder/apt/plan")
   (cd "$folder/apt/archives" && "${apt[@]}" download "${names[@]}")

@@ -11,7 +11,7 @@ use crate::assess::churn::{Churn, Replacement};
 use crate::assess::start::TRY_FIRST;
 use crate::cluster::owners::Owners;
 use crate::mend::Record;
-use crate::pod::Owner;
+use crate::pod::{Owner, WRITABLE_PATHS};
 use crate::server::controller::Shared;
 use crate::server::events::{Reason, Report, Subject};
 
@@ -28,8 +28,12 @@ async fn generation(owners: &mut Owners, owner: &Subject) -> Option<i64> {
 fn note(live: &LivePod, owner: &Owner) -> String {
     let pod = live.view();
     let record = Record::of(&pod);
-    let groups: BTreeSet<&str> =
-        record.0.iter().filter_map(|line| line.field.key.segments().first()).map(String::as_str).collect();
+    let keys = record.0.iter().map(|line| &line.field.key);
+    let groups: BTreeSet<&str> = keys
+        .filter_map(
+            |key| if key.field().section.is_list() { Some(WRITABLE_PATHS) } else { Some(key.segments().first()?) },
+        )
+        .collect();
     let containers: Vec<&str> = pod.spec.containers.iter().take(1).map(|container| container.name.as_str()).collect();
     let rule = json!({
         "name": format!("leave-{}", crate::pod::text::clipped(&owner.name, 80)),

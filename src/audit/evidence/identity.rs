@@ -1,43 +1,12 @@
-//! What is known about the user of a container that declares none. Verdicts, remedies and `--suggest` all read this.
+//! Who a container that declares no user starts as, and whether the kubelet lets it start under `runAsNonRoot`.
 
-use std::collections::HashMap;
-
+use super::Sightings;
 use crate::audit::image::{Image, User};
-use crate::pod::{Pod, WINDOWS_ROOT, text};
-
-/// Why podmend would treat a container that declares no user as non-root.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Basis {
-    /// The namespace enforces `restricted`, and would refuse the pod otherwise.
-    Enforcement,
-    /// `assumeNonRoot` holds for it.
-    Assumption,
-    /// It is not treated so, since its pod is blocked.
-    None,
-}
-
-/// A container that declares no user, and what its running pods show.
-#[derive(Debug, Clone)]
-pub struct Undeclared {
-    /// The field that would give it a user.
-    pub field: String,
-    pub basis: Basis,
-    /// The UID and the GID that the runtime reports for it.
-    pub reported: Option<(i64, i64)>,
-    /// Whether it has started under `runAsNonRoot`.
-    pub has_started: bool,
-}
-
-impl Undeclared {
-    /// Whether its image's registry could add to what is known.
-    pub fn needs_image(&self) -> bool {
-        !self.has_started && (self.reported.is_none() || self.basis == Basis::Assumption)
-    }
-}
+use crate::pod::{WINDOWS_ROOT, text};
 
 /// Who a container runs as, by the best evidence there is.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Evidence {
+pub enum Identity {
     /// It is running under `runAsNonRoot`.
     Started,
     /// Its image's `USER` is this number, which is above 0.
@@ -58,15 +27,17 @@ pub enum Evidence {
     },
     ReportedRoot,
     ImageRoot,
+    /// Its image was not read, and by its name it is this official image, whose user is root or a name.
+    Official(&'static str),
     /// Its image could not be read, for this reason.
     Unknown(String),
 }
 
-impl Evidence {
+impl Identity {
     /// Weighs what the running container shows, which comes first, and what the registry gave, if it was asked.
-    pub fn new(container: Option<&Undeclared>, image: &Image, user: Option<&User>) -> Self {
-        match (container.and_then(|container| container.reported), user) {
-            _ if container.is_some_and(|container| container.has_started) => Self::Started,
+    pub fn new(seen: &Sightings, image: &Image, user: Option<&User>) -> Self {
+        match (seen.reported, user) {
+            _ if seen.has_started => Self::Started,
             (Some((0, _)), _) => Self::ReportedRoot,
             (Some((uid, group)), _) => {
                 Self::ReportedUid { uid, group, image_gives_name: matches!(user, Some(User::Root | User::Name { .. })) }
@@ -88,7 +59,11 @@ impl Evidence {
         match self {
             Self::Started | Self::ImageUid(_) | Self::WindowsImage => Some(true),
             Self::ReportedUid { image_gives_name: false, .. } | Self::Unknown(_) => None,
-            Self::ReportedUid { .. } | Self::ImageName { .. } | Self::ReportedRoot | Self::ImageRoot => Some(false),
+            Self::ReportedUid { .. }
+            | Self::ImageName { .. }
+            | Self::ReportedRoot
+            | Self::ImageRoot
+            | Self::Official(_) => Some(false),
         }
     }
 
@@ -116,6 +91,7 @@ impl Evidence {
             }
             Self::ReportedRoot => "it is running as root".to_owned(),
             Self::ImageRoot => "its image runs as root".to_owned(),
+            Self::Official(name) => format!("the official {name} image starts as root or as a named user"),
             Self::Unknown(why) => format!("its image's user is unknown: {why}"),
         }
     }
@@ -135,32 +111,19 @@ impl Evidence {
         format!("declares no user, and {what}")
     }
 
-    /// What to do about that risk.
+    /// What to do about that risk, where no UID is known.
     pub fn remedy(&self, image: &Image) -> String {
-        match (self, self.user()) {
+        match self {
             _ if image.is_windows() => {
                 "give it a `windowsOptions.runAsUserName` that can use its files, such as ContainerUser".to_owned()
             }
-            (_, Some((uid, _))) => format!("give it `runAsUser: {uid}` in a rule"),
-            (Self::ImageName { uid: Err(why), .. }, _) => {
+            Self::ImageName { uid: Err(why), .. } => {
                 format!("give it that user's number as `runAsUser`; it was not found, because {why}")
             }
-            (Self::Unknown(_), _) => {
+            Self::Unknown(_) => {
                 "find the image's user, then give `runAsUser`, or `assumeNonRoot` if it is a number".to_owned()
             }
-            _ => "use an image that runs as another user, or give a `runAsUser` that can use its files".to_owned(),
+            _ => "give a `runAsUser` that can use its files; in a cluster, `check --suggest --inspect --trial` looks for one".to_owned(),
         }
-    }
-}
-
-/// The image of a container, for the platform that its pod runs on. `nodes` has the architecture of each node.
-pub fn image_of(pod: &Pod, name: &str, nodes: &HashMap<String, String>) -> Image {
-    let architecture = (pod.spec.node_name.as_ref().and_then(|node| nodes.get(node)))
-        .or_else(|| pod.spec.node_selector.get("kubernetes.io/arch"))
-        .or_else(|| nodes.values().min());
-    Image {
-        name: name.to_owned(),
-        os: if pod.is_windows() { "windows" } else { "linux" }.to_owned(),
-        architecture: architecture.map_or("amd64", String::as_str).to_owned(),
     }
 }

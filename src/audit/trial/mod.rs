@@ -1,0 +1,176 @@
+//! What a trial starts, and what its result means. `evidence::trial` runs it.
+
+pub mod isolation;
+pub mod progress;
+mod search;
+
+use std::fmt;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+pub use search::Search;
+
+use super::evidence::{Confinement, Need, phrase};
+use super::row::Row;
+use super::suggest::literal;
+use super::{Audit, Auditor};
+use crate::assess::Verdict;
+use crate::baseline::Baseline;
+use crate::mend::patch::patch;
+use crate::mend::{self, Context, Stage};
+use crate::pod::{Pod, text};
+use crate::standards::{self, Finding, Kind, Level};
+use progress::Failure;
+
+/// How a workload's trial ended, as the report has it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(tag = "result", content = "message", rename_all = "lowercase")]
+pub enum Outcome {
+    Proved(String),
+    Failed(String),
+    Inconclusive(String),
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Proved(message) => write!(f, "trial proved: {message}"),
+            Self::Failed(message) => write!(f, "trial failed: {message}"),
+            Self::Inconclusive(message) => write!(f, "trial inconclusive: {message}"),
+        }
+    }
+}
+
+/// How a trial ended.
+pub enum Ending {
+    /// With the cures that started the copy.
+    Proved(Search),
+    /// With the last cures that were tried.
+    Failed(Search, Failure),
+    Inconclusive(String),
+}
+
+/// A workload that is to be tried.
+pub struct Candidate<'a> {
+    /// Its position among the audit's rows.
+    pub index: usize,
+    pub row: &'a Row,
+    /// Its next pod as its author wrote it.
+    pub object: &'a Value,
+    pub authored: Pod,
+    /// The cures to begin with.
+    pub search: Search,
+    baseline: &'a Baseline,
+    cx: Context<'a>,
+}
+
+impl<'a> Candidate<'a> {
+    fn new(index: usize, auditor: &'a Auditor, audit: &'a Audit) -> Result<Self, String> {
+        let (row, baseline) = (&audit.rows[index], &auditor.baseline);
+        if row.verdict == Verdict::Blocked {
+            return Err("no copy was started, since it is blocked".to_owned());
+        }
+        let object = row.next_pod.as_ref().ok_or("its next pod is not known")?;
+        let authored = Pod::from_manifest(object).map_err(|error| error.to_string())?;
+        let cx = audit.state.context(baseline, &row.namespace, &authored, row.owner.as_ref(), auditor.overrides);
+        // This covers privileged containers, host namespaces and hostPath volumes.
+        if let Some(violation) = standards::check(&authored, Level::Baseline, cx.server).first() {
+            return Err(format!(
+                "no copy was started, since as written it could reach its node ({})",
+                violation.line()
+            ));
+        }
+        if authored.containers().any(|(_, container)| !container.volume_devices.is_empty()) {
+            return Err("no copy was started, since an emptyDir cannot stand in for a block device".to_owned());
+        }
+        let mut search = Search::default();
+        for ((name, image), container) in &row.containers {
+            if authored.containers().any(|(_, own)| own.name == *name && own.image == image.name) {
+                search.add(name, image, container.evidence(image, &audit.images));
+            }
+        }
+        let cx = Context { stage: Stage::Authored, ..cx.as_enforced() };
+        Ok(Self { index, row, object, authored, search, baseline, cx })
+    }
+
+    /// Its next pod as podmend would mend it under enforcement, with a rule for each cure.
+    pub fn mended(&self, search: &Search) -> Result<(Value, Pod), String> {
+        let rule = |(index, (name, needs)): (usize, (&str, Vec<&Need>))| json!({"name": format!("trial-{index}"), "match": {"containers": [literal(name)]}, "defaults": Need::defaults(needs)});
+        let rules: Vec<Value> = search.needs().enumerate().map(rule).collect();
+        let mut baseline = self.baseline.clone();
+        baseline.rules.extend(Baseline::from_tree(&json!({"rules": rules})).map_err(|error| error.to_string())?.rules);
+        let pod = mend::plan(&self.authored, &baseline, &self.cx).pod;
+        for (name, needs) in search.needs() {
+            let container = pod.find(name).map(|place| Confinement::of(&pod, place));
+            if let Some(need) = needs.iter().find(|need| container.as_ref().is_some_and(|has| !need.is_met_by(has))) {
+                let name = text::name(name);
+                return Err(format!(
+                    "container {name} needs {need}, which its own value, an override or skipFields keeps from it"
+                ));
+            }
+        }
+        let mut object = self.object.clone();
+        patch(&self.authored, &pod, &[], true).apply(&mut object).map_err(|error| error.to_string())?;
+        Ok((object, pod))
+    }
+
+    /// The host name of its first pod, from which a StatefulSet's scripts take their ordinal.
+    pub fn host_name(&self) -> Option<&str> {
+        self.authored.metadata.labels.get("statefulset.kubernetes.io/pod-name").map(String::as_str)
+    }
+}
+
+/// The workloads with a container that podmend could stop, and that does not yet run as mended.
+///
+/// Those that cannot be tried come second, each with its position and the reason.
+pub fn candidates<'a>(auditor: &'a Auditor, audit: &'a Audit) -> (Vec<Candidate<'a>>, Vec<(usize, Ending)>) {
+    let (mut candidates, mut left) = (Vec::new(), Vec::new());
+    for (index, _) in audit.rows.iter().enumerate().filter(|(_, row)| row.images_to_ask().next().is_some()) {
+        match Candidate::new(index, auditor, audit) {
+            Ok(candidate) => candidates.push(candidate),
+            Err(reason) => left.push((index, Ending::Inconclusive(reason))),
+        }
+    }
+    (candidates, left)
+}
+
+fn with_cures(search: &Search) -> String {
+    let cures = search.cures.iter().filter(|(_, cure)| !cure.facts.is_empty());
+    let cures: Vec<String> =
+        cures.map(|(name, cure)| format!("{} for {}", phrase(&cure.facts), text::name(name))).collect();
+    if cures.is_empty() { "as the baseline mends it".to_owned() } else { format!("with {}", cures.join(", and ")) }
+}
+
+impl Row {
+    /// Takes in how its trial ended.
+    pub fn take_trial(&mut self, ending: Ending) {
+        let outcome = match ending {
+            Ending::Proved(search) => {
+                let message = format!("an isolated copy starts and keeps running {}", with_cures(&search));
+                for (name, cure) in search.cures {
+                    let facts = cure.facts.into_iter().map(|fact| fact.proved()).collect();
+                    self.containers
+                        .entry((name, cure.image))
+                        .and_modify(|container| container.seen.proved = Some(facts));
+                }
+                Outcome::Proved(message)
+            }
+            Ending::Failed(search, failure) => {
+                for (name, cure) in search.cures.iter().filter(|(name, _)| failure.concerns(name)) {
+                    let key = (name.clone(), cure.image.clone());
+                    self.containers.entry(key).and_modify(|container| container.seen.failure = Some(failure.line()));
+                }
+                Outcome::Failed(format!("a copy runs as written, and not {}: {}", with_cures(&search), failure.line()))
+            }
+            Ending::Inconclusive(reason) => Outcome::Inconclusive(reason),
+        };
+        if let Outcome::Failed(_) = outcome {
+            let remedy = "change what the message names, or keep the workload in a namespace at the level baseline";
+            self.find(Finding::new(Kind::Risk, "spec", outcome.to_string(), remedy));
+        } else {
+            self.note(outcome.to_string());
+        }
+        self.trial = Some(outcome);
+    }
+}

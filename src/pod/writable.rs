@@ -1,0 +1,125 @@
+//! What podmend adds to a pod for a writable path: an emptyDir, its mount, and an init container that fills it.
+//!
+//! The volume and the init container have the same name, which is how each is found from the other.
+
+use serde_json::{Value, json};
+
+use super::{Container, List, Mount, Place, Pod, Volume, json as tree};
+
+/// The start of the name of each volume and init container that podmend adds.
+pub const NAME_PREFIX: &str = "podmend-";
+/// Where the init container mounts the emptyDir, so that the image's own files are still in sight.
+pub const COPY_TARGET: &str = "/podmend-copy";
+
+/// Whether a path is a folder, or is somewhere below it.
+pub fn is_within(path: &str, folder: &str) -> bool {
+    path.strip_prefix(folder.trim_end_matches('/')).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+fn mount(volume: &str, path: &str) -> Mount {
+    Mount { name: volume.to_owned(), mount_path: path.to_owned(), ..Mount::default() }
+}
+
+/// `-f`, because an init container runs again when its node restarts, and then finds the files there.
+fn copy_command(path: &str) -> Value {
+    json!(["cp", "-R", "-f", format!("{path}/."), COPY_TARGET])
+}
+
+impl Mount {
+    fn is_podmends_at(&self, path: &str) -> bool {
+        self.mount_path == path && self.name.starts_with(NAME_PREFIX)
+    }
+}
+
+impl Container {
+    /// The innermost mount that holds a path.
+    pub fn mount_over(&self, path: &str) -> Option<&Mount> {
+        let mounts = self.volume_mounts.iter().filter(|mount| mount.mount_path.starts_with('/'));
+        mounts.filter(|mount| is_within(path, &mount.mount_path)).max_by_key(|mount| mount.mount_path.len())
+    }
+
+    /// The path that this container copies, if it is an init container such as podmend adds.
+    pub fn copied_path(&self) -> Option<&str> {
+        let path = self.command.get(3)?.as_str()?.strip_suffix("/.")?;
+        let is_plain = self.ports.is_empty() && !self.is_sidecar();
+        (self.name.starts_with(NAME_PREFIX) && is_plain && self.command == copy_command(path)).then_some(path)
+    }
+
+    /// The init container that fills a volume with this container's files at a path.
+    ///
+    /// With this container's securityContext it meets the same level. With its requests and limits, the pod keeps its
+    /// quality of service and needs no more room.
+    pub fn copier(&self, volume: &str, path: &str) -> Self {
+        let mut resources = Value::Null;
+        for side in ["requests", "limits"] {
+            for name in ["cpu", "memory", "ephemeral-storage"] {
+                if let Some(amount) = tree::get(&self.resources, &[side, name]) {
+                    tree::set(&mut resources, &[side, name], amount.clone());
+                }
+            }
+        }
+        Self {
+            name: volume.to_owned(),
+            image: self.image.clone(),
+            image_pull_policy: self.image_pull_policy.clone(),
+            command: copy_command(path),
+            security_context: self.security_context.clone(),
+            resources,
+            volume_mounts: vec![mount(volume, COPY_TARGET)],
+            ..Self::default()
+        }
+    }
+
+    /// The name of the volume that podmend mounts at a path.
+    pub(super) fn added_mount(&self, path: &str) -> Option<Value> {
+        self.volume_mounts.iter().find(|mount| mount.is_podmends_at(path)).map(|mount| mount.name.as_str().into())
+    }
+
+    pub(super) fn set_added_mount(&mut self, path: &str, volume: Option<Value>) {
+        self.volume_mounts.retain(|mount| !mount.is_podmends_at(path));
+        self.volume_mounts.extend(volume.as_ref().and_then(Value::as_str).map(|volume| mount(volume, path)));
+    }
+}
+
+impl Pod {
+    pub fn volume(&self, name: &str) -> Option<&Volume> {
+        self.spec.volumes.iter().find(|volume| volume.name == name)
+    }
+
+    /// Whether a container can write to one of its mounts, given the rights.
+    pub fn is_writable(&self, mount: &Mount) -> bool {
+        !mount.read_only && !self.volume(&mount.name).is_some_and(Volume::is_read_only)
+    }
+
+    /// The container for which the init container of that name copies files.
+    pub fn copied_for(&self, name: &str) -> Option<&Container> {
+        let uses_volume = |container: &Container| container.volume_mounts.iter().any(|mount| mount.name == name);
+        let containers = self.containers().filter(|(place, _)| !matches!(place, Place::Container(List::Ephemeral, _)));
+        containers.map(|(_, container)| container).find(|container| container.name != name && uses_volume(container))
+    }
+
+    pub(super) fn added_volume(&self, name: &str) -> Option<Value> {
+        let volume = self.volume(name).filter(|volume| volume.source == "emptyDir" && name.starts_with(NAME_PREFIX))?;
+        Some(json!({"emptyDir": volume.empty_dir.as_object().cloned().unwrap_or_default()}))
+    }
+
+    pub(super) fn set_added_volume(&mut self, name: &str, value: Option<Value>) {
+        self.spec.volumes.retain(|volume| volume.name != name);
+        let volume = |value: Value| Volume { empty_dir: value["emptyDir"].clone(), ..Volume::new(name, "emptyDir") };
+        self.spec.volumes.extend(value.map(volume));
+    }
+
+    pub(super) fn added_init_container(&self, name: &str) -> Option<Value> {
+        let container = self.spec.init_containers.iter().find(|container| container.name == name)?;
+        Some(json!({"copies": container.copied_path()?}))
+    }
+
+    /// It goes first, since the container that needs the files may be an init container itself.
+    pub(super) fn set_added_init_container(&mut self, name: &str, value: Option<Value>) {
+        self.spec.init_containers.retain(|container| container.name != name);
+        let path = value.as_ref().and_then(|value| value["copies"].as_str());
+        if let Some((container, path)) = self.copied_for(name).zip(path) {
+            self.spec.init_containers.insert(0, container.copier(name, path));
+        }
+    }
+}

@@ -1,0 +1,25 @@
+# A local volume and its claim. The capital words are to be replaced.
+apiVersion: v1
+kind: PersistentVolume
+metadata:
+  name: NAME
+spec:
+  capacity: {storage: 1Gi}
+  accessModes: [ReadWriteOnce]
+  local: {path: /var/lib/volumes/NAME}
+  claimRef:
+    namespace: NAMESPACE
+    name: NAME
+  nodeAffinity:
+    required:
+      nodeSelectorTerms:
+        - matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [node]}]
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: NAME
+spec:
+  accessModes: [ReadWriteOnce]
+  resources:
+    requests: {storage: 1Gi}

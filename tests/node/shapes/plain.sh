@@ -1,0 +1,3 @@
+#!/bin/sh
+# Writes nothing.
+exec httpd -f -p 8080 -h /srv
