@@ -80,15 +80,15 @@ struct Namespace<'a> {
 
 impl Invocation<'_> {
     /// The next step towards a baseline that unblocks a namespace.
-    fn towards_baseline(&self, namespace: &str) -> String {
+    fn towards_baseline(&self, namespace: &str, flags: &str) -> String {
         let check = format!("{} check -n {namespace}", self.program);
         match self.file.map(text::shell_word) {
             _ if self.has_suggested => format!("save and review the suggested baseline, then {check} --config FILE"),
             Some(file) => {
-                format!("follow the remedies above, or {check} --config {file} --suggest > {}", self.new_file)
+                format!("follow the remedies above, or {check} --config {file} --suggest{flags} > {}", self.new_file)
             }
             None if self.new_file != DRAFT => format!("{check} --config {DRAFT}"),
-            None => format!("{check} --suggest > {DRAFT}"),
+            None => format!("{check} --suggest{flags} > {DRAFT}"),
         }
     }
 
@@ -111,7 +111,7 @@ impl Namespace<'_> {
 
     /// What would stand in the way even with podmend installed and every pod replaced.
     fn obstacle_in_workloads(&self, invocation: &Invocation<'_>) -> Option<Obstacle> {
-        let (name, suggest) = (self.name, invocation.towards_baseline(self.name));
+        let (name, suggest) = (self.name, invocation.towards_baseline(self.name, ""));
         if !self.gaps.is_empty() {
             let unread: Vec<&str> = self.gaps.iter().map(|gap| gap.resource.as_str()).collect();
             return Some((
@@ -129,7 +129,10 @@ impl Namespace<'_> {
             ));
         }
         if let Some(workloads) = self.workloads_that(|row| row.verdict == Verdict::AtRisk) {
-            return Some((format!("{workloads} at risk of not starting"), suggest));
+            return Some((
+                format!("{workloads} at risk of not starting"),
+                invocation.towards_baseline(name, " --inspect --trial"),
+            ));
         }
         if let Some(workloads) = self.workloads_that(|row| row.has_stuck_container) {
             return Some((format!("{workloads} mended and not running"), format!("kubectl get pods -n {name}")));

@@ -144,7 +144,8 @@ impl Compiler {
                 let written = field.as_str().trim_start_matches("metadata.");
                 let written = if written.starts_with("volumeMounts[") { WRITABLE_PATHS } else { written };
                 let path = format!("{parent}.{scope}.{written}");
-                let refuse = |problem: String| Invalid::new(&path, with_value(&problem, &value));
+                let refuse =
+                    |problem: String| Invalid::new(&path, with_value(&problem, value.get("path").unwrap_or(&value)));
                 let key = Key::find(&field).ok_or_else(|| refuse("unknown field".to_owned()))?;
                 key.validate(&value).map_err(refuse)?;
                 check_against_limit(&key, &value, &tree[scope]).map_err(refuse)?;

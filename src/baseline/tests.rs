@@ -56,6 +56,18 @@ fn an_error_names_the_key_and_the_value() {
             "defaults: {container: {resources: {requests: {cpu: 010}}}}",
             r#"defaults.container.resources.requests.cpu: expected a quantity with no leading zero, found "010""#,
         ),
+        (
+            "defaults: {container: {writablePaths: [{path: /a, cpy: true}]}}",
+            "defaults.container.writablePaths[0].cpy: unknown key, set to true; did you mean `copy`?",
+        ),
+        (
+            "defaults: {container: {writablePaths: [/a/../b]}}",
+            r#"defaults.container.writablePaths: expected a folder's absolute path, such as /var/cache/app, found "/a/../b""#,
+        ),
+        (
+            "defaults: {container: {writablePaths: [/proc/1]}}",
+            r#"defaults.container.writablePaths: no emptyDir can be mounted there, found "/proc/1""#,
+        ),
         ("<<: [1]", "<<: expected a map of keys, found 1"),
         ("- a", r#"expected a map of keys, found ["a"]"#),
         ("level: baseline\n---\nlevel: restricted", "a baseline is one document, and this holds 2"),

@@ -22,8 +22,9 @@ async fn inspect(pods: &Api<Pod>, pod: &str, mending: &Mending) -> Result<Inspec
     let command =
         ["sh", "-c", INSPECTION_SCRIPT, "sh"].into_iter().chain(mending.data_paths.iter().map(String::as_str));
     let params = AttachParams::default().container(&mending.container.name).stderr(false);
-    let mut process =
-        call(pods.exec(pod, command.collect::<Vec<_>>(), &params)).await.map_err(|error| text::excerpt(&error.to_string(), 300))?;
+    let mut process = call(pods.exec(pod, command.collect::<Vec<_>>(), &params))
+        .await
+        .map_err(|error| text::excerpt(&error.to_string(), 300))?;
     let (stdout, status, mut output) = (process.stdout(), process.take_status(), Vec::new());
     let run = async {
         let is_whole = stdout?.take(OUTPUT_LIMIT).read_to_end(&mut output).await.ok()? < OUTPUT_LIMIT as usize;

@@ -277,3 +277,26 @@ fn a_registry_that_asks_for_a_token_and_a_pause_gets_both() {
     assert!(times[1] - times[0] >= Duration::from_secs(2), "it asked again too soon");
     assert_has(&verdict("busy"), "the registry limits its rate, and asks to wait");
 }
+
+#[test]
+fn a_layer_that_images_share_is_read_once_and_tells_the_user_of_the_entry_point() {
+    let registry = Registry::start(false);
+    let script = "#!/bin/sh\nif [ \"$(id -u)\" = 0 ]; then exec gosu db \"$0\"; fi";
+    let layers = [layer("etc/passwd", "db:x:999:998"), layer("usr/bin/start.sh", script)];
+    let digest = descriptor("", &layers[0])["digest"].as_str().unwrap().to_owned();
+    let images = ["one", "two", "three"].map(|repository| {
+        let layers = layers.clone().map(|bytes| registry.push_blob(repository, "layer.v1.tar+gzip", bytes));
+        let config = json!({"config": {"Entrypoint": ["start.sh"]}}).to_string();
+        let config = registry.push_blob(repository, "config.v1+json", config.into());
+        registry.push_manifest(repository, "1", "manifest", json!({"config": config, "layers": layers}));
+        format!("{}/{repository}:1", registry.host)
+    });
+    let suggested = run(process::podmend().args(["check", "--suggest", "-f=-"]), pods(&images)).expect(1).out;
+    assert_eq!(
+        suggested.matches("\n    defaults: {container: {securityContext: {runAsUser: 999, runAsGroup: 998}}}").count(),
+        3,
+        "{suggested}"
+    );
+    let downloads = registry.daemon.log();
+    assert_eq!(downloads.lines().filter(|line| line.contains("\"GET /v2/") && line.contains(&digest)).count(), 1);
+}

@@ -116,3 +116,61 @@ fn a_rule_for_a_shared_image_leaves_a_presets_pods_their_user() {
     assert_eq!((&mended[0]["spec"]["securityContext"]["runAsUser"], users(&mended[0])), (&json!(65534), vec![None; 2]));
     assert_eq!(users(&mended[1]), [Some(65532); 2]);
 }
+
+fn web(name: &str, image: &str, keys: &str) -> String {
+    let mut pod = pod(name, &format!("containers: [{{name: main, image: '{image}', {keys}}}]"));
+    pod["metadata"]["labels"] = json!({"app": name});
+    pod.to_string()
+}
+
+/// The UID that each pod gets from a baseline.
+fn users(baseline: &str, input: &str) -> Vec<Option<i64>> {
+    let baseline = file(".yaml", baseline);
+    let mended = podmend(&format!("preview -o json --config {} -", baseline.display()), input).json();
+    items(&mended["items"])
+        .iter()
+        .map(|pod| pod["spec"]["containers"][0]["securityContext"]["runAsUser"].as_i64())
+        .collect()
+}
+
+#[test]
+fn an_official_image_is_known_offline_and_its_rule_covers_later_tags_and_no_other_pod() {
+    let pods = |tag: &str| {
+        let image = |variant| format!("mirror.example/hub/postgres:{tag}{variant}");
+        [
+            web("debian", &image(""), ""),
+            web("alpine", &image("-alpine"), ""),
+            web("dump", &image(""), "command: [pg_dump]"),
+        ]
+        .concat()
+    };
+    let suggested = podmend("check --offline --suggest -f -", pods("15")).expect(1).out;
+    assert_has(&suggested, "not run");
+    assert_eq!(users(&suggested, &pods("15.1")), [Some(999), Some(70), None]);
+    assert_has(&podmend("config images", "").expect(0).out, "*alpine*: UID 70");
+}
+
+#[test]
+fn a_blocked_row_shows_its_risks_too() {
+    let input = pod("a", "hostNetwork: true, containers: [{name: a, image: 'redis:7'}]").to_string();
+    let report = podmend("check --offline -f -", input).expect(1).out;
+    assert_has(&report, "1 blocked");
+    assert_has(&report, "give it `runAsUser: 999` in a rule");
+}
+
+#[test]
+fn a_second_suggestion_keeps_the_first_and_repeats_nothing() {
+    let suggest = |baseline: &str, input: &str| {
+        let baseline = file(".yaml", baseline);
+        podmend(&format!("check --offline --suggest --config {} -f -", baseline.display()), input).expect(1).out
+    };
+    let input = web("a", "nginx:1.27", "") + &web("b", "redis:7", "");
+    let first = suggest("# Ours.\nlevel: restricted # as agreed\n", &input);
+    assert!(first.starts_with("# Ours.\nlevel: restricted # as agreed\nrules:\n"), "{first}");
+    assert_eq!(suggest(&first, &input), first);
+
+    let more = input + &web("c", "mongo:7", "");
+    let second = suggest(&first, &more);
+    assert!(second.starts_with(&first), "{second}");
+    assert_eq!(users(&second, &more), [None, Some(999), Some(999)]);
+}

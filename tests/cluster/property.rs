@@ -13,7 +13,7 @@ const PODS: usize = 150;
 const DERIVED: &str = "appArmorProfile";
 
 /// Each baseline, and whether it may change what an author set.
-const BASELINES: [(&str, bool); 4] = [
+const BASELINES: [(&str, bool); 5] = [
     ("version: 1", false),
     (
         "{assumeNonRoot: true, defaults: {pod: {securityContext: {runAsNonRoot: true, appArmorProfile: {type: RuntimeDefault}, fsGroup: 5,
@@ -24,6 +24,13 @@ const BASELINES: [(&str, bool); 4] = [
     (
         "{level: baseline, rules: [{name: some, match: {containers: [c0, i0]}, skipFields: [securityContext.seccompProfile, resources.requests.cpu],
           defaults: {container: {securityContext: {runAsUser: 7, capabilities: {add: [CHOWN]}}, resources: {limits: {example.com/gpu: 1}}}}}]}",
+        false,
+    ),
+    (
+        "rules: [{name: cure, match: {containers: [c0, c1, i0]}, defaults: {
+          pod: {hostUsers: false, securityContext: {sysctls: [{name: net.ipv4.ip_unprivileged_port_start, value: 0}]}},
+          container: {securityContext: {capabilities: {add: [NET_BIND_SERVICE]}},
+            writablePaths: [/v, /run, {path: '/app/w w', copy: true, sizeLimit: 1024Mi}]}}}]",
         false,
     ),
     (
@@ -53,6 +60,8 @@ fn container(rng: &mut Rng, name: &str, is_windows: bool) -> Value {
         (15, "resources: {requests: {cpu: 0.002, memory: 1e7}}"),
         (10, "resources: {requests: {memory: 1Gi}, limits: {memory: 1073741824}}"),
         (5, "resources: {requests: {cpu: 0}}"),
+        (10, "volumeMounts: [{name: v, mountPath: /app}]"),
+        (5, "volumeMounts: [{name: v, mountPath: /run, readOnly: true}]"),
         (2, "ports: [{containerPort: 80, hostPort: 0}]"),
         (2, "livenessProbe: {tcpSocket: {port: 1, host: example.com}}"),
     ];
@@ -95,6 +104,9 @@ fn awkward_pod(rng: &mut Rng, minor: u32) -> Value {
         (3, "spec: {securityContext: {runAsNonRoot: false}}"),
         (10, "spec: {securityContext: {seccompProfile: {type: Localhost, localhostProfile: p}}}"),
         (3, "spec: {hostNetwork: true}"),
+        (10, "spec: {securityContext: {sysctls: [{name: net.ipv4.tcp_syncookies, value: '1'}]}}"),
+        (5, "spec: {securityContext: {sysctls: [{name: net.ipv4.ip_unprivileged_port_start, value: '80'}]}}"),
+        (10, "spec: {volumes: [{name: v}, {name: podmend-run}]}"),
         (3, "spec: {volumes: [{name: v, hostPath: {path: /}}]}"),
         (5, "spec: {os: {name: linux}}"),
         (5, "metadata: {annotations: {seccomp.security.alpha.kubernetes.io/pod: unconfined}}"),
@@ -113,12 +125,13 @@ fn awkward_pod(rng: &mut Rng, minor: u32) -> Value {
     pod
 }
 
-/// Whether `after` still has all that `before` set. A list of capabilities may have grown.
+/// Whether `after` still has all that `before` set. A list may have grown.
 fn keeps(after: &Value, before: &Value) -> bool {
     match (after, before) {
         (_, Value::Object(members)) => members.iter().all(|(key, member)| key == DERIVED || keeps(&after[key], member)),
         (Value::Array(now), Value::Array(then)) => {
-            now.len() >= then.len() && now.iter().zip(then).all(|(now, then)| keeps(now, then))
+            let mut now = now.iter();
+            then.iter().all(|then| now.any(|now| keeps(now, then)))
         }
         _ => after == before,
     }
@@ -130,8 +143,12 @@ fn leaves(value: &Value, path: &str, found: &mut Vec<(String, Value)>) {
         Value::Object(members) => members
             .iter()
             .for_each(|(key, member)| leaves(member, format!("{path}.{key}").trim_start_matches('.'), found)),
-        Value::Array(list) if path.ends_with("ontainers") => {
+        Value::Array(list) if path.ends_with("ontainers") || path == "volumes" => {
             list.iter().for_each(|c| leaves(c, &format!("{path}[{}]", c["name"].as_str().unwrap()), found))
+        }
+        Value::Array(list) if path.ends_with("volumeMounts") => {
+            let folder = |mount: &Value| mount["mountPath"].as_str().unwrap().replace("/app/w w", "\"/app/w w\"");
+            list.iter().for_each(|mount| leaves(mount, &format!("{path}[{}]", folder(mount)), found))
         }
         _ => found.push((path.to_owned(), value.clone())),
     }
@@ -145,7 +162,9 @@ fn assert_only_recorded_fields_changed(before: &Value, after: &Value) {
     for (path, _) in new.iter().filter(|leaf| !old.contains(leaf)).chain(old.iter().filter(|leaf| !new.contains(leaf)))
     {
         let names = |path: &str| {
-            record.lines().any(|line| line.split(['=', ' ']).next().is_some_and(|field| path.starts_with(field)))
+            record.lines().any(|line| {
+                line.replace(" removed", "=").split('=').next().is_some_and(|field| path.starts_with(field))
+            })
         };
         // The API server derives requests from limits, and the pod's from its containers'.
         let is_derived = path.contains(&format!("].securityContext.{DERIVED}"))

@@ -38,7 +38,9 @@ impl Fact {
     #[must_use]
     pub fn proved(self) -> Self {
         match self.need {
-            Need::User { uid, .. } if self.is_guess => Self::new(self.need, format!("it started as UID {uid} in a trial")),
+            Need::User { uid, .. } if self.is_guess => {
+                Self::new(self.need, format!("it started as UID {uid} in a trial"))
+            }
             _ => self,
         }
     }
@@ -58,6 +60,8 @@ pub struct Evidence {
     pub obstacle: Option<String>,
     /// Whether it has been seen to work with the cure, in a live pod or in a trial.
     pub is_proved: bool,
+    /// Whether a trial has found no cure.
+    pub has_failed_trial: bool,
 }
 
 impl Evidence {

@@ -39,6 +39,7 @@ impl Evidence {
             (Basis::Assumption, _) => format!("assumeNonRoot is wrong for {name}, which {}", self.identity.risk(image)),
         };
         let remedy = match self.user().filter(|user| !user.is_guess || self.is_proved) {
+            _ if self.has_failed_trial => "no user that its trial tried could start it".to_owned(),
             Some(user) if self.is_certain() => {
                 format!("give it {} in a rule, since {}", phrase(&self.cure), user.reason)
             }

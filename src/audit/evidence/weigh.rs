@@ -247,6 +247,7 @@ impl Evidence {
             doubts: Vec::new(),
             obstacle: None,
             is_proved: seen.works_as(mending),
+            has_failed_trial: seen.failure.is_some(),
         };
         if evidence.is_proved || image.is_windows() {
             return evidence;

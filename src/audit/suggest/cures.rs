@@ -56,7 +56,10 @@ fn risks(evidence: &Evidence, mending: &Mending) -> Vec<&'static str> {
         (evidence.cure.is_empty(), "it stops if this tag is pushed again as root."),
         (has_user && evidence.is_certain(), "a later tag may use another UID."),
         (has_user && !evidence.is_certain(), "as another user it may be unable to read its files or its data."),
-        (!evidence.is_proved, "it stops if it needs a capability or a setuid program; `--trial` would show that."),
+        (
+            !evidence.is_proved && !evidence.has_failed_trial,
+            "it stops if it needs a capability or a setuid program; `--trial` would show that.",
+        ),
         (keeps_owner, "a new, empty volume belongs to root, and this user may need an fsGroup to write to it."),
         (
             has_fs_group,
@@ -127,7 +130,7 @@ impl<'a> Cures<'a> {
         }
         tree::strip_nulls(&mut rule);
         let cx = self.suggester.context(self.baseline, row, sample);
-        let needs_root = seen.failure.is_some()
+        let needs_root = evidence.has_failed_trial
             && evidence.user().is_some()
             && cx.server.min(cx.version) >= Version::USER_NAMESPACES;
         let comments = comments(&evidence, mending, assumes);

@@ -84,3 +84,19 @@ fn a_field_that_a_later_webhook_makes_fatal_is_taken_back_and_reported() {
         assert_has(annotation(&mended, "unreconciled"), field);
     }
 }
+
+#[test]
+fn a_writable_path_gives_way_to_a_later_webhooks_mount_at_the_same_path() {
+    let plane = pool::plane();
+    let _podmend = install(&plane, "defaults: {container: {writablePaths: [{path: /www, copy: true}]}}", "");
+    let ns = plane.namespace(&[MEND, ENFORCE]);
+    let patch = json!([
+        {"op": "add", "path": "/spec/volumes/-", "value": {"name": "late", "emptyDir": {}}},
+        {"op": "add", "path": "/spec/containers/0/volumeMounts/-", "value": {"name": "late", "mountPath": "/www"}},
+    ]);
+    let _injector = Injector::install(&plane, &ns, &patch);
+    let reply = plane.dry_run(&ns, &pod("db", MENDABLE));
+    assert_has(&reply.warnings.concat(), "volumeMounts[/www]=podmend-www is taken back");
+    let mended = reply.ok();
+    assert!(!mended.to_string().contains("podmend-www"), "{mended}");
+}

@@ -180,3 +180,38 @@ fn the_documented_baseline_takes_trivys_findings_to_zero() {
     assert_eq!(by_the_recipe["spec"], mended["spec"]);
     assert_eq!((findings(&plane.dry_run("default", &set).ok()), findings(&by_the_recipe)), (27, 0));
 }
+
+#[test]
+fn writable_paths_in_a_template_are_restored_follow_the_image_and_are_taken_out_again() {
+    let plane = pool::plane();
+    let rule = "{name: t, templates: true, defaults: {container: {writablePaths: [{path: /www, copy: true}]}}}";
+    let replica = install(&plane, &format!("rules: [{rule}]"), "");
+    let ns = plane.namespace(&[MEND, ENFORCE]);
+    let set = |image: &str| {
+        let spec = format!(
+            "volumes: [{{name: data}}, {{name: own}}], securityContext: {{runAsUser: 5}}, containers: [{{name: db, image: {image}}}]"
+        );
+        let mut set = stateful_set("db", 0, &pod("db", &spec));
+        let claim = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
+        set["spec"]["volumeClaimTemplates"] =
+            json!([{"metadata": {"name": "data"}, "spec": claim}, {"metadata": {"name": "log"}, "spec": claim}]);
+        set
+    };
+    let put = |image| {
+        plane.call(reqwest::Method::PUT, &path_of(&ns, &set(image)), Some(&set(image))).ok()["spec"]["template"].take()
+    };
+    wait("templates are mended", || plane.dry_run(&ns, &set("one")).body.to_string().contains("podmend-www"));
+
+    let first = plane.create(&ns, &set("one"), "").ok()["spec"]["template"].take();
+    let volumes: Vec<&Value> = items(&first["spec"]["volumes"]).iter().map(|volume| &volume["name"]).collect();
+    assert_eq!(volumes, ["data", "own", "podmend-www"]);
+    assert_eq!(put("one"), first);
+
+    let change = |image: &str| {
+        let patch = json!({"spec": {"template": {"spec": {"containers": [{"name": "db", "image": image}]}}}});
+        plane.patch(&path_of(&ns, &set(image)), "strategic-merge", &patch).ok()["spec"]["template"].take()
+    };
+    assert_eq!(change("two")["spec"]["initContainers"][0]["image"], "two");
+    install::reload(&plane, &replica, "");
+    assert_eq!(change("three")["spec"], plane.dry_run("default", &set("three")).ok()["spec"]["template"]["spec"]);
+}

@@ -102,3 +102,20 @@ fn a_claim_template_replaces_the_volume_of_its_name_and_a_mount_of_neither_is_re
         if plane.minor < 34 { "no volume is named lgos" } else { "lgos" },
     );
 }
+
+#[test]
+fn an_update_that_loses_the_rule_for_its_user_draws_a_warning() {
+    let plane = pool::plane();
+    let rule = "{name: db, match: {images: ['db:15']}, defaults: {container: {securityContext: {runAsUser: 999}}}}";
+    let _podmend = install(&plane, &format!("rules: [{rule}]"), "");
+    let ns = plane.namespace(&[MEND]);
+    let set = |tag: &str, replicas| {
+        stateful_set("db", replicas, &pod("db", &format!("containers: [{{name: db, image: 'db:{tag}'}}]")))
+    };
+    assert_accepted_silently(&plane.apply(&ns, &set("15", 0)));
+    assert_accepted_silently(&plane.apply(&ns, &set("15", 1)));
+    assert_has(
+        &plane.apply(&ns, &set("15.1", 1)).warnings.concat(),
+        "its pods may not start: rule db no longer matches them, so they lose containers[db].securityContext.runAsUser=999",
+    );
+}

@@ -25,7 +25,7 @@ install_podmend --set-file "baseline=$baseline"
 kubectl label namespace shapes "$mend" >/dev/null
 eventually "the namespace to be mended" bash -c \
   "kubectl -n shapes create --dry-run=server -f manifests/plain-pod.yaml -o yaml | grep podmend.io/injected"
-quietly podmend rollout -n shapes --yes
+quietly podmend rollout -n shapes --yes --settle 3s
 all_ready shapes
 
 equal "the row" thread "$(inside database psql -tAU postgres -c 'SELECT item FROM orders')"
