@@ -3,6 +3,9 @@
 # point scripts and their history; none of this was run against the images themselves.
 postgres:
   readFrom: docker-library/postgres (6edb0a8)
+  program: postgres
+  keepsData: true
+  mustOwn: /var/lib/postgresql/data
   variants:
     - tags: ["*alpine*"]
       user: 70
@@ -15,6 +18,8 @@ postgres:
 
 mysql:
   readFrom: docker-library/mysql (7f30fdb)
+  program: mysqld
+  keepsData: true
   variants:
     - tags: ["*oracle*"]
       user: 999
@@ -36,6 +41,8 @@ mysql:
 
 mariadb:
   readFrom: MariaDB/mariadb-docker (1b6429b)
+  program: mariadbd
+  keepsData: true
   variants:
     - tags: ["*ubi*"]
       user: 999
@@ -49,6 +56,8 @@ mariadb:
 
 mongo:
   readFrom: docker-library/mongo (2c69a57)
+  program: mongod
+  keepsData: true
   variants:
     - tags: ["*windows*", "*nanoserver*"]
       runsAsUser: false
@@ -66,6 +75,8 @@ mongo:
 
 redis:
   readFrom: redis/docker-library-redis (e5650da)
+  program: redis-server
+  keepsData: true
   variants:
     # The numbers have been fixed since 4.0.14 and 5.0.5.
     - tags: ["4.0.14-alpine*"]
@@ -98,6 +109,8 @@ redis:
 
 rabbitmq:
   readFrom: docker-library/rabbitmq (9193c1d)
+  program: rabbitmq-server
+  keepsData: true
   variants:
     - tags: ["3.6*alpine*", "3.7.*alpine*"]
       user: 100
@@ -120,6 +133,8 @@ rabbitmq:
 
 cassandra:
   readFrom: docker-library/cassandra (7b9da8f)
+  program: cassandra
+  keepsData: true
   variants:
     - tags: ["2.0*", "2.1.*", "2.2.*", "3.0.0", "3.0.1"]
       user: 999
@@ -133,6 +148,7 @@ cassandra:
 
 nginx:
   readFrom: nginx/docker-nginx (0d7f438)
+  program: nginx
   # The pid file is /run/nginx.pid. Older releases name it through /var/run, which links to /run.
   variants:
     - tags: ["1.6*", "1.7*", "1.8*", "1.9*", "1.10*", "1.11*", "1.12*", "1.13*", "1.14*", "1.15*"]
@@ -151,6 +167,7 @@ nginx:
 
 httpd:
   readFrom: docker-library/httpd (9b63b37)
+  program: httpd-foreground
   # The pid file goes to the logs folder, which belongs to root. The logs go to stdout and stderr.
   variants:
     - tags: ["2.2*alpine*", "2.4.2*alpine*", "2.4.3*alpine*", "2.4.4*alpine*", "2.4.50*alpine*"]
@@ -182,6 +199,7 @@ httpd:
 
 wordpress:
   readFrom: docker-library/wordpress (bf223d1)
+  program: apache2-foreground
   # The php base image gives Apache's run, lock and log folders to www-data. FPM listens on 9000.
   variants:
     # The cli tags are built on Alpine, although they do not say so.
@@ -205,6 +223,7 @@ wordpress:
 
 memcached:
   readFrom: docker-library/memcached (53ac0ec)
+  program: memcached
   variants:
     - tags: ["1.4*alpine*", "1.5.0-alpine", "1.5.1-alpine", "1.5.2-alpine", "1.5.3-alpine", "1.5.4-alpine",
              "1.5.5-alpine", "1.5.6-alpine", "1.5.7-alpine", "1.5.8-alpine", "1.5.9-alpine"]
@@ -224,6 +243,7 @@ memcached:
 
 haproxy:
   readFrom: docker-library/haproxy (ec437dd)
+  program: haproxy
   # The image has no default configuration, so it has no default port.
   variants:
     - tags: ["1", "1.*", "1-*", "2.0*", "2.1*", "2.2*", "2.3*"]

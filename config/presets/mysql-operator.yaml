@@ -24,6 +24,9 @@ pods:
       ownerKinds: [Job]
       images: ["*/community-operator:*", "*/community-operator@*", "*/enterprise-operator:*", "*/enterprise-operator@*"]
 
+primary:
+  labels: {mysql.oracle.com/cluster-role: PRIMARY}
+
 # The router needs no rule: the built-in defaults take it to restricted.
 rules:
   - name: mysql-sidecar-requests

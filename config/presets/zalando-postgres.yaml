@@ -10,3 +10,6 @@ pods:
   - match:
       labels: {application: spilo, cluster-name: "*"}
     switch: "set spec.spiloRunAsUser, spiloRunAsGroup and spiloFSGroup, and turn off spilo_allow_privilege_escalation, which stops backups and certificate rotation"
+
+primary:
+  labels: {application: spilo, spilo-role: [master, primary]}

@@ -2,6 +2,7 @@
 
 pub mod churn;
 pub mod drift;
+pub mod hold;
 pub mod ignored;
 mod live;
 pub mod lost;

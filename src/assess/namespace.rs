@@ -1,9 +1,10 @@
-//! What a namespace's labels ask for.
+//! What a namespace's labels and annotations ask for.
 
-use std::collections::BTreeMap;
+use kube::ResourceExt;
 
+use super::hold::Holds;
 use crate::pod::names;
-use crate::standards::Version;
+use crate::standards::{Level, Version};
 
 /// The value of `podmend.io/mode`.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -13,7 +14,7 @@ pub enum Mode {
     Unknown(String),
 }
 
-/// The labels of a namespace that matter to podmend.
+/// What matters of a namespace to podmend.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Policy {
     /// The namespace's own, for Events about it.
@@ -21,23 +22,34 @@ pub struct Policy {
     pub mode: Option<Mode>,
     /// Whether it enforces `restricted`.
     pub enforced: bool,
+    /// Whether it enforces the level `baseline`.
+    pub enforces_baseline: bool,
     pub version: Option<Version>,
+    pub holds: Holds,
 }
 
 impl Policy {
     /// `enforced_by_default` is for a cluster that enforces `restricted` where there is no label.
-    pub fn new(labels: &BTreeMap<String, String>, enforced_by_default: bool) -> Self {
+    pub fn new(namespace: &impl ResourceExt, enforced_by_default: bool) -> Self {
+        let labels = namespace.labels();
         let mode = |value: &String| match value.as_str() {
             "mend" => Mode::Mend,
             "dry-run" => Mode::DryRun,
             _ => Mode::Unknown(value.clone()),
         };
         Self {
-            uid: String::new(),
+            uid: namespace.uid().unwrap_or_default(),
+            holds: Holds::read(namespace.annotations()),
+            enforces_baseline: labels.get(names::ENFORCE).is_some_and(|level| level == "baseline"),
             mode: labels.get(names::MODE).map(mode),
             enforced: labels.get(names::ENFORCE).map_or(enforced_by_default, |level| level == "restricted"),
             version: labels.get(names::ENFORCE_VERSION).and_then(|version| version.parse().ok()),
         }
+    }
+
+    /// The level that Pod Security Admission holds its pods to.
+    pub fn enforced_level(&self) -> Option<Level> {
+        if self.enforced { Some(Level::Restricted) } else { self.enforces_baseline.then_some(Level::Baseline) }
     }
 
     pub fn mends(&self) -> bool {

@@ -7,9 +7,17 @@ use crate::workload::WorkloadKind;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum NotEvictable {
     Ignored,
+    /// The cluster autoscaler or Karpenter is told not to evict it.
+    Marked,
     NoController,
     Job,
     RunsOnce,
+}
+
+fn is_marked(pod: &Pod) -> bool {
+    let is_on = |name| pod.annotation(name).is_some_and(|value| value != "false");
+    pod.annotation("cluster-autoscaler.kubernetes.io/safe-to-evict") == Some("false")
+        || ["karpenter.sh/do-not-disrupt", "karpenter.sh/do-not-evict"].into_iter().any(is_on)
 }
 
 impl NotEvictable {
@@ -17,6 +25,7 @@ impl NotEvictable {
         match pod.owner().filter(|owner| owner.controller) {
             _ if pod.is_ignored() => Some(Self::Ignored),
             None => Some(Self::NoController),
+            Some(_) if is_marked(pod) => Some(Self::Marked),
             Some(owner) if WorkloadKind::of(owner).is_some_and(|kind| kind.kind == "Job") => Some(Self::Job),
             Some(_) => pod.spec.runs_once().then_some(Self::RunsOnce),
         }
@@ -25,6 +34,7 @@ impl NotEvictable {
     pub fn reason(self) -> &'static str {
         match self {
             Self::Ignored => "it is annotated podmend.io/ignore",
+            Self::Marked => "it is annotated not to be evicted, for the cluster autoscaler or for Karpenter",
             Self::NoController => "nothing would recreate it",
             Self::Job => "it is a Job's pod",
             Self::RunsOnce => "it runs once, so nothing may recreate it",
@@ -35,6 +45,7 @@ impl NotEvictable {
     pub fn remedy(self, pod: &str) -> String {
         match self {
             Self::Ignored => format!("remove the annotation podmend.io/ignore from {pod}"),
+            Self::Marked => format!("delete {pod} when it can be spared; it is annotated not to be evicted"),
             Self::NoController => format!("create {pod} again; nothing else would"),
             Self::Job | Self::RunsOnce => format!("let {pod} finish; the next one is mended"),
         }

@@ -314,6 +314,11 @@ impl StartFailure {
         format!("{advice}{}{way_back}", self.likely_cure(live).unwrap_or_default()).trim_end().to_owned()
     }
 
+    /// What has happened, and the likely cure.
+    pub fn summary(&self, live: &LivePod) -> String {
+        format!("{}. {}", self.description(), self.likely_cure(live).unwrap_or_default()).trim_end().to_owned()
+    }
+
     /// The note of a `StartFailed` Event.
     pub fn note(&self, live: &LivePod) -> String {
         format!("{}. {}", self.description(), self.remedy(live))

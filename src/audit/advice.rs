@@ -128,6 +128,13 @@ impl Namespace<'_> {
                 "follow the remedies above".to_owned(),
             ));
         }
+        if let Some((owner, hash)) = self.policy.holds.0.first_key_value() {
+            let next = match hash {
+                Some(_) => format!("correct the baseline, then {} rollout -n {name}", invocation.program),
+                None => format!("remove it from the annotation {} of the namespace", names::HOLD),
+            };
+            return Some((format!("{} is held, so its new pods are not mended", text::excerpt(owner, 300)), next));
+        }
         if let Some(workloads) = self.workloads_that(|row| row.verdict == Verdict::AtRisk) {
             return Some((
                 format!("{workloads} at risk of not starting"),
@@ -263,12 +270,17 @@ mod tests {
     #[test]
     fn each_obstacle_alone_makes_it_unsafe_and_is_named_with_its_next_step() {
         type Change = fn(&mut Audit, &mut Installation);
-        let cases: [(Change, &str, &str); 15] = [
+        let cases: [(Change, &str, &str); 16] = [
             (|a, _| a.gaps.extend([Gap { namespace: "db".into(), resource: "pods".into() }]), "read pods", "can-i"),
             (|a, _| a.rows[0].verdict = Verdict::Blocked, "1 workload is blocked", "--suggest > baseline.yaml"),
             (|a, _| a.rows[0].verdict = Verdict::AtRisk, "at risk", "--suggest"),
             (|a, _| a.rows[0].has_start_failure = true, "not starting", "remedies"),
             (|a, _| a.rows[0].has_stuck_container = true, "not running", "kubectl get pods -n db"),
+            (
+                |a, _| a.state.namespaces.values_mut().for_each(|p| p.holds.0.extend([("Job/a".into(), None)])),
+                "Job/a is held",
+                "podmend.io/hold",
+            ),
             (|a, _| a.over_quota.extend(["db".into()]), "ResourceQuota", "raise the quota"),
             (|a, _| a.rows[0].find(Finding::new(Kind::Withheld, "f", "m", "r")), "withheld", "--suggest"),
             (|_, p| p.presence = Presence::Absent, "not installed", "helm upgrade --install"),

@@ -22,8 +22,11 @@ const OTHER_PUBLISHERS: [&str; 12] = [
     "sclorg",
     "ubuntu",
 ];
+/// Registries that hold no copies of them, and may have other images of those names.
+const OTHER_REGISTRIES: [&str; 5] = ["cgr.dev", "dhi.io", "k8s.gcr.io", "registry.k8s.io", "registry.redhat.io"];
 /// Words in the name of a folder of a registry that holds copies of Docker Hub's images.
-const MIRROR_WORDS: [&str; 8] = ["library", "hub", "docker", "mirror", "proxy", "cache", "remote", "official"];
+const MIRROR_WORDS: [&str; 9] =
+    ["library", "hub", "docker", "dockerhub", "mirror", "proxy", "cache", "remote", "official"];
 
 /// One repository.
 #[derive(Debug, Deserialize)]
@@ -31,6 +34,13 @@ const MIRROR_WORDS: [&str; 8] = ["library", "hub", "docker", "mirror", "proxy", 
 pub struct Preset {
     /// The source that it was written from.
     pub read_from: String,
+    /// The server that it starts.
+    pub program: String,
+    /// Whether that keeps data, which another user could not go on with.
+    #[serde(default)]
+    pub keeps_data: bool,
+    /// A folder that the server changes the mode of, so that being able to write there is not enough.
+    pub must_own: Option<String>,
     pub variants: Vec<Variant>,
 }
 
@@ -55,6 +65,7 @@ pub struct Variant {
 #[derive(Debug)]
 pub struct Found {
     pub name: &'static str,
+    pub preset: &'static Preset,
     pub variant: &'static Variant,
     /// Why the image may be another than the preset describes.
     pub doubts: Vec<String>,
@@ -84,9 +95,10 @@ pub fn find(image: &str) -> Option<Found> {
     let is_on_hub = !has_host || matches!(folders[0], "docker.io" | "index.docker.io" | "registry-1.docker.io");
     let mut doubts = Vec::new();
     match folders[usize::from(has_host)..].last() {
+        _ if has_host && OTHER_REGISTRIES.contains(&folders[0]) => return None,
         None | Some(&"library") => {}
         Some(folder) if is_on_hub || OTHER_PUBLISHERS.contains(folder) => return None,
-        Some(folder) if MIRROR_WORDS.iter().any(|word| folder.contains(word)) => {}
+        Some(folder) if folder.split(['-', '_', '.']).any(|word| MIRROR_WORDS.contains(&word)) => {}
         Some(_) => doubts.push(format!("only its name suggests that it is a copy of the official {name} image")),
     }
     if tag.is_none() && image.contains('@') {
@@ -99,7 +111,7 @@ pub fn find(image: &str) -> Option<Found> {
     doubts.extend(
         variant.doubt.iter().map(|doubt| format!("its tag does not tell the UID. {}", doubt.trim_end_matches('.'))),
     );
-    Some(Found { name, variant, doubts })
+    Some(Found { name, preset, variant, doubts })
 }
 
 #[cfg(test)]
@@ -116,6 +128,8 @@ mod tests {
             ("mirror.example/team/redis:7", Some((999, 1))),
             ("postgres@sha256:00", Some((999, 1))),
             ("mariadb:11", Some((999, 1))),
+            ("code.example/github/postgres:15", Some((999, 1))),
+            ("registry.k8s.io/redis:e2e", None),
             ("someone/redis:7", None),
             ("mirror.example/hub/bitnami/redis:7", None),
             ("mirror.example/postgres-exporter", None),

@@ -24,6 +24,10 @@ pub struct Preset {
     pub caveats: Vec<String>,
     #[serde(default)]
     pods: Vec<KnownPod>,
+    /// The labels of the member that takes the writes.
+    primary: Option<format::Match>,
+    #[serde(skip)]
+    primary_matcher: Option<Matcher>,
     #[serde(default)]
     pub(super) rules: Vec<format::Rule>,
     #[serde(default)]
@@ -47,6 +51,7 @@ fn load(name: &'static str, yaml: &str) -> Result<Preset, Invalid> {
     for pod in &mut preset.pods {
         pod.matcher = Matcher::compile(Some(&pod.r#match), "pods")?;
     }
+    preset.primary_matcher = preset.primary.as_ref().map(|spec| Matcher::compile(Some(spec), "primary")).transpose()?;
     Ok(preset)
 }
 
@@ -63,6 +68,11 @@ pub fn all() -> &'static [Preset] {
 /// The preset of the operator that made a pod.
 pub fn recognise(pod: &Pod, namespace: &str) -> impl Iterator<Item = &'static Preset> {
     all().iter().filter(move |preset| preset.pods.iter().any(|known| known.matcher.matches(pod, namespace)))
+}
+
+/// Whether a pod has the label with which an operator marks its primary.
+pub fn is_primary(pod: &Pod, namespace: &str) -> bool {
+    all().iter().filter_map(|preset| preset.primary_matcher.as_ref()).any(|matcher| matcher.matches(pod, namespace))
 }
 
 impl Preset {

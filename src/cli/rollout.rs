@@ -7,9 +7,11 @@ use anyhow::Result;
 
 use super::{Global, Status, output, program};
 use crate::cluster::installation;
-use crate::pod::{names, text};
-use crate::report::page::{BOLD, GREEN, Page, RED, YELLOW};
-use crate::rollout::{Ending, Entry, Left, Options, Plan, Progress, Rollout};
+use crate::evidence::trial;
+use crate::pod::text;
+use crate::report;
+use crate::report::page::{BOLD, DIM, GREEN, Page, RED, YELLOW};
+use crate::rollout::{Aftermath, Ending, Entry, Left, Options, Plan, Progress, Replace, Rollout, Stop};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -28,12 +30,23 @@ pub struct Args {
     /// How long to wait for each thing: the other pods, a disruption budget, a replacement
     #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = duration)]
     timeout: Duration,
+    /// First start an isolated copy of each workload's next pod, and leave a workload whose copy fails
+    #[arg(long)]
+    trial: bool,
+    /// Let a Deployment start each new pod before the old one stops
+    #[arg(long)]
+    surge: bool,
+    /// Leave a replacement that does not start as it is
+    #[arg(long)]
+    no_undo: bool,
     /// Show the plan, and evict nothing
     #[arg(long)]
     dry_run: bool,
     /// Do not ask before starting
     #[arg(short, long)]
     yes: bool,
+    #[command(flatten)]
+    trials: trial::Options,
 }
 
 fn duration(text: &str) -> Result<Duration, String> {
@@ -47,17 +60,36 @@ fn say(style: Style, line: &str) -> Result<()> {
     output::show(&page)
 }
 
+fn describe_replacement(Replace { workload, pods, changes, warnings, advice, .. }: &Replace, page: &mut Page) {
+    let names: Vec<&str> = pods.iter().map(|live| live.name()).collect();
+    let names = match names.as_slice() {
+        [first, .., last] if names.len() > 6 => format!("{} pods, from {first} to {last}", names.len()),
+        few => few.join(", "),
+    };
+    page.line(BOLD, &format!("replace {names} ({} {})", workload.kind, workload.name));
+    changes.iter().for_each(|change| page.plain(&format!("  {change}")));
+    warnings.iter().for_each(|warning| page.line(YELLOW, &format!("  warning: {warning}")));
+    advice.iter().for_each(|advice| page.line(DIM, &format!("  advice: {advice}")));
+}
+
 fn describe(plan: &Plan) -> Page {
     let mut page = Page::default();
+    for owner in &plan.lifts {
+        page.line(BOLD, &format!("lift the hold on {owner}, since the baseline has changed"));
+    }
+    for name in &plan.detached {
+        page.line(
+            RED,
+            &format!("give {name} back to its ReplicaSet, from which --surge detached it; then run this again"),
+        );
+    }
     for entry in &plan.entries {
         match entry {
-            Entry::Leave { name, reason: Left::ByDesign(reason) } => page.plain(&format!("leave {name}: {reason}")),
-            Entry::Leave { name, reason: Left::Because(reason) } => page.line(RED, &format!("leave {name}: {reason}")),
-            Entry::Replace { step, warnings } => {
-                page.line(BOLD, &format!("replace {}", step.live.name()));
-                step.assessment.stale.iter().for_each(|stale| page.plain(&format!("  {}", stale.summary())));
-                warnings.iter().for_each(|warning| page.line(YELLOW, &format!("  warning: {warning}")));
+            Entry::Leave { names, reason } => {
+                let style = if let Left::Because(_) = reason { RED } else { Style::new() };
+                page.line(style, &format!("leave {}: {}", names.join(", "), reason.reason()));
             }
+            Entry::Replace(replace) => describe_replacement(replace, &mut page),
         }
     }
     if plan.beyond_max_pods > 0 {
@@ -69,35 +101,42 @@ fn describe(plan: &Plan) -> Page {
     page
 }
 
-fn show_progress(name: &str, progress: Progress<'_>) -> Result<()> {
-    match progress {
+fn show_progress(name: &str, progress: Progress<'_>) {
+    // A terminal that has gone must not end a rollout between an eviction and its undo.
+    let _ = match progress {
+        Progress::Lifted => say(Style::new(), &format!("lifted the hold on {name}")),
         Progress::UpToDate => say(GREEN, &format!("{name} no longer needs a restart")),
         Progress::Left(left) => say(RED, &format!("leave {name}: {}", left.reason())),
+        Progress::Detached => say(Style::new(), &format!("{name} keeps serving while its replacement starts")),
         Progress::Evicted => say(Style::new(), &format!("evicted {name}")),
         Progress::Replaced { by } => say(GREEN, &format!("{by} is Ready and has settled")),
-    }
+        Progress::ScaledDown => say(GREEN, &format!("{name} needs no replacement, since its workload was scaled down")),
+        Progress::Failed => say(RED, &format!("the replacement of {name} has failed")),
+    };
 }
 
-fn show_ending(ending: &Ending, namespace: &str, is_enforced: bool) -> Result<()> {
-    match ending {
-        Ending::Finished { replaced, .. } => {
-            say(BOLD, &format!("Replaced {}. Next: {} check -n {namespace}", text::count(*replaced, "pod"), program()))
-        }
-        Ending::Stopped { name, reason, was_evicted } => {
-            say(RED, &format!("Stopped at {name}: {}. No further pod was touched.", reason.trim_end_matches('.')))?;
-            if !was_evicted {
-                return Ok(());
+fn describe_stop(name: &str, Stop { reason, log, notes, aftermath }: &Stop) -> Page {
+    let mut page = Page::default();
+    page.line(RED, &format!("Stopped at {name}: {}. No further pod was touched.", reason.trim_end_matches('.')));
+    if !log.is_empty() {
+        page.plain("The end of its log:");
+        log.iter().for_each(|line| page.line(DIM, &format!("  {line}")));
+    }
+    notes.iter().for_each(|note| page.plain(note));
+    match aftermath {
+        Aftermath::Unchanged => {}
+        Aftermath::Restored { pod, hold } => {
+            page.line(GREEN, &format!("The workload is back as it was, and {pod} is Ready."));
+            if let Some(owner) = hold {
+                page.line(BOLD, &format!("{owner} is held, so its new pods are not mended. Correct the baseline and run this again, which lifts the hold."));
             }
-            let unenforce = if is_enforced { format!(" {}-", names::ENFORCE) } else { String::new() };
-            let unlabel = format!("kubectl label ns {namespace} {}-{unenforce}", names::MODE);
-            say(
-                BOLD,
-                &format!(
-                    "To go back: correct the baseline, or stop mending with `{unlabel}`; then delete the new pod."
-                ),
-            )
+        }
+        Aftermath::NotRestored { reason, steps } => {
+            page.line(BOLD, &format!("It was not undone, since {}. To go back:", reason.trim_end_matches('.')));
+            steps.iter().for_each(|step| page.plain(&format!("  {step}")));
         }
     }
+    page
 }
 
 pub(super) async fn run(args: &Args, global: &Global) -> Result<Status> {
@@ -105,19 +144,40 @@ pub(super) async fn run(args: &Args, global: &Global) -> Result<Status> {
     let cluster = global.connect().await?;
     let baseline = cluster.baseline(named);
     cluster.edited.iter().for_each(|edited| output::warn(&edited.warning));
-    let options = Options { settle: args.settle, timeout: args.timeout };
+    let options = Options {
+        settle: args.settle,
+        timeout: args.timeout,
+        surge: args.surge,
+        undo: !args.no_undo,
+        trial: args.trial,
+    };
     let mut rollout = Rollout::new(&cluster, &args.namespace, baseline, options).await?;
-    let plan = rollout.plan(args.selector.as_deref(), args.max_pods).await?;
+    let mut plan = rollout.plan(args.selector.as_deref(), args.max_pods).await?;
     output::show(&describe(&plan))?;
-    let count = plan.steps().count();
-    if args.dry_run || count == 0 {
+    if args.dry_run || !plan.has_work() {
         return Ok(Status::trouble_if(plan.leaves_a_problem()));
     }
-    if !args.yes && !output::confirm(&format!("Replace {}?", text::count(count, "pod"))).await? {
+    if let (candidates @ [_, ..], true) = (rollout.candidates(&plan).0.as_slice(), args.trial) {
+        output::aside(&report::trial::announcement(candidates, args.trials.copy_secrets));
+    }
+    let count = plan.pods().count();
+    let question = if count == 0 { "Go ahead?".to_owned() } else { format!("Replace {}?", text::count(count, "pod")) };
+    if !args.yes && !output::confirm(&question).await? {
         output::note("nothing was evicted; answer y, or give --yes");
         return Ok(Status::Trouble);
     }
-    let ending = rollout.execute(&plan, show_progress).await?;
-    show_ending(&ending, &args.namespace, rollout.is_enforced())?;
+    if args.trial {
+        for (line, has_failed) in rollout.try_first(&mut plan, &args.trials).await? {
+            say(if has_failed { RED } else { Style::new() }, &line)?;
+        }
+    }
+    let ending = rollout.execute(&plan, &show_progress).await?;
+    match &ending {
+        Ending::Finished { replaced, .. } => say(
+            BOLD,
+            &format!("Replaced {}. Next: {} check -n {}", text::count(*replaced, "pod"), program(), args.namespace),
+        ),
+        Ending::Stopped { name, stop } => output::show(&describe_stop(name, stop)),
+    }?;
     Ok(Status::trouble_if(!ending.is_success()))
 }

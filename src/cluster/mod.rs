@@ -3,6 +3,8 @@
 mod backoff;
 pub mod connect;
 pub mod installation;
+pub mod interrupts;
+pub mod lease;
 mod list;
 pub mod owners;
 pub mod source_pods;
@@ -104,6 +106,12 @@ impl Error {
             Self::Refused(status) => Some(status.code),
             _ => None,
         }
+    }
+
+    /// The causes that the API server gives besides its message, each after a space. They name a disruption budget.
+    pub fn details(&self) -> String {
+        let Self::Refused(status) = self else { return String::new() };
+        status.details.iter().flat_map(|details| &details.causes).flat_map(|cause| [" ", &cause.message]).collect()
     }
 
     /// Another writer came first, which is an ordinary outcome.

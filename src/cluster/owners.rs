@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use kube::Client;
 use kube::api::{Api, ApiResource, DynamicObject, GroupVersionKind};
+use kube::core::discovery::Scope;
 use serde_json::Value;
 
 use super::{Error, call, resource_of, to_json};
@@ -18,7 +19,7 @@ const MAX_CACHED: usize = 4096;
 pub struct Owners {
     client: Client,
     above: HashMap<String, Option<Owner>>,
-    custom: HashMap<(String, String), ApiResource>,
+    custom: HashMap<(String, String), (ApiResource, Scope)>,
 }
 
 /// Turns "gone" and "not for podmend to read" into `None`.
@@ -37,7 +38,19 @@ impl Owners {
         Self { client, above: HashMap::new(), custom: HashMap::new() }
     }
 
-    async fn resource(&mut self, owner: &Owner) -> Result<Option<ApiResource>, Error> {
+    /// Where to find an owner of an object in `namespace`. The owner may be cluster-scoped.
+    async fn api(
+        &mut self,
+        namespace: &str,
+        owner: &Owner,
+    ) -> Result<Option<(Api<DynamicObject>, ApiResource)>, Error> {
+        Ok(self.resource(owner).await?.map(|(resource, scope)| match scope {
+            Scope::Cluster => (Api::all_with(self.client.clone(), &resource), resource),
+            Scope::Namespaced => (Api::namespaced_with(self.client.clone(), namespace, &resource), resource),
+        }))
+    }
+
+    async fn resource(&mut self, owner: &Owner) -> Result<Option<(ApiResource, Scope)>, Error> {
         // Whoever makes a pod writes its owner references, and these go into a URL.
         let is_segment = |text: &str| {
             !matches!(text, "" | "." | "..") && text.chars().all(|c| c.is_ascii_alphanumeric() || "-._:".contains(c))
@@ -46,24 +59,23 @@ impl Owners {
             return Ok(None);
         }
         if let Some(kind) = WorkloadKind::of(owner) {
-            return Ok(Some(resource_of(kind)));
+            return Ok(Some((resource_of(kind), Scope::Namespaced)));
         }
         let key = (owner.api_version.clone(), owner.kind.clone());
         if !self.custom.contains_key(&key) {
             let version = owner.api_version.rsplit('/').next().unwrap_or_default();
             let kind = GroupVersionKind::gvk(group(&owner.api_version), version, &owner.kind);
             let found = optional(call(kube::discovery::pinned_kind(&self.client, &kind)).await)?;
-            self.custom.extend(found.map(|(resource, _)| (key.clone(), resource)));
+            self.custom.extend(found.map(|(resource, can)| (key.clone(), (resource, can.scope))));
         }
         Ok(self.custom.get(&key).cloned())
     }
 
     /// An owner as it is now, unless it is gone or may not be read.
     pub async fn get(&mut self, namespace: &str, owner: &Owner) -> Result<Option<Value>, Error> {
-        let Some(resource) = self.resource(owner).await? else {
+        let Some((api, resource)) = self.api(namespace, owner).await? else {
             return Ok(None);
         };
-        let api: Api<DynamicObject> = Api::namespaced_with(self.client.clone(), namespace, &resource);
         let object = optional(call(api.get(&owner.name)).await)?;
         Ok(object
             .filter(|object| object.metadata.uid.as_ref() == Some(&owner.uid))
@@ -72,10 +84,9 @@ impl Owners {
 
     /// Whether an owner is known to be gone or going. One that may not be read is not.
     pub async fn is_gone(&mut self, namespace: &str, owner: &Owner) -> Result<bool, Error> {
-        let Some(resource) = self.resource(owner).await? else {
+        let Some((api, _)) = self.api(namespace, owner).await? else {
             return Ok(true);
         };
-        let api: Api<DynamicObject> = Api::namespaced_with(self.client.clone(), namespace, &resource);
         let is_there = |found: DynamicObject| {
             found.metadata.uid.as_ref() == Some(&owner.uid) && found.metadata.deletion_timestamp.is_none()
         };

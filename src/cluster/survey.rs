@@ -76,17 +76,25 @@ impl<'a> Survey<'a> {
     pub async fn take(cluster: &'a Cluster, only: Option<String>, baseline: &Baseline) -> Result<Self> {
         let state = ClusterState { server: cluster.version, ..ClusterState::default() };
         let mut survey = Self { cluster, only, state, workloads: Vec::new(), gaps: BTreeSet::new() };
-        survey.read_namespaces().await?;
-        for kind in &CONTROLLERS {
-            survey.read_workloads(kind).await?;
-        }
-        let retired = retired(&survey.workloads);
-        survey.workloads.retain(|(workload, _)| !retired.contains(&workload.this.uid));
+        survey.read_owners().await?;
         for range in survey.optional_objects::<LimitRange>("requests are planned as if there were none").await? {
             survey.state.add_limit_range(json::string(&range, &["metadata", "namespace"]), &range);
         }
         survey.read_sources(&baseline.sources, true).await?;
         Ok(survey)
+    }
+
+    /// Reads the namespaces and the workloads. If that fails, what was known before stays.
+    pub async fn read_owners(&mut self) -> Result<()> {
+        self.read_namespaces().await?;
+        let mut workloads = Vec::new();
+        for kind in &CONTROLLERS {
+            workloads.extend(self.read_workloads(kind).await?);
+        }
+        let retired = retired(&workloads);
+        workloads.retain(|(workload, _)| !retired.contains(&workload.this.uid));
+        self.workloads = workloads;
+        Ok(())
     }
 
     async fn read_namespaces(&mut self) -> Result<()> {
@@ -106,9 +114,8 @@ impl<'a> Survey<'a> {
                 Err(error) => return Err(error).context("cannot read the namespace"),
             },
         };
-        let policy = |namespace: &Namespace| {
-            (namespace.name_any(), Policy::new(namespace.labels(), self.cluster.enforced_by_default))
-        };
+        let policy =
+            |namespace: &Namespace| (namespace.name_any(), Policy::new(namespace, self.cluster.enforced_by_default));
         self.state.namespaces.extend(namespaces.iter().map(policy));
         Ok(())
     }
@@ -174,7 +181,7 @@ impl<'a> Survey<'a> {
         Ok(objects)
     }
 
-    async fn read_workloads(&mut self, kind: &WorkloadKind) -> Result<()> {
+    async fn read_workloads(&mut self, kind: &WorkloadKind) -> Result<Vec<(Workload, Value)>> {
         let resource = cluster::resource_of(kind);
         let (mut workloads, mut owners) = (Vec::new(), HashMap::new());
         let take = |object: DynamicObject| {
@@ -188,9 +195,10 @@ impl<'a> Survey<'a> {
         let gaps = self.each(&resource, take).await?;
         self.gaps.extend(gaps);
         self.state.owners.extend(owners);
+        let mut read = Vec::new();
         for object in workloads.into_iter().filter(|object| !is_finished_job(object)) {
             match Workload::read(&object) {
-                Ok(workload) => self.workloads.extend(workload.map(|workload| (workload, object))),
+                Ok(workload) => read.extend(workload.map(|workload| (workload, object))),
                 // Older clusters store a StatefulSet whose template is not a pod at all.
                 Err(error) => {
                     let [namespace, name] =
@@ -199,7 +207,7 @@ impl<'a> Survey<'a> {
                 }
             }
         }
-        Ok(())
+        Ok(read)
     }
 
     /// Reads the resources of sources. Unless they are `required`, a refusal is no gap.

@@ -9,7 +9,7 @@ use super::draft::Draft;
 use super::{Change, Record};
 use crate::baseline::Setting;
 use crate::pod::writable::NAME_PREFIX;
-use crate::pod::{Container, Key, MAX_CONTAINERS, Place, Pod, fields, text};
+use crate::pod::{Container, Key, MAX_CONTAINERS, Place, Pod, fields, json, text};
 
 /// The names of a pod's volumes and containers, from which new ones must differ.
 struct Names(HashSet<String>);
@@ -52,8 +52,14 @@ impl EarlierCopiers {
     pub fn put_back(self, pod: &mut Pod) {
         for (index, earlier) in self.0 {
             if let Some((target, path)) = pod.copied_for(&earlier.name).zip(earlier.copied_path()) {
-                let copier =
+                let mut copier =
                     Container { volume_mounts: earlier.volume_mounts.clone(), ..target.copier(&earlier.name, path) };
+                // The API server derives this from a legacy annotation, which names one container only.
+                if json::get(&earlier.security_context, fields::APP_ARMOR_PROFILE.path).is_none() {
+                    json::remove(&mut copier.security_context, fields::APP_ARMOR_PROFILE.path);
+                    copier.security_context =
+                        Some(copier.security_context).filter(|own| !json::is_empty(own)).unwrap_or_default();
+                }
                 pod.spec.init_containers.insert(index.min(pod.spec.init_containers.len()), copier);
             }
         }
@@ -72,6 +78,13 @@ impl Draft<'_> {
             let refusal = match self.pod.container(wanted.place).and_then(|container| container.mount_over(path)) {
                 Some(mount) if self.pod.is_writable(mount) => continue,
                 Some(mount) => format!("the read-only volume {} is mounted over it", text::name(&mount.name)),
+                None if self
+                    .pod
+                    .container(wanted.place)
+                    .is_some_and(|c| c.volume_devices.iter().any(|d| d.device_path == path)) =>
+                {
+                    "a block device has that path".to_owned()
+                }
                 None if self.pod.is_windows() => "the pod runs on Windows".to_owned(),
                 None => {
                     lacking.push((path, setting));

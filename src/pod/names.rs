@@ -2,6 +2,14 @@
 
 /// Namespace label that opts in.
 pub const MODE: &str = "podmend.io/mode";
+/// Namespace annotation with the direct owners whose new pods are admitted as authored.
+pub const HOLD: &str = "podmend.io/hold";
+/// Namespace annotation with the hash of the baseline under which `rollout` held each of those owners.
+pub const HELD_BASELINES: &str = "podmend.io/held-baselines";
+/// Annotation on a rollout's Lease with the number of pods that each operator's resource had before an eviction.
+pub const MEMBERS: &str = "podmend.io/members";
+/// Label that stands in for `pod-template-hash` while `rollout --surge` keeps a pod out of its ReplicaSet.
+pub const DETACHED: &str = "podmend.io/detached";
 /// Pod annotation that silences findings, resizes and rollouts.
 pub const IGNORE: &str = "podmend.io/ignore";
 /// Pod annotation that keeps podmend away altogether.

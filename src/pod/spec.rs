@@ -105,7 +105,7 @@ pub struct Container {
     #[serde(deserialize_with = "nullable")]
     pub volume_mounts: Vec<Mount>,
     #[serde(deserialize_with = "nullable")]
-    pub volume_devices: Vec<Named>,
+    pub volume_devices: Vec<Device>,
     pub liveness_probe: Option<Box<Handler>>,
     pub readiness_probe: Option<Box<Handler>>,
     pub startup_probe: Option<Box<Handler>>,
@@ -148,6 +148,13 @@ pub struct Mount {
     #[serde(deserialize_with = "nullable")]
     pub read_only: bool,
     pub mount_propagation: Option<String>,
+}
+
+/// A container's use of a block volume.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Device {
+    pub device_path: String,
 }
 
 /// A probe or a lifecycle hook.

@@ -2,6 +2,8 @@
 //!
 //! The volume and the init container have the same name, which is how each is found from the other.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use super::{Container, List, Mount, Place, Pod, Volume, json as tree};
@@ -34,8 +36,11 @@ impl Mount {
 impl Container {
     /// The innermost mount that holds a path.
     pub fn mount_over(&self, path: &str) -> Option<&Mount> {
-        let mounts = self.volume_mounts.iter().filter(|mount| mount.mount_path.starts_with('/'));
-        mounts.filter(|mount| is_within(path, &mount.mount_path)).max_by_key(|mount| mount.mount_path.len())
+        // The kubelet takes a relative mountPath from the root.
+        let holds_it = |mount: &&Mount| {
+            !mount.mount_path.is_empty() && Path::new(path).starts_with(Path::new("/").join(&mount.mount_path))
+        };
+        self.volume_mounts.iter().filter(holds_it).max_by_key(|mount| mount.mount_path.len())
     }
 
     /// The path that this container copies, if it is an init container such as podmend adds.

@@ -7,7 +7,9 @@ use crate::pod::text;
 pub fn announcement(candidates: &[Candidate<'_>], copy_secrets: bool) -> Page {
     let mut page = Page::default();
     page.line(BOLD, &format!("A trial starts copies of the pods of {}:", text::count(candidates.len(), "workload")));
-    candidates.iter().for_each(|candidate| page.plain(&format!("  {}", candidate.row.title())));
+    candidates.iter().for_each(|candidate| {
+        page.plain(&format!("  {} {}/{}", candidate.kind, candidate.namespace(), candidate.name))
+    });
     page.plain(
         "For each of their namespaces it creates one named podmend-trial-*, and deletes that at the end. It holds:",
     );

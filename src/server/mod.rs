@@ -21,14 +21,14 @@ use tokio::task::JoinSet;
 
 use crate::baseline::Baseline;
 use crate::cluster::connect::{self, Connection};
-use crate::cluster::installation;
+use crate::cluster::lease::Election;
+use crate::cluster::{NAME, installation};
 use crate::input::files;
 use crate::pod::text;
 use cache::Cache;
 use certificates::pki::Terms;
 use certificates::registration::External;
 use certificates::{Files, Rotator, Serving};
-use controller::lease::Election;
 use controller::{Shared, limit_ranges, namespaces, reload, sources};
 use events::Events;
 use metrics::Metrics;
@@ -174,7 +174,7 @@ pub async fn serve(options: Options, connection: &connect::Options) -> Result<()
     tasks.spawn(
         async move { events::write_for_ever(&writer.events, writer.client.clone(), &name, &writer.metrics).await },
     );
-    let election = || Election::new(shared.client.clone(), &shared.own_namespace, &instance);
+    let election = || Election::new(shared.client.clone(), &shared.own_namespace, NAME, &instance);
     let leading = tasks.spawn(controller::lead_when_elected(shared.clone(), election()));
     let hash = shared.cache.baseline().hash.clone();
     tracing::info!(version = env!("CARGO_PKG_VERSION"), %address, metrics = %status_address, namespace = shared.own_namespace, baseline = hash, "serving");

@@ -45,11 +45,29 @@ pub fn from_template(workload: &Workload, object: &Value) -> Value {
     nameless(json!(workload.pod.metadata.labels), &template["metadata"]["annotations"], workload.pod.owner(), spec)
 }
 
+/// Takes out of each selector what the API server has merged in from `matchLabelKeys` and `mismatchLabelKeys`.
+///
+/// It does that to affinity terms and to topology spread constraints, and refuses a new pod that has a key in both.
+fn unmerge_label_keys(value: &mut Value) {
+    let keys = ["matchLabelKeys", "mismatchLabelKeys"].map(|list| tree::items(value, &[list])).concat();
+    if let Some(Value::Array(expressions)) = value.pointer_mut("/labelSelector/matchExpressions") {
+        expressions.retain(|expression| !keys.contains(&expression["key"]));
+    }
+    match value {
+        Value::Object(members) => members.values_mut().for_each(unmerge_label_keys),
+        Value::Array(items) => items.iter_mut().for_each(unmerge_label_keys),
+        _ => {}
+    }
+}
+
 /// The pod that an operator would make again: a stored one, without podmend's changes and without its placement.
 pub fn from_live(mut stored: Value, view: &Pod, authored: &Pod) -> Result<Value, patch::Error> {
     patch(view, authored, &[], true).apply(&mut stored)?;
     for added in ["nodeName", "ephemeralContainers", "priority", "preemptionPolicy", "overhead"] {
         tree::remove(&mut stored["spec"], &[added]);
+    }
+    for part in ["affinity", "topologySpreadConstraints"] {
+        stored["spec"].get_mut(part).into_iter().for_each(unmerge_label_keys);
     }
     let (labels, spec) = (stored["metadata"]["labels"].take(), stored["spec"].take());
     Ok(nameless(labels, &stored["metadata"]["annotations"], view.owner(), spec))

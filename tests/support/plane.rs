@@ -133,7 +133,7 @@ impl Plane {
                 "--secure-port=0",
                 "--kube-api-qps=200",
             ]);
-            manager.arg("--controllers=statefulset,replicaset,deployment,job,cronjob,disruption");
+            manager.arg("--controllers=statefulset,replicaset,deployment,job,cronjob,disruption,daemonset");
             plane.others.push(Daemon::spawn(&mut manager, &plane.file("controllers.log")));
         }
         plane

@@ -16,7 +16,8 @@ pub struct Confinement {
     pub is_non_root: bool,
     pub drops_all: bool,
     pub has_bind_capability: bool,
-    pub has_low_ports: bool,
+    /// The lowest port that any user may open, if the pod says.
+    pub first_open_port: Option<u16>,
     pub is_read_only: bool,
     pub has_user_namespace: bool,
     pub fs_group: Option<i64>,
@@ -27,17 +28,15 @@ pub struct Confinement {
 impl Confinement {
     pub fn of(pod: &Pod, place: Place) -> Self {
         let has_item = |field, wanted: &str| pod.own_items(place, field).iter().any(|item| item == wanted);
-        let opens_ports = |sysctl: &Value| {
-            json::string(sysctl, &["name"]).replace('/', ".") == LOW_PORTS
-                && json::string(sysctl, &["value"]).parse().is_ok_and(|first: u16| first < 1024)
-        };
+        let is_for_ports = |sysctl: &&Value| json::string(sysctl, &["name"]).replace('/', ".") == LOW_PORTS;
+        let sysctl = pod.own_items(Place::Pod, &fields::SYSCTLS).iter().find(is_for_ports);
         let mounts = pod.container(place).into_iter().flat_map(|container| &container.volume_mounts);
         Self {
             uid: pod.uid(place),
             is_non_root: pod.runs_as_non_root(place),
             drops_all: has_item(&fields::CAPABILITIES_DROP, "ALL"),
             has_bind_capability: has_item(&fields::CAPABILITIES_ADD, BIND_CAPABILITY),
-            has_low_ports: pod.own_items(Place::Pod, &fields::SYSCTLS).iter().any(opens_ports),
+            first_open_port: sysctl.and_then(|sysctl| json::string(sysctl, &["value"]).parse().ok()),
             is_read_only: pod.own(place, &fields::READ_ONLY_ROOT_FILESYSTEM) == Some(&Value::Bool(true)),
             has_user_namespace: pod.spec.host_users == Some(false),
             fs_group: pod.own(Place::Pod, &fields::FS_GROUP).and_then(Value::as_i64),
@@ -70,6 +69,8 @@ pub struct Mending {
     pub user_field: Field,
     /// Where it mounts a volume for writing that can hold data from before.
     pub data_paths: Vec<String>,
+    /// Where it mounts an emptyDir of its own.
+    pub empty_dirs: Vec<String>,
 }
 
 impl Mending {
@@ -105,6 +106,9 @@ impl Mending {
         }
         let holds_data =
             |mount: &&Mount| !mount.read_only && authored.volume(&mount.name).is_some_and(Volume::is_persistent);
+        let is_empty_dir =
+            |mount: &&Mount| authored.volume(&mount.name).is_some_and(|volume| volume.source == "emptyDir");
+        let path = |mount: &Mount| mount.mount_path.trim_end_matches('/').to_owned();
         Some(Self {
             container: container.clone(),
             list,
@@ -112,7 +116,8 @@ impl Mending {
             mended,
             basis,
             user_field: plan.pod.field(place, &Key::of(plan.pod.user_field())),
-            data_paths: container.volume_mounts.iter().filter(holds_data).map(|m| m.mount_path.clone()).collect(),
+            data_paths: container.volume_mounts.iter().filter(holds_data).map(path).collect(),
+            empty_dirs: container.volume_mounts.iter().filter(is_empty_dir).map(path).collect(),
         })
     }
 

@@ -17,10 +17,17 @@ pub const BIND_MASK: u64 = 1 << 10;
 /// One thing that a rule can give.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Need {
-    User { uid: i64, gid: Option<i64> },
+    User {
+        uid: i64,
+        gid: Option<i64>,
+    },
     FsGroup(i64),
-    WritablePath { path: String, copy: bool },
-    LowPorts,
+    WritablePath {
+        path: String,
+        copy: bool,
+    },
+    /// To listen on this port, which is below 1024.
+    LowPort(u16),
     BindCapability,
 }
 
@@ -42,7 +49,7 @@ impl Need {
             Self::User { .. } => Key::of(&fields::RUN_AS_USER),
             Self::FsGroup(_) => Key::of(&fields::FS_GROUP),
             Self::WritablePath { path, .. } => Key::named(&fields::VOLUME_MOUNTS, path),
-            Self::LowPorts => Key::of(&fields::SYSCTLS),
+            Self::LowPort(_) => Key::of(&fields::SYSCTLS),
             Self::BindCapability => Key::of(&fields::CAPABILITIES_ADD),
         }
     }
@@ -52,7 +59,7 @@ impl Need {
             Self::User { uid, .. } => container.uid == Some(*uid),
             Self::FsGroup(_) => container.fs_group.is_some(),
             Self::WritablePath { path, .. } => container.writable_paths.iter().any(|folder| is_within(path, folder)),
-            Self::LowPorts => container.has_low_ports,
+            Self::LowPort(port) => container.first_open_port.is_some_and(|first| first <= *port),
             Self::BindCapability => container.has_bind_capability || !container.drops_all,
         }
     }
@@ -70,7 +77,9 @@ impl Need {
                 }
                 Self::WritablePath { path, copy: false } => paths.push(json!(path)),
                 Self::WritablePath { path, copy: true } => paths.push(json!({"path": path, "copy": true})),
-                Self::LowPorts => tree::set(&mut pod, fields::SYSCTLS.path, json!([{"name": LOW_PORTS, "value": "0"}])),
+                Self::LowPort(_) => {
+                    tree::set(&mut pod, fields::SYSCTLS.path, json!([{"name": LOW_PORTS, "value": "0"}]))
+                }
                 Self::BindCapability => {
                     tree::set(&mut container, fields::CAPABILITIES_ADD.path, json!([BIND_CAPABILITY]))
                 }
@@ -97,7 +106,7 @@ impl fmt::Display for Need {
             Self::FsGroup(gid) => write!(f, "`fsGroup: {gid}`"),
             Self::WritablePath { path, copy: false } => write!(f, "the writable path {}", text::name(path)),
             Self::WritablePath { path, copy: true } => write!(f, "the writable path {} with `copy`", text::name(path)),
-            Self::LowPorts => write!(f, "the sysctl {LOW_PORTS}=0"),
+            Self::LowPort(_) => write!(f, "the sysctl {LOW_PORTS}=0"),
             Self::BindCapability => write!(f, "the capability {BIND_CAPABILITY}"),
         }
     }

@@ -13,7 +13,7 @@ fn lack(fact: &Fact, mending: &Mending) -> String {
         }
         Need::FsGroup(_) => format!("{reason}, and the pod has no fsGroup"),
         Need::WritablePath { .. } => format!("{reason}, and could not write there any more"),
-        Need::LowPorts => format!("{reason}, which on some nodes only root may open"),
+        Need::LowPort(_) => format!("{reason}, which on some nodes only root may open"),
         Need::BindCapability => format!("{reason}, and cannot start once all capabilities are dropped"),
     }
 }

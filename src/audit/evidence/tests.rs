@@ -37,7 +37,7 @@ impl Case {
         let baseline = Baseline::from_yaml(self.baseline);
         let image = if self.container.contains("image:") { "" } else { "image: app," };
         let pod = from_yaml(&format!(
-            "spec: {{volumes: [{{name: data, persistentVolumeClaim: {{}}}}], containers: [{{name: a, {image} {}}}]}}",
+            "spec: {{volumes: [{{name: data, persistentVolumeClaim: {{}}}}, {{name: scratch}}], containers: [{{name: a, {image} {}}}]}}",
             self.container
         ));
         let mending = Mending::all(&pod, &mend::plan(&pod, &baseline, &Context::for_test(true, &baseline))).remove(0);
@@ -135,5 +135,28 @@ fn what_it_has_written_needs_a_writable_path_once_its_root_file_system_is_read_o
         "the writable path /app with `copy`",
         true,
         "it has written to /app",
+    );
+}
+
+#[test]
+fn a_preset_holds_for_its_own_program_and_doubts_a_data_folder_that_root_owns() {
+    let baseline = "defaults: {pod: {securityContext: {runAsUser: 65532}}}";
+    let case = |container| Case { baseline, container, ..Case::default() };
+    case("image: 'postgres:15'").expect("`runAsUser: 999`", true, "gives it UID 65532");
+    case("image: 'memcached:1.6'").expect("", true, "");
+    let (_, _, risks) = case("image: 'nginx:1.27', command: [nginx, -g, 'daemon off;']").judge();
+    assert!(risks.contains("/var/cache/nginx") && risks.contains("port 80"), "{risks}");
+    let container = "image: 'postgres:15', volumeMounts: [{name: scratch, mountPath: /var/lib/postgresql/data}]";
+    Case { container, ..Case::default() }.expect("`runAsUser: 999`", false, "starts as root");
+}
+
+#[test]
+fn a_trial_does_not_vouch_for_a_user_that_owns_none_of_the_data() {
+    let proved = Some(vec![Need::User { uid: 65532, gid: None }]);
+    let inspection = "process 1 0 0 0 ff app; volume /data; owner 5 700; owner 6 600; end";
+    Case { proved, inspection, container: WITH_DATA, config: runs("other"), ..Case::default() }.expect(
+        "`runAsUser: 65532`",
+        false,
+        "runs as root",
     );
 }

@@ -76,9 +76,9 @@ impl Inputs<'_> {
     }
 
     fn user_of_preset(&self) -> Option<Candidate> {
-        let official::Found { name, variant, doubts } = self.preset.as_ref()?;
+        let official::Found { name, preset, variant, doubts } = self.preset.as_ref()?;
         let reason = format!("the official {name} image works as UID {}, {PRESET_NOT_RUN}", variant.user?);
-        let owns_data = variant.runs_as_user && !self.mending.data_paths.is_empty();
+        let owns_data = variant.runs_as_user && preset.keeps_data;
         let mut user =
             Candidate { owns_data, doubts: doubts.clone(), ..Candidate::current(variant.user?, variant.group, reason) };
         if !variant.runs_as_user {
@@ -138,6 +138,10 @@ impl Inputs<'_> {
             best.is_current &= root.is_none();
             best.doubts.extend(root.map(|root| format!("its process {} runs as root", root.name)));
             best.doubts.extend(self.owner_of_data().filter(|owner| owner.uid != best.uid).map(|owner| owner.reason));
+            let owned = self.preset.as_ref().and_then(|found| found.preset.must_own.as_ref());
+            best.doubts.extend(owned.filter(|path| self.mending.empty_dirs.contains(path)).map(|path| {
+                format!("the emptyDir at {path} belongs to root, and it must own its data folder; keep that in a folder below")
+            }));
             if self.start.switch.as_ref().is_some_and(|switch| !switch.is_only_for_root) {
                 best.doubts
                     .push("its entry point seems to switch users even if it is not root, which fails".to_owned());
@@ -175,7 +179,7 @@ impl Inputs<'_> {
             }
         }
         if let Some(preset) =
-            self.preset.as_ref().filter(|_| self.start.is_default && (loses_root || becomes_read_only))
+            self.preset.as_ref().filter(|_| self.start.runs_own_program && (loses_root || becomes_read_only))
         {
             for path in preset.variant.writable_paths.iter() {
                 if paths.iter().all(|(known, ..)| *known != path) {
@@ -191,12 +195,13 @@ impl Inputs<'_> {
         unmounted.filter_map(|(path, copy, reason)| Some(Fact::new(Need::writable_path(path, copy)?, reason))).collect()
     }
 
-    /// Why it needs a port below 1024.
-    fn low_port(&self) -> Option<String> {
+    /// A port below 1024 that it needs.
+    fn low_port(&self) -> Option<Fact> {
+        let fact = |port: u16, what: &str| Fact::new(Need::LowPort(port), format!("{what} {port}"));
         let is_low = |port: &u16| (1..1024).contains(port);
         let seen = || self.inspection.iter().flat_map(|inspection| &inspection.ports).filter(|(port, _)| is_low(port));
         if let Some((port, _)) = seen().find(|(_, uid)| *uid == 0).filter(|_| self.may_start_as_root()) {
-            return Some(format!("it listens on port {port}"));
+            return Some(fact(*port, "it listens on port"));
         }
         // A user other than root has opened one, or may by a file capability, so the runtime allows it.
         let has_file_capability = self.start.capabilities.iter().any(|(_, mask)| mask & BIND_MASK != 0);
@@ -204,16 +209,16 @@ impl Inputs<'_> {
             return None;
         }
         let declared = &self.mending.container.ports;
-        let mut numbers = declared.iter().filter_map(|port| u16::try_from(port.container_port.as_u64()?).ok());
-        if let Some(port) = numbers.find(is_low) {
-            return Some(format!("it has the containerPort {port}"));
+        let numbers = declared.iter().filter_map(|port| u16::try_from(port.container_port.as_u64()?).ok());
+        if let Some(port) = numbers.filter(is_low).min() {
+            return Some(fact(port, "it has the containerPort"));
         }
-        if !declared.is_empty() || !self.start.is_default || self.mending.runs_once() {
+        if !declared.is_empty() || !self.start.runs_own_program || self.mending.runs_once() {
             return None;
         }
         let exposed =
             self.contents.map(|contents| &contents.ports).or(self.preset.as_ref().map(|preset| &preset.variant.ports));
-        exposed?.iter().find(|port| is_low(port)).map(|port| format!("its image exposes port {port}"))
+        exposed?.iter().copied().filter(is_low).min().map(|port| fact(port, "its image exposes port"))
     }
 
     /// Each capability mask that its programs or its processes have without being root, and what shows it.
@@ -236,7 +241,10 @@ impl Evidence {
         let contents = contents.filter(|contents| !matches!(contents.user, User::Unknown(_)));
         // No official image has a numeric USER, so one that has is another image of the same name.
         let is_other = contents.is_some_and(|contents| matches!(contents.user, User::Number(_))) || seen.has_started;
-        let preset = official::find(&image.name).filter(|_| !is_other && !image.is_windows());
+        let lacks_user = |found: &official::Found| {
+            contents.zip(found.variant.user).is_some_and(|(contents, uid)| contents.files.lacks_uid(uid))
+        };
+        let preset = official::find(&image.name).filter(|found| !is_other && !image.is_windows() && !lacks_user(found));
         if let (Identity::Unknown(_), Some(preset)) = (&identity, &preset) {
             identity = Identity::Official(preset.name);
         }
@@ -253,7 +261,7 @@ impl Evidence {
             return evidence;
         }
         let container = &mending.container;
-        let without_image = || Start { is_default: Start::keeps_program(container, None), ..Start::default() };
+        let without_image = || Start::new(container, preset.as_ref().map(|found| &found.preset.program));
         let start = contents.map_or_else(without_image, |contents| contents.start(container));
         evidence.weigh(&Inputs {
             mending,
@@ -303,10 +311,14 @@ impl Evidence {
         let works_as_root = loses_root && !best.as_ref().is_some_and(|best| best.is_current);
         let has_root_process = works_as_root || best.as_ref().is_some_and(|best| loses_root && !best.doubts.is_empty());
         let fs_group = uid.filter(|_| works_as_root).and_then(|gid| inputs.fs_group(gid));
-        self.cure.extend(fs_group.filter(|fact| !fact.is_guess || lacks_user));
+        let fs_group = fs_group.filter(|fact| (!fact.is_guess || lacks_user) && !fact.need.is_met_by(mended));
+        if fs_group.is_some() && self.doubts.is_empty() {
+            self.doubts.push("no trial has shown that it starts with that fsGroup".to_owned());
+        }
+        self.cure.extend(fs_group);
         self.cure.extend(inputs.writable_paths(uid, has_root_process));
         if loses_root || mended.drops_all && !authored.drops_all {
-            self.cure.extend(inputs.low_port().map(|reason| Fact::new(Need::LowPorts, reason)));
+            self.cure.extend(inputs.low_port());
         }
         let capabilities = inputs.capabilities();
         match capabilities.iter().find(|(mask, _)| *mask != BIND_MASK).filter(|_| mended.drops_all) {
@@ -321,20 +333,27 @@ impl Evidence {
             self.doubts = vec![format!("no cure started it in a trial: {failure}")];
         }
         let Some(proved) = &seen.proved else { return };
-        let is_volume_unknown = self.cure.iter().any(|fact| fact.is_guess && matches!(fact.need, Need::FsGroup(_)));
-        let other_owner = seen.inspection.as_ref().and_then(Inspection::data_owner).filter(|(_, owner)| {
-            proved.iter().any(|fact| matches!(fact.need, Need::User { uid, .. } if uid != *owner))
-        });
-        self.doubts = match other_owner {
-            Some((path, owner)) => vec![format!(
-                "a trial cannot use its real volume, and files in {} belong to UID {owner}",
-                text::name(path)
-            )],
-            None if is_volume_unknown => {
-                vec!["a trial cannot use its real volume, and `--inspect` has not seen who owns that".to_owned()]
-            }
-            None => Vec::new(),
+        let user_in = |facts: &[Fact]| {
+            facts.iter().find_map(|fact| if let Need::User { uid, .. } = fact.need { Some(uid) } else { None })
         };
+        let owner = seen.inspection.as_ref().and_then(Inspection::data_owner).map(|(_, uid)| uid);
+        let files = || seen.inspection.iter().flat_map(|inspection| inspection.volumes.values().flatten());
+        let has_fs_group =
+            mending.mended.fs_group.is_some() || proved.iter().any(|fact| matches!(fact.need, Need::FsGroup(_)));
+        let is_known = |uid| {
+            self.user().is_some_and(|user| !user.is_guess)
+                && user_in(&self.cure) == Some(uid)
+                && owner.is_none_or(|owner| owner == uid)
+        };
+        let is_open_to = |uid| {
+            files().next().is_some()
+                && files().all(|file| file.uid == uid || file.is_open || file.uid == 0 && has_fs_group)
+        };
+        let is_presumed = proved.iter().any(|fact| fact.is_guess && matches!(fact.need, Need::FsGroup(_)));
+        let can_use_data = mending.data_paths.is_empty()
+            || !is_presumed && user_in(proved).is_none_or(|uid| is_known(uid) || is_open_to(uid));
+        let doubt = "a trial cannot use its real volume, and `--inspect` has not shown that this user can";
+        self.doubts = Vec::from_iter((!can_use_data).then(|| doubt.to_owned()));
         self.cure = proved.iter().filter(|fact| !fact.need.is_met_by(&mending.mended)).cloned().collect();
         (self.obstacle, self.is_proved) = (None, true);
     }

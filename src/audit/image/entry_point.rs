@@ -99,14 +99,18 @@ pub struct Start {
     /// Each program with file capabilities, and their mask.
     pub capabilities: Vec<(String, u64)>,
     /// Whether the pod runs the image's own program, so that what the image says about that program holds.
+    pub runs_own_program: bool,
+    /// Whether it does so through the image's entry point.
     pub is_default: bool,
 }
 
 impl Start {
-    /// Whether a container runs its image's own program, which is `default` if that is known.
-    pub fn keeps_program(container: &Container, default: Option<&String>) -> bool {
-        let is_same = |first: &String| first.starts_with('-') || default == Some(first);
-        strings(&container.command).is_empty() && strings(&container.args).first().is_none_or(is_same)
+    /// What a container's command line shows by itself. The image's own program is `own`, if that is known.
+    pub fn new(container: &Container, own: Option<&String>) -> Self {
+        let (command, args) = (strings(&container.command), strings(&container.args));
+        let is_own = |word: &String| own.is_some_and(|own| own.rsplit('/').next() == word.rsplit('/').next());
+        let is_default = command.is_empty() && args.first().is_none_or(|first| first.starts_with('-') || is_own(first));
+        Self { is_default, runs_own_program: is_default || command.first().is_some_and(is_own), ..Self::default() }
     }
 }
 
@@ -134,8 +138,7 @@ impl Contents {
         let (command, args) = (strings(&container.command), strings(&container.args));
         let program = if command.is_empty() { &self.entry_point } else { &command };
         let arguments = if args.is_empty() && command.is_empty() { &self.default_args } else { &args };
-        let mut start =
-            Start { is_default: Start::keeps_program(container, self.default_args.first()), ..Start::default() };
+        let mut start = Start::new(container, self.default_args.first());
 
         // The command line is read as a script too, since it may be `sh -c` with one.
         let line = [program.as_slice(), arguments].concat().join(" ");

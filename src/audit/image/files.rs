@@ -80,6 +80,12 @@ impl Files {
         self.entry(&joined(&reached))
     }
 
+    /// Whether its /etc/passwd has been read, and has no user with that UID.
+    pub fn lacks_uid(&self, uid: i64) -> bool {
+        let has_it = |line: &str| line.split(':').nth(2).and_then(|id| id.parse().ok()) == Some(uid);
+        matches!(self.find("/etc/passwd"), Some(Entry::Passwd(passwd)) if !passwd.lines().any(has_it))
+    }
+
     /// A user's UID and GID, or why they are not known.
     pub fn user(&self, name: &str) -> Result<(i64, Option<i64>), String> {
         let Some(Entry::Passwd(passwd)) = self.find("/etc/passwd") else {

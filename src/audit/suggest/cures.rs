@@ -30,6 +30,8 @@ struct Proposal {
     comments: Vec<String>,
     /// Whether to offer a user namespace too.
     needs_root: bool,
+    /// Whether it corrects a UID that a rule gives already, and that may be right for other tags.
+    corrects_user: bool,
 }
 
 impl Proposal {
@@ -133,8 +135,15 @@ impl<'a> Cures<'a> {
         let needs_root = evidence.has_failed_trial
             && evidence.user().is_some()
             && cx.server.min(cx.version) >= Version::USER_NAMESPACES;
+        let corrects_user = evidence.user().is_some() && mending.mended.uid.is_some();
         let comments = comments(&evidence, mending, assumes);
-        (!tree::is_empty(&rule)).then(|| Proposal { rule, is_active: evidence.is_certain(), comments, needs_root })
+        (!tree::is_empty(&rule)).then(|| Proposal {
+            rule,
+            is_active: evidence.is_certain(),
+            comments,
+            needs_root,
+            corrects_user,
+        })
     }
 
     /// Every container of the audit, and the cases that need a rule, by their image and their proposal.
@@ -193,6 +202,7 @@ impl<'a> Case<'a> {
             }
         }
         self.proposal.needs_root |= proposal.needs_root;
+        self.proposal.corrects_user |= proposal.corrects_user;
         self.targets.push(used);
         self.workloads.insert(row.title());
     }
@@ -211,7 +221,11 @@ impl<'a> Case<'a> {
         let Proposal { rule: keys, is_active, needs_root, .. } = &self.proposal;
         let (repository, only_assumes) = (split_tag(image).0, self.proposal.only_assumes());
         // To vouch for a tag that nobody has looked at would be a risk with no gain.
-        let (matched, is_exact) = scope::matching(&self.targets, &self.others(repository, bystanders), !only_assumes);
+        let (matched, is_exact) = scope::matching(
+            &self.targets,
+            &self.others(repository, bystanders),
+            !only_assumes && !self.proposal.corrects_user,
+        );
         let mut comments = vec![format!("{}, in {}.", text::name(image), listing(&self.workloads))];
         comments.extend(self.proposal.comments.iter().cloned());
         comments.extend((!is_exact).then(|| {

@@ -9,7 +9,7 @@ use std::fmt;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-pub use search::Search;
+pub use search::{Search, need_in};
 
 use super::evidence::{Confinement, Need, phrase};
 use super::row::Row;
@@ -19,8 +19,8 @@ use crate::assess::Verdict;
 use crate::baseline::Baseline;
 use crate::mend::patch::patch;
 use crate::mend::{self, Context, Stage};
-use crate::pod::{Pod, text};
-use crate::standards::{self, Finding, Kind, Level};
+use crate::pod::{Pod, Volume, text};
+use crate::standards::{self, Finding, Kind, Level, Version};
 use progress::Failure;
 
 /// How a workload's trial ended, as the report has it.
@@ -53,9 +53,10 @@ pub enum Ending {
 
 /// A workload that is to be tried.
 pub struct Candidate<'a> {
-    /// Its position among the audit's rows.
+    /// Its position among the audit's rows, or among a rollout's workloads.
     pub index: usize,
-    pub row: &'a Row,
+    pub kind: &'a str,
+    pub name: &'a str,
     /// Its next pod as its author wrote it.
     pub object: &'a Value,
     pub authored: Pod,
@@ -66,16 +67,18 @@ pub struct Candidate<'a> {
 }
 
 impl<'a> Candidate<'a> {
-    fn new(index: usize, auditor: &'a Auditor, audit: &'a Audit) -> Result<Self, String> {
-        let (row, baseline) = (&audit.rows[index], &auditor.baseline);
-        if row.verdict == Verdict::Blocked {
-            return Err("no copy was started, since it is blocked".to_owned());
-        }
-        let object = row.next_pod.as_ref().ok_or("its next pod is not known")?;
+    /// A workload whose pod is tried as the baseline mends it, with no cure. The error says why it cannot be tried.
+    pub fn new(
+        index: usize,
+        (kind, name): (&'a str, &'a str),
+        object: &'a Value,
+        baseline: &'a Baseline,
+        cx: impl FnOnce(&Pod) -> Context<'a>,
+    ) -> Result<Self, String> {
         let authored = Pod::from_manifest(object).map_err(|error| error.to_string())?;
-        let cx = audit.state.context(baseline, &row.namespace, &authored, row.owner.as_ref(), auditor.overrides);
-        // This covers privileged containers, host namespaces and hostPath volumes.
-        if let Some(violation) = standards::check(&authored, Level::Baseline, cx.server).first() {
+        let cx = Context { stage: Stage::Authored, ..cx(&authored) };
+        // This covers privileged containers, host namespaces, hostPath volumes, and probes and hooks that name a host.
+        if let Some(violation) = standards::check(&authored, Level::Baseline, Version::LATEST).first() {
             return Err(format!(
                 "no copy was started, since as written it could reach its node ({})",
                 violation.line()
@@ -84,17 +87,33 @@ impl<'a> Candidate<'a> {
         if authored.containers().any(|(_, container)| !container.volume_devices.is_empty()) {
             return Err("no copy was started, since an emptyDir cannot stand in for a block device".to_owned());
         }
-        let mut search = Search::default();
-        for ((name, image), container) in &row.containers {
-            if authored.containers().any(|(_, own)| own.name == *name && own.image == image.name) {
-                search.add(name, image, container.evidence(image, &audit.images));
-            }
-        }
-        let cx = Context { stage: Stage::Authored, ..cx.as_enforced() };
-        Ok(Self { index, row, object, authored, search, baseline, cx })
+        Ok(Self { index, kind, name, object, authored, search: Search::default(), baseline, cx })
     }
 
-    /// Its next pod as podmend would mend it under enforcement, with a rule for each cure.
+    /// A row of an audit, as under enforcement, and with the cures that its evidence asks for.
+    fn of_row(index: usize, auditor: &'a Auditor, audit: &'a Audit) -> Result<Self, String> {
+        let (row, baseline) = (&audit.rows[index], &auditor.baseline);
+        if row.verdict == Verdict::Blocked {
+            return Err("no copy was started, since it is blocked".to_owned());
+        }
+        let object = row.next_pod.as_ref().ok_or("its next pod is not known")?;
+        let cx = |pod: &Pod| {
+            audit.state.context(baseline, &row.namespace, pod, row.owner.as_ref(), auditor.overrides).as_enforced()
+        };
+        let mut candidate = Self::new(index, (&row.kind, &row.name), object, baseline, cx)?;
+        for ((name, image), container) in &row.containers {
+            if candidate.authored.containers().any(|(_, own)| own.name == *name && own.image == image.name) {
+                candidate.search.add(name, image, container.evidence(image, &audit.images));
+            }
+        }
+        Ok(candidate)
+    }
+
+    pub fn namespace(&self) -> &'a str {
+        self.cx.namespace
+    }
+
+    /// Its next pod as podmend would mend it, with a rule for each cure.
     pub fn mended(&self, search: &Search) -> Result<(Value, Pod), String> {
         let rule = |(index, (name, needs)): (usize, (&str, Vec<&Need>))| json!({"name": format!("trial-{index}"), "match": {"containers": [literal(name)]}, "defaults": Need::defaults(needs)});
         let rules: Vec<Value> = search.needs().enumerate().map(rule).collect();
@@ -115,6 +134,22 @@ impl<'a> Candidate<'a> {
         Ok((object, pod))
     }
 
+    /// Why a copy's failure says nothing about the real pod, if it is about a volume that an emptyDir stands in for.
+    pub fn artefact_in(&self, failure: &Failure) -> Option<String> {
+        let container = self.authored.container(self.authored.find(failure.container.as_ref()?)?)?;
+        let mut mounts = container.volume_mounts.iter();
+        let is_about =
+            |path: &str| failure.log.lines().any(|line| line.contains(path) && line.contains("not permitted"));
+        let mount = mounts.find(|mount| {
+            self.authored.volume(&mount.name).is_some_and(Volume::is_persistent) && is_about(&mount.mount_path)
+        })?;
+        Some(format!(
+            "it must own {}, and the emptyDir that stands in for its volume belongs to root: {}",
+            text::name(&mount.mount_path),
+            failure.line()
+        ))
+    }
+
     /// The host name of its first pod, from which a StatefulSet's scripts take their ordinal.
     pub fn host_name(&self) -> Option<&str> {
         self.authored.metadata.labels.get("statefulset.kubernetes.io/pod-name").map(String::as_str)
@@ -127,7 +162,7 @@ impl<'a> Candidate<'a> {
 pub fn candidates<'a>(auditor: &'a Auditor, audit: &'a Audit) -> (Vec<Candidate<'a>>, Vec<(usize, Ending)>) {
     let (mut candidates, mut left) = (Vec::new(), Vec::new());
     for (index, _) in audit.rows.iter().enumerate().filter(|(_, row)| row.images_to_ask().next().is_some()) {
-        match Candidate::new(index, auditor, audit) {
+        match Candidate::of_row(index, auditor, audit) {
             Ok(candidate) => candidates.push(candidate),
             Err(reason) => left.push((index, Ending::Inconclusive(reason))),
         }
@@ -157,7 +192,10 @@ impl Row {
                 Outcome::Proved(message)
             }
             Ending::Failed(search, failure) => {
-                for (name, cure) in search.cures.iter().filter(|(name, _)| failure.concerns(name)) {
+                // If another container has failed, such as one that copies files, no cure has been seen to work.
+                let failed = failure.container.as_ref().filter(|name| search.cures.contains_key(*name));
+                for (name, cure) in search.cures.iter().filter(|(name, _)| failed.is_none_or(|failed| failed == *name))
+                {
                     let key = (name.clone(), cure.image.clone());
                     self.containers.entry(key).and_modify(|container| container.seen.failure = Some(failure.line()));
                 }

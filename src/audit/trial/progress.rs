@@ -21,8 +21,11 @@ pub struct Failure {
 }
 
 impl Failure {
-    pub fn concerns(&self, container: &str) -> bool {
-        self.container.as_deref().is_none_or(|failed| failed == container)
+    /// Takes these texts out of what it quotes, since that goes into a report and into a baseline's comments.
+    pub fn hide(&mut self, secrets: &[String]) {
+        for text in [&mut self.reason, &mut self.log] {
+            secrets.iter().for_each(|secret| *text = text.replace(secret, "[secret]"));
+        }
     }
 
     /// The kubelet's reason, and the line of the log that tells most.
@@ -88,6 +91,9 @@ impl Progress {
         let unscheduled = conditions.find(|condition| condition.type_ == "PodScheduled" && condition.status == "False");
         match live.statuses().find(|status| !status.ready && exit_code(status).is_none()) {
             Some(status) => Self::Starting(about(status, "did not become ready in time".to_owned())),
+            None if regular().next().is_some() && runs_once => {
+                Self::Starting(of_pod("did not finish in time".to_owned()))
+            }
             None if regular().next().is_some() => Self::Ready,
             None => Self::Starting(of_pod(match unscheduled.and_then(|condition| condition.message.as_ref()) {
                 Some(message) => format!("was not scheduled: {message}"),
@@ -113,6 +119,7 @@ mod tests {
         assert!(matches!(progress(&ended(1), true), Progress::Failed(_)));
         assert!(matches!(progress("state: {running: {}}", false), Progress::Starting(_)));
         assert_eq!(progress("ready: true, state: {running: {}}", false), Progress::Ready);
+        assert!(matches!(progress("ready: true, state: {running: {}}", true), Progress::Starting(_)));
     }
 
     #[test]

@@ -48,7 +48,7 @@ fn folder_for(line: &str, path: &str) -> Option<Need> {
 }
 
 /// What one line of a failed container's log or status asks for.
-fn need_in(line: &str, container: &Container) -> Option<Need> {
+pub fn need_in(line: &str, container: &Container) -> Option<Need> {
     let is_denied = has_any(line, &["permission denied", "eacces"]);
     if has_any(line, &["operation not permitted"]) && has_any(line, &["exec"]) {
         return Some(Need::BindCapability);
@@ -58,7 +58,7 @@ fn need_in(line: &str, container: &Container) -> Option<Need> {
     }
     match path_in(line) {
         Some(path) => folder_for(line, path).filter(|_| container.mount_over(path).is_none()),
-        None => has_any(line, &["bind", "listen", "socket"]).then_some(Need::LowPorts),
+        None => has_any(line, &["bind", "listen", "socket"]).then_some(Need::LowPort(1023)),
     }
 }
 

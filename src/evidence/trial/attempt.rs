@@ -7,6 +7,7 @@ use kube::{Client, Resource};
 use serde_json::Value;
 use tokio::time::Instant;
 
+use super::inputs::Copied;
 use crate::assess::LivePod;
 use crate::audit::trial::Candidate;
 use crate::audit::trial::isolation::{Placement, References, isolate};
@@ -22,13 +23,13 @@ const POLL: Duration = Duration::from_millis(500);
 pub(super) struct Launcher {
     client: Client,
     namespace: String,
-    pull_secrets: Vec<String>,
+    copied: Copied,
     has_placeholders: bool,
 }
 
 impl Launcher {
-    pub fn new(client: &Client, namespace: &str, pull_secrets: Vec<String>, has_placeholders: bool) -> Self {
-        Self { client: client.clone(), namespace: namespace.to_owned(), pull_secrets, has_placeholders }
+    pub fn new(client: &Client, namespace: &str, copied: Copied, has_placeholders: bool) -> Self {
+        Self { client: client.clone(), namespace: namespace.to_owned(), copied, has_placeholders }
     }
 
     pub fn has_placeholders_for(&self, candidate: &Candidate<'_>) -> bool {
@@ -98,10 +99,12 @@ impl Launcher {
         limit: Duration,
     ) -> Result<Result<Duration, Failure>, String> {
         let deadline = limit.saturating_add(SETTLE * 3);
-        let mut copy =
-            isolate(pod, &Placement { host_name: candidate.host_name(), pull_secrets: &self.pull_secrets, deadline });
+        let mut copy = isolate(
+            pod,
+            &Placement { host_name: candidate.host_name(), pull_secrets: &self.copied.pull_secrets, deadline },
+        );
         let stem: String =
-            candidate.row.name.chars().take(40).map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
+            candidate.name.chars().take(40).map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
         copy["metadata"]["generateName"] = format!("{role}-{}-", stem.to_lowercase()).into();
         let explain =
             |error: cluster::Error| format!("the {role} could not be run: {}", text::excerpt(&error.to_string(), 400));
@@ -111,6 +114,9 @@ impl Launcher {
             self.watch(created.name(), candidate.authored.spec.runs_once(), limit).await.map_err(explain)?;
         if let Err(Failure { container: Some(container), log, .. }) = &mut result {
             *log = self.log(created.name(), container).await;
+        }
+        if let Err(failure) = &mut result {
+            failure.hide(&self.copied.secret_texts);
         }
         // This frees its node for the next. Otherwise it goes with its namespace.
         let _ = call(self.pods().delete(created.name(), &DeleteParams::default())).await;

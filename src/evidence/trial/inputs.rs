@@ -59,14 +59,23 @@ fn secret_data(real: Option<Secret>, named_keys: BTreeSet<String>, copy_secrets:
     }
 }
 
-/// Returns the names that the pull Secrets have in `target`.
+/// What the pods of a trial have been given.
+#[derive(Default)]
+pub(super) struct Copied {
+    /// The names that the pull Secrets have there.
+    pub pull_secrets: Vec<String>,
+    /// Each line of a real Secret's value that is long enough not to turn up by chance, the longest first.
+    pub secret_texts: Vec<String>,
+}
+
 pub(super) async fn copy(
     client: &Client,
     source: &str,
     target: &str,
     mut references: References,
     copy_secrets: bool,
-) -> Result<Vec<String>> {
+) -> Result<Copied> {
+    let mut copied = Copied::default();
     for name in &references.config_maps {
         if let Some(config_map) = read::<ConfigMap>(client, source, name).await {
             create(client, target, &ConfigMap { metadata: named(name), ..config_map }).await?;
@@ -74,6 +83,12 @@ pub(super) async fn copy(
     }
     for (name, keys) in references.secrets {
         let data = secret_data(read(client, source, &name).await, keys, copy_secrets);
+        let lines = data
+            .values()
+            .filter(|_| copy_secrets)
+            .filter_map(|value| str::from_utf8(&value.0).ok())
+            .flat_map(str::lines);
+        copied.secret_texts.extend(lines.map(str::trim).filter(|line| line.len() >= 4).map(str::to_owned));
         create(client, target, &Secret { metadata: named(&name), data: Some(data), ..Secret::default() }).await?;
     }
     for name in &references.service_accounts {
@@ -82,14 +97,14 @@ pub(super) async fn copy(
             account.and_then(|account| account.image_pull_secrets).into_iter().flatten().map(|secret| secret.name),
         );
     }
-    let mut pull_secrets = Vec::new();
     for name in &references.pull_secrets {
         if let Some(secret) = read::<Secret>(client, source, name).await {
             // Under another name, so that a pod which also mounts it gets the placeholder.
-            let name = format!("podmend-pull-{}", pull_secrets.len());
+            let name = format!("podmend-pull-{}", copied.pull_secrets.len());
             create(client, target, &Secret { metadata: named(&name), ..secret }).await?;
-            pull_secrets.push(name);
+            copied.pull_secrets.push(name);
         }
     }
-    Ok(pull_secrets)
+    copied.secret_texts.sort_by_key(|text| std::cmp::Reverse(text.len()));
+    Ok(copied)
 }

@@ -2,7 +2,6 @@
 
 mod attempt;
 mod inputs;
-mod interrupts;
 mod namespace;
 
 use std::collections::BTreeMap;
@@ -15,8 +14,8 @@ use kube::Client;
 use crate::audit::trial::isolation::References;
 use crate::audit::trial::progress::Failure;
 use crate::audit::trial::{Candidate, Ending, Search};
+use crate::cluster::interrupts::Interrupts;
 use attempt::Launcher;
-use interrupts::Interrupts;
 
 /// How many workloads are tried at once.
 const CONCURRENCY: usize = 4;
@@ -67,14 +66,21 @@ async fn search(launcher: &Launcher, candidate: &Candidate<'_>, options: &Option
     let limit = options.trial_timeout.min(start_time * 3 + Duration::from_secs(30));
     let mut attempts = 1..MAX_ATTEMPTS;
     while let Some((failure, has_next)) = result {
+        if let Some(reason) = candidate.artefact_in(&failure) {
+            return Err(reason);
+        }
+        let next = search.clone();
         if !has_next || attempts.next().is_none() {
             return Ok(Ending::Failed(tried, failure));
         }
-        tried = search.clone();
-        result = try_cures(launcher, candidate, &mut search, limit).await?;
+        // The failure stands if the next cure cannot be tried.
+        let Ok(next_result) = try_cures(launcher, candidate, &mut search, limit).await else {
+            return Ok(Ending::Failed(tried, failure));
+        };
+        (tried, result) = (next, next_result);
     }
     while let Some(smaller) = attempts.next().and_then(|_| search.without_next_addition()) {
-        if try_cures(launcher, candidate, &mut smaller.clone(), limit).await?.is_none() {
+        if let Ok(None) = try_cures(launcher, candidate, &mut smaller.clone(), limit).await {
             search = smaller;
         }
     }
@@ -93,14 +99,14 @@ async fn try_all(
         let mut references = References::default();
         candidates
             .iter()
-            .filter(|candidate| candidate.row.namespace == source)
+            .filter(|candidate| candidate.namespace() == source)
             .for_each(|candidate| references.add(candidate.object));
         namespace::seal(client, target).await?;
-        let pull_secrets = inputs::copy(client, source, target, references, options.copy_secrets).await?;
-        launchers.insert(source, Launcher::new(client, target, pull_secrets, !options.copy_secrets));
+        let copied = inputs::copy(client, source, target, references, options.copy_secrets).await?;
+        launchers.insert(source, Launcher::new(client, target, copied, !options.copy_secrets));
     }
     let try_one = async |candidate: &Candidate<'_>| {
-        let ending = search(&launchers[candidate.row.namespace.as_str()], candidate, options).await;
+        let ending = search(&launchers[candidate.namespace()], candidate, options).await;
         (candidate.index, ending.unwrap_or_else(Ending::Inconclusive))
     };
     tracing::info!("trials: 0 of {} have ended", candidates.len());
@@ -116,7 +122,7 @@ pub async fn run(client: &Client, candidates: &[Candidate<'_>], options: &Option
     let mut interrupts = Interrupts::new()?;
     let mut namespaces = BTreeMap::new();
     let endings = async {
-        for source in candidates.iter().map(|candidate| candidate.row.namespace.as_str()) {
+        for source in candidates.iter().map(Candidate::namespace) {
             if !namespaces.contains_key(source) {
                 namespaces.insert(source, namespace::create(client).await?);
             }

@@ -11,8 +11,8 @@ use kube::api::{Api, DeleteParams, ListParams, Patch, PatchParams, PostParams, P
 use kube::{Client, ResourceExt};
 use serde_json::{from_value, json};
 
-use super::interrupts::Interrupts;
 use crate::audit::trial::isolation::SERVICE_ACCOUNT;
+use crate::cluster::interrupts::Interrupts;
 use crate::cluster::{self, call};
 use crate::pod::names;
 

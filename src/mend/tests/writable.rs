@@ -30,7 +30,7 @@ fn a_mount_that_covers_a_path_is_left_and_a_read_only_one_is_reported() {
         true,
         PATHS,
         "volumes: [{name: v}, {name: c, configMap: {}}],
-         containers: [{name: a, volumeMounts: [{name: v, mountPath: /run/}, {name: c, mountPath: /www}]}]",
+         containers: [{name: a, volumeMounts: [{name: v, mountPath: run/}, {name: c, mountPath: /www}]}]",
     );
     assert_eq!(lines(&plan, "podmend-"), [""; 0]);
     assert_eq!(

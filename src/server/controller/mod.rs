@@ -1,7 +1,6 @@
 //! The controller: what every replica keeps in memory, and what the leader says about live pods.
 
 mod fragments;
-pub mod lease;
 pub mod limit_ranges;
 pub mod namespaces;
 mod pods;
@@ -15,10 +14,10 @@ use std::sync::Arc;
 use kube::Client;
 use tokio::sync::watch;
 
+use crate::cluster::lease::Election;
 use crate::server::cache::Cache;
 use crate::server::events::Events;
 use crate::server::metrics::Metrics;
-use lease::Election;
 
 /// Which parts of the cache have been filled once.
 #[derive(Debug, Clone, Copy, Default)]
@@ -67,7 +66,7 @@ pub async fn lead_when_elected(shared: Shared, mut election: Election) {
             () = pods::run(&shared) => {}
             () = fragments::run(&shared) => {}
             () = prerequisites::run(&shared) => {}
-            () = namespaces::report_unknown_modes(&shared) => {}
+            () = namespaces::report_namespaces(&shared) => {}
         }
         tracing::warn!("no longer leading");
         shared.metrics.leader.set(0);

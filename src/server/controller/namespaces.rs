@@ -42,8 +42,7 @@ async fn follow_labels(shared: &Shared) {
     let api: Api<PartialObjectMeta<Namespace>> = Api::all(shared.client.clone());
     let handle = |change: Change<'_, PartialObjectMeta<Namespace>>| match change {
         Change::Applied(namespace) => {
-            let policy = Policy::new(namespace.labels(), shared.enforced_by_default);
-            set(shared, &namespace.name_any(), Some(Policy { uid: namespace.uid().unwrap_or_default(), ..policy }));
+            set(shared, &namespace.name_any(), Some(Policy::new(&namespace, shared.enforced_by_default)));
         }
         Change::Deleted(namespace) => set(shared, &namespace.name_any(), None),
         Change::Listed(listed) => {
@@ -74,8 +73,8 @@ pub async fn follow(shared: Shared) {
     tokio::join!(follow_labels(&shared), follow_version);
 }
 
-/// Reports each namespace whose label asks for something that will not happen.
-pub(super) async fn report_unknown_modes(shared: &Shared) {
+/// Reports each namespace whose label asks for something that will not happen, or that has a hold.
+pub(super) async fn report_namespaces(shared: &Shared) {
     let mut changes = shared.cache.changes();
     let mut _held: Vec<Held>;
     loop {
@@ -94,7 +93,15 @@ pub(super) async fn report_unknown_modes(shared: &Shared) {
                         names::MODE
                     )
                 }
-                _ => return None,
+                _ => {
+                    let (first, more) = (policy.holds.0.keys().next()?, policy.holds.0.len() - 1);
+                    let more = if more > 0 {
+                        format!(" The annotation {} holds {more} more.", names::HOLD)
+                    } else {
+                        String::new()
+                    };
+                    format!("{}.{more}", policy.holds.explain(first, name))
+                }
             };
             Some(shared.events.hold(Report::new(
                 &Subject::core(name, "Namespace", name, &policy.uid),

@@ -4,7 +4,7 @@ use super::review::{Decision, Outcome, Request};
 use super::route::Route;
 use crate::mend::patch::patch;
 use crate::mend::{self, Change, Context, Plan};
-use crate::pod::{List, MAX_CONTAINERS, Place, Pod, fields};
+use crate::pod::{List, MAX_CONTAINERS, Owner, Place, Pod, fields};
 use crate::server::cache::Cache;
 use crate::server::events::{self, Reason, Report, Subject};
 use crate::standards::Finding;
@@ -43,6 +43,13 @@ fn start_warnings(plan: &Plan) -> Vec<String> {
     warnings
 }
 
+/// Admits a held owner's pod as it is, and says so.
+fn held(pod: &Pod, namespace: &str, note: String) -> Decision {
+    let report =
+        |owner: &Owner| Report::new(&Subject::new(namespace, owner.clone()), Reason::Unreconciled, &format!("{note}."));
+    Decision { reports: pod.owner().map(report).into_iter().collect(), warnings: vec![note], ..Decision::default() }
+}
+
 pub(super) fn decide(request: &Request<Pod>, route: &Route, cache: &Cache) -> Decision {
     let is_pod = request.kind.as_ref().is_none_or(|kind| kind.kind == "Pod");
     let Some(pod) = request.object.as_ref().filter(|pod| is_pod && !pod.spec.containers.is_empty()) else {
@@ -55,6 +62,11 @@ pub(super) fn decide(request: &Request<Pod>, route: &Route, cache: &Cache) -> De
     let (baseline, namespace) = (cache.baseline(), request.namespace());
     let (cx, unread) = {
         let state = cache.state();
+        let holds =
+            state.namespaces.get(namespace).map(|policy| &policy.holds).filter(|_| request.operation == "CREATE");
+        if let Some(note) = holds.and_then(|holds| Some(holds.explain(&holds.of(pod)?, namespace))) {
+            return held(pod, namespace, note);
+        }
         let cx = state.context(&baseline, namespace, pod, None, route.overrides());
         (cx, state.catalog.unread(&baseline.sources, pod, namespace))
     };

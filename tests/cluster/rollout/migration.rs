@@ -70,7 +70,7 @@ fn the_suggested_baseline_has_the_operators_preset_and_the_evidence_for_a_user()
     let baseline = check(&plane, &running_namespace(&plane), "--suggest").expect(1).out;
     assert_has(&baseline, "\n  - mysql-operator\n");
     if plane.minor >= 33 {
-        assert_has(&baseline, "# Evidence: the runtime reports that it is running as UID 1001.");
+        assert_has(&baseline, "# Evidence for `runAsUser: 1001`: the runtime reports that it is running as UID 1001.");
     } else {
         assert_has(&baseline, "# Your decision");
     }

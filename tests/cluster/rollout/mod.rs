@@ -1,16 +1,20 @@
 //! `podmend rollout`: the move to `restricted`, the pods that it leaves, and the ways that it stops.
 
+mod chaos;
 mod leaves;
 mod migration;
 mod operators;
+mod plan;
 mod stops;
+mod undo;
+mod waits;
 
 use serde_json::Value;
 
 use crate::MENDABLE;
 use crate::kubelet::{await_ready, running, with_kubelet};
 use crate::support::plane::{MEND, Plane};
-use crate::support::process::Ran;
+use crate::support::process::{self, Daemon, Ran};
 use crate::support::{annotation, pod, wait, yaml};
 
 fn budget(set: &str, unavailable: u32) -> Value {
@@ -51,4 +55,12 @@ fn unmended_namespace(plane: &Plane, objects: &[Value], pods: usize) -> String {
 
 fn rollout(plane: &Plane, namespace: &str, flags: &str) -> Ran {
     plane.podmend("admin", &format!("rollout -n {namespace} {flags}"), "")
+}
+
+/// Starts a rollout that does not ask, and whose replacements need not settle.
+fn spawn_rollout(plane: &Plane, namespace: &str, flags: &str) -> Daemon {
+    let mut command = process::podmend();
+    command.env("KUBECONFIG", plane.kubeconfig("admin")).env("XDG_STATE_HOME", plane.file("state"));
+    command.args(["rollout", "-n", namespace, "--yes", "--settle=0s"]).args(flags.split_whitespace());
+    Daemon::spawn(&mut command, &plane.file(&format!("rollout-{}.log", fastrand::u64(..))))
 }

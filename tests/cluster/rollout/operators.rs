@@ -1,6 +1,7 @@
 //! Pods that an operator's resource owns directly, with no workload between them.
 
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use super::{opt_in, rollout};
 use crate::kubelet::running;
@@ -118,4 +119,69 @@ fn check_says_when_mended_pods_need_a_podmend_that_is_not_running() {
     database.replica.daemon.terminate();
     wait("the Lease is given up", || plane.get(install::LEASE)["spec"]["holderIdentity"].is_null());
     assert_has(&database.check("").out, "pods need podmend, which is not running");
+}
+
+#[test]
+fn the_count_of_members_is_in_the_cluster_and_a_file_of_the_first_release_counts_too() {
+    let plane = pool::plane();
+    let database = Database::with_unmended_pods(&plane);
+    assert_has(&database.stopped_rollout(), "Stopped at p-2");
+    assert!(!plane.file("state").join("podmend").exists());
+    let stopped = database.stopped_rollout();
+    let command = stopped.split_once("run `kubectl ").unwrap().1.split_once('`').unwrap().0;
+    plane.kubectl(command, "").expect(0);
+
+    let digest = Sha256::digest(database.owner["uid"].as_str().unwrap());
+    let name: String = digest[..6].iter().map(|byte| format!("{byte:02x}")).collect();
+    let file = plane.file("state").join(format!("podmend/rollout-{name}"));
+    std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+    std::fs::write(&file, "3").unwrap();
+    assert_has(
+        &database.stopped_rollout(),
+        &format!("2 of the 3 pods that it had before an earlier eviction; if that is right, delete {}", file.display()),
+    );
+    std::fs::remove_dir_all(plane.file("state")).unwrap();
+}
+
+#[test]
+fn with_only_the_rights_of_the_first_release_it_runs_and_says_what_it_lacks() {
+    let plane = pool::plane();
+    let database = Database::with_unmended_pods(&plane);
+    let ns = &database.ns;
+    let rules = json!([
+        {"apiGroups": ["", "apps", "batch", format!("{ns}.example.com")], "verbs": ["get", "list"], "resources": [
+            "namespaces", "pods", "deployments", "statefulsets", "daemonsets", "replicasets", "replicationcontrollers", "jobs", "cronjobs", "databases"]},
+        {"apiGroups": [""], "verbs": ["create"], "resources": ["pods", "pods/eviction"]},
+    ]);
+    plane.apply(ns, &json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role", "metadata": {"name": "old"}, "rules": rules})).ok();
+    plane.kubectl(&format!("create rolebinding old --role=old --user=guest -n {ns}"), "").expect(0);
+    let args =
+        format!("rollout -n {ns} --yes --settle 0s --timeout 1s --config {}", install::baseline_file(&plane).display());
+    wait("the role is in force", || plane.podmend("guest", &format!("{args} --dry-run"), "").out.contains("replace"));
+    let ran = plane.podmend("guest", &args, "").expect(1);
+    assert_has(&ran.err, "may not use the Lease podmend-rollout");
+    assert_has(&ran.out, "there is no undo, since you may not patch the namespace");
+    assert_has(&ran.out, "evicted p-2");
+    assert_has(&plane.podmend("guest", &args, "").expect(1).out, "2 of the 3 pods");
+    std::fs::remove_dir_all(plane.file("state")).unwrap();
+}
+
+#[test]
+fn a_pod_with_match_label_keys_and_a_cluster_scoped_owner_can_be_replaced() {
+    let plane = crate::default_install();
+    let ns = plane.namespace(&[]);
+    let uid = plane.get(&format!("/api/v1/namespaces/{ns}"))["metadata"]["uid"].take();
+    let keys = "labelSelector: {matchLabels: {app: db}}, topologyKey: zone, matchLabelKeys: [revision]";
+    let spec = format!(
+        "{MENDABLE}, topologySpreadConstraints: [{{maxSkew: 1, whenUnsatisfiable: DoNotSchedule, {keys}}}],
+         affinity: {{podAntiAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: [{{{keys}, mismatchLabelKeys: [shard]}}]}}}}"
+    );
+    let mut member = pod("member", &spec);
+    member["metadata"]["labels"] = json!({"app": "db", "revision": "1", "shard": "a"});
+    member["metadata"]["ownerReferences"] =
+        json!([{"apiVersion": "v1", "kind": "Namespace", "name": ns, "uid": uid, "controller": true}]);
+    let stored = plane.create(&ns, &member, "").ok();
+    plane.set_status(&ns, "member", &running(&stored)).ok();
+    opt_in(&plane, &ns);
+    assert_has(&rollout(&plane, &ns, "--dry-run").expect(0).out, "replace member");
 }

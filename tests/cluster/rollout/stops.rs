@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{budget, opt_in, rollout, start_pods, unmended_namespace};
 use crate::kubelet::{await_ready, is_ready, refused, running, with_kubelet};
 use crate::support::install::install;
-use crate::support::plane::{MEND, path_of};
+use crate::support::plane::{MEND, Plane, path_of};
 use crate::support::process::{self, Daemon};
 use crate::support::{annotation, pod, stateful_set, wait};
 use crate::{MENDABLE, UNDECLARED, assert_has, default_install, pool};
@@ -22,7 +22,7 @@ fn it_stops_at_a_replacement_that_does_not_start_and_touches_no_other_member() {
         await_ready(&plane, &ns, 3);
         let before = plane.pods(&ns);
         plane.label(&ns, MEND).ok();
-        let attempt = || rollout(&plane, &ns, "--yes --settle 0s --timeout 3s").expect(1).out;
+        let attempt = || rollout(&plane, &ns, "--yes --settle 0s --timeout 3s --no-undo").expect(1).out;
         let log = attempt();
         for part in ["Stopped at db-2: its replacement db-2 does not start", "image will run as root", "To go back:"] {
             assert_has(&log, part);
@@ -45,7 +45,8 @@ fn it_stops_at_a_replacement_that_is_ready_only_at_first() {
             await_ready(&plane, &ns, 1);
             plane.label(&ns, MEND).ok();
             std::thread::scope(|scope| {
-                let rollout = scope.spawn(|| plane.podmend("admin", &format!("rollout -n {ns} --yes --settle 2m"), ""));
+                let rollout =
+                    scope.spawn(|| plane.podmend("admin", &format!("rollout -n {ns} --yes --settle 2m --no-undo"), ""));
                 let mut restarts = 0;
                 wait("the rollout notices the crashes", || {
                     for pod in
@@ -64,17 +65,31 @@ fn it_stops_at_a_replacement_that_is_ready_only_at_first() {
     );
 }
 
+/// Makes a pod that is never Ready, and returns a budget that needs one Ready pod of it and the StatefulSet `db`.
+fn set_of_one_budget(plane: &Plane, namespace: &str) -> Value {
+    let mut other = pod("other", MENDABLE);
+    other["metadata"] = json!({"name": "other", "labels": {"set": "db"}, "annotations": {"podmend.io/skip": "true"}});
+    plane.apply(namespace, &other).ok();
+    plane.set_status(namespace, "other", &refused("db")).ok();
+    let mut budget = budget("db", 0);
+    budget["spec"] = json!({"minAvailable": 1, "selector": budget["spec"]["selector"]});
+    budget
+}
+
 #[test]
-fn it_stops_at_a_budget_that_allows_no_eviction() {
+fn it_stops_at_a_budget_that_is_used_up_and_names_it() {
     let plane = default_install();
-    let strict = budget("guarded", 0);
-    let ns = unmended_namespace(&plane, &[stateful_set("guarded", 1, &pod("db", MENDABLE)), strict.clone()], 1);
-    wait("the budget is known", || plane.get(&path_of(&ns, &strict))["status"]["currentHealthy"] == 1);
+    let ns = unmended_namespace(&plane, &[stateful_set("db", 1, &pod("db", MENDABLE))], 1);
+    let budget = set_of_one_budget(&plane, &ns);
+    plane.apply(&ns, &budget).ok();
+    wait("the budget is known", || plane.get(&path_of(&ns, &budget))["status"]["currentHealthy"] == 1);
     let before = plane.pods(&ns);
+    let log = rollout(&plane, &ns, "--yes --settle 0s --timeout 2s").expect(1).out;
     assert_has(
-        &rollout(&plane, &ns, "--yes --settle 0s --timeout 2s").expect(1).out,
+        &log,
         "the eviction was still refused: Cannot evict pod as it would violate the pod's disruption budget",
     );
+    assert_has(&log, "The disruption budget db needs 1 healthy pods");
     assert_eq!(plane.pods(&ns), before);
 }
 
@@ -102,7 +117,7 @@ fn a_template_that_changes_while_a_budget_holds_the_eviction_is_not_deployed() {
     let mut set = stateful_set("db", 1, &pod("db", MENDABLE));
     set["spec"]["updateStrategy"] = json!({"type": "OnDelete"});
     plane.apply(&ns, &set).ok();
-    plane.apply(&ns, &budget("db", 0)).ok();
+    plane.apply(&ns, &set_of_one_budget(&plane, &ns)).ok();
     start_pods(&plane, &ns, 1);
     opt_in(&plane, &ns);
     let mut command = process::podmend();

@@ -22,9 +22,7 @@ contains "the reason for needs-root" "can't change root directory" "$(grep 'tria
 contains "the suggestion" "fsGroup changes the group of every file" "$(<"$baseline")"
 
 install_podmend --set-file "baseline=$baseline"
-kubectl label namespace shapes "$mend" >/dev/null
-eventually "the namespace to be mended" bash -c \
-  "kubectl -n shapes create --dry-run=server -f manifests/plain-pod.yaml -o yaml | grep podmend.io/injected"
+opt_in shapes
 quietly podmend rollout -n shapes --yes --settle 3s
 all_ready shapes
 
@@ -51,5 +49,5 @@ quietly kubectl -n shapes set image statefulset/database main=localhost:5000/dat
 all_ready shapes
 equal "the row under the new tag" thread "$(inside database psql -tAU postgres -c 'SELECT item FROM orders')"
 
-kubectl delete namespace shapes --wait=false >/dev/null
+remove_shapes shapes
 uninstall_podmend

@@ -14,9 +14,8 @@ running_pod() {
 }
 
 new_namespace guarded
-install -d /var/lib/volumes/guarded
-echo precious >/var/lib/volumes/guarded/file
-sed "s/NAMESPACE/guarded/; s/NAME/guarded/" manifests/volume.yaml | kubectl -n guarded apply -f - >/dev/null
+add_volume guarded guarded
+echo precious >/var/lib/volumes/guarded-guarded/file
 kubectl -n guarded apply -f manifests/trial.yaml >/dev/null
 quietly kubectl -n guarded rollout status deployment --timeout=90s
 becomes_ready guarded no-shell
@@ -61,7 +60,7 @@ contains "the CronJob" 'trial proved: an isolated copy starts and keeps running 
 contains "the late crash" "chown: /bin/busybox: Operation not permitted" "$(about "Deployment guarded/late-crash" | grep 'trial failed')"
 contains "a control that fails" "--copy-secrets" "$(about "CronJob guarded/needs-secret" | grep 'trial inconclusive')"
 contains "an image with no shell" "its image has no shell" "$(about "Pod guarded/no-shell")"
-equal "the real volume" "file precious" "$(cd /var/lib/volumes/guarded && echo * "$(<file)")"
+equal "the real volume" "file precious" "$(cd /var/lib/volumes/guarded-guarded && echo * "$(<file)")"
 
 kubectl -n guarded delete deployment/late-crash cronjob/report pod/no-shell >/dev/null
 kubectl -n guarded create role lister --verb=list --resource=pods,deployments,replicasets >/dev/null

@@ -14,7 +14,7 @@ new_namespace() {
 }
 
 # This pod is admitted to a namespace that enforces `restricted` only if podmend mends it.
-admits_plain_pod() { kubectl -n "$1" create --dry-run=server -f manifests/plain-pod.yaml; }
+admits_plain_pod() { kubectl -n "$1" create --dry-run=server -f manifests/plain-pod.yaml "${@:2}"; }
 
 is_installed() { helm status podmend -n podmend-system &>/dev/null; }
 
@@ -44,4 +44,18 @@ replicas() { kubectl -n podmend-system get pods -o "jsonpath={range .items[*]}{$
 has_replicas() {
   local names
   names=$(replicas .metadata.name) && equal "podmend's pods" "$1" "$(wc -w <<<"$names")"
+}
+
+mends_plain_pod() { admits_plain_pod "$1" -o yaml | grep podmend.io/injected; }
+
+# opt_in NAMESPACE: waits until its new pods are mended.
+opt_in() {
+  kubectl label namespace "$1" "$mend" >/dev/null
+  eventually "namespace $1 to be mended" mends_plain_pod "$1"
+}
+
+# add_volume NAMESPACE CLAIM: a claim on a new folder that belongs to root, /var/lib/volumes/NAMESPACE-CLAIM.
+add_volume() {
+  install -d "/var/lib/volumes/$1-$2"
+  sed "s/NAMESPACE/$1/; s/CLAIM/$2/" manifests/volume.yaml | kubectl -n "$1" apply -f - >/dev/null
 }

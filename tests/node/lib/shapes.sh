@@ -72,19 +72,19 @@ publish_shapes() (
   done
 )
 
-# deploy_shapes NAMESPACE: the workloads, running as their authors wrote them.
+# deploy_shapes NAMESPACE [WORKLOAD...]: those workloads or all, running as their authors wrote them.
 deploy_shapes() {
-  local name
+  local name only
+  only=$(IFS=, && echo "${*:2}")
   start_registry
-  publish_shapes
+  curl -sf "http://$registry/v2/needs-root/tags/list" >/dev/null || publish_shapes
   new_namespace "$1"
-  for name in cache database root-data; do
-    install -d "/var/lib/volumes/$name"
-    sed "s/NAMESPACE/$1/; s/NAME/$name/" manifests/volume.yaml | kubectl -n "$1" apply -f - >/dev/null
-  done
-  kubectl -n "$1" apply -f manifests/shapes.yaml >/dev/null
+  for name in cache database root-data; do add_volume "$1" "$name"; done
+  kubectl -n "$1" apply -f manifests/shapes.yaml -l "app${only:+ in ($only)}" >/dev/null
   all_ready "$1"
 }
+
+remove_shapes() { kubectl delete namespace "$1" --wait=false >/dev/null; }
 
 all_ready() {
   local workload

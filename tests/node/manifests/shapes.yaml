@@ -1,7 +1,7 @@
 # The workloads of lib/shapes.sh. None has a securityContext.
 apiVersion: apps/v1
 kind: StatefulSet
-metadata: {name: database}
+metadata: {name: database, labels: {app: database}}
 spec:
   serviceName: database
   selector:
@@ -19,7 +19,7 @@ spec:
 ---
 apiVersion: apps/v1
 kind: StatefulSet
-metadata: {name: cache}
+metadata: {name: cache, labels: {app: cache}}
 spec:
   serviceName: cache
   selector:
@@ -37,7 +37,7 @@ spec:
 ---
 apiVersion: apps/v1
 kind: StatefulSet
-metadata: {name: root-data}
+metadata: {name: root-data, labels: {app: root-data}}
 spec:
   serviceName: root-data
   selector:
@@ -55,7 +55,7 @@ spec:
 ---
 apiVersion: apps/v1
 kind: Deployment
-metadata: {name: web}
+metadata: {name: web, labels: {app: web}}
 spec:
   selector:
     matchLabels: &labels {app: web}
@@ -70,7 +70,7 @@ spec:
 ---
 apiVersion: apps/v1
 kind: Deployment
-metadata: {name: memory}
+metadata: {name: memory, labels: {app: memory}}
 spec:
   selector:
     matchLabels: &labels {app: memory}
@@ -85,7 +85,7 @@ spec:
 ---
 apiVersion: apps/v1
 kind: Deployment
-metadata: {name: proxy}
+metadata: {name: proxy, labels: {app: proxy}}
 spec:
   selector:
     matchLabels: &labels {app: proxy}
@@ -100,7 +100,7 @@ spec:
 ---
 apiVersion: apps/v1
 kind: Deployment
-metadata: {name: plain}
+metadata: {name: plain, labels: {app: plain}}
 spec:
   selector:
     matchLabels: &labels {app: plain}
@@ -115,7 +115,7 @@ spec:
 ---
 apiVersion: apps/v1
 kind: Deployment
-metadata: {name: own-files}
+metadata: {name: own-files, labels: {app: own-files}}
 spec:
   selector:
     matchLabels: &labels {app: own-files}
@@ -130,7 +130,7 @@ spec:
 ---
 apiVersion: apps/v1
 kind: Deployment
-metadata: {name: needs-root}
+metadata: {name: needs-root, labels: {app: needs-root}}
 spec:
   selector:
     matchLabels: &labels {app: needs-root}

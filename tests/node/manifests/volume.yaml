@@ -2,14 +2,14 @@
 apiVersion: v1
 kind: PersistentVolume
 metadata:
-  name: NAME
+  name: NAMESPACE-CLAIM
 spec:
   capacity: {storage: 1Gi}
   accessModes: [ReadWriteOnce]
-  local: {path: /var/lib/volumes/NAME}
+  local: {path: /var/lib/volumes/NAMESPACE-CLAIM}
   claimRef:
     namespace: NAMESPACE
-    name: NAME
+    name: CLAIM
   nodeAffinity:
     required:
       nodeSelectorTerms:
@@ -18,7 +18,7 @@ spec:
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:
-  name: NAME
+  name: CLAIM
 spec:
   accessModes: [ReadWriteOnce]
   resources:

@@ -117,7 +117,8 @@ impl<'a> Tracker<'a> {
     /// Resizes a pod if that is wanted and has not been tried. Returns `None` if a newer version is on its way.
     async fn resize(&mut self, live: LivePod, policy: &Policy, history: &mut History) -> Option<(LivePod, Assessment)> {
         let (assessment, baseline) = (self.assess(&live), self.shared.cache.baseline());
-        if !baseline.resize_in_place || !policy.mends() || assessment.next.is_silent() {
+        let is_held = policy.holds.of(&assessment.pod).is_some();
+        if !baseline.resize_in_place || !policy.mends() || is_held || assessment.next.is_silent() {
             return Some((live, assessment));
         }
         let changes = resize::candidates(&live, &assessment, |change| history.tried.contains(&change.summary()));
@@ -270,7 +271,11 @@ impl<'a> Tracker<'a> {
         if policy.mends() && !pod.is_ignored() {
             let images = history.drift.iter().filter(|drift| drift.old.as_ref() != Some(&drift.new));
             let drifts: Vec<Drift> = images.cloned().chain(drift::requests(&live, pod)).collect();
-            notes.extend(notes::restart_needed(&live, &assessment, &policy).chain(notes::drifted(&live, &drifts)));
+            match policy.holds.of(pod) {
+                Some(owner) => notes.push((Reason::Unreconciled, policy.holds.explain(&owner, live.namespace()) + ".")),
+                None => notes.extend(notes::restart_needed(&live, &assessment, &policy)),
+            }
+            notes.extend(notes::drifted(&live, &drifts));
             failures = start::failures(&live, pod, &record, &history.steady, Timestamp::now());
             notes.extend(notes::start_failed(&live, &failures));
         }

@@ -3,10 +3,10 @@
 use std::io;
 
 #[cfg(unix)]
-pub(super) struct Interrupts([tokio::signal::unix::Signal; 3]);
+pub struct Interrupts([tokio::signal::unix::Signal; 3]);
 
 #[cfg(not(unix))]
-pub(super) struct Interrupts([tokio::signal::windows::CtrlC; 1]);
+pub struct Interrupts([tokio::signal::windows::CtrlC; 1]);
 
 impl Interrupts {
     #[cfg(unix)]

@@ -1,17 +1,18 @@
-//! Elects the one replica that reports on live pods.
+//! A Lease with one holder at a time: the replica that reports on live pods, or the rollout of a namespace.
 //!
 //! Every write carries the resourceVersion that was read, and a Lease counts as expired only after
 //! this process has seen it unchanged for its whole duration, so no two clocks are compared.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
-use kube::Client;
 use kube::api::{Api, ObjectMeta, PostParams};
+use kube::{Client, ResourceExt};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use crate::cluster::{self, Backoff, Error, LEASE_SECONDS, NAME, call};
+use crate::cluster::{self, Backoff, Error, LEASE_SECONDS, call};
 
 /// A leader that cannot renew stops this long after its last renewal, well before another starts.
 const GRACE: Duration = Duration::from_secs(10);
@@ -20,6 +21,7 @@ const POLL: Duration = Duration::from_secs(1);
 
 pub struct Election {
     api: Api<Lease>,
+    name: &'static str,
     identity: String,
     /// The resourceVersion that was last read, and when it was first.
     seen: Option<(Option<String>, Instant)>,
@@ -27,9 +29,10 @@ pub struct Election {
 }
 
 impl Election {
-    pub fn new(client: Client, namespace: &str, identity: &str) -> Self {
+    pub fn new(client: Client, namespace: &str, name: &'static str, identity: &str) -> Self {
         Self {
             api: Api::namespaced(client, namespace),
+            name,
             identity: identity.to_owned(),
             seen: None,
             backoff: Backoff::new("using the Lease"),
@@ -45,7 +48,12 @@ impl Election {
 
     /// Takes or renews the Lease, and says whether this replica holds it.
     async fn claim(&mut self) -> Result<bool, Error> {
-        let stored = call(self.api.get_opt(NAME)).await?;
+        self.claim_with(|_| {}).await
+    }
+
+    /// The same, and in the same write `annotate` may change the Lease's annotations.
+    pub async fn claim_with(&mut self, annotate: impl FnOnce(&mut BTreeMap<String, String>)) -> Result<bool, Error> {
+        let stored = call(self.api.get_opt(self.name)).await?;
         let old = stored.as_ref().and_then(|lease| lease.spec.clone()).unwrap_or_default();
         let holder = old.holder_identity.as_deref().filter(|holder| !holder.is_empty());
         let is_mine = holder == Some(&self.identity);
@@ -61,12 +69,14 @@ impl Election {
             renew_time: now,
             ..LeaseSpec::default()
         });
-        let written = match stored {
-            Some(lease) => call(self.api.replace(NAME, &PostParams::default(), &Lease { spec, ..lease })).await,
-            None => {
-                let metadata = ObjectMeta { name: Some(NAME.to_owned()), ..ObjectMeta::default() };
-                cluster::create_by_name(&self.api, NAME, &Lease { metadata, spec }, &self.identity).await
-            }
+        let exists = stored.is_some();
+        let named = || ObjectMeta { name: Some(self.name.to_owned()), ..ObjectMeta::default() };
+        let mut lease = Lease { metadata: stored.map_or_else(named, |stored| stored.metadata), spec };
+        annotate(lease.annotations_mut());
+        let written = if exists {
+            call(self.api.replace(self.name, &PostParams::default(), &lease)).await
+        } else {
+            cluster::create_by_name(&self.api, self.name, &lease, &self.identity).await
         };
         match written {
             Err(error) if error.is_conflict() => Ok(false),
@@ -109,7 +119,7 @@ impl Election {
 
     /// Gives the Lease up, so that a standby need not wait for it to expire.
     pub async fn resign(&self) -> Result<(), Error> {
-        let Some(mut lease) = call(self.api.get_opt(NAME)).await? else {
+        let Some(mut lease) = call(self.api.get_opt(self.name)).await? else {
             return Ok(());
         };
         if lease
@@ -118,7 +128,7 @@ impl Election {
             .and_then(|spec| spec.holder_identity.take_if(|holder| *holder == self.identity))
             .is_some()
         {
-            call(self.api.replace(NAME, &PostParams::default(), &lease)).await?;
+            call(self.api.replace(self.name, &PostParams::default(), &lease)).await?;
         }
         Ok(())
     }
