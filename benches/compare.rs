@@ -18,7 +18,7 @@ use rustls::pki_types::pem::PemObject;
 use serde_json::{Value, json};
 
 use support::install::{self, MUTATING};
-use support::plane::{ENFORCE, MEND, Plane};
+use support::plane::{ENFORCE, MEND, POLICY_FLAGS, Plane};
 use support::process::Daemon;
 use support::{items, read, tls, until, wait, yaml};
 
@@ -104,6 +104,20 @@ fn canned(plane: &Plane, name: &str, patch: &[Value]) -> (Daemon, Endpoint) {
     (daemon, Endpoint { host: "canned.default.svc", port, ca: identity.ca })
 }
 
+const BINDINGS: &str = "/apis/admissionregistration.k8s.io/v1beta1/mutatingadmissionpolicybindings";
+
+/// Has a binding select the namespaces labelled `peer=NAME`, and no others.
+fn bind_to_peer(plane: &Plane, binding: &str, peer: &str) {
+    let selector = json!({"matchExpressions": null, "matchLabels": {"peer": peer}});
+    plane
+        .patch(
+            &format!("{BINDINGS}/{binding}"),
+            "merge",
+            &json!({"spec": {"matchResources": {"namespaceSelector": selector}}}),
+        )
+        .ok();
+}
+
 fn median(mut samples: Vec<f64>) -> f64 {
     samples.sort_by(f64::total_cmp);
     samples[samples.len() / 2]
@@ -135,12 +149,9 @@ fn main() {
         println!("{}", listener.local_addr().unwrap().port());
         return podmend::internals::serve_canned_patch(listener, cert.as_bytes(), key.as_bytes(), &patch).unwrap();
     }
-    let plane = Plane::start(
-        &["--feature-gates=MutatingAdmissionPolicy=true", "--runtime-config=admissionregistration.k8s.io/v1beta1=true"],
-        false,
-    );
-    let replica = install::install(&plane, "", "");
-    wait("podmend leads", || replica.metric("leader") == 1.0);
+    let plane = Plane::start(&POLICY_FLAGS, false);
+    let replica = install::install_with_standby(&plane);
+    wait("podmend leads", || replica.metric(r#"standby_state{state="ready"}"#) == 1.0);
     let idle = replica.daemon.memory("VmRSS");
     let podmend =
         Endpoint { host: "podmend.podmend-system.svc", port: replica.port, ca: install::secret_part(&plane, "ca.crt") };
@@ -166,6 +177,13 @@ fn main() {
         .map_or_else(|_| read("benches/policy.yaml"), |path| std::fs::read_to_string(path).unwrap());
     plane.kubectl("apply -f -", &policy).expect(0);
 
+    let exported = plane.podmend("admin", "export --api-version v1beta1", "").expect(0).out;
+    plane.kubectl("apply -f -", &exported).expect(0);
+    bind_to_peer(&plane, "podmend", "exported");
+    // Without its permission podmend cannot put the standby's binding back, which would then select every namespace.
+    plane.kubectl("delete clusterrolebinding podmend-standby", "").expect(0);
+    bind_to_peer(&plane, "podmend-standby", "standby");
+
     let pod = yaml(&read("benches/pod.yaml"));
     let mut hardened = pod.clone();
     json_patch::patch(&mut hardened, &serde_json::from_value::<json_patch::Patch>(json!(without_record)).unwrap())
@@ -177,7 +195,9 @@ fn main() {
         ("with one short annotation", peer("annotated")),
         ("with the record", peer("recorded")),
         ("podmend", (plane.namespace(&[ENFORCE, MEND]), &pod)),
-        ("built-in policy", peer("policy")),
+        ("podmend with its standby", (plane.namespace(&[ENFORCE, MEND, ("peer", "standby")]), &pod)),
+        ("hand-written policy", peer("policy")),
+        ("exported policy", peer("exported")),
     ]
     .into_iter()
     .unzip();
@@ -191,6 +211,12 @@ fn main() {
     for (name, time) in names.iter().zip(&times) {
         println!("{name:30} {time:6.2} ms  {:4.2} of hardened  {:4.2} of the floor", time / times[0], time / times[1]);
     }
+
+    println!(
+        "The standby adds {:.0}% to a create. The export takes {:.2} of the hand-written policy.",
+        (times[5] / times[4] - 1.0) * 100.0,
+        times[7] / times[6]
+    );
 
     let rates: Vec<[f64; 2]> =
         (0..LOAD.0).map(|_| [&floor, &podmend].map(|endpoint| endpoint.throughput(request.as_bytes()))).collect();

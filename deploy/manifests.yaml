@@ -79,6 +79,25 @@ rules:
     resourceNames: [podmend]
     verbs: [get, patch]
 ---
+# Source: podmend/templates/standby.yaml
+# podmend makes this ClusterRole the owner of its standby policy, so the policy goes when it does.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: podmend-standby
+  labels:
+    app.kubernetes.io/name: podmend
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingadmissionpolicies, mutatingadmissionpolicybindings]
+    resourceNames: [podmend-standby]
+    verbs: [get, create, patch, update, delete]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles]
+    resourceNames: [podmend-standby]
+    verbs: [get]
+---
 # Source: podmend/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -88,6 +107,18 @@ metadata:
     app.kubernetes.io/name: podmend
     app.kubernetes.io/version: "0.1.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: podmend}
+subjects:
+  - {kind: ServiceAccount, name: podmend, namespace: "podmend-system"}
+---
+# Source: podmend/templates/standby.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: podmend-standby
+  labels:
+    app.kubernetes.io/name: podmend
+    app.kubernetes.io/version: "0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: podmend-standby}
 subjects:
   - {kind: ServiceAccount, name: podmend, namespace: "podmend-system"}
 ---
@@ -206,6 +237,7 @@ spec:
             - --event-renewal=30m
             - --ca-validity=5y
             - --cert-validity=1y
+            - --standby=podmend
           env:
             - name: POD_NAMESPACE
               valueFrom:

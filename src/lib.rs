@@ -9,6 +9,7 @@ mod audit;
 mod baseline;
 mod mend;
 mod pod;
+mod policy;
 mod report;
 mod standards;
 mod workload;

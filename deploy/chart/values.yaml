@@ -6,6 +6,10 @@ baseline: null
 # podmend.io/mode=mend: Ignore passes it on unmended, Fail refuses it.
 failurePolicy: Ignore
 
+# Keep a MutatingAdmissionPolicy that mends pods while no replica is ready: true, false or auto.
+# auto is true unless failurePolicy is Fail. On a cluster without that API it does nothing.
+standby: auto
+
 # Set this where the API server enforces `restricted` on namespaces that have no `enforce` label.
 enforcedByDefault: false
 

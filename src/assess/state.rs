@@ -93,6 +93,18 @@ impl ClusterState {
         self.catalog.for_pod(sources, pod, namespace, first.map(|_| chain.as_slice()))
     }
 
+    /// The names that a pod's resource could have: the value of a source's label, or the name of one of its owners.
+    pub fn resource_names<'a>(&'a self, sources: &'a [Source], live: &'a LivePod) -> impl Iterator<Item = &'a str> {
+        let by_label =
+            sources.iter().filter_map(|source| live.metadata.labels.as_ref()?.get(source.name_label.as_ref()?));
+        let owners = live.metadata.owner_references.iter().flatten().filter(|_| !sources.is_empty());
+        let by_owner = owners.take(MAX_OWNERS).flat_map(|owner| {
+            let above = std::iter::successors(self.owners.get(&owner.uid), |owner| self.owners.get(&owner.uid));
+            above.take(MAX_OWNERS).map(|owner| &owner.name).chain([&owner.name])
+        });
+        by_label.chain(by_owner).map(String::as_str)
+    }
+
     /// The context of a pod. Every plan gets its context from here. For a template, `above` is its workload's owner.
     pub fn context<'a>(
         &self,

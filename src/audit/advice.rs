@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::outage::{Cover, Outage};
 use super::row::Row;
 use super::{Audit, Gap};
 use crate::assess::Verdict;
@@ -23,6 +24,8 @@ pub fn file_names() -> impl Iterator<Item = String> {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Presence {
     Installed,
+    /// They are not, and the policy that `podmend export` prints is.
+    Exported,
     Absent,
     /// The user may not look.
     Unknown,
@@ -38,6 +41,7 @@ pub struct Installation {
     /// Whether podmend's ConfigMap holds a valid baseline that is not yet in force.
     pub is_reloading: bool,
     pub namespace: String,
+    pub cover: Cover,
 }
 
 /// How `check` was called, for the commands that it tells the user to run next.
@@ -63,6 +67,8 @@ pub struct Advice {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     pub next: Option<String>,
+    #[serde(flatten)]
+    pub outage: Outage,
 }
 
 /// Why it is not safe to enforce, and what to do about that.
@@ -175,6 +181,13 @@ impl Namespace<'_> {
                 "podmend has not yet taken up the baseline in its ConfigMap",
                 "wait for the kubelet to update podmend's copy, which can take two minutes".to_owned(),
             )
+        } else if !podmend.is_in_force && podmend.presence == Presence::Exported {
+            let config =
+                invocation.file.map(|file| format!(" --config {}", text::shell_word(file))).unwrap_or_default();
+            (
+                "pods need podmend, and its policy was exported from another baseline",
+                format!("{} export{config} | kubectl apply -f -", invocation.program),
+            )
         } else if !podmend.is_in_force {
             ("pods need podmend, and this baseline is not known to be the one in force", install)
         } else if !self.policy.mends() {
@@ -208,6 +221,7 @@ impl Namespace<'_> {
             enforced: self.policy.enforced,
             reason,
             next: next.or(enforce),
+            outage: Outage::of(&self.rows, self.policy.mends(), podmend.cover),
         }
     }
 }
@@ -244,6 +258,7 @@ mod tests {
             is_running: Some(true),
             is_in_force: true,
             is_reloading: false,
+            cover: Cover::Policy,
             namespace: "podmend-system".to_owned(),
         };
         change(&mut audit, &mut podmend);

@@ -5,6 +5,7 @@ mod auditor;
 pub mod autoscalers;
 pub mod evidence;
 pub mod image;
+pub mod outage;
 pub mod preview;
 pub mod quota;
 pub mod row;

@@ -14,6 +14,12 @@ fn is_off(flag: &Flag) -> bool {
     !flag.0
 }
 
+/// For a key that is on by default, and that must leave the hash of a baseline without it as it is.
+#[expect(clippy::ref_option, reason = "serde passes a reference to the field")]
+fn is_not_off(flag: &Option<Flag>) -> bool {
+    flag.is_none_or(|flag| flag.0)
+}
+
 /// What podmend gives to pods. A file is laid over the built-in baseline.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -39,6 +45,9 @@ pub struct File {
     /// Refuse a workload whose pods would be blocked, instead of warning.
     #[serde(default)]
     pub reject_workloads: Flag,
+    /// Whether a pod can keep podmend away with the annotation `podmend.io/skip`. It can, if this is left out.
+    #[serde(default, skip_serializing_if = "is_not_off")]
+    pub allow_skip_annotation: Option<Flag>,
     /// Exceptions, in order. For one field the last matching rule wins.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rules: Vec<Rule>,

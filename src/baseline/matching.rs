@@ -53,6 +53,31 @@ impl Patterns {
         globs.iter().map(compile).collect::<Result<_, _>>().map(Self)
     }
 
+    /// The texts that match, if no glob has a wildcard.
+    pub fn names(&self) -> Option<Vec<&str>> {
+        self.0
+            .iter()
+            .map(|pattern| match pattern {
+                Pattern::Pieces(pieces) if pieces.len() == 1 => Some(pieces[0].as_str()),
+                _ => None,
+            })
+            .collect()
+    }
+
+    /// The same as one regular expression, in the syntax of Go.
+    pub fn regex(&self) -> String {
+        let one = |pattern: &Pattern| match pattern {
+            // A piece has no backslash, so nothing in it can end the quotation.
+            Pattern::Pieces(pieces) => {
+                let quoted =
+                    pieces.iter().map(|piece| if piece.is_empty() { String::new() } else { format!(r"\Q{piece}\E") });
+                format!("^{}$", quoted.collect::<Vec<_>>().join(".*"))
+            }
+            Pattern::Glob(glob) => glob.glob().regex().trim_start_matches("(?-u)").to_owned(),
+        };
+        self.0.iter().map(one).collect::<Vec<_>>().join("|")
+    }
+
     /// Whether any of the globs matches the whole text.
     pub fn matches(&self, text: &str) -> bool {
         self.0.iter().any(|pattern| pattern.matches(text))
@@ -62,13 +87,13 @@ impl Patterns {
 /// A compiled `match`.
 #[derive(Debug, Clone, Default)]
 pub struct Matcher {
-    namespaces: Option<Patterns>,
-    labels: Vec<(String, Patterns)>,
-    except_labels: Vec<(String, Patterns)>,
-    owner_kinds: Option<Patterns>,
-    containers: Option<Patterns>,
-    images: Option<Patterns>,
-    has_fs_group: Option<bool>,
+    pub namespaces: Option<Patterns>,
+    pub labels: Vec<(String, Patterns)>,
+    pub except_labels: Vec<(String, Patterns)>,
+    pub owner_kinds: Option<Patterns>,
+    pub containers: Option<Patterns>,
+    pub images: Option<Patterns>,
+    pub has_fs_group: Option<bool>,
 }
 
 fn allows(patterns: Option<&Patterns>, text: &str) -> bool {

@@ -21,12 +21,13 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+pub use matching::{Matcher, Patterns};
 pub use parse::{Invalid, is_built_in_request};
 pub use rule::Rule;
 pub use setting::{Origin, Setting, Settings};
 pub use source::{Catalog, Fragment, FragmentId, Source};
 
-use crate::pod::{json, text};
+use crate::pod::{Key, json, text};
 use crate::standards::Level;
 use setting::Compiler;
 
@@ -42,6 +43,7 @@ pub struct Baseline {
     pub assume_non_root: bool,
     pub resize_in_place: bool,
     pub reject_workloads: bool,
+    pub allow_skip_annotation: bool,
     /// The presets' rules, then the file's.
     pub rules: Vec<Rule>,
     pub sources: Vec<Source>,
@@ -120,6 +122,7 @@ impl Baseline {
             assume_non_root: file.assume_non_root.0,
             resize_in_place: file.resize_in_place.0,
             reject_workloads: file.reject_workloads.0,
+            allow_skip_annotation: file.allow_skip_annotation.is_none_or(|flag| flag.0),
             presets: file.presets,
             rules,
             sources,
@@ -163,6 +166,12 @@ impl Baseline {
         let disabled = presets::all().iter().filter(|preset| preset.has_sources() && !self.enables(preset));
         // A source of the user's own may have the name of the preset's, and then stands for it.
         disabled.filter_map(|preset| Some((preset.name, self.with_presets([preset.name]).ok()?)))
+    }
+
+    /// Whether the defaults or any rule can give a pod this field.
+    pub fn gives_to_pods(&self, key: &Key) -> bool {
+        let of_rules = self.rules.iter().flat_map(|rule| [&rule.defaults, &rule.overrides]);
+        of_rules.chain([&self.defaults]).flat_map(|settings| &settings.pod).any(|setting| setting.key == *key)
     }
 
     /// Whether any rule mends templates.

@@ -6,7 +6,8 @@ use super::format;
 use super::matching::{Matcher, Patterns};
 use super::parse::{Invalid, with_value};
 use super::setting::{Compiler, Origin, Settings};
-use crate::pod::{Container, Key, Path, Pod, WRITABLE_PATHS, fields, text};
+use crate::pod::fields::{self, Definition, Scope, Section};
+use crate::pod::{Container, Key, Path, Pod, WRITABLE_PATHS, text};
 
 /// An exception for some pods.
 #[derive(Debug, Clone)]
@@ -15,7 +16,7 @@ pub struct Rule {
     pub matcher: Matcher,
     pub defaults: Settings,
     pub overrides: Settings,
-    remove_init_containers: Patterns,
+    pub remove_init_containers: Patterns,
     pub assume_non_root: Option<bool>,
     pub skip_fields: Vec<Path>,
     pub skip_pod: bool,
@@ -73,7 +74,19 @@ fn skipped_path(written: &str, at: &str) -> Result<Path, Invalid> {
     Err(Invalid::new(at, format!("unknown field {}; {hint}", text::quoted(written))))
 }
 
+/// Whether no container has a field at this path, so that skipping it can only mean the pod's.
+fn is_pod_only(path: &Path) -> bool {
+    let is_below = |field: &Definition| field.segments().zip(path.segments()).all(|(own, given)| own == given);
+    let mut fields = fields::ALL.iter().filter(|field| field.section != Section::Container && is_below(field));
+    fields.all(|field| field.scope == Scope::Pod)
+}
+
 impl Rule {
+    /// The entries of `skipFields` that apply to the pod, or else to a container that the rule is for.
+    pub fn skipped_fields(&self, on_pod: bool) -> impl Iterator<Item = &Path> {
+        self.skip_fields.iter().filter(move |path| !on_pod || !self.matcher.narrows() || is_pod_only(path))
+    }
+
     /// Whether the rule is for a pod, as its author wrote it.
     pub fn matches(&self, pod: &Pod, namespace: &str) -> bool {
         self.matcher.matches_where(pod, namespace, |container| {

@@ -13,7 +13,7 @@ use crate::pod::{Key, Path, Quantity, WRITABLE_PATHS, json};
 use crate::standards::{self, Level, Version};
 
 /// Where a value came from.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Origin {
     Defaults,
     Rule(Arc<str>),

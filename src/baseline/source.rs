@@ -1,6 +1,6 @@
 //! An operator's resource as a source of pod settings.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -177,6 +177,8 @@ impl Fragment {
 struct SourceFragments {
     /// Whether its resources have been listed, or found not to exist.
     is_read: bool,
+    /// The namespace and the name of each resource that cannot be decoded.
+    undecodable: BTreeSet<(String, String)>,
     kind: String,
     fragments: HashMap<(String, String), Arc<Fragment>>,
 }
@@ -190,6 +192,7 @@ impl Catalog {
     pub fn insert(&mut self, namespace: &str, fragment: Fragment) -> bool {
         let of_source = self.0.entry(fragment.source.clone()).or_default();
         let key = (namespace.to_owned(), fragment.holder.name.clone());
+        of_source.undecodable.remove(&key);
         let changed = of_source.fragments.get(&key).is_none_or(|known| **known != fragment);
         if changed {
             of_source.kind.clone_from(&fragment.holder.kind);
@@ -199,14 +202,18 @@ impl Catalog {
     }
 
     /// Forgets a source's fragments, except those whose namespace and name are to be kept.
-    /// Returns the namespaces that lost one.
-    pub fn retain(&mut self, source: &str, keep: impl Fn(&(String, String)) -> bool) -> Vec<String> {
-        let gone = self
-            .0
-            .get_mut(source)
-            .into_iter()
-            .flat_map(|of_source| of_source.fragments.extract_if(|key, _| !keep(key)));
-        gone.map(|((namespace, _), _)| namespace).collect()
+    /// Returns the others.
+    pub fn retain(&mut self, source: &str, keep: impl Fn(&(String, String)) -> bool) -> Vec<(String, String)> {
+        let Some(of_source) = self.0.get_mut(source) else {
+            return Vec::new();
+        };
+        of_source.undecodable.retain(&keep);
+        of_source.fragments.extract_if(|key, _| !keep(key)).map(|(key, _)| key).collect()
+    }
+
+    /// Notes that the resource with this namespace and name cannot be decoded.
+    pub fn set_undecodable(&mut self, source: &Arc<str>, key: (String, String)) {
+        self.0.entry(source.clone()).or_default().undecodable.insert(key);
     }
 
     /// Notes whether a source's resources are known.
@@ -216,10 +223,13 @@ impl Catalog {
 
     /// A source that is for this pod and has not been read, so that the pod's plan may be wrong.
     pub fn unread<'s>(&self, sources: &'s [Source], pod: &Pod, namespace: &str) -> Option<&'s Source> {
-        sources.iter().find(|source| {
-            !self.0.get(&source.name).is_some_and(|of_source| of_source.is_read)
-                && source.matcher.matches(pod, namespace)
-        })
+        let is_read = |of_source: &SourceFragments| {
+            let next_undecodable = of_source.undecodable.range((namespace.to_owned(), String::new())..).next();
+            of_source.is_read && next_undecodable.is_none_or(|(other, _)| other != namespace)
+        };
+        sources
+            .iter()
+            .find(|source| !self.0.get(&source.name).is_some_and(is_read) && source.matcher.matches(pod, namespace))
     }
 
     /// Every fragment, with its namespace.

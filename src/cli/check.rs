@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::{Global, Status, output, program};
 use crate::assess::state::Overrides;
-use crate::audit::advice::{self, Invocation};
+use crate::audit::advice::{self, Invocation, Presence};
 use crate::audit::{Audit, Auditor, suggest, trial};
 use crate::baseline::Baseline;
 use crate::cluster::installation::{self, Cluster};
@@ -133,15 +133,21 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
         }
         None => (Vec::new(), conclusion::for_files(&audit, &invocation)),
     };
+    let outages = if live.is_some_and(|cluster| cluster.presence == Presence::Installed) {
+        conclusion::about_outages(&namespaces)
+    } else {
+        Vec::new()
+    };
+    let table = |audit| table::report(audit, is_live, &outages, &conclusion);
     if args.suggest {
-        output::aside(&table::report(&audit, is_live, &conclusion));
+        output::aside(&table(&audit));
         let read = |text: &str| parse(text.as_bytes(), Syntax::Yaml);
         let suggested = suggestion::write(suggest::suggest(&auditor, &audit)?, read);
         output::print(&suggested.context("the suggested baseline is not valid")?)?;
     } else if args.output == Format::Json {
         output::print_json(&json::report(&audit, &namespaces, &conclusion))?;
     } else {
-        output::show(&table::report(&audit, is_live, &conclusion))?;
+        output::show(&table(&audit))?;
     }
     Ok(if audit.gaps.is_empty() { Status::trouble_if(audit.has_trouble()) } else { Status::Incomplete })
 }

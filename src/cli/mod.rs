@@ -2,6 +2,7 @@
 
 mod check;
 mod config;
+mod export;
 mod output;
 mod preview;
 mod rollout;
@@ -49,6 +50,8 @@ enum Command {
     Preview(preview::Args),
     /// Replace the pods that need a restart, one at a time
     Rollout(rollout::Args),
+    /// Print the baseline as a MutatingAdmissionPolicy, which needs nothing to run
+    Export(export::Args),
     /// Run the webhook and the controller
     Serve(serve::Args),
     /// Check or print a baseline
@@ -127,6 +130,7 @@ fn run(Cli { command, global }: Cli) -> Result<Status> {
         Command::Check(args) => block_on(check::run(args, &global)),
         Command::Preview(args) => preview::run(&args, &global),
         Command::Rollout(args) => block_on(rollout::run(&args, &global)),
+        Command::Export(args) => export::run(&args, &global),
         Command::Serve(args) => block_on(serve::run(args, &global)),
         Command::Config(command) => config::run(&command, &global),
         Command::Completions { shell } => {

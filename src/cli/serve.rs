@@ -38,6 +38,9 @@ pub struct Args {
     /// The cluster enforces `restricted` in namespaces with no enforce label
     #[arg(long)]
     enforced_by_default: bool,
+    /// Keep a MutatingAdmissionPolicy that mends pods while this Deployment, in --namespace, has no ready replica
+    #[arg(long, value_name = "DEPLOYMENT")]
+    standby: Option<String>,
     /// Serve this PEM certificate, and reload it, in place of podmend's own
     #[arg(long, value_name = "FILE", requires = "tls_key")]
     tls_cert: Option<PathBuf>,
@@ -107,6 +110,7 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
         url: args.url,
         service: args.service,
         enforced_by_default: args.enforced_by_default,
+        standby: args.standby,
         tls_files: args.tls_cert.zip(args.tls_key).map(|(cert, key)| Files { cert, key }),
         ca_validity: args.ca_validity,
         cert_validity: args.cert_validity,

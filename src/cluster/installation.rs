@@ -1,5 +1,6 @@
 //! Reaches the cluster as kubectl would, and finds the podmend that is installed in it.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -9,11 +10,14 @@ use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{Api, Client, ResourceExt};
 
 use crate::audit::advice::Presence;
+use crate::audit::outage::Cover;
 use crate::baseline::Baseline;
 use crate::cluster::connect::{self, Connection};
+use crate::cluster::policies::Policies;
 use crate::cluster::{self, LAST_GOOD, LEASE_SECONDS, NAME, call};
 use crate::input::baseline::{Syntax, parse};
 use crate::pod::names;
+use crate::policy::{EXPORTED, STANDBY};
 use crate::standards::Version;
 
 /// Where the chart installs podmend unless told otherwise.
@@ -42,6 +46,31 @@ pub struct Cluster {
     pub installed: Option<Baseline>,
     /// The baseline in the chart's ConfigMap, if that is another.
     pub edited: Option<Edited>,
+    /// Whether a pod is refused when the webhook does not answer.
+    fails_closed: bool,
+}
+
+/// The annotations of the policy that `podmend export` printed, if that is in the cluster and may be read.
+async fn exported_policy(client: &Client) -> Result<Option<BTreeMap<String, String>>> {
+    let read = async {
+        Ok(match Policies::discover(client).await? {
+            Some(api) => api.bound(EXPORTED).await?,
+            None => None,
+        })
+    };
+    let found: Result<_, cluster::Error> = read.await;
+    found
+        .or_else(|error| if error.code() == Some(403) { Ok(None) } else { Err(error) })
+        .context("cannot read podmend's policy")
+}
+
+/// The baseline that a policy was exported from, as far as a policy follows it.
+fn exported_baseline(annotations: &BTreeMap<String, String>) -> Result<Baseline> {
+    let document =
+        annotations.get(names::BASELINE).with_context(|| format!("it has no annotation {}", names::BASELINE))?;
+    let mut baseline = parse(document.as_bytes(), Syntax::Yaml)?;
+    baseline.sources.clear();
+    Ok(baseline)
 }
 
 /// A baseline that the user has given to the chart, and that is not in force.
@@ -75,7 +104,7 @@ impl Cluster {
         let client = connection.client();
         let version = call(client.apiserver_version()).await.context("cannot reach the cluster")?;
         let api: Api<MutatingWebhookConfiguration> = Api::all(client.clone());
-        let (presence, webhooks) = match call(api.get_opt(NAME)).await {
+        let (mut presence, webhooks) = match call(api.get_opt(NAME)).await {
             Ok(Some(webhooks)) => (Presence::Installed, webhooks),
             Ok(None) => (Presence::Absent, MutatingWebhookConfiguration::default()),
             Err(error) if error.code() == Some(403) => (Presence::Unknown, MutatingWebhookConfiguration::default()),
@@ -96,13 +125,35 @@ impl Cluster {
             Some(installed) => Edited::read(&client, &own_namespace, installed).await,
             None => None,
         };
+        let entries = || webhooks.webhooks.iter().flatten();
+        let mut enforced_by_default = entries().any(|entry| entry.name.starts_with("by-default."));
+        if presence == Presence::Absent
+            && let Some(annotations) = exported_policy(&client).await?
+        {
+            presence = Presence::Exported;
+            enforced_by_default = annotations.get(names::ENFORCED_BY_DEFAULT).is_some_and(|flag| flag == "true");
+            match exported_baseline(&annotations) {
+                Ok(baseline) => installed = Some(baseline),
+                Err(error) if has_baseline => {
+                    tracing::warn!("the MutatingAdmissionPolicy {EXPORTED} is damaged: {error:#}")
+                }
+                Err(error) => {
+                    return Err(error.context(format!(
+                        "cannot read the baseline of the MutatingAdmissionPolicy {EXPORTED}; give --config"
+                    )));
+                }
+            }
+        }
         Ok(Self {
             edited,
             connection,
             client,
             version: Version::of_server(&version.git_version),
             presence,
-            enforced_by_default: webhooks.webhooks.iter().flatten().any(|entry| entry.name.starts_with("by-default.")),
+            enforced_by_default,
+            fails_closed: entries().any(|entry| {
+                entry.name.ends_with("pods.podmend.io") && entry.failure_policy.as_deref() == Some("Fail")
+            }),
             own_namespace,
             installed,
         })
@@ -112,6 +163,7 @@ impl Cluster {
     pub async fn is_podmend_running(&self) -> Option<bool> {
         match self.presence {
             Presence::Installed => {}
+            Presence::Exported => return Some(true),
             Presence::Absent => return Some(false),
             Presence::Unknown => return None,
         }
@@ -127,8 +179,37 @@ impl Cluster {
         Some(read().await? != first)
     }
 
+    /// What would mend pods by this baseline if no replica answered.
+    pub async fn cover(&self, baseline: &Baseline) -> Cover {
+        let find = async {
+            let Some(api) = Policies::discover(&self.client).await? else { return Ok(Cover::Unsupported) };
+            let found = match api.bound(EXPORTED).await? {
+                None => api.bound(STANDBY).await?,
+                exported => exported,
+            };
+            Ok::<_, cluster::Error>(found.map_or(Cover::Nothing, |annotations| {
+                if annotations.get(names::CONFIG_HASH) == Some(&baseline.hash) {
+                    Cover::Policy
+                } else {
+                    Cover::OtherPolicy
+                }
+            }))
+        };
+        match self.presence {
+            Presence::Unknown => Cover::Unknown,
+            _ if self.fails_closed => Cover::FailsClosed,
+            _ => find.await.unwrap_or(Cover::Unknown),
+        }
+    }
+
     /// The baseline to judge by: the one that was named, else the installed one, else the built-in one.
     pub fn baseline(&self, named: Option<Baseline>) -> Baseline {
+        let named = named.map(|mut baseline| {
+            if self.presence == Presence::Exported && !std::mem::take(&mut baseline.sources).is_empty() {
+                tracing::warn!("the baseline's sources are left out, since podmend is installed as a policy, which cannot read them");
+            }
+            baseline
+        });
         named.or_else(|| self.installed.clone()).unwrap_or_else(|| {
             if self.presence != Presence::Absent {
                 let copy = format!("{}/{}", self.own_namespace, cluster::LAST_GOOD.0);

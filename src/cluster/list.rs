@@ -9,7 +9,7 @@ use kube::core::{ObjectList, Request};
 use kube::{Client, Resource};
 use serde::de::DeserializeOwned;
 
-use super::{Error, call};
+use super::{Error, Item, call};
 
 /// How often one list starts again before its error is returned.
 const MAX_RESTARTS: u8 = 3;
@@ -26,7 +26,7 @@ struct Pager {
 }
 
 impl Pager {
-    async fn request<K: Clone + DeserializeOwned>(&mut self) -> Result<ObjectList<K>, Error> {
+    async fn request<K: Clone + DeserializeOwned>(&mut self) -> Result<ObjectList<Item<K>>, Error> {
         loop {
             let request = self.url.list(&self.params).map_err(kube::Error::BuildRequest)?;
             match call(self.client.request(request)).await {
@@ -40,7 +40,7 @@ impl Pager {
         }
     }
 
-    async fn next<K: Resource + Clone + DeserializeOwned>(mut self) -> Result<Option<(Vec<K>, Self)>, Error> {
+    async fn next<K: Resource + Clone + DeserializeOwned>(mut self) -> Result<Option<(Vec<Item<K>>, Self)>, Error> {
         if self.is_done {
             return Ok(None);
         }
@@ -59,7 +59,7 @@ pub fn pages_at<K>(
     url: Request,
     params: ListParams,
     size: u32,
-) -> impl Stream<Item = Result<Vec<K>, Error>>
+) -> impl Stream<Item = Result<Vec<Item<K>>, Error>>
 where
     K: Resource + Clone + DeserializeOwned,
 {
@@ -68,7 +68,7 @@ where
 }
 
 /// The pages of a list.
-pub fn pages<K>(api: Api<K>, params: ListParams, size: u32) -> impl Stream<Item = Result<Vec<K>, Error>>
+pub fn pages<K>(api: Api<K>, params: ListParams, size: u32) -> impl Stream<Item = Result<Vec<Item<K>>, Error>>
 where
     K: Resource + Clone + DeserializeOwned,
 {
@@ -76,7 +76,18 @@ where
     pages_at(api.into_client(), url, params, size)
 }
 
-/// Every object of a list.
+/// Every object of a list. One that cannot be decoded is named in the log, and left out.
 pub async fn list<K: Resource + Clone + DeserializeOwned>(api: Api<K>, params: ListParams) -> Result<Vec<K>, Error> {
-    pages(api, params, 500).try_concat().await
+    let (url, items) = (api.resource_url().to_owned(), pages(api, params, 500).try_concat().await?);
+    let decoded = |Item(item): Item<K>| item.inspect_err(|object| tracing::warn!("{url} has {object}")).ok();
+    Ok(items.into_iter().filter_map(decoded).collect())
+}
+
+/// Every object of a list, for a caller that must not overlook any.
+pub async fn list_whole<K: Resource + Clone + DeserializeOwned>(
+    api: Api<K>,
+    params: ListParams,
+) -> Result<Vec<K>, Error> {
+    let items = pages(api, params, 500).try_concat().await?;
+    items.into_iter().map(|Item(item)| item.map_err(Error::Undecodable)).collect()
 }

@@ -4,9 +4,11 @@ mod backoff;
 pub mod connect;
 pub mod installation;
 pub mod interrupts;
+mod item;
 pub mod lease;
 mod list;
 pub mod owners;
+pub mod policies;
 pub mod source_pods;
 pub mod survey;
 pub mod watch;
@@ -22,7 +24,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use backoff::Backoff;
-pub use list::{list, pages, pages_at};
+pub use item::{Item, Undecodable};
+pub use list::{list, list_whole, pages, pages_at};
 
 use crate::workload::{WorkloadKind, group};
 
@@ -58,6 +61,8 @@ pub enum Error {
     Failed(Box<kube::Error>),
     #[error("the API server did not answer within {}", humantime::format_duration(request_timeout()))]
     TimedOut,
+    #[error("the list has {0}")]
+    Undecodable(Box<Undecodable>),
 }
 
 /// An error and what caused it, each said once.

@@ -1,6 +1,7 @@
 //! Looks up what owns what.
 
 use std::collections::HashMap;
+use std::time::{Duration, Instant};
 
 use kube::Client;
 use kube::api::{Api, ApiResource, DynamicObject, GroupVersionKind};
@@ -15,18 +16,28 @@ use crate::workload::{WorkloadKind, group};
 /// Remembered owners are forgotten all at once at this many, which costs only a few look-ups.
 const MAX_CACHED: usize = 4096;
 
+/// How long an impatient caller waits for an owner, and for how long it then leaves that API group alone.
+const PATIENCE: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(60));
+
 /// Reads owners on demand.
 pub struct Owners {
     client: Client,
     above: HashMap<String, Option<Owner>>,
     custom: HashMap<(String, String), (ApiResource, Scope)>,
+    /// For an impatient caller, the API groups that have not answered in time, and when.
+    slow_groups: Option<HashMap<String, Instant>>,
 }
 
-/// Turns "gone" and "not for podmend to read" into `None`.
+/// Turns "gone", "not for podmend to read" and "cannot be decoded" into `None`.
 fn optional<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
     match result {
         Err(error) if matches!(error.code(), Some(400 | 403 | 404)) => Ok(None),
-        Err(Error::Failed(error)) if matches!(*error, kube::Error::Discovery(_) | kube::Error::BuildRequest(_)) => {
+        Err(Error::Failed(error))
+            if matches!(
+                *error,
+                kube::Error::Discovery(_) | kube::Error::BuildRequest(_) | kube::Error::SerdeError(_)
+            ) =>
+        {
             Ok(None)
         }
         other => other.map(Some),
@@ -35,7 +46,12 @@ fn optional<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
 
 impl Owners {
     pub fn new(client: Client) -> Self {
-        Self { client, above: HashMap::new(), custom: HashMap::new() }
+        Self { client, above: HashMap::new(), custom: HashMap::new(), slow_groups: None }
+    }
+
+    /// For a caller that serves every namespace, and so cannot wait for one owner's aggregated API or conversion webhook.
+    pub fn impatient(client: Client) -> Self {
+        Self { slow_groups: Some(HashMap::new()), ..Self::new(client) }
     }
 
     /// Where to find an owner of an object in `namespace`. The owner may be cluster-scoped.
@@ -73,6 +89,22 @@ impl Owners {
 
     /// An owner as it is now, unless it is gone or may not be read.
     pub async fn get(&mut self, namespace: &str, owner: &Owner) -> Result<Option<Value>, Error> {
+        let Some(slow_groups) = self.slow_groups.as_mut().filter(|_| WorkloadKind::of(owner).is_none()) else {
+            return self.read(namespace, owner).await;
+        };
+        let group = group(&owner.api_version);
+        slow_groups.retain(|_, since| since.elapsed() < PATIENCE.1);
+        if slow_groups.contains_key(group) {
+            return Err(Error::TimedOut);
+        }
+        let read = tokio::time::timeout(PATIENCE.0, self.read(namespace, owner)).await;
+        read.unwrap_or_else(|_| {
+            self.slow_groups.get_or_insert_default().insert(group.to_owned(), Instant::now());
+            Err(Error::TimedOut)
+        })
+    }
+
+    async fn read(&mut self, namespace: &str, owner: &Owner) -> Result<Option<Value>, Error> {
         let Some((api, resource)) = self.api(namespace, owner).await? else {
             return Ok(None);
         };

@@ -39,7 +39,7 @@ impl SourcePods {
         let mut by_fragment: HashMap<FragmentId, Self> = HashMap::new();
         let mut pages = pin!(pages(api, ListParams::default(), 100));
         while let Some(page) = pages.try_next().await? {
-            for object in page.into_iter().map(|object| to_json(object, &resource)) {
+            for object in page.into_iter().filter_map(|item| item.0.ok()).map(|object| to_json(object, &resource)) {
                 let Ok(pod) = Pod::from_manifest(&object) else { continue };
                 for fragment in fragments_of(&pod) {
                     by_fragment.entry(fragment.id()).or_default().add(&pod, &object);

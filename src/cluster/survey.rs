@@ -7,7 +7,7 @@ use std::pin::pin;
 use anyhow::{Context, Result, bail};
 use futures::TryStreamExt;
 use k8s_openapi::api::core::v1::{LimitRange, Namespace};
-use kube::api::{Api, ApiResource, DynamicObject, ListParams, PostParams};
+use kube::api::{Api, ApiResource, DynamicObject, ListParams, PartialObjectMeta, PostParams};
 use kube::{Client, Resource, ResourceExt};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -18,7 +18,7 @@ use crate::assess::namespace::Policy;
 use crate::assess::state::{ClusterState, MAX_OWNERS};
 use crate::audit::Gap;
 use crate::baseline::{Baseline, Fragment, Source};
-use crate::cluster::{self, call};
+use crate::cluster::{self, Item, call};
 use crate::pod::{Owner, json};
 use crate::workload::{CONTROLLERS, Workload, WorkloadKind, custom};
 
@@ -98,7 +98,7 @@ impl<'a> Survey<'a> {
     }
 
     async fn read_namespaces(&mut self) -> Result<()> {
-        let api: Api<Namespace> = Api::all(self.cluster.client.clone());
+        let api: Api<Item<PartialObjectMeta<Namespace>>> = Api::all(self.cluster.client.clone());
         let namespaces = match &self.only {
             None => cluster::list(api, ListParams::default())
                 .await
@@ -114,13 +114,18 @@ impl<'a> Survey<'a> {
                 Err(error) => return Err(error).context("cannot read the namespace"),
             },
         };
-        let policy =
-            |namespace: &Namespace| (namespace.name_any(), Policy::new(namespace, self.cluster.enforced_by_default));
-        self.state.namespaces.extend(namespaces.iter().map(policy));
+        for namespace in &namespaces {
+            if let Item(Err(object)) = namespace {
+                self.gaps.insert(Gap { namespace: namespace.name_any(), resource: format!("Namespace {object}") });
+            }
+            self.state
+                .namespaces
+                .insert(namespace.name_any(), Policy::new(namespace, self.cluster.enforced_by_default));
+        }
         Ok(())
     }
 
-    /// Hands over each object of a kind, page by page, and returns where that was not allowed.
+    /// Hands over each object of a kind, page by page, and returns what may not be listed or cannot be decoded.
     pub async fn each<K>(&self, kind: &K::DynamicType, mut take: impl FnMut(K)) -> Result<Vec<Gap>>
     where
         K: Resource + Clone + Debug + DeserializeOwned,
@@ -136,7 +141,15 @@ impl<'a> Survey<'a> {
                     (Ok(Some(page)), _) => {
                         count += page.len();
                         tracing::info!("reading {}: {count}", resource.plural);
-                        page.into_iter().for_each(&mut take);
+                        for Item(item) in page {
+                            match item {
+                                Ok(object) => take(object),
+                                Err(object) => gaps.push(Gap {
+                                    namespace: object.namespace().to_owned(),
+                                    resource: format!("{} {object}", resource.kind),
+                                }),
+                            }
+                        }
                         continue;
                     }
                     (Ok(None), _) => {}
@@ -176,7 +189,7 @@ impl<'a> Survey<'a> {
         let mut objects = Vec::new();
         let gaps = self.each(resource, |object| objects.push(cluster::to_json(object, resource))).await?;
         if let Some(Gap { namespace, resource }) = gaps.first() {
-            tracing::warn!("may not list {resource} in {namespace}, so {consequence}");
+            tracing::warn!("cannot read {resource} in {namespace}, so {consequence}");
         }
         Ok(objects)
     }

@@ -13,7 +13,7 @@ use kube::runtime::watcher::{self, Config, Event, watcher};
 use serde::de::DeserializeOwned;
 use tracing::{Instrument, Span};
 
-use super::{Backoff, causes};
+use super::{Backoff, Item, causes};
 
 /// An object's namespace, which is empty if it has none, and its name.
 pub type ObjectKey = (String, String);
@@ -22,7 +22,9 @@ pub type ObjectKey = (String, String);
 pub enum Change<'a, K> {
     /// An object was listed, created or changed.
     Applied(K),
-    Deleted(K),
+    /// The same for an object that cannot be decoded, which has been logged.
+    Undecodable(ObjectKey),
+    Deleted(ObjectKey),
     /// A list is complete, and these are all the objects. Any other was deleted while the watch was down.
     Listed(&'a HashSet<ObjectKey>),
     /// The watch failed. Unless the handler ends it, it starts again after a back-off.
@@ -68,9 +70,20 @@ where
     events.filter_map(|event| std::future::ready(event.ok()))
 }
 
+fn applied<K: Resource>(item: Item<K>) -> Change<'static, K> {
+    let key = key(&item);
+    item.0.map_or_else(
+        |object| {
+            tracing::warn!(namespace = object.namespace(), "passed over {object}");
+            Change::Undecodable(key)
+        },
+        Change::Applied,
+    )
+}
+
 /// Hands each change to `handle`, until that breaks with a result.
 pub async fn until<K, R>(
-    api: Api<K>,
+    api: Api<Item<K>>,
     config: Config,
     resource: &str,
     mut handle: impl FnMut(Change<'_, K>) -> ControlFlow<R>,
@@ -89,11 +102,11 @@ where
                 }
                 Ok(Event::InitApply(object)) => {
                     listed.insert(key(&object));
-                    handle(Change::Applied(object))
+                    handle(applied(object))
                 }
                 Ok(Event::InitDone) => handle(Change::Listed(&std::mem::take(&mut listed))),
-                Ok(Event::Apply(object)) => handle(Change::Applied(object)),
-                Ok(Event::Delete(object)) => handle(Change::Deleted(object)),
+                Ok(Event::Apply(object)) => handle(applied(object)),
+                Ok(Event::Delete(object)) => handle(Change::Deleted(key(&object))),
                 Err(error) => {
                     let text = causes(&error);
                     match handle(Change::Failed(error)) {
@@ -114,7 +127,7 @@ where
 }
 
 /// Hands each change to `handle`, for ever.
-pub async fn for_each<K>(api: Api<K>, config: Config, resource: &str, mut handle: impl FnMut(Change<'_, K>))
+pub async fn for_each<K>(api: Api<Item<K>>, config: Config, resource: &str, mut handle: impl FnMut(Change<'_, K>))
 where
     K: Resource + Clone + Debug + DeserializeOwned + Send + 'static,
 {

@@ -97,5 +97,6 @@ pub async fn installation(cluster: &Cluster, baseline: &Baseline) -> Installatio
         is_in_force: cluster.installed.as_ref().is_some_and(|installed| installed.hash == baseline.hash),
         is_reloading: cluster.edited.as_ref().is_some_and(|edited| edited.is_valid),
         namespace: cluster.own_namespace.clone(),
+        cover: cluster.cover(baseline).await,
     }
 }

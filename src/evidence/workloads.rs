@@ -145,7 +145,8 @@ impl Reader<'_> {
         let Assessment { pod, authored, .. } =
             Assessment::new(&live, &self.auditor.baseline, &self.auditor.environment_for_live(state, &live).cx);
         let object = submit::from_live(stored, &pod, &authored)?;
-        Ok((!pod.is_exempt()).then_some(Submission { object, is_from_template: false }))
+        Ok((!pod.is_exempt(self.auditor.baseline.allow_skip_annotation))
+            .then_some(Submission { object, is_from_template: false }))
     }
 
     /// Adds the custom resources that may have no pod now and will make one later. Returns those that hide their pods.

@@ -4,10 +4,10 @@ use std::fmt::{self, Write};
 
 use super::{Change, Plan, Record};
 use crate::pod::Pod;
-use crate::pod::names::{CONFIG_HASH, INJECTED, UNRECONCILED, WOULD_INJECT};
+use crate::pod::names::{CONFIG_HASH, INJECTED, MENDED_BY, UNRECONCILED, WOULD_INJECT};
 use crate::standards::Finding;
 
-const OWN: [&str; 4] = [INJECTED, WOULD_INJECT, UNRECONCILED, CONFIG_HASH];
+const OWN: [&str; 5] = [INJECTED, WOULD_INJECT, UNRECONCILED, CONFIG_HASH, MENDED_BY];
 
 /// Writes an item as one line.
 type Line<T> = fn(&T, &mut String) -> fmt::Result;

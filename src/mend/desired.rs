@@ -2,7 +2,6 @@
 
 use super::{Context, Stage};
 use crate::baseline::{Baseline, Rule, Setting};
-use crate::pod::fields::{self, Definition, Scope, Section};
 use crate::pod::{Container, List, Path, Place, Pod};
 
 /// A setting, with the position of what gave it. A later position wins.
@@ -33,13 +32,6 @@ fn overlay<'a>(desired: &mut Vec<DesiredValue<'a>>, settings: &'a [Setting], ran
             None => desired.push(entry),
         }
     }
-}
-
-/// Whether no container has a field at this path, so that skipping it can only mean the pod's.
-fn is_pod_only(path: &Path) -> bool {
-    let is_below = |field: &Definition| field.segments().zip(path.segments()).all(|(own, given)| own == given);
-    let mut fields = fields::ALL.iter().filter(|field| field.section != Section::Container && is_below(field));
-    fields.all(|field| field.scope == Scope::Pod)
 }
 
 impl<'a> Desired<'a> {
@@ -73,8 +65,7 @@ impl<'a> Desired<'a> {
             let for_templates = rule.templates == Some(true);
             overlay(&mut wanted.defaults, side(&rule.defaults), rank, for_templates);
             overlay(&mut wanted.forced, side(&rule.overrides), rank, for_templates);
-            let reaches = |path: &&Path| container.is_some() || !rule.matcher.narrows() || is_pod_only(path);
-            wanted.skipped.extend(rule.skip_fields.iter().filter(reaches));
+            wanted.skipped.extend(rule.skipped_fields(container.is_none()));
             wanted.assume_non_root = rule.assume_non_root.unwrap_or(wanted.assume_non_root);
         }
 

@@ -8,6 +8,7 @@ mod desired;
 mod draft;
 mod ephemeral;
 mod fill;
+mod forgery;
 mod non_root;
 pub mod patch;
 mod record;
@@ -23,6 +24,8 @@ use std::collections::HashMap;
 pub use context::{Context, Stage};
 pub use ephemeral::plan_ephemeral;
 pub use record::{Change, Record, show};
+pub use size::OVERCOMMITTABLE;
+pub use writable::name_for_path;
 
 use crate::baseline::{Baseline, Rule, presets};
 use crate::pod::{Field, Key, List, Place, Pod, WINDOWS_ROOT, fields, names};
@@ -109,18 +112,27 @@ pub struct Selection<'a> {
     pub kept: Record,
     pub authored: Cow<'a, Pod>,
     pub rules: Vec<&'a Rule>,
+    allow_skip_annotation: bool,
 }
 
 impl<'a> Selection<'a> {
     pub fn new(pod: &'a Pod, baseline: &'a Baseline, namespace: &str) -> Self {
         let kept = Record::of(pod);
-        let authored = kept.undone(pod);
+        // Rules match on labels, so a line about one counts only if this baseline could have written it.
+        let is_label = |line: &Change| line.field.key.is(&fields::LABELS);
+        let authored = if kept.0.iter().any(is_label) {
+            let authors = forgery::Authors::new(baseline, baseline.rules.iter());
+            Record(kept.0.iter().filter(|line| !is_label(line) || authors.could_write(line)).cloned().collect())
+                .undone(pod)
+        } else {
+            kept.undone(pod)
+        };
         let rules = baseline.rules.iter().filter(|rule| rule.matches(&authored, namespace)).collect();
-        Self { kept, authored, rules }
+        Self { kept, authored, rules, allow_skip_annotation: baseline.allow_skip_annotation }
     }
 
     fn skips(&self, pod: &Pod) -> bool {
-        pod.is_exempt() || self.rules.iter().any(|rule| rule.skip_pod)
+        pod.is_exempt(self.allow_skip_annotation) || self.rules.iter().any(|rule| rule.skip_pod)
     }
 
     /// Whether the last rule to say so wants the workload's template mended.

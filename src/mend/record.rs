@@ -8,7 +8,7 @@
 //! ```
 
 use std::borrow::Cow;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use serde_json::Value;
@@ -16,6 +16,11 @@ use serde_json::Value;
 use crate::baseline::Origin;
 use crate::pod::fields::Type;
 use crate::pod::{Container, Field, Key, List, Pod, names, text};
+
+/// No stored pod has a longer annotation. Admission comes before that limit.
+const MAX_BYTES: usize = 256 << 10;
+/// Each line is looked up among the pod's containers, volumes and mounts. A record of 1,000 containers stays below this.
+const MAX_LOOKUPS: usize = 5_000_000;
 
 const ASSUMED: &str = ", assumed non-root";
 const IN_TEMPLATE: &str = ", in template";
@@ -195,9 +200,20 @@ impl Record {
         Self(text.lines().filter_map(Change::parse).filter(|change| seen.insert(change.field.clone())).collect())
     }
 
-    /// Every line of a pod's record, even if the pod does not have that value.
+    /// Every line of a pod's record, even if the pod does not have that value. One that is too large has none.
     pub fn claimed(pod: &Pod) -> Self {
-        let mut record = pod.annotation(names::INJECTED).map(Self::parse).unwrap_or_default();
+        let Some(mut record) = pod.annotation(names::INJECTED).filter(|text| text.len() <= MAX_BYTES).map(Self::parse)
+        else {
+            return Self::default();
+        };
+        let removed = record.0.iter().filter(|line| line.field.is_container()).count();
+        let listed = record.0.iter().filter(|line| line.field.key.field().section.is_list()).count();
+        let mounts = pod.containers().map(|(_, container)| 1 + container.volume_mounts.len()).sum::<usize>();
+        if record.0.len() * (pod.containers().count() + removed) + listed * (mounts + pod.spec.volumes.len())
+            > MAX_LOOKUPS
+        {
+            return Self::default();
+        }
         // Admission always writes the hash, and a template never has it.
         if pod.annotation(names::CONFIG_HASH).is_none() {
             record.0.iter_mut().for_each(|change| change.in_template = true);
@@ -254,9 +270,9 @@ impl Record {
     /// This record, followed by newer changes. One that replaces a line keeps the author's value.
     #[must_use]
     pub fn extended(mut self, newer: &[Change]) -> Self {
-        let older = self.0.len();
+        let older: HashMap<Field, usize> = self.0.iter().map(|line| line.field.clone()).zip(0..).collect();
         for change in newer {
-            match self.0[..older].iter_mut().find(|line| line.field == change.field) {
+            match older.get(&change.field).map(|index| &mut self.0[*index]) {
                 Some(line) => *line = Change { was: line.was.take(), ..change.clone() },
                 None => self.0.push(change.clone()),
             }

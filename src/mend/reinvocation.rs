@@ -65,7 +65,8 @@ pub(super) fn undo_fatal_changes<'p>(pod: &'p Pod, kept: &mut Record) -> (Cow<'p
     let lines: Vec<&Change> = kept.0.iter().filter(can_be_undone).collect();
     let fatal = [fatal_sizes(pod, &lines), fatal_non_root_defaults(pod, &lines), fatal_mounts(pod, &lines)];
     let fatal = Record(fatal.into_iter().flatten().cloned().collect());
-    kept.0.retain(|line| fatal.0.iter().all(|taken| taken.field != line.field));
+    let taken: HashSet<_> = fatal.0.iter().map(|line| &line.field).collect();
+    kept.0.retain(|line| !taken.contains(&line.field));
     (fatal.undone(pod), fatal)
 }
 

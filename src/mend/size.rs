@@ -8,7 +8,7 @@ use crate::pod::resources::{limit, request, total_request};
 use crate::pod::{Key, Place, Pod, Quantity, fields, json};
 
 /// The resources whose request may differ from their limit.
-pub(super) const OVERCOMMITTABLE: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
+pub const OVERCOMMITTABLE: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
 
 /// What is to be set for one resource at one place.
 #[derive(Clone, Copy)]

@@ -11,6 +11,16 @@ use crate::baseline::Setting;
 use crate::pod::writable::NAME_PREFIX;
 use crate::pod::{Container, Key, MAX_CONTAINERS, Place, Pod, fields, json, text};
 
+/// The bytes of a securityContext up to which the init containers of an earlier call are brought up to date.
+const MAX_COPIED: usize = 4 << 10;
+
+/// A DNS label that recalls a path, such as `podmend-var-cache`.
+pub fn name_for_path(path: &str) -> String {
+    let words: Vec<&str> = path.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let joined = if words.is_empty() { "path".to_owned() } else { words.join("-").to_lowercase() };
+    format!("{NAME_PREFIX}{}", joined[..joined.len().min(48)].trim_end_matches('-'))
+}
+
 /// The names of a pod's volumes and containers, from which new ones must differ.
 struct Names(HashSet<String>);
 
@@ -21,12 +31,9 @@ impl Names {
         Self(pod.spec.volumes.iter().map(|volume| &volume.name).chain(containers).chain(mounts).cloned().collect())
     }
 
-    /// A DNS label that recalls the path, such as `podmend-var-cache`.
+    /// The path's name, with a number after it if that is taken.
     fn unused(&mut self, path: &str) -> String {
-        let words: Vec<&str> =
-            path.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
-        let joined = if words.is_empty() { "path".to_owned() } else { words.join("-").to_lowercase() };
-        let stem = format!("{NAME_PREFIX}{}", joined[..joined.len().min(48)].trim_end_matches('-'));
+        let stem = name_for_path(path);
         let mut names = (1..).map(|number| if number == 1 { stem.clone() } else { format!("{stem}-{number}") });
         names.find(|name| self.0.insert(name.clone())).unwrap_or_default()
     }
@@ -41,7 +48,12 @@ impl EarlierCopiers {
     pub fn take(pod: &mut Pod, kept: &Record) -> Self {
         let keys = kept.0.iter().map(|line| &line.field.key).filter(|key| key.is(&fields::INIT_CONTAINERS));
         let has_target = |name: &&str| pod.copied_for(name).is_some_and(|target| target.copied_path().is_none());
-        let names: HashSet<&str> = keys.filter_map(Key::name).filter(has_target).collect();
+        let mut names: HashSet<&str> = keys.filter_map(Key::name).filter(has_target).collect();
+        // Each gets a copy of its container's securityContext, which a forged record must not be able to multiply.
+        let is_huge = |(_, container): (_, &Container)| container.security_context.to_string().len() > MAX_COPIED;
+        if !names.is_empty() && pod.containers().any(is_huge) {
+            names.clear();
+        }
         let containers = pod.spec.init_containers.iter().enumerate();
         let taken = containers.filter(|(_, c)| names.contains(c.name.as_str())).map(|(i, c)| (i, c.clone())).collect();
         pod.spec.init_containers.retain(|container| !names.contains(container.name.as_str()));

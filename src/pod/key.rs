@@ -133,7 +133,7 @@ impl Key {
         match self.field.os {
             Os::Linux if pod.os_is("windows") => Some("a Windows pod cannot have it"),
             Os::Windows if pod.os_is("linux") => Some("a Linux pod cannot have it"),
-            _ => (self.field.conflict)(pod, place, self, value),
+            _ => self.field.conflict?(pod, place, self, value),
         }
     }
 }

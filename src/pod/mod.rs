@@ -32,6 +32,9 @@ pub use spec::{Container, Handler, Metadata, Mount, Owner, Spec, Volume, nullabl
 /// The most containers that podmend looks at in one pod.
 pub const MAX_CONTAINERS: usize = 1000;
 
+/// The API server's limit on all of an object's annotations, keys included, less 4 KiB for later plugins and webhooks.
+pub const ANNOTATION_ROOM: usize = (256 - 4) << 10;
+
 /// The user that the kubelet refuses under `runAsNonRoot` on Windows.
 pub const WINDOWS_ROOT: &str = "ContainerAdministrator";
 
@@ -259,12 +262,8 @@ impl Pod {
 
     /// The bytes that podmend may add to the annotations, were those in `without` gone.
     pub fn annotation_room(&self, without: &[&str]) -> usize {
-        /// The API server's limit on all of an object's annotations, keys included.
-        const LIMIT: usize = 256 << 10;
-        /// Left free for the plugins and webhooks that come after podmend.
-        const RESERVE: usize = 4 << 10;
         let others = self.metadata.annotations.iter().filter(|(name, _)| !without.contains(&name.as_str()));
-        (LIMIT - RESERVE).saturating_sub(others.map(|(name, value)| name.len() + value.len()).sum())
+        ANNOTATION_ROOM.saturating_sub(others.map(|(name, value)| name.len() + value.len()).sum())
     }
 
     /// The controller that made the pod, or else its first owner.
@@ -289,8 +288,9 @@ impl Pod {
     }
 
     /// Whether the pod asks to be left alone, or only mirrors a static pod.
-    pub fn is_exempt(&self) -> bool {
-        self.annotation(names::SKIP) == Some("true") || self.annotation(names::MIRROR).is_some()
+    pub fn is_exempt(&self, allow_skip_annotation: bool) -> bool {
+        allow_skip_annotation && self.annotation(names::SKIP) == Some("true")
+            || self.annotation(names::MIRROR).is_some()
     }
 }
 

@@ -22,6 +22,12 @@ pub const WOULD_INJECT: &str = "podmend.io/would-inject";
 pub const UNRECONCILED: &str = "podmend.io/unreconciled";
 /// Pod annotation with the hash of the baseline that wrote the record.
 pub const CONFIG_HASH: &str = "podmend.io/config-hash";
+/// Pod annotation that says that a MutatingAdmissionPolicy wrote the record, and not the webhook.
+pub const MENDED_BY: &str = "podmend.io/mended-by";
+/// Annotation on an exported policy with the baseline that it was compiled from.
+pub const BASELINE: &str = "podmend.io/baseline";
+/// Annotation on an exported policy that says whether it takes an unlabelled namespace to enforce `restricted`.
+pub const ENFORCED_BY_DEFAULT: &str = "podmend.io/enforced-by-default";
 /// Template annotation with the init containers that podmend removed from it, as JSON.
 pub const REMOVED_INIT_CONTAINERS: &str = "podmend.io/removed-init-containers";
 /// Template annotation that says that the webhook wrote the record, and not `podmend preview`.

@@ -23,7 +23,7 @@ fn mount(volume: &str, path: &str) -> Mount {
 }
 
 /// `-f`, because an init container runs again when its node restarts, and then finds the files there.
-fn copy_command(path: &str) -> Value {
+pub fn copy_command(path: &str) -> Value {
     json!(["cp", "-R", "-f", format!("{path}/."), COPY_TARGET])
 }
 

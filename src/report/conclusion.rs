@@ -1,5 +1,7 @@
 //! The last line of a report.
 
+use std::collections::BTreeMap;
+
 use crate::assess::Verdict;
 use crate::audit::Audit;
 use crate::audit::advice::{Advice, Invocation};
@@ -24,6 +26,18 @@ pub fn for_cluster(advice: &[Advice], level: Level) -> String {
         return format!("{name} enforces restricted, and {reason}. {next}");
     }
     format!("Do not enforce {level} in {name} yet: {reason}.{others} {next}")
+}
+
+/// Says what an outage of podmend would mean for the namespaces that need it, with one line for each kind of answer.
+pub fn about_outages(advice: &[Advice]) -> Vec<String> {
+    let mut by_answer: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for Advice { name, outage, .. } in advice {
+        outage.explanation.into_iter().for_each(|answer| by_answer.entry(answer).or_default().push(name));
+    }
+    let line = |(answer, names): (_, Vec<&str>)| {
+        format!("In {}, if podmend were down, {answer}.", text::clipped(&names.join(", "), 300))
+    };
+    by_answer.into_iter().map(line).collect()
 }
 
 /// Counts the verdicts.

@@ -47,7 +47,7 @@ fn details(row: &Row, page: &mut Page) {
     row.notes.iter().for_each(|note| page.line(DIM, &format!("  note: {note}")));
 }
 
-pub fn report(audit: &Audit, live: bool, conclusion: &str) -> Page {
+pub fn report(audit: &Audit, live: bool, outages: &[String], conclusion: &str) -> Page {
     let Audit { rows, gaps, not_judged, warnings, .. } = audit;
     let mut page = Page::default();
     if !rows.is_empty() {
@@ -62,6 +62,7 @@ pub fn report(audit: &Audit, live: bool, conclusion: &str) -> Page {
     }
     not_judged.iter().for_each(|resource| page.line(YELLOW, &format!("Not judged: {resource}.")));
     warnings.iter().for_each(|warning| page.line(YELLOW, &format!("Warning: {warning}.")));
+    outages.iter().for_each(|line| page.plain(line));
     page.line(BOLD, conclusion);
     page
 }

@@ -45,7 +45,7 @@ impl Rollout<'_> {
 
     pub(super) async fn list_pods(&self, selector: Option<&str>) -> Result<Vec<LivePod>, cluster::Error> {
         let params = ListParams { label_selector: selector.map(str::to_owned), ..ListParams::default() };
-        cluster::list(Api::namespaced(self.client.clone(), self.namespace), params).await
+        cluster::list_whole(Api::namespaced(self.client.clone(), self.namespace), params).await
     }
 
     async fn read(&mut self, depth: Depth) -> anyhow::Result<()> {

@@ -11,6 +11,11 @@ use crate::baseline::Baseline;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Affected {
     Namespace(String),
+    /// Those of a source's resource.
+    Resource {
+        namespace: String,
+        name: String,
+    },
     All,
 }
 

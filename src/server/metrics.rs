@@ -25,6 +25,7 @@ pub struct Metrics {
     pub baseline_valid: Gauge,
     pub certificate_expiry: Family<Fixed<1>, Gauge>,
     pub source_state: Family<Named<2>, Gauge>,
+    pub standby_state: Family<Fixed<1>, Gauge>,
     pub leader: Gauge,
     pub missing_prerequisites: Gauge,
 }
@@ -69,6 +70,7 @@ impl Metrics {
                 family(),
             ),
             source_state: add(r, "source_state", "1 for the state that a source is in", family()),
+            standby_state: add(r, "standby_state", "1 for the state of the standby policy, on the leader", family()),
             leader: add(r, "leader", "1 on the replica that reports on live pods", Gauge::default()),
             missing_prerequisites: add(
                 r,

@@ -12,6 +12,7 @@ mod dry_run;
 mod injector;
 mod kubelet;
 mod limits;
+mod policy;
 mod pool;
 mod property;
 mod real;
@@ -21,6 +22,7 @@ mod server;
 mod sources;
 mod starts;
 mod templates;
+mod tenants;
 mod workloads;
 
 use std::ops::Deref;

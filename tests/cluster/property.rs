@@ -13,7 +13,7 @@ const PODS: usize = 150;
 const DERIVED: &str = "appArmorProfile";
 
 /// Each baseline, and whether it may change what an author set.
-const BASELINES: [(&str, bool); 5] = [
+pub const BASELINES: [(&str, bool); 5] = [
     ("version: 1", false),
     (
         "{assumeNonRoot: true, defaults: {pod: {securityContext: {runAsNonRoot: true, appArmorProfile: {type: RuntimeDefault}, fsGroup: 5,
@@ -41,8 +41,12 @@ const BASELINES: [(&str, bool); 5] = [
     ),
 ];
 
+pub fn seeded() -> Rng {
+    Rng::with_seed(std::env::var("PODMEND_SEED").map_or(1, |seed| seed.parse().unwrap()))
+}
+
 /// Merges in each of these YAML fragments, with its chance in a hundred.
-fn sprinkle(rng: &mut Rng, target: &mut Value, fragments: &[(u8, &str)]) {
+pub fn sprinkle(rng: &mut Rng, target: &mut Value, fragments: &[(u8, &str)]) {
     for (chance, fragment) in fragments {
         if rng.u8(..100) < *chance {
             json_patch::merge(target, &yaml(&format!("{{{fragment}}}")));
@@ -87,7 +91,7 @@ fn container(rng: &mut Rng, name: &str, is_windows: bool) -> Value {
     container
 }
 
-fn awkward_pod(rng: &mut Rng, minor: u32) -> Value {
+pub fn awkward_pod(rng: &mut Rng, minor: u32) -> Value {
     let is_windows = rng.u8(..100) < 8;
     let mut pod = yaml("{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {volumes: [{name: v}]}}");
     pod["spec"]["containers"] = (0..rng.usize(1..4)).map(|i| container(rng, &format!("c{i}"), is_windows)).collect();
@@ -206,14 +210,16 @@ fn assert_no_risk_without_a_gain(plane: &Plane, strict: &str, after: &Value, bas
     }
 }
 
-fn resubmitted(stored: &Value) -> Value {
-    let metadata =
-        json!({"name": "p", "labels": stored["metadata"]["labels"], "annotations": stored["metadata"]["annotations"]});
+pub fn resubmitted(stored: &Value) -> Value {
+    let mut metadata = json!({"name": "p"});
+    for key in ["labels", "annotations", "ownerReferences"] {
+        metadata[key] = stored["metadata"][key].clone();
+    }
     json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": stored["spec"]})
 }
 
 /// Names the pod when an assertion fails.
-struct Culprit<'a>(&'a Value, &'a str);
+pub struct Culprit<'a>(pub &'a Value, pub &'a str);
 
 impl Drop for Culprit<'_> {
     fn drop(&mut self) {
@@ -229,7 +235,7 @@ fn the_promises_hold_for_awkward_pods() {
     let replica = install(&plane, "level: baseline", "");
     let (lenient, enforcing, strict) =
         (plane.namespace(&[MEND]), plane.namespace(&[MEND, ENFORCE]), plane.namespace(&[ENFORCE]));
-    let mut rng = Rng::with_seed(std::env::var("PODMEND_SEED").map_or(1, |seed| seed.parse().unwrap()));
+    let mut rng = seeded();
     for (baseline, overrides) in BASELINES {
         // AppArmor became a field in 1.30.
         let baseline = &if plane.minor < 30 {

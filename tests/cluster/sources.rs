@@ -37,7 +37,7 @@ fn operate(plane: &Plane, namespace: &str, resource: &Value, set_name: &str, pod
     plane.set_status(namespace, &name, &kubelet::running(&plane.pod(namespace, &name))).ok();
 }
 
-fn await_state(replica: &Replica, source: &str, state: &str) {
+pub fn await_state(replica: &Replica, source: &str, state: &str) {
     wait(&format!("{source} is {state}"), || {
         replica.metric(&format!("source_state{{source=\"{source}\",state=\"{state}\"}}")) == 1.0
     });

@@ -19,6 +19,7 @@ pub const VALIDATING: &str = "/apis/admissionregistration.k8s.io/v1/validatingwe
 pub const SECRET: &str = "/api/v1/namespaces/podmend-system/secrets/podmend-tls";
 pub const LEASE: &str = "/apis/coordination.k8s.io/v1/namespaces/podmend-system/leases/podmend";
 pub const LAST_GOOD: &str = "/api/v1/namespaces/podmend-system/configmaps/podmend-last-good";
+pub const STANDBY: &str = "/apis/admissionregistration.k8s.io/v1beta1/mutatingadmissionpolicies/podmend-standby";
 
 fn unique() -> usize {
     static NEXT: AtomicUsize = AtomicUsize::new(0);
@@ -199,6 +200,29 @@ pub fn install(plane: &Plane, baseline: &str, flags: &str) -> Replica {
     let replica = Replica::spawn(plane, "podmend", flags);
     route_to(plane, &replica);
     replica
+}
+
+/// Installs podmend with its standby, and with a Deployment that stands for the chart's and has one ready replica.
+pub fn install_with_standby(plane: &Plane) -> Replica {
+    write_baseline(plane, "version: 1");
+    plane.named_namespace(HOME, &[]);
+    for object in render(plane, "standby", "standby=true") {
+        plane.apply("", &object).ok();
+    }
+    plane
+        .apply(HOME, &super::deployment("podmend", 1, &pod("podmend", "containers: [{name: podmend, image: podmend}]")))
+        .ok();
+    let path = format!("/apis/apps/v1/namespaces/{HOME}/deployments/podmend");
+    let ready = json!({"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]});
+    wait("the Deployment has a ready replica", || {
+        for replica in plane.pods(HOME) {
+            plane.set_status(HOME, replica["metadata"]["name"].as_str().unwrap(), &ready);
+        }
+        // For a control plane that has no controllers.
+        plane.patch(&format!("{path}/status"), "merge", &json!({"status": {"replicas": 1, "readyReplicas": 1}}));
+        plane.get(&path)["status"]["readyReplicas"] == 1
+    });
+    install(plane, "", "--standby podmend")
 }
 
 /// Takes away all that an install left, and opts every namespace out.

@@ -19,6 +19,10 @@ pub const MEND: (&str, &str) = ("podmend.io/mode", "mend");
 pub const DRY_RUN: (&str, &str) = ("podmend.io/mode", "dry-run");
 pub const ENFORCE: (&str, &str) = ("pod-security.kubernetes.io/enforce", "restricted");
 
+/// Turn on MutatingAdmissionPolicy in Kubernetes 1.34.
+pub const POLICY_FLAGS: [&str; 2] =
+    ["--feature-gates=MutatingAdmissionPolicy=true", "--runtime-config=admissionregistration.k8s.io/v1beta1=true"];
+
 /// The API server's answer.
 #[derive(Debug)]
 pub struct Reply {

@@ -91,3 +91,13 @@ workloads:
   - {group: apps, operations: [CREATE, UPDATE], resources: [deployments, statefulsets, daemonsets]}
   - {group: batch, operations: [CREATE, UPDATE], resources: [jobs, cronjobs]}
 {{- end }}
+
+{{/* Not empty if podmend keeps a standby policy. With Fail, the webhook would refuse the pods that the policy has mended. */}}
+{{- define "podmend.standby" -}}
+{{- $standby := toString .Values.standby -}}
+{{- if eq .Values.failurePolicy "Fail" -}}
+{{- if eq $standby "true" }}{{ fail "standby=true cannot work with failurePolicy=Fail, which refuses every pod while podmend is down" }}{{ end -}}
+{{- else if ne $standby "false" -}}
+true
+{{- end -}}
+{{- end }}

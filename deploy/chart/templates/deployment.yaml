@@ -71,6 +71,9 @@ spec:
             - --ca-validity={{ .Values.certificates.caValidity }}
             - --cert-validity={{ .Values.certificates.validity }}
             {{- end }}
+            {{- if include "podmend.standby" . }}
+            - --standby=podmend
+            {{- end }}
             {{- if .Values.enforcedByDefault }}
             - --enforced-by-default
             {{- end }}

@@ -140,6 +140,8 @@ pub struct StopsRoot {
     pub waived_in_user_namespace: bool,
 }
 
+type Conflict = fn(&Pod, Place, &Key, &Value) -> Option<&'static str>;
+
 /// One row of the table.
 pub struct Definition {
     pub section: Section,
@@ -157,8 +159,9 @@ pub struct Definition {
     pub on_pod_since: u32,
     /// Says why the API server would refuse a value of the right type in any pod.
     pub validate: fn(&Key, &Value) -> Result<(), String>,
-    /// Says why a valid value would get this particular pod refused, or keep it from starting.
-    pub conflict: fn(&Pod, Place, &Key, &Value) -> Option<&'static str>,
+    /// Says why a valid value would get this particular pod refused, or keep it from starting. `policy::conflict` has
+    /// the same in CEL.
+    pub conflict: Option<Conflict>,
     pub stops_root: Option<StopsRoot>,
     /// Whether a rule gives it so that a container can start under the non-root defaults.
     pub helps_start: bool,
@@ -183,7 +186,7 @@ impl Definition {
             since: 0,
             on_pod_since: 0,
             validate: |_, _| Ok(()),
-            conflict: |_, _, _, _| None,
+            conflict: None,
             stops_root: None,
             helps_start: false,
             clue: None,

@@ -31,7 +31,7 @@ const fn windows(path: &'static [&'static str], value: Type) -> Definition {
 
 table! {
     RUN_AS_USER = Definition {
-        conflict: conflict::run_as_user,
+        conflict: Some(conflict::run_as_user),
         helps_start: true,
         clue: Some((9, "permission denied")),
         suspect: Some(0),
@@ -40,7 +40,7 @@ table! {
     RUN_AS_GROUP = security(Scope::Inherited, &["runAsGroup"], Type::Id);
     RUN_AS_NON_ROOT = Definition {
         os: Os::Any,
-        conflict: conflict::run_as_non_root,
+        conflict: Some(conflict::run_as_non_root),
         stops_root: Some(StopsRoot { with: |value| value == true, required_since: 0, waived_in_user_namespace: true }),
         clue: Some((0, "runasnonroot")),
         ..security(Scope::Inherited, &["runAsNonRoot"], Type::Flag)
@@ -54,11 +54,11 @@ table! {
         ..security(Scope::Pod, &["supplementalGroupsPolicy"], Type::OneOf(&["Merge", "Strict"]))
     };
     PRIVILEGED = Definition {
-        conflict: conflict::privileged,
+        conflict: Some(conflict::privileged),
         ..security(Scope::Container, &["privileged"], Type::Flag)
     };
     ALLOW_PRIVILEGE_ESCALATION = Definition {
-        conflict: conflict::allow_privilege_escalation,
+        conflict: Some(conflict::allow_privilege_escalation),
         stops_root: Some(StopsRoot { with: |value| value == false, required_since: 8, waived_in_user_namespace: false }),
         clue: Some((7, "no new privileges")),
         suspect: Some(4),
@@ -66,7 +66,7 @@ table! {
     };
     CAPABILITIES_ADD = Definition {
         merge: Merge::Set,
-        conflict: conflict::capabilities_add,
+        conflict: Some(conflict::capabilities_add),
         helps_start: true,
         clue: Some((8, "operation not permitted")),
         suspect: Some(3),
@@ -92,7 +92,7 @@ table! {
     PROC_MOUNT = security(Scope::Container, &["procMount"], Type::OneOf(&["Default", "Unmasked"]));
     SECCOMP_PROFILE = Definition {
         validate: validate::seccomp_profile,
-        conflict: conflict::seccomp_profile,
+        conflict: Some(conflict::seccomp_profile),
         clue: Some((1, "seccomp")),
         suspect: Some(7),
         ..security(Scope::Inherited, &["seccompProfile"], Type::Profile)
@@ -100,7 +100,7 @@ table! {
     APP_ARMOR_PROFILE = Definition {
         since: 30,
         validate: validate::app_armor_profile,
-        conflict: conflict::app_armor_profile,
+        conflict: Some(conflict::app_armor_profile),
         clue: Some((2, "apparmor")),
         suspect: Some(5),
         ..security(Scope::Inherited, &["appArmorProfile"], Type::Profile)
@@ -119,7 +119,7 @@ table! {
         merge: Merge::ListByKey("name"),
         helps_start: true,
         validate: validate::sysctls,
-        conflict: conflict::sysctls,
+        conflict: Some(conflict::sysctls),
         clue: Some((4, "sysctl")),
         ..security(Scope::Pod, &["sysctls"], Type::Sysctls)
     };
@@ -133,11 +133,11 @@ table! {
     };
     RUN_AS_USER_NAME = Definition {
         validate: validate::run_as_user_name,
-        conflict: conflict::run_as_user_name,
+        conflict: Some(conflict::run_as_user_name),
         ..windows(&["windowsOptions", "runAsUserName"], Type::String)
     };
     HOST_PROCESS = Definition {
-        conflict: conflict::host_process,
+        conflict: Some(conflict::host_process),
         ..windows(&["windowsOptions", "hostProcess"], Type::Flag)
     };
     REQUESTS = Definition {
@@ -152,12 +152,12 @@ table! {
     };
     LABELS = Definition {
         validate: validate::label,
-        conflict: conflict::label,
+        conflict: Some(conflict::label),
         ..Definition::new(Section::Labels, Scope::Pod, &[], Type::String)
     };
     ANNOTATIONS = Definition {
         validate: validate::annotation,
-        conflict: conflict::annotation,
+        conflict: Some(conflict::annotation),
         ..Definition::new(Section::Annotations, Scope::Pod, &[], Type::String)
     };
     /// A container as a whole. A rule can remove an init container.
@@ -168,7 +168,7 @@ table! {
     HOST_USERS = Definition {
         os: Os::Linux,
         since: 33,
-        conflict: conflict::host_users,
+        conflict: Some(conflict::host_users),
         helps_start: true,
         clue: Some((5, "user namespace")),
         suspect: Some(8),

@@ -91,6 +91,9 @@ struct Pass<'a> {
 impl Pass<'_> {
     /// The specs of a fragment's pods, and of the templates that they come from.
     async fn specs(&mut self, namespace: &str, fragment: &Fragment) -> Result<Vec<Value>, Error> {
+        if !self.shared.census().has_pods_of(namespace, &fragment.holder.name) {
+            return Ok(Vec::new());
+        }
         if self.listed.as_ref().is_none_or(|(listed, _)| listed != namespace) {
             let (cache, baseline) = (&self.shared.cache, self.shared.cache.baseline());
             let fragments_of = |pod: &Pod| cache.state().fragments(&baseline.sources, pod, namespace, None);

@@ -6,6 +6,7 @@ use kube::runtime::watcher::Config;
 use serde_json::Value;
 
 use super::Shared;
+use crate::cluster::Item;
 use crate::cluster::watch::{self, Change, ObjectKey};
 use crate::server::cache::Affected;
 
@@ -34,11 +35,12 @@ fn known(shared: &Shared) -> Vec<ObjectKey> {
 
 /// Keeps the LimitRanges in the cache. If they cannot be read, podmend works without them, and `prerequisites` says so.
 pub async fn follow(shared: Shared) {
-    let api: Api<DynamicObject> = Api::all_with(shared.client.clone(), &ApiResource::erase::<LimitRange>(&()));
+    let api: Api<Item<DynamicObject>> = Api::all_with(shared.client.clone(), &ApiResource::erase::<LimitRange>(&()));
     let mark_loaded = || shared.loaded.send_modify(|loaded| loaded.limit_ranges = true);
     let handle = |change: Change<'_, DynamicObject>| match change {
         Change::Applied(range) => set(&shared, watch::key(&range), &range.data["spec"]),
-        Change::Deleted(range) => set(&shared, watch::key(&range), &Value::Null),
+        Change::Deleted(key) => set(&shared, key, &Value::Null),
+        Change::Undecodable(_) => {}
         Change::Listed(listed) => {
             let gone = known(&shared).into_iter().filter(|key| !listed.contains(key));
             gone.for_each(|key| set(&shared, key, &Value::Null));

@@ -1,5 +1,6 @@
 //! The controller: what every replica keeps in memory, and what the leader says about live pods.
 
+mod census;
 mod fragments;
 pub mod limit_ranges;
 pub mod namespaces;
@@ -8,8 +9,9 @@ mod prerequisites;
 pub mod reload;
 mod resize;
 pub mod sources;
+mod standby;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use kube::Client;
 use tokio::sync::watch;
@@ -18,6 +20,7 @@ use crate::cluster::lease::Election;
 use crate::server::cache::Cache;
 use crate::server::events::Events;
 use crate::server::metrics::Metrics;
+use census::Census;
 
 /// Which parts of the cache have been filled once.
 #[derive(Debug, Clone, Copy, Default)]
@@ -37,6 +40,10 @@ pub struct Shared {
     /// The namespace that podmend is installed in.
     pub own_namespace: String,
     pub enforced_by_default: bool,
+    /// The Deployment for which a standby policy is kept.
+    pub standby: Option<String>,
+    /// Filled on the leader only.
+    pub census: Arc<Mutex<Census>>,
     pub cache: Arc<Cache>,
     pub events: Arc<Events>,
     pub metrics: Arc<Metrics>,
@@ -44,6 +51,10 @@ pub struct Shared {
 }
 
 impl Shared {
+    fn census(&self) -> MutexGuard<'_, Census> {
+        self.census.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// Waits until a plan made from the cache is the right one.
     async fn until_loaded(&self) {
         let _ = self
@@ -66,10 +77,13 @@ pub async fn lead_when_elected(shared: Shared, mut election: Election) {
             () = pods::run(&shared) => {}
             () = fragments::run(&shared) => {}
             () = prerequisites::run(&shared) => {}
+            () = standby::run(&shared) => {}
             () = namespaces::report_namespaces(&shared) => {}
         }
         tracing::warn!("no longer leading");
         shared.metrics.leader.set(0);
+        shared.metrics.standby_state.clear();
+        *shared.census() = Census::default();
         shared.metrics.pods.clear();
         shared.metrics.pods_not_starting.clear();
         shared.metrics.missing_prerequisites.set(0);

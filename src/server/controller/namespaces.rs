@@ -10,7 +10,7 @@ use kube::runtime::watcher::Config;
 use super::Shared;
 use crate::assess::namespace::{Mode, Policy, is_excluded};
 use crate::cluster::watch::{self, Change};
-use crate::cluster::{self, Backoff, call};
+use crate::cluster::{self, Backoff, Item, call};
 use crate::pod::{names, text};
 use crate::server::cache::Affected;
 use crate::server::events::{Held, Reason, Report, Subject};
@@ -39,19 +39,19 @@ async fn read_version(shared: &Shared) -> Result<(), cluster::Error> {
 }
 
 async fn follow_labels(shared: &Shared) {
-    let api: Api<PartialObjectMeta<Namespace>> = Api::all(shared.client.clone());
+    let api: Api<Item<PartialObjectMeta<Namespace>>> = Api::all(shared.client.clone());
     let handle = |change: Change<'_, PartialObjectMeta<Namespace>>| match change {
         Change::Applied(namespace) => {
             set(shared, &namespace.name_any(), Some(Policy::new(&namespace, shared.enforced_by_default)));
         }
-        Change::Deleted(namespace) => set(shared, &namespace.name_any(), None),
+        Change::Deleted((_, name)) => set(shared, &name, None),
         Change::Listed(listed) => {
             let known: Vec<_> =
                 shared.cache.state().namespaces.keys().map(|name| (String::new(), name.clone())).collect();
             known.iter().filter(|key| !listed.contains(*key)).for_each(|(_, name)| set(shared, name, None));
             shared.loaded.send_modify(|loaded| loaded.namespaces = true);
         }
-        Change::Failed(_) => {}
+        Change::Undecodable(_) | Change::Failed(_) => {}
     };
     watch::for_each(api, Config::default().labels(names::MODE), "namespaces", handle).await;
 }

@@ -15,13 +15,15 @@ use tokio::task::{AbortHandle, JoinSet};
 use super::Shared;
 use crate::baseline::{Fragment, Source};
 use crate::cluster::watch::{self, Change};
-use crate::cluster::{self, causes};
+use crate::cluster::{self, Backoff, Item, causes};
 use crate::pod::Owner;
 use crate::server::cache::Affected;
 use crate::workload::{CONTROLLERS, WorkloadKind};
 
-/// How often a resource that cannot be watched is tried again.
+/// How often a resource that is absent or forbidden is tried again.
 const RETRY: Duration = Duration::from_secs(10);
+/// The longest wait after any other failure, since new pods lack their source's settings until it ends.
+const RETRY_AFTER_FAILURE: Duration = Duration::from_secs(2);
 /// The longest that readiness waits for sources. Admission without them is better than none.
 const GRACE_PERIOD: Duration = Duration::from_secs(30);
 const STATES: [&str; 4] = ["watching", "absent", "forbidden", "failing"];
@@ -31,7 +33,7 @@ struct Follower {
     shared: Shared,
     source: Source,
     state: Option<&'static str>,
-    /// Dropped once the source has a state.
+    /// Dropped once it is known whether the source can be read.
     unsettled: Option<oneshot::Sender<()>>,
 }
 
@@ -40,13 +42,13 @@ fn state_labels(source: &str, state: &str) -> [(&'static str, String); 2] {
 }
 
 fn forget(shared: &Shared, source: &str, keep: impl Fn(&(String, String)) -> bool) {
-    let namespaces = shared.cache.state_mut().catalog.retain(source, keep);
-    namespaces.into_iter().for_each(|namespace| shared.cache.announce(Affected::Namespace(namespace)));
+    let gone = shared.cache.state_mut().catalog.retain(source, keep);
+    gone.into_iter().for_each(|(namespace, name)| shared.cache.announce(Affected::Resource { namespace, name }));
 }
 
 impl Follower {
     fn enter(&mut self, state: &'static str, detail: &str) {
-        self.unsettled = None;
+        self.unsettled.take_if(|_| state != "failing");
         if self.state.replace(state) == Some(state) {
             return;
         }
@@ -62,8 +64,10 @@ impl Follower {
             "watching" | "absent" => tracing::info!(source, resource, state, "a source changed state"),
             _ => tracing::warn!(source, resource, state, error = detail, "a source changed state"),
         }
-        if matches!(state, "watching" | "absent") {
-            self.shared.cache.state_mut().catalog.set_read(&self.source.name, true);
+        // What was read before stays in use, but it may be outdated, and admission says so.
+        let is_read = matches!(state, "watching" | "absent");
+        self.shared.cache.state_mut().catalog.set_read(&self.source.name, is_read);
+        if is_read {
             self.shared.cache.announce(Affected::All);
         }
         if state == "absent" {
@@ -72,24 +76,26 @@ impl Follower {
     }
 
     /// Watches until the first error, and returns it.
-    async fn watch(&mut self, resource: &ApiResource) -> Option<watcher::Error> {
-        let api: Api<DynamicObject> = Api::all_with(self.shared.client.clone(), resource);
+    async fn watch(&mut self, resource: &ApiResource, backoff: &mut Backoff) -> Option<watcher::Error> {
+        let api: Api<Item<DynamicObject>> = Api::all_with(self.shared.client.clone(), resource);
         let name = self.source.resource();
         let handle = |change: Change<'_, DynamicObject>| {
             match change {
                 Change::Applied(object) => {
-                    let namespace = object.namespace().unwrap_or_default();
+                    let (namespace, name) = watch::key(&object);
                     let fragment = Fragment::read(&self.source, &cluster::to_json(object, resource));
                     if self.shared.cache.state_mut().catalog.insert(&namespace, fragment) {
-                        self.shared.cache.announce(Affected::Namespace(namespace));
+                        self.shared.cache.announce(Affected::Resource { namespace, name });
                     }
                 }
-                Change::Deleted(object) => {
-                    forget(&self.shared, &self.source.name, |known| *known != watch::key(&object))
+                Change::Undecodable(key) => {
+                    self.shared.cache.state_mut().catalog.set_undecodable(&self.source.name, key)
                 }
+                Change::Deleted(key) => forget(&self.shared, &self.source.name, |known| *known != key),
                 Change::Listed(listed) => {
                     forget(&self.shared, &self.source.name, |known| listed.contains(known));
                     self.enter("watching", "");
+                    backoff.end();
                 }
                 Change::Failed(error) => return ControlFlow::Break(error),
             }
@@ -99,11 +105,12 @@ impl Follower {
     }
 
     async fn run(mut self) {
+        let mut backoff = Backoff::new(format!("reading the source {}", self.source.name));
         loop {
             match cluster::discover(&self.shared.client, &self.source.group, &self.source.plural).await {
                 Ok(None) => self.enter("absent", ""),
                 Err(error) => self.enter("failing", &error.to_string()),
-                Ok(Some(resource)) => match self.watch(&resource).await {
+                Ok(Some(resource)) => match self.watch(&resource, &mut backoff).await {
                     Some(
                         watcher::Error::InitialListFailed(kube::Error::Api(status))
                         | watcher::Error::WatchStartFailed(kube::Error::Api(status))
@@ -120,14 +127,18 @@ impl Follower {
                     other => self.enter("failing", &other.map(|error| causes(&error)).unwrap_or_default()),
                 },
             }
-            tokio::time::sleep(RETRY).await;
+            let is_failing = self.state == Some("failing");
+            let pause =
+                if is_failing { backoff.fail(&"the source is failing").min(RETRY_AFTER_FAILURE) } else { RETRY };
+            tokio::time::sleep(pause).await;
         }
     }
 }
 
 /// Keeps the owner of each workload of one kind.
 async fn follow_owners(shared: Shared, kind: &'static WorkloadKind, unsettled: oneshot::Sender<()>) {
-    let api: Api<PartialObjectMeta<DynamicObject>> = Api::all_with(shared.client.clone(), &cluster::resource_of(kind));
+    let api: Api<Item<PartialObjectMeta<DynamicObject>>> =
+        Api::all_with(shared.client.clone(), &cluster::resource_of(kind));
     // The UID of each workload of this kind that has an owner.
     let (mut unsettled, mut uids) = (Some(unsettled), HashMap::new());
     let handle = |change: Change<'_, PartialObjectMeta<DynamicObject>>| {
@@ -140,14 +151,14 @@ async fn follow_owners(shared: Shared, kind: &'static WorkloadKind, unsettled: o
                     owners.insert(uid, owner);
                 }
             }
-            Change::Deleted(workload) => drop(uids.remove(&watch::key(&workload)).map(|uid| owners.remove(&uid))),
+            Change::Deleted(key) => drop(uids.remove(&key).map(|uid| owners.remove(&uid))),
             Change::Listed(listed) => {
                 uids.extract_if(|key, _| !listed.contains(key)).for_each(|(_, uid)| drop(owners.remove(&uid)));
                 if unsettled.take().is_some() {
                     shared.cache.announce(Affected::All);
                 }
             }
-            Change::Failed(_) => {}
+            Change::Undecodable(_) | Change::Failed(_) => {}
         }
     };
     watch::for_each(api, Config::default(), kind.plural, handle).await;

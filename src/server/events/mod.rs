@@ -3,10 +3,11 @@
 //! kube's `Recorder` is not used, because it folds reports with different notes into one series,
 //! and forgets a series after six minutes.
 
+mod queue;
 mod report;
 mod writer;
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
@@ -15,11 +16,10 @@ use prometheus_client::metrics::counter::Counter;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
+use queue::Queue;
 pub use report::{Reason, Report, Subject, listed, notes};
 pub use writer::write_for_ever;
 
-/// The most single reports that can wait.
-const QUEUE: usize = 1024;
 /// How many standing reports are picked at a time, so that a new report never waits behind many renewals.
 const BATCH: usize = 20;
 
@@ -28,9 +28,7 @@ pub type Held = Arc<Report>;
 
 #[derive(Debug, Default)]
 struct Waiting {
-    order: VecDeque<Report>,
-    /// How often each queued report has happened since it was last written.
-    counts: HashMap<Report, i32>,
+    single: Queue,
     /// By the report's hash, with when it is next due.
     standing: HashMap<u64, (Weak<Report>, Instant)>,
     batch: Vec<u64>,
@@ -56,6 +54,21 @@ pub struct Events {
     overflow: Counter,
 }
 
+/// The standing reports to write next, the first last. Each namespace's first comes before any namespace's second.
+fn next_batch(standing: &HashMap<u64, (Weak<Report>, Instant)>, now: Instant) -> Vec<u64> {
+    let due = standing.iter().filter(|(_, (_, due))| *due <= now);
+    let mut due: Vec<_> = due.filter_map(|(id, (held, due))| Some((held.upgrade()?, *due, *id))).collect();
+    due.sort_by_cached_key(|(report, due, _)| (report.rank(), *due));
+    let (mut taken, mut batch) = (HashMap::new(), Vec::new());
+    for (report, _, id) in &due {
+        let turn: &mut usize = taken.entry(&report.subject.namespace).or_default();
+        batch.extend((*turn < BATCH).then_some((*turn, *id)));
+        *turn += 1;
+    }
+    batch.sort_by_key(|(turn, _)| *turn);
+    batch.into_iter().take(BATCH).rev().map(|(_, id)| id).collect()
+}
+
 impl Events {
     /// `overflow` counts the reports that find the queue full.
     pub fn new(renewal: Duration, overflow: Counter) -> Self {
@@ -68,16 +81,10 @@ impl Events {
 
     /// Reports something that has happened.
     pub fn send(&self, report: Report) {
-        let mut waiting = self.waiting();
-        if let Some(count) = waiting.counts.get_mut(&report) {
-            *count = count.saturating_add(1);
-        } else if waiting.order.len() >= QUEUE {
+        if self.waiting().single.push(report) {
             self.overflow.inc();
-        } else {
-            waiting.counts.insert(report.clone(), 1);
-            waiting.order.push_back(report);
-            self.added.notify_one();
         }
+        self.added.notify_one();
     }
 
     /// Reports something that is so until the result is dropped. Holding it again causes no write.
@@ -97,15 +104,7 @@ impl Events {
     fn next_standing(&self, waiting: &mut Waiting, now: Instant) -> Option<Job> {
         if waiting.batch.is_empty() {
             waiting.standing.retain(|_, (held, _)| held.strong_count() > 0);
-            let due = waiting.standing.iter().filter(|(_, (_, due))| *due <= now);
-            let mut due: Vec<_> =
-                due.filter_map(|(id, (held, due))| Some((held.upgrade()?.rank(), *due, *id))).collect();
-            if due.len() > BATCH {
-                due.select_nth_unstable(BATCH);
-                due.truncate(BATCH);
-            }
-            due.sort_unstable();
-            waiting.batch = due.into_iter().rev().map(|(_, _, id)| id).collect();
+            waiting.batch = next_batch(&waiting.standing, now);
         }
         while let Some(id) = waiting.batch.pop() {
             if let Some((held, due)) = waiting.standing.get_mut(&id)
@@ -120,15 +119,15 @@ impl Events {
 
     fn try_next(&self) -> Result<Job, Option<Instant>> {
         let (mut waiting, now) = (self.waiting(), Instant::now());
-        let standing_first = std::mem::take(&mut waiting.was_single) || waiting.order.is_empty();
+        let standing_first = std::mem::take(&mut waiting.was_single) || waiting.single.is_empty();
         if standing_first && let Some(job) = self.next_standing(&mut waiting, now) {
             return Ok(job);
         }
-        let Some(report) = waiting.order.pop_front() else {
+        let Some((report, count)) = waiting.single.pop() else {
             return Err(waiting.standing.values().map(|(_, due)| *due).min());
         };
         waiting.was_single = true;
-        Ok(Job { count: waiting.counts.remove(&report).unwrap_or(1), report, standing: None })
+        Ok(Job { count, report, standing: None })
     }
 
     /// Waits until a write is due.
@@ -182,11 +181,21 @@ mod tests {
         assert_eq!(events.next().await.report, *owner);
     }
 
+    #[tokio::test(start_paused = true)]
+    async fn one_namespaces_backlog_does_not_delay_anothers_standing_report() {
+        let events = Events::new(RENEWAL, Counter::default());
+        let _backlog: Vec<_> = (0..1000).map(|index| events.hold(report("Job", &index.to_string()))).collect();
+        tokio::time::advance(Duration::from_secs(1)).await;
+        let late = events.hold(Report::new(&Subject::core("other", "Pod", "name", "uid"), Reason::Unreconciled, ""));
+        events.next().await;
+        assert_eq!(events.next().await.report, *late);
+    }
+
     #[tokio::test]
     async fn repeats_share_a_place_in_the_queue_and_overflow_is_counted() {
         let overflow = Counter::default();
         let events = Events::new(RENEWAL, overflow.clone());
-        for note in [0, 0, 0].into_iter().chain(1..QUEUE + 2) {
+        for note in [0, 0, 0].into_iter().chain(1..queue::CAPACITY + 2) {
             events.send(report("Pod", &note.to_string()));
         }
         assert_eq!((events.next().await.count, overflow.get()), (3, 2));

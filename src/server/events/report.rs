@@ -69,18 +69,22 @@ pub struct Report {
     pub subject: Arc<Subject>,
     pub reason: Reason,
     pub note: Arc<str>,
+    /// Whether it says why a pod is refused or does not start. Those are written first.
+    pub stops_pod: bool,
 }
 
 impl Report {
     pub fn new(subject: &Arc<Subject>, reason: Reason, note: &str) -> Self {
-        Self { subject: subject.clone(), reason, note: text::clipped(&text::printable(note), MAX_NOTE).into() }
+        let note = text::clipped(&text::printable(note), MAX_NOTE).into();
+        Self { subject: subject.clone(), reason, note, stops_pod: reason == Reason::StartFailed }
     }
 
-    /// Lower goes first: news, then what stands on owners, then its copies on each pod.
+    /// Lower goes first: what stops a pod, then other news, then what stands on owners, then its copies on each pod.
     pub(super) fn rank(&self) -> u8 {
         match self.reason {
-            Reason::Unreconciled | Reason::RestartNeeded => 1 + u8::from(self.subject.object.kind == "Pod"),
-            _ => 0,
+            _ if self.stops_pod => 0,
+            Reason::Unreconciled | Reason::RestartNeeded => 2 + u8::from(self.subject.object.kind == "Pod"),
+            _ => 1,
         }
     }
 }

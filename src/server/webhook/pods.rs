@@ -78,20 +78,26 @@ pub(super) fn decide(request: &Request<Pod>, route: &Route, cache: &Cache) -> De
                 let warnings = start_warnings(&plan);
                 plan.cautions.extend(warnings);
             }
-            let unread = unread.filter(|_| !plan.skipped);
-            plan.cautions
-                .extend(unread.map(|source| {
-                    format!("the source {} could not be read, so its settings are missing", source.name)
-                }));
+            plan.drop_forged_lines(pod, &baseline, &cx);
+            let unread = unread.filter(|_| !plan.skipped).map(|source| {
+                format!("the source {} could not be read, so its settings are missing or may be outdated", source.name)
+            });
+            plan.cautions.extend(unread.clone());
             if route.dry_run {
                 plan.annotate_dry_run(pod, &baseline.hash);
             } else {
                 plan.annotate(&baseline.hash);
             }
             // If Pod Security refuses the pod it never exists, so the Event goes on its owner.
-            let owner = pod.owner().filter(|_| !plan.findings.is_empty());
-            let reports = owner.map(|owner| unreconciled(&Subject::new(namespace, owner.clone()), &plan));
-            Decision { reports: reports.unwrap_or_default(), ..decision(pod, plan, route.dry_run) }
+            let mut reports = Vec::new();
+            if let Some(owner) = pod.owner().filter(|_| !plan.findings.is_empty() || unread.is_some()) {
+                let (owner, stops_pod) = (Subject::new(namespace, owner.clone()), cx.enforced && plan.is_blocked());
+                reports.extend(unreconciled(&owner, &plan).into_iter().map(|report| Report { stops_pod, ..report }));
+                reports.extend(
+                    unread.map(|note| Report::new(&owner, Reason::Unreconciled, &format!("For a new pod, {note}."))),
+                );
+            }
+            Decision { reports, ..decision(pod, plan, route.dry_run) }
         }
         ("UPDATE", "ephemeralcontainers", Some(old)) if cx.enforced && !route.dry_run => {
             let plan = mend::plan_ephemeral(pod, old, &baseline, &Context { fragments: Vec::new(), ..cx });

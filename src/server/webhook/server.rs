@@ -74,11 +74,25 @@ pub trait Admit: Send + Sync + 'static {
     fn refused(&self, _route: &Route, _reason: &'static str) {}
 }
 
-async fn handle(request: HttpRequest, payload: Payload, route: &Route, webhook: Arc<dyn Admit>) -> HttpResponse {
+async fn handle(
+    request: HttpRequest,
+    payload: Payload,
+    route: &'static Route,
+    webhook: Arc<dyn Admit>,
+) -> HttpResponse {
     const TOO_SLOW: Refusal = (StatusCode::REQUEST_TIMEOUT, "the request's body took more than 10 seconds");
     let read = tokio::time::timeout(BODY_TIMEOUT, read_body(&request, payload)).await.unwrap_or(Err(TOO_SLOW));
+    let answer = match read {
+        // The API server sends every request over one connection, so a large one must not hold up its worker.
+        Ok((body, held)) if body.len() > SMALL_BODY => {
+            let webhook = webhook.clone();
+            let admit = move || (webhook.admit(&body, route), held).0;
+            web::block(admit).await.map_err(|_| (StatusCode::SERVICE_UNAVAILABLE, "podmend is shutting down"))
+        }
+        read => read.map(|(body, _)| webhook.admit(&body, route)),
+    };
     // The details can quote the request, so only the caller gets them.
-    let ((status, reason), details) = match read.map(|(body, _held)| webhook.admit(&body, route)) {
+    let ((status, reason), details) = match answer {
         Ok(Ok(answer)) => return HttpResponse::Ok().content_type(ContentType::json()).body(answer),
         Ok(Err(error)) => ((StatusCode::BAD_REQUEST, "the request is not a valid AdmissionReview"), error.to_string()),
         Err(refusal) => (refusal, refusal.1.to_owned()),
@@ -107,9 +121,13 @@ pub fn admission(
             )
         })
     };
-    // A second worker keeps admission going while the first is busy with a huge pod. More add only memory.
-    let server =
-        HttpServer::new(app).workers(2).keep_alive(KEEP_ALIVE).tcp_nodelay(true).max_connection_rate(HANDSHAKES);
+    // More than two workers add only memory.
+    let server = HttpServer::new(app)
+        .workers(2)
+        .worker_max_blocking_threads(1)
+        .keep_alive(KEEP_ALIVE)
+        .tcp_nodelay(true)
+        .max_connection_rate(HANDSHAKES);
     Ok(server.disable_signals().shutdown_timeout(5).listen_rustls_0_23(listener, tls)?.run())
 }
 

@@ -8,7 +8,7 @@ use crate::pod::{List, json, text};
 use crate::standards::Violation;
 use crate::standards::check::{Check, Evaluation, SameIf};
 
-const BASELINE_CAPABILITIES: [&str; 13] = [
+pub const BASELINE_CAPABILITIES: [&str; 13] = [
     "AUDIT_WRITE",
     "CHOWN",
     "DAC_OVERRIDE",

@@ -5,7 +5,7 @@ use crate::pod::{Key, json};
 use crate::standards::check::{Check, Evaluation, SameIf};
 
 /// Each type, with the first version that allows it.
-const TYPES: [(&str, u32); 4] =
+pub const SE_LINUX_TYPES: [(&str, u32); 4] =
     [("container_t", 0), ("container_init_t", 0), ("container_kvm_t", 0), ("container_engine_t", 31)];
 
 pub static CHECK: Check = Check {
@@ -22,7 +22,7 @@ fn run(evaluation: &mut Evaluation<'_>) {
         for part in ["type", "user", "role"] {
             let value = json::string(options, &[part]);
             let is_allowed_type =
-                part == "type" && TYPES.iter().any(|&(name, minor)| name == value && evaluation.since(minor));
+                part == "type" && SE_LINUX_TYPES.iter().any(|&(name, minor)| name == value && evaluation.since(minor));
             if !value.is_empty() && !is_allowed_type {
                 evaluation.report_at(
                     place,

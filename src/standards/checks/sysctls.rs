@@ -5,7 +5,7 @@ use crate::pod::{Place, json, text};
 use crate::standards::check::{Check, Evaluation, SameIf};
 
 /// Each safe sysctl, with the first version that allows it.
-const SAFE: [(&str, u32); 14] = [
+pub const SAFE_SYSCTLS: [(&str, u32); 14] = [
     ("kernel.shm_rmid_forced", 0),
     ("net.ipv4.ip_local_port_range", 0),
     ("net.ipv4.tcp_syncookies", 0),
@@ -33,7 +33,7 @@ pub static CHECK: Check = Check {
 fn run(evaluation: &mut Evaluation<'_>) {
     for sysctl in evaluation.pod.own_items(Place::Pod, &SYSCTLS) {
         let name = json::string(sysctl, &["name"]);
-        if !SAFE.iter().any(|&(safe, minor)| safe == name && evaluation.since(minor)) {
+        if !SAFE_SYSCTLS.iter().any(|&(safe, minor)| safe == name && evaluation.since(minor)) {
             evaluation.report_at(
                 Place::Pod,
                 Some(&SYSCTLS),

@@ -4,7 +4,7 @@ use crate::pod::{Place, text};
 use crate::standards::Level;
 use crate::standards::check::{Check, Evaluation, SameIf};
 
-const RESTRICTED_VOLUMES: [&str; 9] = [
+pub const RESTRICTED_VOLUMES: [&str; 9] = [
     "configMap",
     "csi",
     "downwardAPI",

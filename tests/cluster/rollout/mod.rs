@@ -30,7 +30,7 @@ fn mended(plane: &Plane, namespace: &str) -> Vec<String> {
 }
 
 /// Waits for this many pods, and makes them Ready.
-fn start_pods(plane: &Plane, namespace: &str, count: usize) {
+pub fn start_pods(plane: &Plane, namespace: &str, count: usize) {
     with_kubelet(plane, namespace, |pod, _| running(pod), || await_ready(plane, namespace, count));
 }
 

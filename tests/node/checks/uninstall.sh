@@ -8,6 +8,7 @@ new_namespace left-behind "$mend"
 uninstall_podmend
 
 left=$(kubectl get --ignore-not-found -o name \
-  {mutatingwebhookconfiguration,validatingwebhookconfiguration,clusterrole,clusterrolebinding,priorityclass}/podmend)
+  {mutatingwebhookconfiguration,validatingwebhookconfiguration,clusterrole,clusterrolebinding,priorityclass}/podmend \
+  {clusterrole,clusterrolebinding}/podmend-standby)
 equal "what is left" "" "$left"
 eventually "a pod to be admitted" admits_plain_pod left-behind

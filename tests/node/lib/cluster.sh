@@ -46,6 +46,7 @@ start_cluster() {
     --service-cluster-ip-range=10.96.0.0/16 --enable-aggregator-routing --authorization-mode=RBAC \
     --tls-cert-file=/run/node/serving --tls-private-key-file="$key" --client-ca-file="$certificate" \
     --service-account-issuer=https://kubernetes.default.svc \
+    --feature-gates=MutatingAdmissionPolicy=true --runtime-config=admissionregistration.k8s.io/v1beta1=true \
     --service-account-key-file="$key" --service-account-signing-key-file="$key" \
     --kubelet-client-certificate="$certificate" --kubelet-client-key="$key" --kubelet-preferred-address-types=InternalIP
 

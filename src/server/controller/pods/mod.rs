@@ -16,8 +16,9 @@ use tokio::time::{Instant, sleep_until};
 use tracing::Instrument;
 
 use super::Shared;
+use super::census::Census;
 use crate::assess::LivePod;
-use crate::cluster::{self, Backoff, Error, watch};
+use crate::cluster::{self, Backoff, Error, Item, watch};
 use crate::server::cache::Affected;
 use tracker::Tracker;
 
@@ -26,18 +27,35 @@ const PAGE: u32 = 100;
 /// Changes that come this close together cause only one new list.
 const GATHER: Duration = Duration::from_millis(100);
 
-/// Lists a namespace's pods again, since the summaries do not hold enough to make a new plan.
-async fn revisit(shared: &Shared, tracker: &mut Tracker<'_>, namespace: &str) -> Result<(), Error> {
-    if tracker.policy(namespace).is_none() {
-        tracker.retain(|summary| *summary.namespace != *namespace);
-        return Ok(());
-    }
-    let api: Api<LivePod> = Api::namespaced(shared.client.clone(), namespace);
+/// Lists pods again, since the summaries do not hold enough to make a new plan.
+async fn list_again(tracker: &mut Tracker<'_>, api: Api<LivePod>) -> Result<(), Error> {
     let mut pages = pin!(cluster::pages(api, ListParams::default(), PAGE));
     while let Some(page) = pages.try_next().await? {
         for pod in page {
             tracker.observe(pod, false).await;
         }
+    }
+    Ok(())
+}
+
+/// Looks again at the pods of one pending namespace, or of all of them if one list of the cluster is less work.
+async fn revisit(shared: &Shared, tracker: &mut Tracker<'_>, pending: &mut BTreeSet<String>) -> Result<(), Error> {
+    let left: BTreeSet<String> = pending.extract_if(.., |namespace| tracker.policy(namespace).is_none()).collect();
+    if !left.is_empty() {
+        tracker.retain(|summary| !left.contains(&*summary.namespace));
+    }
+    let pages = |pods: usize| pods.div_ceil(PAGE as usize);
+    let (one_by_one, at_once) = {
+        let census = shared.census();
+        pending.retain(|namespace| census.count_in(namespace) > 0);
+        (pending.iter().map(|namespace| pages(census.count_in(namespace))).sum::<usize>(), pages(census.count()))
+    };
+    if at_once < one_by_one {
+        list_again(tracker, Api::all(shared.client.clone())).await?;
+        pending.clear();
+    } else if let Some(namespace) = pending.first() {
+        list_again(tracker, Api::namespaced(shared.client.clone(), namespace)).await?;
+        pending.pop_first();
     }
     Ok(())
 }
@@ -49,8 +67,11 @@ pub(super) async fn run(shared: &Shared) {
 async fn track(shared: &Shared) {
     shared.until_loaded().await;
     let mut changes = shared.cache.changes();
-    let mut events =
-        pin!(watch::events(Api::<LivePod>::all(shared.client.clone()), Config::default().page_size(PAGE), "pods"));
+    let mut events = pin!(watch::events(
+        Api::<Item<LivePod>>::all(shared.client.clone()),
+        Config::default().page_size(PAGE),
+        "pods"
+    ));
     let (mut tracker, mut backoff) = (Tracker::new(shared), Backoff::new("listing pods"));
     let (mut pending, mut due) = (BTreeSet::new(), Instant::now());
     loop {
@@ -64,14 +85,17 @@ async fn track(shared: &Shared) {
                 pending.extend(tracker.resizer.postponed.take().into_iter().flat_map(|(_, namespaces)| namespaces));
             }
             event = events.next() => match event {
-                Some(Event::Init) => tracker.listing += 1,
+                Some(Event::Init) => {
+                    tracker.listing += 1;
+                    *shared.census() = Census::default();
+                }
                 Some(Event::InitApply(pod)) => tracker.observe(pod, false).await,
                 Some(Event::InitDone) => {
                     let listing = tracker.listing;
                     tracker.retain(|summary| summary.listing == listing);
                 }
                 Some(Event::Apply(pod)) => tracker.observe(pod, true).await,
-                Some(Event::Delete(pod)) => tracker.pod_deleted(&pod).await,
+                Some(Event::Delete(pod)) => tracker.forget(pod).await,
                 None => return,
             },
             change = changes.recv() => {
@@ -80,15 +104,16 @@ async fn track(shared: &Shared) {
                 }
                 match change {
                     Ok(Affected::Namespace(namespace)) => pending.extend([namespace]),
+                    Ok(Affected::Resource { namespace, name }) => {
+                        pending.extend(shared.census().has_pods_of(&namespace, &name).then_some(namespace));
+                    }
                     Ok(Affected::All) | Err(_) => pending.extend(tracker.namespaces()),
                 }
             }
             () = sleep_until(due), if !pending.is_empty() => {
                 shared.until_loaded().await;
-                let Some(namespace) = pending.pop_first() else { continue };
-                let result = revisit(shared, &mut tracker, &namespace).await;
+                let result = revisit(shared, &mut tracker, &mut pending).await;
                 due = Instant::now() + backoff.pace(&result, Duration::ZERO);
-                pending.extend(result.err().map(|_| namespace));
             }
         }
     }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use jiff::{SignedDuration, Timestamp};
+use kube::ResourceExt;
 use tokio::time::Instant;
 
 use super::loops::Loops;
@@ -14,6 +15,7 @@ use crate::assess::start::{self, FAILED_POD_LIFETIME, StartFailure, Symptom};
 use crate::assess::state::Overrides;
 use crate::assess::{Assessment, LivePod, Verdict, resize};
 use crate::cluster::owners::Owners;
+use crate::cluster::{Item, Undecodable};
 use crate::mend::{Change, Record};
 use crate::pod::Pod;
 use crate::server::controller::Shared;
@@ -46,7 +48,7 @@ impl<'a> Tracker<'a> {
             summaries: HashMap::new(),
             listing: 0,
             strings: Strings::default(),
-            owners: Owners::new(shared.client.clone()),
+            owners: Owners::impatient(shared.client.clone()),
             loops: Loops::new(),
             resizer: Resizer::new(),
             rechecks: HashMap::new(),
@@ -93,8 +95,18 @@ impl<'a> Tracker<'a> {
             .for_each(|(_, summary)| Self::count(self.shared, &summary, -1));
     }
 
+    /// A pod is gone.
+    pub async fn forget(&mut self, pod: Item<LivePod>) {
+        let uid = pod.uid().unwrap_or_default();
+        self.shared.census().remove(&pod.namespace().unwrap_or_default(), &uid);
+        match pod.0 {
+            Ok(live) => self.pod_deleted(&live).await,
+            Err(_) => drop(self.remove(&uid)),
+        }
+    }
+
     /// A pod is going or gone.
-    pub async fn pod_deleted(&mut self, live: &LivePod) {
+    async fn pod_deleted(&mut self, live: &LivePod) {
         if let Some(Summary { churning: Some(owner), history, .. }) = self.remove(live.uid()) {
             let replacement = history.and_then(|history| history.replacement);
             self.loops.pod_deleted(self.shared, &mut self.owners, live, &owner, replacement).await;
@@ -219,8 +231,32 @@ impl<'a> Tracker<'a> {
         self.summaries.insert(live.uid().into(), summary);
     }
 
+    /// A pod that cannot be decoded gets no verdict, and an Event that says so.
+    fn observe_undecodable(&mut self, pod: &Undecodable) {
+        let (namespace, uid) = (pod.namespace(), pod.metadata.uid.as_deref().unwrap_or_default());
+        self.shared.census().insert(namespace, uid, std::iter::empty());
+        let _old = self.remove(uid);
+        if self.policy(namespace).is_some() {
+            let note = format!("podmend does not judge the pod {pod}.");
+            let report = Report::new(&Subject::core(namespace, "Pod", pod.name(), uid), Reason::Unreconciled, &note);
+            let (namespace, _held) = (self.strings.share(namespace), [self.shared.events.hold(report)].into());
+            self.summaries
+                .insert(uid.into(), Summary { namespace, listing: self.listing, _held, ..Summary::default() });
+        }
+    }
+
     /// Takes in one version of a pod. It `is_from_watch` if it came from the watch and not from a list.
-    pub async fn observe(&mut self, live: LivePod, is_from_watch: bool) {
+    pub async fn observe(&mut self, Item(pod): Item<LivePod>, is_from_watch: bool) {
+        let live = match pod {
+            Ok(live) => live,
+            Err(pod) => return self.observe_undecodable(&pod),
+        };
+        let (baseline, cache) = (self.shared.cache.baseline(), &self.shared.cache);
+        self.shared.census().insert(
+            live.namespace(),
+            live.uid(),
+            cache.state().resource_names(&baseline.sources, &live),
+        );
         if let Some(summary) = self.summaries.get_mut(live.uid()) {
             summary.listing = self.listing;
             if is_from_watch && version_of(&live) < summary.version {

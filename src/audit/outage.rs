@@ -1,0 +1,62 @@
+//! Whether a namespace that enforces its level would still get its pods while podmend is down.
+
+use serde::Serialize;
+
+use super::row::Row;
+
+/// What takes the webhook's place.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Cover {
+    /// A standby or exported policy, made from the baseline that was judged.
+    Policy,
+    /// One made from another baseline.
+    OtherPolicy,
+    Nothing,
+    /// The cluster does not serve MutatingAdmissionPolicy.
+    Unsupported,
+    /// The webhooks have `failurePolicy: Fail`.
+    FailsClosed,
+    /// The user may not look.
+    Unknown,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Outage {
+    /// `None` if that is not known.
+    pub outlives_outage: Option<bool>,
+    /// Left out if no pod needs podmend.
+    #[serde(rename = "outage", skip_serializing_if = "Option::is_none")]
+    pub explanation: Option<&'static str>,
+}
+
+impl Outage {
+    /// For a namespace with these rows. It `mends` if it is labelled so.
+    pub fn of(rows: &[&Row], mends: bool, cover: Cover) -> Self {
+        let needs_source =
+            |row: &&Row| row.changes.iter().any(|line| line.contains("securityContext.") && line.contains(" (source "));
+        let (outlives_outage, explanation) = match cover {
+            Cover::FailsClosed if mends => {
+                (Some(false), "every new pod would be refused, since its webhooks have failurePolicy: Fail")
+            }
+            _ if !rows.iter().any(|row| row.depends_on_podmend) => {
+                return Self { outlives_outage: Some(true), explanation: None };
+            }
+            Cover::Policy if rows.iter().any(needs_source) => (
+                None,
+                "its MutatingAdmissionPolicy would mend new pods, but without the securityContext that a source gives",
+            ),
+            Cover::Policy => (Some(true), "its MutatingAdmissionPolicy would mend new pods"),
+            Cover::OtherPolicy => (None, "its MutatingAdmissionPolicy would mend new pods, but by another baseline"),
+            Cover::Unknown => (None, "new pods might not be mended: its MutatingAdmissionPolicy could not be read"),
+            Cover::Unsupported => (
+                Some(false),
+                "enforcement would refuse the pods that need it, since this cluster has no MutatingAdmissionPolicy; `templates: true` protects them",
+            ),
+            Cover::Nothing | Cover::FailsClosed => {
+                (Some(false), "enforcement would refuse the pods that need it, since it has no standby policy")
+            }
+        };
+        Self { outlives_outage, explanation: Some(explanation) }
+    }
+}

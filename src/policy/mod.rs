@@ -1,0 +1,160 @@
+//! Compiles a baseline to a MutatingAdmissionPolicy, which the API server runs by itself.
+//!
+//! Each file here does in CEL what its namesake in `mend` does in Rust. The property test holds the two to one result.
+
+mod cel;
+mod conflict;
+mod desired;
+mod fill;
+mod patch;
+mod program;
+mod record;
+mod select;
+mod size;
+mod standards;
+mod writable;
+
+use serde_json::{Value, json};
+
+use crate::assess::namespace::excluded_namespaces;
+use crate::baseline::Baseline;
+use crate::pod::{names, text};
+use crate::standards::Version;
+use program::Program;
+
+pub const GROUP: &str = "admissionregistration.k8s.io";
+/// The name of the policy and of the binding that `podmend export` prints.
+pub const EXPORTED: &str = "podmend";
+/// The name of those that `podmend serve --standby` keeps.
+pub const STANDBY: &str = "podmend-standby";
+
+/// The most characters that the API server's CEL parser takes.
+const MAX_EXPRESSION: usize = 100_000;
+/// etcd stores 1.5 MiB by default, and the API server adds its own bookkeeping.
+const MAX_POLICY: usize = 1 << 20;
+/// The exported policy carries its baseline in an annotation.
+const MAX_BASELINE: usize = 250 << 10;
+/// Each rule costs every container a match, and the API server gives up on a policy that costs too much.
+const MAX_RULES: usize = 500;
+
+/// The cluster that a policy is for.
+#[derive(Debug, Clone, Copy)]
+pub struct Target<'a> {
+    /// `v1` or `v1beta1`.
+    pub api_version: &'a str,
+    pub server: Version,
+    /// The namespace that podmend is installed in, or would be. It is never mended.
+    pub own_namespace: &'a str,
+    pub enforced_by_default: bool,
+    /// A Deployment in that namespace. The policy then acts only while it has no ready replica.
+    pub standby_for: Option<&'a str>,
+}
+
+/// A baseline as two objects.
+#[derive(Debug)]
+pub struct Compiled {
+    pub policy: Value,
+    pub binding: Value,
+}
+
+/// The baseline does not fit the API server's limits.
+#[derive(Debug, thiserror::Error)]
+#[error("the baseline is too large for a MutatingAdmissionPolicy: {0}. Let similar images share one rule")]
+pub struct TooLarge(String);
+
+fn within(what: &str, size: usize, limit: usize, unit: &str) -> Result<(), TooLarge> {
+    if size <= limit { Ok(()) } else { Err(TooLarge(format!("{what} has {size} {unit}, and the limit is {limit}"))) }
+}
+
+/// What the webhook and the controller do with this baseline, and its policy does not.
+pub fn limits(baseline: &Baseline) -> Vec<String> {
+    let always = [
+        "it writes no Events, warnings or findings, and reports no failed start",
+        "it cannot read a LimitRange, so a pod is refused if the baseline gives an amount that one forbids",
+        "it gives no request or limit to a pod that has `spec.resources`, since CEL cannot keep a running total",
+        "it does not mend a debug container, and takes back no field that a later webhook makes invalid",
+    ];
+    let sources: Vec<&str> = baseline.sources.iter().map(|source| &*source.name).collect();
+    let if_used = [
+        (!sources.is_empty()).then(|| {
+            format!(
+                "it cannot read operators' resources, so pods get nothing from {}: {}",
+                text::count(sources.len(), "source"),
+                sources.join(", ")
+            )
+        }),
+        baseline.mends_templates().then(|| "it mends no template, whatever `templates` says".to_owned()),
+        baseline.resize_in_place.then(|| "it resizes no running pod, whatever `resizeInPlace` says".to_owned()),
+        baseline.reject_workloads.then(|| "it refuses no workload, whatever `rejectWorkloads` says".to_owned()),
+    ];
+    if_used.into_iter().flatten().chain(always.map(str::to_owned)).collect()
+}
+
+/// The variables and the expression of the mutation.
+fn expressions(baseline: &Baseline, target: &Target<'_>) -> (Vec<(String, String)>, String) {
+    let mut program = Program::new(baseline, target.server);
+    let is_skipped = program.select(target);
+    program.declare_room();
+    program.force();
+    program.fill_defaults();
+    program.size();
+    let writable = program.add_writable_paths();
+    program.declare_record(&writable);
+    let mutation = program.patch(&is_skipped, writable);
+    (program.variables_for(&mutation), mutation)
+}
+
+pub fn compile(baseline: &Baseline, target: &Target<'_>) -> Result<Compiled, TooLarge> {
+    within("it", baseline.rules.len(), MAX_RULES, "rules")?;
+    let (variables, mutation) = expressions(baseline, target);
+    let all = variables.iter().map(|(_, expression)| expression).chain([&mutation]);
+    within(
+        "one of its expressions",
+        all.map(|text| text.chars().count()).max().unwrap_or(0),
+        MAX_EXPRESSION,
+        "characters",
+    )?;
+
+    let name = if target.standby_for.is_some() { STANDBY } else { EXPORTED };
+    let object = |kind: &str, spec: Value| {
+        let metadata = json!({"name": name, "labels": {"app.kubernetes.io/name": "podmend"}});
+        json!({"apiVersion": format!("{GROUP}/{}", target.api_version), "kind": kind, "metadata": metadata, "spec": spec})
+    };
+    let variables: Vec<Value> =
+        variables.iter().map(|(name, expression)| json!({"name": name, "expression": expression})).collect();
+    let mut policy = object(
+        "MutatingAdmissionPolicy",
+        json!({
+            // A fault in the policy must not stop a pod that would have run.
+            "failurePolicy": "Ignore",
+            "reinvocationPolicy": "IfNeeded",
+            "matchConstraints": {"resourceRules": [{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}]},
+            "variables": variables,
+            "mutations": [{"patchType": "JSONPatch", "jsonPatch": {"expression": mutation}}],
+        }),
+    );
+    let selector = json!({"matchExpressions": [
+        {"key": names::MODE, "operator": "In", "values": ["mend", "dry-run"]},
+        {"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": excluded_namespaces(target.own_namespace)},
+    ]});
+    let mut binding = object(
+        "MutatingAdmissionPolicyBinding",
+        json!({"policyName": name, "matchResources": {"namespaceSelector": selector}}),
+    );
+
+    let annotations = &mut policy["metadata"]["annotations"];
+    annotations[names::CONFIG_HASH] = baseline.hash.as_str().into();
+    if let Some(deployment) = target.standby_for {
+        policy["spec"]["paramKind"] = json!({"apiVersion": "apps/v1", "kind": "Deployment"});
+        policy["spec"]["matchConditions"] =
+            json!([{"name": "podmend-is-down", "expression": "params.?status.?readyReplicas.orValue(0) == 0"}]);
+        binding["spec"]["paramRef"] =
+            json!({"name": deployment, "namespace": target.own_namespace, "parameterNotFoundAction": "Allow"});
+    } else {
+        within("its JSON", baseline.document.len(), MAX_BASELINE, "bytes")?;
+        annotations[names::BASELINE] = baseline.document.as_str().into();
+        annotations[names::ENFORCED_BY_DEFAULT] = target.enforced_by_default.to_string().into();
+    }
+    within("the policy", policy.to_string().len(), MAX_POLICY, "bytes")?;
+    Ok(Compiled { policy, binding })
+}

@@ -1,0 +1,190 @@
+//! The variables that every policy starts with: the namespace, the rules that match, and the containers to mend.
+
+use super::Target;
+use super::cel::{self, FALSE, TRUE};
+use super::program::{Program, Side};
+use crate::baseline::{Matcher, Patterns, Rule};
+use crate::pod::writable::NAME_PREFIX;
+use crate::pod::{Key, MAX_CONTAINERS, fields, names};
+use crate::standards::Level;
+
+/// How many rules one variable tries. Each variable has a limit of its own on its length and on its cost.
+const RULES_IN_A_VARIABLE: usize = 100;
+
+fn matches(patterns: Option<&Patterns>, text: &str) -> String {
+    patterns.map_or_else(
+        || TRUE.to_owned(),
+        |patterns| match patterns.names() {
+            Some(names) if names.is_empty() => FALSE.to_owned(),
+            Some(names) => format!("({text} in {})", cel::list(names.into_iter().map(cel::string))),
+            None => format!("{text}.matches({})", cel::string(&patterns.regex())),
+        },
+    )
+}
+
+fn selects(matcher: &Matcher) -> String {
+    cel::all([
+        matches(matcher.containers.as_ref(), "c.name"),
+        matches(matcher.images.as_ref(), "c.?image.orValue(\"\")"),
+    ])
+}
+
+/// Whether one of the rules that `test` picks is among the ranks in a list.
+pub fn any_rule(program: &Program<'_>, side: Side, test: impl Fn(&Rule) -> bool) -> String {
+    let ranks: Vec<usize> = program.ranked_rules().filter(|(_, rule)| test(rule)).map(|(rank, _)| rank).collect();
+    if ranks.is_empty() { FALSE.to_owned() } else { format!("{}.exists(r, r in {})", rules(side), cel::list(ranks)) }
+}
+
+/// The ranks of the rules for the pod or the container, in ascending order.
+pub fn rules(side: Side) -> &'static str {
+    if side == Side::Pod { "variables.podRules" } else { "variables.containerRules[i]" }
+}
+
+impl<'a> Program<'a> {
+    /// The baseline's own defaults have rank 0, and a later rank wins.
+    pub fn ranked_rules(&self) -> impl Iterator<Item = (usize, &'a Rule)> + use<'a> {
+        (1..).zip(&self.baseline.rules)
+    }
+
+    /// A field of the pod as its author wrote it, so that a second call matches the same rules as the first.
+    fn before_podmend(&self, key: &Key) -> String {
+        let present = super::program::authored(Side::Pod, key);
+        if !self.baseline.gives_to_pods(key) {
+            return present;
+        }
+        let line = format!("(?m)^\\Q{key}=\\E[^,\\n]*(, in template\\))?$");
+        cel::choose(&format!("variables.record.matches({})", cel::string(&line)), "optional.none()", &present)
+    }
+
+    fn matches_pod(&self, matcher: &Matcher) -> String {
+        let labelled = |(name, values): &(String, Patterns)| {
+            let label = self.before_podmend(&Key::named(&fields::LABELS, name));
+            cel::all([cel::has(&label), matches(Some(values), &format!("{label}.value()"))])
+        };
+        let fs_group = cel::has(&self.before_podmend(&Key::of(&fields::FS_GROUP)));
+        let has_owner =
+            |kinds| cel::all(["(size(variables.owners) > 0)", &matches(Some(kinds), "variables.owners[0].kind")]);
+        let others = [
+            Some(matches(matcher.namespaces.as_ref(), "request.namespace")),
+            Some(cel::not(&cel::any(matcher.except_labels.iter().map(labelled)))),
+            matcher.owner_kinds.as_ref().map(has_owner),
+            matcher.has_fs_group.map(|wanted| if wanted { fs_group } else { cel::not(&fs_group) }),
+            matcher.narrows().then(|| format!("variables.authoredContainers.exists(c, {})", selects(matcher))),
+        ];
+        cel::all(matcher.labels.iter().map(labelled).chain(others.into_iter().flatten()))
+    }
+
+    /// The list of the ranks whose conditions hold.
+    fn ranks_where(&mut self, side: Side, conditions: &[String]) -> String {
+        let chunks = conditions.chunks(RULES_IN_A_VARIABLE).zip((1..).step_by(RULES_IN_A_VARIABLE));
+        cel::concat(chunks.map(|(chunk, first): (_, usize)| {
+            self.define(
+                side,
+                "matchingRules",
+                format!("{}.transformList(k, holds, holds, k + {first})", cel::list(chunk)),
+            )
+        }))
+    }
+
+    fn declare_namespace(&mut self, target: &Target<'_>) {
+        let label = |name: &str| format!("variables.namespaceLabels[?{}]", cel::string(name));
+        self.declare("namespaceLabels", "dyn(namespaceObject).metadata.?labels.orValue({})");
+        self.declare("isDryRun", format!("{}.orValue(\"\") == \"dry-run\"", label(names::MODE)));
+        let unlabelled = cel::string(if target.enforced_by_default { "restricted" } else { "" });
+        self.declare("isEnforced", format!("{}.orValue({unlabelled}) == \"restricted\"", label(names::ENFORCE)));
+        self.declare(
+            "isRestricted",
+            if self.baseline.level == Level::Restricted { TRUE } else { "variables.isEnforced" },
+        );
+        let (pinned, server) = (label(names::ENFORCE_VERSION), self.server.0);
+        let is_pinned =
+            format!("{} && {pinned}.value().matches({})", cel::has(&pinned), cel::string(r"^v1\.[0-9]{1,9}$"));
+        self.declare(
+            "version",
+            format!("{is_pinned} ? [int({pinned}.value().substring(3)), {server}].min() : {server}"),
+        );
+    }
+
+    fn declare_pod(&mut self) {
+        for map in ["labels", "annotations"] {
+            self.declare(map, format!("object.metadata.?{map}.orValue({{}})"));
+        }
+        self.declare(
+            "record",
+            format!("string(variables.annotations[?{}].orValue(\"\"))", cel::string(names::INJECTED)),
+        );
+        let references = "object.metadata.?ownerReferences.orValue([])";
+        self.declare("owners", format!("{references}.filter(o, o.?controller.orValue(false)) + {references}"));
+        self.declare("os", "object.spec.?os.?name.orValue(\"\")");
+        self.declare(
+            "isWindows",
+            "variables.os == \"windows\" || object.spec.?nodeSelector[?\"kubernetes.io/os\"].orValue(\"\") == \"windows\"",
+        );
+        self.declare("initContainers", "object.spec.?initContainers.orValue([])");
+        self.declare("authoredContainers", "variables.initContainers + object.spec.containers");
+    }
+
+    /// The last rule that removes the init container `c`, or 0.
+    fn remover(&self) -> String {
+        let removers = self.ranked_rules().filter_map(|(rank, rule)| {
+            let is_named = matches(Some(&rule.remove_init_containers), "c.name");
+            let removes = cel::all([format!("({rank} in variables.podRules)"), selects(&rule.matcher), is_named]);
+            (removes != FALSE).then(|| cel::choose(&removes, &rank.to_string(), "0"))
+        });
+        let removers: Vec<String> = removers.collect();
+        if removers.is_empty() { "0".to_owned() } else { format!("{}.max()", cel::list(removers)) }
+    }
+
+    pub fn removes_init_containers(&self) -> bool {
+        self.remover() != "0"
+    }
+
+    fn declare_containers(&mut self) {
+        self.declare("removers", format!("variables.initContainers.map(c, {})", self.remover()));
+        // One that an earlier call added for a writable path only follows the container that it copies for.
+        let is_copier = format!(
+            "(c.name.startsWith({}) && variables.record.contains(\"initContainers[\" + c.name + \"]=\"))",
+            cel::string(NAME_PREFIX)
+        );
+        let stays = if self.removes_init_containers() { "(variables.removers[i] == 0)" } else { TRUE };
+        let is_mended = cel::all([stays, &cel::not(&is_copier)]);
+        for (name, of_init, of_others) in [
+            ("containers", "c", "c"),
+            ("pointers", "\"/spec/initContainers/\" + string(i)", "\"/spec/containers/\" + string(i)"),
+            ("prefixes", "\"initContainers[\" + c.name + \"].\"", "\"containers[\" + c.name + \"].\""),
+        ] {
+            let init = format!("variables.initContainers.transformList(i, c, {is_mended}, {of_init})");
+            self.declare(name, format!("{init} + object.spec.containers.transformList(i, c, {of_others})"));
+        }
+    }
+
+    /// Declares the variables, and returns the condition under which the pod is left alone.
+    pub fn select(&mut self, target: &Target<'_>) -> String {
+        self.declare_namespace(target);
+        self.declare_pod();
+        let conditions: Vec<String> = self.ranked_rules().map(|(_, rule)| self.matches_pod(&rule.matcher)).collect();
+        let ranks = self.ranks_where(Side::Pod, &conditions);
+        self.declare("podRules", ranks);
+        self.declare_containers();
+        let for_container = |(rank, rule): (usize, &Rule)| {
+            cel::all([format!("({rank} in variables.podRules)"), selects(&rule.matcher)])
+        };
+        let conditions: Vec<String> = self.ranked_rules().map(for_container).collect();
+        let ranks = self.ranks_where(Side::Container, &conditions);
+        self.declare("containerRules", super::program::each(Side::Container, TRUE, &ranks));
+
+        let holds = format!("dyn(namespaceObject).metadata.?annotations[?{}]", cel::string(names::HOLD));
+        let is_held = format!(
+            "({holds}.hasValue() && size(variables.owners) > 0 && {holds}.value().split(\",\").exists(held, \
+             held.trim() == variables.owners[0].kind + \"/\" + variables.owners[0].name))"
+        );
+        let asks = format!("(variables.annotations[?{}].orValue(\"\") == \"true\")", cel::string(names::SKIP));
+        cel::any([
+            cel::all([self.baseline.allow_skip_annotation.to_string(), asks]),
+            format!("({} in variables.annotations)", cel::string(names::MIRROR)),
+            format!("(size(variables.authoredContainers) > {MAX_CONTAINERS})"),
+            is_held,
+            any_rule(self, Side::Pod, |rule| rule.skip_pod),
+        ])
+    }
+}

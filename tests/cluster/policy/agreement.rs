@@ -1,0 +1,269 @@
+//! The policy and the webhook, side by side on one API server. `PODMEND_SEED` picks other baselines and pods.
+
+use fastrand::Rng;
+use serde_json::{Value, json};
+
+use super::plane_with_policies;
+use crate::property::{BASELINES, Culprit, awkward_pod, resubmitted, seeded, sprinkle};
+use crate::support::install::{self, MUTATING, Replica, install};
+use crate::support::plane::{DRY_RUN, ENFORCE, MEND, Plane};
+use crate::support::{ROOT, annotation, items, pod, wait, yaml};
+
+const PODS: usize = 50;
+const GENERATED_BASELINES: usize = 8;
+const BY_POLICY: (&str, &str) = ("engine", "policy");
+
+/// Both engines under one baseline. The policy has the namespaces labelled `engine=policy`, and the webhook the others.
+struct Engines {
+    replica: Replica,
+    plane: Plane,
+}
+
+impl Engines {
+    fn start() -> Option<Self> {
+        let plane = plane_with_policies()?;
+        let replica = install(&plane, "level: baseline", "");
+        let mut webhooks = plane.get(MUTATING)["webhooks"].take();
+        for entry in webhooks.as_array_mut().unwrap() {
+            let others = json!({"key": BY_POLICY.0, "operator": "DoesNotExist"});
+            entry["namespaceSelector"]["matchExpressions"].as_array_mut().unwrap().push(others);
+        }
+        plane.patch(MUTATING, "merge", &json!({"webhooks": webhooks})).ok();
+        plane.named_namespace("policy-probe", &[MEND, BY_POLICY]);
+        Some(Self { replica, plane })
+    }
+
+    fn load(&self, baseline: &str) {
+        let plane = &self.plane;
+        install::reload(plane, &self.replica, baseline);
+        let export = format!("export --api-version v1beta1 --config {}", install::baseline_file(plane).display());
+        let objects: Vec<Value> =
+            serde_saphyr::from_multiple(&plane.podmend("admin", &export, "").expect(0).out).unwrap();
+        let [mut policy, mut binding] = objects.try_into().unwrap();
+        // So that an error in an expression is seen.
+        policy["spec"]["failurePolicy"] = "Fail".into();
+        binding["spec"]["matchResources"]["namespaceSelector"]["matchLabels"] = json!({BY_POLICY.0: BY_POLICY.1});
+        plane.apply("", &policy).ok();
+        plane.apply("", &binding).ok();
+        let (hash, probe) =
+            (annotation(&policy, "config-hash"), pod("probe", "containers: [{name: probe, image: probe}]"));
+        wait("the policy is in force", || {
+            let admitted = plane.dry_run("policy-probe", &probe).ok();
+            (annotation(&admitted, "config-hash"), annotation(&admitted, "mended-by")) == (hash, "policy")
+        });
+    }
+
+    /// Two namespaces with these labels: the webhook's and the policy's.
+    fn namespaces(&self, labels: &[(&str, &str)]) -> [String; 2] {
+        [self.plane.namespace(labels), self.plane.namespace(&[labels, &[BY_POLICY]].concat())]
+    }
+
+    /// Holds the policy to the webhook's result. Returns the pod if it is admitted.
+    fn assert_same(&self, [webhook, policy]: &[String; 2], pod: &Value) -> Option<Value> {
+        let (expected, got) = (self.plane.dry_run(webhook, pod), self.plane.dry_run(policy, pod));
+        assert_eq!(got.is_ok(), expected.is_ok(), "{}\n{}", got.message(), expected.message());
+        if !got.is_ok() {
+            assert!(got.message().contains("violates PodSecurity"), "{}", got.message());
+            return None;
+        }
+        let (expected, got) = (expected.body, got.body);
+        if pod["spec"]["resources"].is_object() {
+            assert_eq!(without_amounts(&got), without_amounts(&expected));
+            return Some(got);
+        }
+        for name in ["injected", "would-inject", "config-hash"] {
+            let (got, expected) = (annotation(&got, name), annotation(&expected, name));
+            assert!(got == expected, "the policy wrote:\n{got}\nand the webhook:\n{expected}");
+        }
+        assert_eq!(got["spec"], expected["spec"]);
+        assert_eq!(others(&got, "labels"), others(&expected, "labels"));
+        assert_eq!(others(&got, "annotations"), others(&expected, "annotations"));
+        Some(got)
+    }
+
+    /// Holds the policy to giving no more than the webhook, and a valid pod.
+    fn assert_no_more(&self, [webhook, policy]: &[String; 2], pod: &Value) {
+        let (most, got) = (self.plane.dry_run(webhook, pod).ok(), self.plane.dry_run(policy, pod).ok());
+        for line in annotation(&got, "injected").lines() {
+            // A field can be on the pod for one engine and on its containers for the other.
+            let of_pod =
+                line.split_once("].").map_or(line, |(_, field)| field).split(',').next().unwrap().trim_end_matches(')');
+            let is_given =
+                annotation(&most, "injected").lines().any(|given| given == line || given.starts_with(of_pod));
+            assert!(is_given, "{line} is not in:\n{}", annotation(&most, "injected"));
+        }
+        let again = self.plane.dry_run(policy, &resubmitted(&got)).ok();
+        assert_eq!((&again["spec"], annotation(&again, "injected")), (&got["spec"], annotation(&got, "injected")));
+    }
+}
+
+/// The labels or annotations that are not podmend's own.
+fn others(pod: &Value, map: &str) -> Vec<(String, Value)> {
+    let entries = pod["metadata"][map].as_object().cloned().unwrap_or_default();
+    entries.into_iter().filter(|(name, _)| !name.starts_with("podmend.io/")).collect()
+}
+
+/// The record's other lines. The policy gives no amount to a pod that has `spec.resources`.
+fn without_amounts(pod: &Value) -> Vec<&str> {
+    let record = annotation(pod, "injected").lines().chain(annotation(pod, "would-inject").lines());
+    record.filter(|line| !line.contains("].resources.")).collect()
+}
+
+fn generated_baseline(rng: &mut Rng) -> String {
+    let parts = [
+        (30, "match: {containers: [c0, 'i?']}"),
+        (15, "match: {containers: ['c{1,2}'], images: ['im*e']}"),
+        (10, "match: {images: ['*other*']}"),
+        (15, "match: {labels: {tier: ['d*', web]}}"),
+        (10, "match: {exceptLabels: {tier: db}}"),
+        (10, "match: {ownerKinds: [StatefulSet]}"),
+        (10, "match: {hasFsGroup: false, namespaces: ['ns-*']}"),
+        (30, "defaults: {container: {securityContext: {runAsUser: 27}}}"),
+        (15, "defaults: {container: {securityContext: {runAsGroup: 3, readOnlyRootFilesystem: true}}}"),
+        (10, "defaults: {container: {securityContext: {capabilities: {add: [NET_BIND_SERVICE]}}}}"),
+        (10, "defaults: {container: {securityContext: {seccompProfile: {type: Localhost, localhostProfile: '1'}}}}"),
+        (20, "defaults: {container: {resources: {requests: {memory: 200Mi}}}}"),
+        (15, "defaults: {container: {resources: {limits: {cpu: 100m, ephemeral-storage: 1Gi}}}}"),
+        (15, "defaults: {container: {writablePaths: [/run, {path: /app/x, copy: true}, /Run]}}"),
+        (20, "defaults: {pod: {securityContext: {fsGroup: 9, supplementalGroups: [1, 2]}}}"),
+        (15, "defaults: {pod: {securityContext: {runAsUser: 8, runAsNonRoot: true}}}"),
+        (10, "defaults: {pod: {securityContext: {seLinuxOptions: {type: container_t, level: 's0:c1,c2'}}}}"),
+        (15, r#"defaults: {pod: {labels: {tier: db}, annotations: {a/b: "\"') || true\n\\ variables.x é"}}}"#),
+        (15, "override: {container: {securityContext: {runAsUser: 1001, runAsNonRoot: true}}}"),
+        (10, "override: {container: {securityContext: {capabilities: {drop: [KILL], add: []}}}}"),
+        (10, "override: {container: {securityContext: {seccompProfile: {type: RuntimeDefault}}}}"),
+        (15, "override: {container: {resources: {requests: {memory: 20Mi}}}}"),
+        (10, "override: {container: {resources: {limits: {cpu: 1m}}}}"),
+        (
+            10,
+            "override: {pod: {securityContext: {runAsUser: 6, sysctls: [{name: net.ipv4.tcp_syncookies, value: '0'}]}}}",
+        ),
+        (10, "override: {pod: {labels: {team: '007'}}}"),
+        (15, "removeInitContainers: ['i*']"),
+        (20, "assumeNonRoot: true"),
+        (10, "skipFields: [resources.requests.cpu, securityContext.runAsUser]"),
+        (5, "skipFields: [writablePaths, labels]"),
+    ];
+    let rule = |number| {
+        let mut rule = json!({"name": format!("rule {number}")});
+        sprinkle(rng, &mut rule, &parts);
+        rule
+    };
+    let skip = yaml("{name: skip, match: {labels: {tier: other}}, skipPod: true}");
+    json!({"rules": (0..4).map(rule).chain([skip]).collect::<Vec<_>>()}).to_string()
+}
+
+/// An awkward pod, with what rules match on.
+fn labelled_pod(rng: &mut Rng, minor: u32) -> Value {
+    let mut pod = awkward_pod(rng, minor);
+    sprinkle(
+        rng,
+        &mut pod,
+        &[
+            (30, "metadata: {labels: {tier: db}}"),
+            (15, "metadata: {labels: {tier: web, team: a}}"),
+            (4, "metadata: {labels: {tier: other}}"),
+            (3, "metadata: {annotations: {podmend.io/skip: 'true'}}"),
+            (
+                40,
+                "metadata: {ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: db, uid: '1', controller: true}]}",
+            ),
+        ],
+    );
+    pod
+}
+
+#[test]
+fn the_policy_agrees_with_the_webhook_on_awkward_pods() {
+    let Some(engines) = Engines::start() else { return };
+    let (plane, mut rng) = (&engines.plane, seeded());
+    let (enforced, lenient) = (engines.namespaces(&[MEND, ENFORCE]), engines.namespaces(&[MEND]));
+    let pinned = engines.namespaces(&[MEND, ENFORCE, ("pod-security.kubernetes.io/enforce-version", "v1.21")]);
+    let dry = engines.namespaces(&[DRY_RUN]);
+    let generated: Vec<String> =
+        std::iter::repeat_with(|| generated_baseline(&mut rng)).take(GENERATED_BASELINES).collect();
+    let mut admitted = 0;
+    for baseline in BASELINES.iter().map(|(baseline, _)| *baseline).chain(generated.iter().map(String::as_str)) {
+        engines.load(baseline);
+        let pods = std::iter::repeat_with(|| labelled_pod(&mut rng, plane.minor));
+        for pod in pods.filter(|pod| plane.dry_run("default", pod).is_ok()).take(PODS) {
+            let _culprit = Culprit(&pod, baseline);
+            admitted += usize::from(engines.assert_same(&enforced, &pod).is_some());
+            engines.assert_same(&pinned, &pod);
+            engines.assert_no_more(&lenient, &pod);
+            let (seen, mended) = (plane.dry_run(&dry[1], &pod).ok(), plane.dry_run(&lenient[1], &pod).ok());
+            assert_eq!(seen["spec"], plane.dry_run("default", &pod).ok()["spec"]);
+            assert_eq!(annotation(&seen, "would-inject"), annotation(&mended, "injected"));
+        }
+    }
+    assert!(admitted > PODS * (BASELINES.len() + GENERATED_BASELINES) / 5, "only {admitted} pods were compared");
+}
+
+/// Compares the pods of a folder: as they are, with every preset, and with the baseline that `check` suggests.
+fn assert_agreement_on(folder: &str) {
+    let Some(engines) = Engines::start() else { return };
+    let enforced = engines.namespaces(&[MEND, ENFORCE]);
+    let suggested = engines.plane.podmend("admin", &format!("check --offline --suggest -f {folder}"), "").out;
+    for baseline in
+        ["version: 1", "presets: [mysql-operator, clickhouse, foundationdb, prometheus-operator, istio]", &suggested]
+    {
+        engines.load(baseline);
+        let files =
+            std::fs::read_dir(folder).unwrap().map(|entry| std::fs::read_to_string(entry.unwrap().path()).unwrap());
+        let objects = files.flat_map(|text| serde_saphyr::from_multiple::<Value>(&text).unwrap());
+        let mut admitted = 0;
+        for mut pod in objects.filter(|object| object["kind"] == "Pod") {
+            pod["metadata"]["namespace"] = Value::Null;
+            for index in 0..items(&pod["metadata"]["ownerReferences"]).len() {
+                pod["metadata"]["ownerReferences"][index]["uid"] = "1".into();
+            }
+            let _culprit = Culprit(&pod, baseline);
+            admitted += usize::from(engines.assert_same(&enforced, &pod).is_some());
+        }
+        println!("both admit {admitted} pods, with the same spec and record");
+        assert!(admitted > 0);
+    }
+}
+
+#[test]
+fn the_policy_agrees_with_the_webhook_on_the_corpus() {
+    assert_agreement_on(&format!("{ROOT}/tests/corpus"));
+}
+
+#[test]
+#[ignore = "needs PODMEND_OPERATOR_PODS, a folder of manifests"]
+fn the_policy_agrees_with_the_webhook_on_real_operators_pods() {
+    assert_agreement_on(&std::env::var("PODMEND_OPERATOR_PODS").expect("PODMEND_OPERATOR_PODS is set"));
+}
+
+#[test]
+fn the_policy_agrees_on_holds_templates_records_many_rules_and_many_containers() {
+    let Some(engines) = Engines::start() else { return };
+    let (plane, enforced) = (&engines.plane, engines.namespaces(&[MEND, ENFORCE]));
+    let with_containers = |count: usize| {
+        let mut pod = pod("p", "containers: []");
+        pod["spec"]["containers"] = (0..count)
+            .map(|n| json!({"name": format!("c{n}"), "image": format!("registry.example/team/app-{n}:1")}))
+            .collect();
+        pod
+    };
+    let rule = |n| json!({"name": format!("app-{n}"), "match": {"images": [format!("*/app-{n}:*")]}, "defaults": {"container": {"securityContext": {"runAsUser": 1000 + n}}}});
+    engines.load(&json!({"rules": (0..500).map(rule).collect::<Vec<_>>()}).to_string());
+    assert!(engines.assert_same(&enforced, &with_containers(30)).is_some());
+    engines.load("allowSkipAnnotation: false");
+    assert!(engines.assert_same(&enforced, &with_containers(300)).is_some());
+
+    let mut from_template = pod("p", "securityContext: {fsGroup: 5}, containers: [{name: a, image: a}]");
+    from_template["metadata"]["annotations"] =
+        json!({"podmend.io/injected": "securityContext.fsGroup=5 (rule r)", "podmend.io/skip": "true"});
+    assert!(engines.assert_same(&enforced, &from_template).is_some());
+
+    let mut owned = with_containers(1);
+    owned["metadata"]["ownerReferences"] =
+        json!([{"apiVersion": "apps/v1", "kind": "StatefulSet", "name": "db", "uid": "1"}]);
+    assert!(engines.assert_same(&enforced, &owned).is_some());
+    for namespace in &enforced {
+        plane.kubectl(&format!("annotate ns {namespace} podmend.io/hold=Job/other,StatefulSet/db"), "").expect(0);
+        wait("the owner is held", || plane.dry_run(namespace, &owned).message().contains("violates PodSecurity"));
+    }
+}

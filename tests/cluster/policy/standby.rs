@@ -1,0 +1,94 @@
+//! `podmend serve --standby`.
+
+use reqwest::Method;
+use serde_json::json;
+
+use super::plane_with_policies;
+use crate::controller::reported;
+use crate::kubelet::running;
+use crate::rollout::start_pods;
+use crate::support::install::{self, HOME, MUTATING, Replica, STANDBY};
+use crate::support::plane::{ENFORCE, MEND, Plane};
+use crate::support::{annotation, items, pod, stateful_set, wait};
+use crate::{MENDABLE, assert_has, pool};
+
+fn await_state(replica: &Replica, state: &str) {
+    wait(&format!("the standby is {state}"), || replica.metric(&format!("standby_state{{state=\"{state}\"}}")) == 1.0);
+}
+
+fn outage(plane: &Plane, namespace: &str) -> (serde_json::Value, String) {
+    let check = format!("check --offline -n {namespace}");
+    let outlives =
+        plane.podmend("admin", &format!("{check} -o json"), "").json()["namespaces"][0]["outlivesOutage"].take();
+    (outlives, plane.podmend("admin", &check, "").out)
+}
+
+/// The chart's default, where the tests' own is Fail.
+fn fail_open(plane: &Plane) {
+    let webhooks = plane.get(MUTATING)["webhooks"].take();
+    let entries: Vec<_> =
+        items(&webhooks).iter().map(|entry| json!({"name": entry["name"], "failurePolicy": "Ignore"})).collect();
+    plane.patch(MUTATING, "strategic-merge", &json!({"webhooks": entries})).ok();
+}
+
+#[test]
+fn the_standby_follows_the_baseline_and_acts_only_while_no_replica_is_ready() {
+    let Some(plane) = plane_with_policies() else { return };
+    let replica = install::install_with_standby(&plane);
+    await_state(&replica, "ready");
+    let ns = plane.namespace(&[MEND, ENFORCE]);
+    plane.apply(&ns, &stateful_set("db", 2, &pod("db", MENDABLE))).ok();
+    start_pods(&plane, &ns, 2);
+    assert_eq!(annotation(&plane.pod(&ns, "db-0"), "mended-by"), "");
+    assert_eq!(plane.get(STANDBY)["metadata"]["ownerReferences"][0]["name"], "podmend-standby");
+    assert_has(&outage(&plane, &ns).1, "every new pod would be refused, since its webhooks have failurePolicy: Fail");
+    fail_open(&plane);
+    assert_eq!(outage(&plane, &ns).0, true);
+
+    let hash = || annotation(&plane.get(STANDBY), "config-hash").to_owned();
+    let first = hash();
+    install::reload(&plane, &replica, "defaults: {container: {resources: {requests: {cpu: 77m}}}}");
+    wait("the policy follows", || hash() != first);
+
+    drop(replica);
+    plane.kubectl(&format!("scale -n {HOME} deployment/podmend --replicas=0"), "").expect(0);
+    let record = || annotation(&plane.dry_run(&ns, &pod("p", MENDABLE)).body, "injected").to_owned();
+    wait("the policy takes over", || record().contains("cpu=77m"));
+    let old = plane.delete(&format!("/api/v1/namespaces/{ns}/pods/db-1")).ok();
+    wait("the member is back", || plane.pod(&ns, "db-1")["metadata"]["uid"] != old["metadata"]["uid"]);
+    let member = plane.pod(&ns, "db-1");
+    assert_eq!(annotation(&member, "mended-by"), "policy");
+    plane.set_status(&ns, "db-1", &running(&member)).ok();
+
+    // db-0 is from the first baseline, and the policy has given db-1 all that the webhook would.
+    plane.delete(install::LEASE).ok();
+    let replica = Replica::spawn(&plane, "podmend", "--standby podmend");
+    install::route_to(&plane, &replica);
+    plane.note(&ns, "RestartNeeded", "Pod/db-0", "cpu=77m");
+    reported(&plane, &ns, "RestartNeeded");
+    assert_eq!(plane.events(&ns, "RestartNeeded", "Pod/db-1").len(), 0);
+
+    let rules: Vec<_> = (0..501).map(|number| json!({"name": number.to_string(), "assumeNonRoot": true})).collect();
+    install::reload(&plane, &replica, &json!({"rules": rules}).to_string());
+    await_state(&replica, "too-large");
+    plane.note(HOME, "Unreconciled", "", "it has 501 rules, and the limit is 500");
+    assert_eq!(plane.call(Method::GET, STANDBY, None).code, 404);
+    fail_open(&plane);
+    assert_has(&outage(&plane, &ns).1, "since it has no standby policy");
+}
+
+#[test]
+fn a_cluster_without_the_api_is_a_state_and_check_says_what_that_means() {
+    let plane = pool::plane();
+    let replica = install::install(&plane, "", "--standby podmend");
+    await_state(&replica, "unsupported");
+    assert_has(&replica.daemon.log(), "the cluster does not serve MutatingAdmissionPolicy");
+    fail_open(&plane);
+    let ns = plane.namespace(&[MEND, ENFORCE]);
+    assert_eq!(outage(&plane, &ns).0, true);
+    plane.apply(&ns, &stateful_set("db", 1, &pod("db", MENDABLE))).ok();
+    start_pods(&plane, &ns, 1);
+    let (outlives, report) = outage(&plane, &ns);
+    assert_eq!(outlives, false);
+    assert_has(&report, "this cluster has no MutatingAdmissionPolicy");
+}
