@@ -67,6 +67,10 @@ only_with "alert: PodmendDown" --set alerts.enabled=true
 only_with "alert: PodmendPodsNotStarting" --set alerts.enabled=true
 only_with "cidr: 10.0.0.0/8" --set "networkPolicy.enabled=true,networkPolicy.webhookFrom[0].ipBlock.cidr=10.0.0.0/8"
 
+gives --standby=podmend
+for values in standby=false failurePolicy=Fail; do omits standby --set "$values"; done
+refuses "cannot work with failurePolicy=Fail" --set standby=true,failurePolicy=Fail
+
 refuses failurPolicy --set failurPolicy=Fail
 refuses failurePolicy --set failurePolicy=Deny
 refuses caValidity --set certificates.caValidity=long

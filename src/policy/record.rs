@@ -129,6 +129,13 @@ impl Program<'_> {
             let is_same_list = |other: &&Step| other.key == step.key && step.key.field().merge != fields::Merge::Value;
             let is_first =
                 cel::not(&cel::any(steps[..index].iter().filter(is_same_list).map(|earlier| &earlier.given)));
+            // A second call overrides such a list and adds to it again, which leaves the first call's line true.
+            let is_repeated = if steps.iter().filter(is_same_list).count() > 1 {
+                format!("(variables.record != \"\" && {} == {})", self.own(side, &step.key), authored(side, &step.key))
+            } else {
+                FALSE.to_owned()
+            };
+            let is_first = cel::all([is_first, cel::not(&is_repeated)]);
             let later = steps[index + 1..].iter().filter(is_same_list);
             let last = later.fold(step.lines.clone(), |so_far, later| cel::choose(&later.given, &later.lines, &so_far));
             (step.phase, (step.order.clone(), cel::choose(&cel::all([&step.given, &is_first]), &last, EMPTY)))

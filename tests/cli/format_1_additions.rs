@@ -27,3 +27,21 @@ fn writable_paths_and_host_users_give_the_same_record_and_that_record_is_read_wh
     assert_eq!(annotation(&mended, "injected"), read("tests/format-1-additions/writable-paths.record").trim_end());
     assert_eq!(mend(mended.to_string()), mended);
 }
+
+#[test]
+fn allow_skip_annotation_turns_the_annotation_off_and_changes_no_hash_when_it_is_on() {
+    let mut pod = pod("a", "containers: [{name: a, image: a}]");
+    pod["metadata"]["annotations"] = serde_json::json!({"podmend.io/skip": "true"});
+    let is_mended = |flags: &str| {
+        let previewed = podmend(&format!("preview -o json {flags} -"), pod.to_string()).json();
+        !annotation(&previewed["items"][0], "injected").is_empty()
+    };
+    assert_eq!(["", "--config tests/format-1-additions/no-skip-annotation.yaml"].map(is_mended), [false, true]);
+
+    let file = tempfile::NamedTempFile::with_suffix(".yaml").unwrap();
+    std::fs::write(&file, "allowSkipAnnotation: true").unwrap();
+    assert_eq!(
+        podmend(&format!("config show --config {}", file.path().display()), "").out,
+        podmend("config show", "").out
+    );
+}

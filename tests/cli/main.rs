@@ -5,6 +5,7 @@ mod support;
 
 mod conformance;
 mod docs;
+mod export;
 mod faults;
 mod format_1;
 mod format_1_additions;

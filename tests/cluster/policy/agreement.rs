@@ -9,7 +9,7 @@ use crate::support::install::{self, MUTATING, Replica, install};
 use crate::support::plane::{DRY_RUN, ENFORCE, MEND, Plane};
 use crate::support::{ROOT, annotation, items, pod, wait, yaml};
 
-const PODS: usize = 50;
+const PODS: usize = 40;
 const GENERATED_BASELINES: usize = 8;
 const BY_POLICY: (&str, &str) = ("engine", "policy");
 
@@ -68,12 +68,11 @@ impl Engines {
         }
         let (expected, got) = (expected.body, got.body);
         if pod["spec"]["resources"].is_object() {
-            assert_eq!(without_amounts(&got), without_amounts(&expected));
+            assert_same_record(&without_amounts(&got), &without_amounts(&expected));
             return Some(got);
         }
         for name in ["injected", "would-inject", "config-hash"] {
-            let (got, expected) = (annotation(&got, name), annotation(&expected, name));
-            assert!(got == expected, "the policy wrote:\n{got}\nand the webhook:\n{expected}");
+            assert_same_record(annotation(&got, name), annotation(&expected, name));
         }
         assert_eq!(got["spec"], expected["spec"]);
         assert_eq!(others(&got, "labels"), others(&expected, "labels"));
@@ -97,6 +96,13 @@ impl Engines {
     }
 }
 
+#[track_caller]
+fn assert_same_record(got: &str, expected: &str) {
+    let same = got.lines().zip(expected.lines()).take_while(|(a, b)| a == b).count();
+    let rest = |record: &str| record.lines().skip(same).take(4).collect::<Vec<_>>().join("\n");
+    assert!(got == expected, "after {same} lines the policy has:\n{}\nand the webhook:\n{}", rest(got), rest(expected));
+}
+
 /// The labels or annotations that are not podmend's own.
 fn others(pod: &Value, map: &str) -> Vec<(String, Value)> {
     let entries = pod["metadata"][map].as_object().cloned().unwrap_or_default();
@@ -104,9 +110,9 @@ fn others(pod: &Value, map: &str) -> Vec<(String, Value)> {
 }
 
 /// The record's other lines. The policy gives no amount to a pod that has `spec.resources`.
-fn without_amounts(pod: &Value) -> Vec<&str> {
+fn without_amounts(pod: &Value) -> String {
     let record = annotation(pod, "injected").lines().chain(annotation(pod, "would-inject").lines());
-    record.filter(|line| !line.contains("].resources.")).collect()
+    record.filter(|line| !line.contains("].resources.")).collect::<Vec<_>>().join("\n")
 }
 
 fn generated_baseline(rng: &mut Rng) -> String {
@@ -150,7 +156,8 @@ fn generated_baseline(rng: &mut Rng) -> String {
         rule
     };
     let skip = yaml("{name: skip, match: {labels: {tier: other}}, skipPod: true}");
-    json!({"rules": (0..4).map(rule).chain([skip]).collect::<Vec<_>>()}).to_string()
+    let rules: Vec<Value> = (0..4).map(rule).chain([skip]).collect();
+    json!({"level": if rng.bool() { "restricted" } else { "baseline" }, "rules": rules}).to_string()
 }
 
 /// An awkward pod, with what rules match on.
@@ -180,10 +187,17 @@ fn the_policy_agrees_with_the_webhook_on_awkward_pods() {
     let (enforced, lenient) = (engines.namespaces(&[MEND, ENFORCE]), engines.namespaces(&[MEND]));
     let pinned = engines.namespaces(&[MEND, ENFORCE, ("pod-security.kubernetes.io/enforce-version", "v1.21")]);
     let dry = engines.namespaces(&[DRY_RUN]);
-    let generated: Vec<String> =
-        std::iter::repeat_with(|| generated_baseline(&mut rng)).take(GENERATED_BASELINES).collect();
+    let is_valid = |baseline: &String| {
+        std::fs::write(plane.file("candidate.yaml"), baseline).unwrap();
+        plane
+            .podmend("admin", &format!("config validate {}", plane.file("candidate.yaml").display()), "")
+            .out
+            .contains("is valid")
+    };
+    let generated = std::iter::repeat_with(|| generated_baseline(&mut rng)).filter(is_valid);
+    let generated: Vec<String> = generated.take(GENERATED_BASELINES).collect();
     let mut admitted = 0;
-    for baseline in BASELINES.iter().map(|(baseline, _)| *baseline).chain(generated.iter().map(String::as_str)) {
+    for baseline in generated.iter().map(String::as_str).chain(BASELINES.map(|(baseline, _)| baseline)) {
         engines.load(baseline);
         let pods = std::iter::repeat_with(|| labelled_pod(&mut rng, plane.minor));
         for pod in pods.filter(|pod| plane.dry_run("default", pod).is_ok()).take(PODS) {

@@ -1,0 +1,1 @@
+allowSkipAnnotation: false
