@@ -42,6 +42,9 @@ impl Outage {
             _ if !rows.iter().any(|row| row.depends_on_podmend) => {
                 return Self { outlives_outage: Some(true), explanation: None };
             }
+            Cover::Policy if !mends => {
+                (None, "its MutatingAdmissionPolicy would mend new pods, once the namespace is in mend mode")
+            }
             Cover::Policy if rows.iter().any(needs_source) => (
                 None,
                 "its MutatingAdmissionPolicy would mend new pods, but without the securityContext that a source gives",

@@ -27,7 +27,7 @@ pub use rule::Rule;
 pub use setting::{Origin, Setting, Settings};
 pub use source::{Catalog, Fragment, FragmentId, Source};
 
-use crate::pod::{Key, json, text};
+use crate::pod::{json, text};
 use crate::standards::Level;
 use setting::Compiler;
 
@@ -166,12 +166,6 @@ impl Baseline {
         let disabled = presets::all().iter().filter(|preset| preset.has_sources() && !self.enables(preset));
         // A source of the user's own may have the name of the preset's, and then stands for it.
         disabled.filter_map(|preset| Some((preset.name, self.with_presets([preset.name]).ok()?)))
-    }
-
-    /// Whether the defaults or any rule can give a pod this field.
-    pub fn gives_to_pods(&self, key: &Key) -> bool {
-        let of_rules = self.rules.iter().flat_map(|rule| [&rule.defaults, &rule.overrides]);
-        of_rules.chain([&self.defaults]).flat_map(|settings| &settings.pod).any(|setting| setting.key == *key)
     }
 
     /// Whether any rule mends templates.

@@ -192,7 +192,6 @@ impl Catalog {
     pub fn insert(&mut self, namespace: &str, fragment: Fragment) -> bool {
         let of_source = self.0.entry(fragment.source.clone()).or_default();
         let key = (namespace.to_owned(), fragment.holder.name.clone());
-        of_source.undecodable.remove(&key);
         let changed = of_source.fragments.get(&key).is_none_or(|known| **known != fragment);
         if changed {
             of_source.kind.clone_from(&fragment.holder.kind);
@@ -207,13 +206,22 @@ impl Catalog {
         let Some(of_source) = self.0.get_mut(source) else {
             return Vec::new();
         };
-        of_source.undecodable.retain(&keep);
         of_source.fragments.extract_if(|key, _| !keep(key)).map(|(key, _)| key).collect()
     }
 
     /// Notes that the resource with this namespace and name cannot be decoded.
     pub fn set_undecodable(&mut self, source: &Arc<str>, key: (String, String)) {
         self.0.entry(source.clone()).or_default().undecodable.insert(key);
+    }
+
+    /// Takes that note back for the resources that `picks` picks, and returns their namespaces.
+    pub fn clear_undecodable(&mut self, source: &str, picks: impl Fn(&(String, String)) -> bool) -> Vec<String> {
+        let cleared = self
+            .0
+            .get_mut(source)
+            .into_iter()
+            .flat_map(|of_source| of_source.undecodable.extract_if(.., |key| picks(key)));
+        cleared.map(|(namespace, _)| namespace).collect()
     }
 
     /// Notes whether a source's resources are known.

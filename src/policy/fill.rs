@@ -117,8 +117,19 @@ impl<'a> Program<'a> {
             self.give(Side::Pod, &for_pod, Phase::Override, &cel::not(&one_skips), FALSE);
             let is_open = cel::all([one_skips, inherits, cel::not(&skips), cel::not(&own.exists)]);
             self.give(Side::Container, &for_pod, Phase::OverrideForPod, &is_open, FALSE);
-            self.give(Side::Container, &own, Phase::Override, TRUE, FALSE);
+            let is_in_time = cel::not(&self.is_root_after_pod_forbids(&own));
+            self.give(Side::Container, &own, Phase::Override, &is_in_time, FALSE);
         }
+    }
+
+    /// Whether a container's override is UID 0 while the pod's is `runAsNonRoot`, which the webhook applies first.
+    fn is_root_after_pod_forbids(&mut self, own: &Desired<'_>) -> String {
+        if !own.key.is(&fields::RUN_AS_USER) {
+            return FALSE.to_owned();
+        }
+        let non_root = self.desired(Side::Pod, Kind::Override, &Key::of(&fields::RUN_AS_NON_ROOT));
+        let is_root = self.for_winner(own, |_, setting| (setting.value == 0).to_string());
+        cel::all([is_root, self.for_winner(&non_root, |_, setting| setting.value.to_string()), non_root.exists])
     }
 
     fn is_in_turn(&mut self, desired: &Desired<'_>, turn: &Turn<'_>) -> String {

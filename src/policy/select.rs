@@ -2,8 +2,10 @@
 
 use super::Target;
 use super::cel::{self, FALSE, TRUE};
+use super::desired::Kind;
 use super::program::{Program, Side};
 use crate::baseline::{Matcher, Patterns, Rule};
+use crate::mend;
 use crate::pod::writable::NAME_PREFIX;
 use crate::pod::{Key, MAX_CONTAINERS, fields, names};
 use crate::standards::Level;
@@ -49,14 +51,44 @@ impl<'a> Program<'a> {
     /// A field of the pod as its author wrote it, so that a second call matches the same rules as the first.
     fn before_podmend(&self, key: &Key) -> String {
         let present = super::program::authored(Side::Pod, key);
-        if !self.baseline.gives_to_pods(key) {
-            return present;
+        let all = [Kind::Default, Kind::Override]
+            .map(|kind| self.settings(Side::Pod, kind).into_iter().map(move |(_, settings)| (kind, settings)));
+        let settings =
+            all.into_iter().flatten().flat_map(|(kind, settings)| settings.iter().map(move |setting| (kind, setting)));
+        // Anyone can write a record, so a line counts only if it is true and this baseline could have written it.
+        let undone = settings.filter(|(_, setting)| setting.key == *key).map(|(kind, setting)| {
+            let start = format!("(?m)^\\Q{key}={} ({}\\E", mend::show(key, &setting.value), setting.origin);
+            let line = |end: &str| cel::string(&format!("{start}{end}"));
+            let was = format!("variables.record.find({}).split(\", was \")", line(", was [^,)\"]*"));
+            let replaced = format!("{was}.transformList(k, part, k == 1, optional.of(dyn(part)))");
+            let added = cel::choose(
+                &format!("variables.record.matches({})", line(r"(, in template)?\)")),
+                "[optional.none()]",
+                "[]",
+            );
+            let earlier = cel::concat([added].into_iter().chain((kind == Kind::Override).then_some(replaced)));
+            cel::choose(&format!("({present} == optional.of({}))", cel::value(&setting.value)), &earlier, "[]")
+        });
+        match cel::concat(undone) {
+            none if none == "[]" => present,
+            undone => format!("(variables.record == \"\" ? {present} : ({undone} + [{present}])[0])"),
         }
-        let line = format!("(?m)^\\Q{key}=\\E[^,\\n]*(, in template\\))?$");
-        cel::choose(&format!("variables.record.matches({})", cel::string(&line)), "optional.none()", &present)
     }
 
-    fn matches_pod(&self, matcher: &Matcher) -> String {
+    /// Whether the pod has a container that the rule is for, or had one that an earlier call removed.
+    fn has_container_for(rule: &Rule) -> String {
+        let is_removed_by_it = matches(Some(&rule.remove_init_containers), "name");
+        // The record keeps no image of a removed container, so its name has to do.
+        let has_image = if rule.matcher.images.is_some() { is_removed_by_it } else { TRUE.to_owned() };
+        let was_selected = cel::all([matches(rule.matcher.containers.as_ref(), "name"), has_image]);
+        let removed = (was_selected != FALSE).then(|| format!("variables.removedEarlier.exists(name, {was_selected})"));
+        cel::any(
+            [format!("variables.authoredContainers.exists(c, {})", selects(&rule.matcher))].into_iter().chain(removed),
+        )
+    }
+
+    fn matches_pod(&self, rule: &Rule) -> String {
+        let matcher = &rule.matcher;
         let labelled = |(name, values): &(String, Patterns)| {
             let label = self.before_podmend(&Key::named(&fields::LABELS, name));
             cel::all([cel::has(&label), matches(Some(values), &format!("{label}.value()"))])
@@ -69,7 +101,7 @@ impl<'a> Program<'a> {
             Some(cel::not(&cel::any(matcher.except_labels.iter().map(labelled)))),
             matcher.owner_kinds.as_ref().map(has_owner),
             matcher.has_fs_group.map(|wanted| if wanted { fs_group } else { cel::not(&fs_group) }),
-            matcher.narrows().then(|| format!("variables.authoredContainers.exists(c, {})", selects(matcher))),
+            matcher.narrows().then(|| Self::has_container_for(rule)),
         ];
         cel::all(matcher.labels.iter().map(labelled).chain(others.into_iter().flatten()))
     }
@@ -113,6 +145,8 @@ impl<'a> Program<'a> {
             "record",
             format!("string(variables.annotations[?{}].orValue(\"\"))", cel::string(names::INJECTED)),
         );
+        let is_removal = cel::string(r"^initContainers\[[^\]]*\] removed ");
+        self.declare("removedEarlier", format!("variables.record.split(\"\\n\").map(line, line.matches({is_removal}), line.split(\"[\")[1].split(\"]\")[0])"));
         let references = "object.metadata.?ownerReferences.orValue([])";
         self.declare("owners", format!("{references}.filter(o, o.?controller.orValue(false)) + {references}"));
         self.declare("os", "object.spec.?os.?name.orValue(\"\")");
@@ -162,7 +196,7 @@ impl<'a> Program<'a> {
     pub fn select(&mut self, target: &Target<'_>) -> String {
         self.declare_namespace(target);
         self.declare_pod();
-        let conditions: Vec<String> = self.ranked_rules().map(|(_, rule)| self.matches_pod(&rule.matcher)).collect();
+        let conditions: Vec<String> = self.ranked_rules().map(|(_, rule)| self.matches_pod(rule)).collect();
         let ranks = self.ranks_where(Side::Pod, &conditions);
         self.declare("podRules", ranks);
         self.declare_containers();

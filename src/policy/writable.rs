@@ -86,12 +86,20 @@ impl Program<'_> {
         let named = "(object.spec.?volumes.orValue([]) + variables.authoredContainers)";
         self.declare("takenNames", format!("{named}.map(x, x.name.startsWith({prefix}), x.name)"));
         self.declare("stems", format!("variables.lacking.map(n, variables.paths[n % {paths}].stem)"));
-        // A numbered name must not be another path's plain one.
-        let free = "(variables.takenNames + variables.stems + variables.stems)\
+        self.declare(
+            "distinctStems",
+            "variables.stems.transformList(k, stem, variables.stems.indexOf(stem) == k, stem)",
+        );
+        // The list is only there to be counted along. A numbered name must not be another path's plain one.
+        let free = "(variables.takenNames + variables.stems + variables.distinctStems)\
             .transformList(n, unused, n == 0 ? stem : dyn(stem + \"-\" + string(n + 1)))\
-            .filter(name, !(name in variables.takenNames) && (name == stem || !(name in variables.stems)))";
+            .filter(name, !(name in variables.takenNames) && (name == stem || !(name in variables.distinctStems)))";
+        self.declare("freeNames", format!("variables.distinctStems.transformMapEntry(k, stem, {{stem: {free}}})"));
         let earlier = "size(variables.stems.transformList(j, other, j < k && other == stem, j))";
-        self.declare("volumeNames", format!("variables.stems.transformList(k, stem, {free}[{earlier}])"));
+        self.declare(
+            "volumeNames",
+            format!("variables.stems.transformList(k, stem, variables.freeNames[stem][{earlier}])"),
+        );
         let addition = format!(
             "{{\"container\": dyn(n / {paths}), \"path\": dyn(variables.paths[n % {paths}]), \"name\": dyn(variables.volumeNames[k])}}"
         );

@@ -11,7 +11,7 @@ use crate::baseline::Baseline;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Affected {
     Namespace(String),
-    /// Those of a source's resource.
+    /// Those that have an owner or a source's resource of this name.
     Resource {
         namespace: String,
         name: String,

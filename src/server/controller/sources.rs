@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::ControlFlow;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::future::join_all;
 use kube::ResourceExt;
@@ -22,7 +22,8 @@ use crate::workload::{CONTROLLERS, WorkloadKind};
 
 /// How often a resource that is absent or forbidden is tried again.
 const RETRY: Duration = Duration::from_secs(10);
-/// The longest wait after any other failure, since new pods lack their source's settings until it ends.
+/// The longest wait after any other failure, since new pods lack their source's settings until it ends. A watch that
+/// keeps failing just after its list waits for `RETRY` too, since each list has the leader look at pods again.
 const RETRY_AFTER_FAILURE: Duration = Duration::from_secs(2);
 /// The longest that readiness waits for sources. Admission without them is better than none.
 const GRACE_PERIOD: Duration = Duration::from_secs(30);
@@ -33,6 +34,8 @@ struct Follower {
     shared: Shared,
     source: Source,
     state: Option<&'static str>,
+    /// Whether the last try got as far as a whole list.
+    has_listed: bool,
     /// Dropped once it is known whether the source can be read.
     unsettled: Option<oneshot::Sender<()>>,
 }
@@ -41,7 +44,14 @@ fn state_labels(source: &str, state: &str) -> [(&'static str, String); 2] {
     [("source", source.to_owned()), ("state", state.to_owned())]
 }
 
+/// While a namespace has a resource that cannot be decoded, its pods are not compared with their sources.
+fn decodable_again(shared: &Shared, source: &str, picks: impl Fn(&(String, String)) -> bool) {
+    let namespaces = shared.cache.state_mut().catalog.clear_undecodable(source, picks);
+    namespaces.into_iter().for_each(|namespace| shared.cache.announce(Affected::Namespace(namespace)));
+}
+
 fn forget(shared: &Shared, source: &str, keep: impl Fn(&(String, String)) -> bool) {
+    decodable_again(shared, source, |key| !keep(key));
     let gone = shared.cache.state_mut().catalog.retain(source, keep);
     gone.into_iter().for_each(|(namespace, name)| shared.cache.announce(Affected::Resource { namespace, name }));
 }
@@ -76,7 +86,7 @@ impl Follower {
     }
 
     /// Watches until the first error, and returns it.
-    async fn watch(&mut self, resource: &ApiResource, backoff: &mut Backoff) -> Option<watcher::Error> {
+    async fn watch(&mut self, resource: &ApiResource) -> Option<watcher::Error> {
         let api: Api<Item<DynamicObject>> = Api::all_with(self.shared.client.clone(), resource);
         let name = self.source.resource();
         let handle = |change: Change<'_, DynamicObject>| {
@@ -84,6 +94,9 @@ impl Follower {
                 Change::Applied(object) => {
                     let (namespace, name) = watch::key(&object);
                     let fragment = Fragment::read(&self.source, &cluster::to_json(object, resource));
+                    decodable_again(&self.shared, &self.source.name, |known| {
+                        (&known.0, &known.1) == (&namespace, &name)
+                    });
                     if self.shared.cache.state_mut().catalog.insert(&namespace, fragment) {
                         self.shared.cache.announce(Affected::Resource { namespace, name });
                     }
@@ -95,7 +108,7 @@ impl Follower {
                 Change::Listed(listed) => {
                     forget(&self.shared, &self.source.name, |known| listed.contains(known));
                     self.enter("watching", "");
-                    backoff.end();
+                    self.has_listed = true;
                 }
                 Change::Failed(error) => return ControlFlow::Break(error),
             }
@@ -107,10 +120,11 @@ impl Follower {
     async fn run(mut self) {
         let mut backoff = Backoff::new(format!("reading the source {}", self.source.name));
         loop {
+            let start = Instant::now();
             match cluster::discover(&self.shared.client, &self.source.group, &self.source.plural).await {
                 Ok(None) => self.enter("absent", ""),
                 Err(error) => self.enter("failing", &error.to_string()),
-                Ok(Some(resource)) => match self.watch(&resource, &mut backoff).await {
+                Ok(Some(resource)) => match self.watch(&resource).await {
                     Some(
                         watcher::Error::InitialListFailed(kube::Error::Api(status))
                         | watcher::Error::WatchStartFailed(kube::Error::Api(status))
@@ -127,9 +141,12 @@ impl Follower {
                     other => self.enter("failing", &other.map(|error| causes(&error)).unwrap_or_default()),
                 },
             }
+            if start.elapsed() > RETRY {
+                backoff.end();
+            }
+            let longest = if std::mem::take(&mut self.has_listed) { RETRY } else { RETRY_AFTER_FAILURE };
             let is_failing = self.state == Some("failing");
-            let pause =
-                if is_failing { backoff.fail(&"the source is failing").min(RETRY_AFTER_FAILURE) } else { RETRY };
+            let pause = if is_failing { backoff.fail(&"the source is failing").min(longest) } else { RETRY };
             tokio::time::sleep(pause).await;
         }
     }
@@ -145,7 +162,14 @@ async fn follow_owners(shared: Shared, kind: &'static WorkloadKind, unsettled: o
         let owners = &mut shared.cache.state_mut().owners;
         match change {
             Change::Applied(workload) => {
-                uids.remove(&watch::key(&workload)).map(|uid| owners.remove(&uid));
+                let before = uids.remove(&watch::key(&workload)).and_then(|uid| owners.remove(&uid));
+                // An operator can adopt a workload whose pods are already there.
+                if unsettled.is_none() && before != Owner::of(&workload.metadata) {
+                    shared.cache.announce(Affected::Resource {
+                        namespace: workload.namespace().unwrap_or_default(),
+                        name: workload.name_any(),
+                    });
+                }
                 if let Some((uid, owner)) = workload.uid().zip(Owner::of(&workload.metadata)) {
                     uids.insert(watch::key(&workload), uid.clone());
                     owners.insert(uid, owner);
@@ -193,8 +217,14 @@ pub async fn follow(shared: Shared) {
         for source in &baseline.sources {
             running.entry(identity(source)).or_insert_with(|| {
                 tasks.spawn(
-                    Follower { shared: shared.clone(), source: source.clone(), state: None, unsettled: Some(signal()) }
-                        .run(),
+                    Follower {
+                        shared: shared.clone(),
+                        source: source.clone(),
+                        state: None,
+                        has_listed: false,
+                        unsettled: Some(signal()),
+                    }
+                    .run(),
                 )
             });
         }

@@ -281,3 +281,35 @@ fn the_policy_agrees_on_holds_templates_records_many_rules_and_many_containers()
         wait("the owner is held", || plane.dry_run(namespace, &owned).message().contains("violates PodSecurity"));
     }
 }
+
+#[test]
+fn a_second_call_matches_the_same_rules_and_a_forged_line_hides_no_label() {
+    let Some(engines) = Engines::start() else { return };
+    let (enforced, lenient) = (engines.namespaces(&[MEND, ENFORCE]), engines.namespaces(&[MEND]));
+    engines.load(
+        "{level: baseline, defaults: {pod: {labels: {tier: std}, securityContext: {fsGroup: 5}}}, rules: [
+          {name: db, match: {labels: {tier: db}}, override: {container: {securityContext: {runAsUser: 27}}}},
+          {name: moved, match: {labels: {tier: old}}, override: {pod: {labels: {tier: new}}}, skipFields: [securityContext.fsGroup]},
+          {name: fix, match: {containers: [fix]}, removeInitContainers: [fix], skipFields: [securityContext.fsGroup]},
+          {name: root, match: {labels: {tier: root}},
+           override: {pod: {securityContext: {runAsNonRoot: true}}, container: {securityContext: {runAsUser: 0}}}},
+          {name: paths, match: {labels: {tier: paths}}, defaults: {container: {writablePaths: [/a, /b, {path: /c, copy: true}]}}}]}",
+    );
+    let labelled = |tier: &str, spec: &str| {
+        let mut pod = pod("p", &format!("containers: [{{name: a, image: a}}], {spec}"));
+        pod["metadata"]["labels"] = json!({"tier": tier});
+        pod
+    };
+    let mut forged = labelled("db", "");
+    forged["metadata"]["annotations"] = json!({"podmend.io/injected": "metadata.labels[tier]=db (defaults)"});
+    assert_eq!(
+        engines.assert_same(&enforced, &forged).unwrap()["spec"]["containers"][0]["securityContext"]["runAsUser"],
+        27
+    );
+    for pod in [labelled("old", ""), labelled("web", "initContainers: [{name: fix, image: a}]"), labelled("root", "")] {
+        engines.assert_no_more(&lenient, &pod);
+    }
+    let mut large = labelled("paths", "");
+    large["spec"]["containers"] = (0..40).map(|number| json!({"name": format!("c{number}"), "image": "a"})).collect();
+    assert!(engines.assert_same(&enforced, &large).is_some());
+}
