@@ -4,6 +4,7 @@ pub mod advice;
 mod auditor;
 pub mod autoscalers;
 pub mod evidence;
+pub mod gate;
 pub mod image;
 pub mod outage;
 pub mod preview;
@@ -19,7 +20,6 @@ use serde_json::Value;
 
 pub use auditor::Auditor;
 
-use crate::assess::Verdict;
 use crate::assess::state::ClusterState;
 use crate::baseline::Baseline;
 use crate::workload::manifest::NotJudged;
@@ -57,11 +57,6 @@ impl Audit {
     /// Settles each verdict, now that all of the evidence is in.
     pub fn conclude(&mut self, baseline: &Baseline) {
         self.rows.iter_mut().for_each(|row| row.conclude(&self.images, baseline));
-    }
-
-    /// Whether any workload is blocked or at risk.
-    pub fn has_trouble(&self) -> bool {
-        self.rows.iter().any(|row| row.verdict >= Verdict::AtRisk)
     }
 
     pub fn warn_of_quotas(&mut self, quotas: &[&Value], default_namespace: &str) {

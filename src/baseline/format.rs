@@ -120,6 +120,18 @@ pub struct Rule {
     pub skip_pod: Flag,
     /// Mend the workload's template too.
     pub templates: Option<Flag>,
+    /// Accept that these workloads do not meet the level, so that they do not fail `podmend check`.
+    pub accept: Option<Accept>,
+}
+
+/// Why workloads need not meet the level, and for how long.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Accept {
+    /// Shown beside each workload.
+    pub reason: String,
+    /// The last day in UTC, such as 2027-03-31.
+    pub until: Option<String>,
 }
 
 /// Every key must hold. Lists are alternatives, and take globs.

@@ -1,5 +1,6 @@
 //! The baseline: what podmend gives to pods.
 
+mod acceptance;
 mod format;
 mod matching;
 pub mod official;
@@ -21,6 +22,7 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+pub use acceptance::Acceptance;
 pub use matching::{Matcher, Patterns};
 pub use parse::{Invalid, is_built_in_request};
 pub use rule::Rule;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::acceptance::Acceptance;
 use super::format;
 use super::matching::{Matcher, Patterns};
 use super::parse::{Invalid, with_value};
@@ -21,6 +22,7 @@ pub struct Rule {
     pub skip_fields: Vec<Path>,
     pub skip_pod: bool,
     pub templates: Option<bool>,
+    pub accept: Option<Acceptance>,
 }
 
 /// Refuses a name that could not stand in a line of the record.
@@ -135,6 +137,7 @@ impl Rule {
             skip_fields: spec.skip_fields.iter().enumerate().map(skip).collect::<Result<_, _>>()?,
             skip_pod: spec.skip_pod.0,
             templates: spec.templates.map(|flag| flag.0),
+            accept: spec.accept.as_ref().map(|accept| Acceptance::compile(accept, &spec.name, at)).transpose()?,
             origin,
         })
     }

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::{Global, Status, output, program};
 use crate::assess::state::Overrides;
 use crate::audit::advice::{self, Invocation, Presence};
+use crate::audit::gate::FailOn;
 use crate::audit::{Audit, Auditor, suggest, trial};
 use crate::baseline::Baseline;
 use crate::cluster::installation::{self, Cluster};
@@ -14,13 +15,17 @@ use crate::evidence::registry::{self, Registries};
 use crate::evidence::{self, Subject};
 use crate::input::baseline::{Syntax, parse};
 use crate::input::files;
-use crate::report::{self, conclusion, json, suggestion, table};
+use crate::report::{self, conclusion, json, junit, sarif, suggestion, table};
 use crate::standards::{Level, Version};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Format {
     Table,
     Json,
+    /// For code scanning, with the line of each field
+    Sarif,
+    /// One test case for each workload
+    Junit,
 }
 
 #[derive(Debug, clap::Args)]
@@ -43,6 +48,9 @@ pub struct Args {
     /// What to print
     #[arg(short, long, value_name = "FORMAT", default_value = "table")]
     output: Format,
+    /// What gives exit status 1
+    #[arg(long, value_name = "WHAT", default_value = "at-risk")]
+    fail_on: FailOn,
     /// Print a baseline that unblocks what the evidence allows; the report goes to standard error
     #[arg(long)]
     suggest: bool,
@@ -89,7 +97,7 @@ async fn run_trials(
 
 pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
     let (named, registries) = (global.named_baseline()?, Registries::new(args.registries)?);
-    let manifests = files::read_manifests(&args.filename)?;
+    let manifests = files::read_manifests(&args.filename, args.output == Format::Sarif)?;
     let is_live = args.filename.is_empty();
     let cluster = if is_live || args.server_dry_run { Some(global.connect().await?) } else { None };
     let baseline = match &cluster {
@@ -115,6 +123,8 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
         run_trials(cluster, &auditor, &mut audit, &args.trials, args.yes).await?;
     }
     audit.conclude(&auditor.baseline);
+    let (now, only) = (jiff::Timestamp::now(), (is_live && !args.all_namespaces).then_some(namespace));
+    audit.accept_exceptions(&auditor.baseline, jiff::tz::Offset::UTC.to_datetime(now).date(), only);
 
     let file = global.config_path().map(Path::to_string_lossy);
     let invocation = Invocation {
@@ -144,10 +154,19 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
         let read = |text: &str| parse(text.as_bytes(), Syntax::Yaml);
         let suggested = suggestion::write(suggest::suggest(&auditor, &audit)?, read);
         output::print(&suggested.context("the suggested baseline is not valid")?)?;
-    } else if args.output == Format::Json {
-        output::print_json(&json::report(&audit, &namespaces, &conclusion))?;
     } else {
-        output::show(&table(&audit))?;
+        match args.output {
+            Format::Table => output::show(&table(&audit)),
+            Format::Json => {
+                output::print_json(&json::report(&audit, &namespaces, &conclusion, &auditor.baseline.hash, now))
+            }
+            Format::Sarif => output::print_json(&sarif::report(&audit, &manifests)),
+            Format::Junit => output::print(&junit::report(&audit, &namespaces, args.fail_on)),
+        }?;
     }
-    Ok(if audit.gaps.is_empty() { Status::trouble_if(audit.has_trouble()) } else { Status::Incomplete })
+    Ok(if audit.gaps.is_empty() {
+        Status::trouble_if(args.fail_on.fails_any(&audit, &namespaces))
+    } else {
+        Status::Incomplete
+    })
 }

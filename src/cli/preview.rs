@@ -45,7 +45,7 @@ pub struct Args {
 
 pub(super) fn run(args: &Args, global: &Global) -> Result<Status> {
     let baseline = global.baseline_or_built_in()?;
-    let mut manifests = files::read_manifests(&args.paths)?;
+    let mut manifests = files::read_manifests(&args.paths, false)?;
     let preview = Preview {
         baseline: &baseline,
         state: ClusterState::in_files(&manifests, &baseline.sources, &args.namespace),

@@ -105,6 +105,10 @@ impl<'de> Visitor<'de> for Builder<'_> {
             members.insert(key, entries.next_value_seed(Builder(self.0))?);
         }
         self.0.leave();
+        // The toml crate hands over a date, such as a rule's `accept.until`, as a map with this one key.
+        if let Some(date) = members.shift_remove("$__toml_private_datetime") {
+            return Ok(date);
+        }
         merge(&mut members).map(|()| Value::Object(members))
     }
 }

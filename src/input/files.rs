@@ -3,11 +3,12 @@
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
 use super::baseline::{self, Syntax};
-use super::{Document, decode, documents, folders};
+use super::{Document, decode, documents, folders, lines};
 use crate::baseline::{Baseline, MAX_BYTES};
 use crate::pod::text;
 use crate::workload::manifest::{self, Manifest};
@@ -58,19 +59,37 @@ pub fn read_baseline(path: &Path) -> Result<Baseline> {
     Ok(baseline)
 }
 
+/// Gives the objects of one file the lines of their documents.
+fn add_lines(manifests: &mut [Manifest], text: &str) {
+    let all: Vec<&str> = text.split_inclusive('\n').collect();
+    let mut end = all.len();
+    for of_document in manifests.chunk_by_mut(|a, b| a.line == b.line).rev() {
+        let first = of_document[0].line;
+        let found = Arc::new(lines::of_document(all.get(first - 1..end).unwrap_or_default().concat(), first));
+        of_document.iter_mut().for_each(|manifest| manifest.lines = Some(found.clone()));
+        end = first - 1;
+    }
+}
+
 /// Every object in these files and folders, in order. `-` is standard input.
-pub fn read_manifests(paths: &[PathBuf]) -> Result<Vec<Manifest>> {
+///
+/// `with_lines` also keeps the line of each value, which takes as much memory again.
+pub fn read_manifests(paths: &[PathBuf], with_lines: bool) -> Result<Vec<Manifest>> {
     let (mut manifests, mut is_empty) = (Vec::new(), !paths.is_empty());
     for path in paths {
         for path in &folders::manifest_files(path)? {
             let file = shown(path);
             let bytes = read_limited(path, MAX_MANIFEST)?;
             let text = decode(&bytes).with_context(|| file.clone())?;
+            let first = manifests.len();
             for (document, number) in documents(&text).with_context(|| file.clone())?.zip(1..) {
                 let Document { line, value } = document.with_context(|| file.clone())?;
                 is_empty = false;
-                manifest::collect(value, &file, line, &mut manifests)
+                manifest::collect(value, &file, line, "", &mut manifests)
                     .with_context(|| format!("{file}: document {number}"))?;
+            }
+            if with_lines {
+                add_lines(&mut manifests[first..], &text);
             }
         }
     }

@@ -9,6 +9,7 @@ pub mod files;
 mod folders;
 mod json;
 mod limits;
+mod lines;
 mod scalar;
 mod split;
 mod yaml;

@@ -21,13 +21,15 @@ mod writable;
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+use jiff::civil::Date;
+
 pub use context::{Context, Stage};
 pub use ephemeral::plan_ephemeral;
 pub use record::{Change, Record, show};
 pub use size::OVERCOMMITTABLE;
 pub use writable::name_for_path;
 
-use crate::baseline::{Baseline, Rule, presets};
+use crate::baseline::{Acceptance, Baseline, Rule, presets};
 use crate::pod::{Field, Key, List, Place, Pod, WINDOWS_ROOT, fields, names};
 use crate::standards::{self, Finding, Kind};
 use desired::DesiredPod;
@@ -49,6 +51,8 @@ pub struct Plan {
     pub unverified: Vec<String>,
     /// podmend leaves this pod alone. The findings say only how it fares by itself.
     pub skipped: bool,
+    /// The `accept` of each rule that matches, expired or not.
+    pub exceptions: Vec<Acceptance>,
 }
 
 impl Plan {
@@ -62,6 +66,7 @@ impl Plan {
             cautions: Vec::new(),
             unverified: Vec::new(),
             skipped: false,
+            exceptions: Vec::new(),
         }
     }
 
@@ -84,6 +89,11 @@ impl Plan {
     /// A warning for each container that gets `runAsNonRoot` with nothing to show that it will start.
     pub fn start_warnings(&self) -> impl Iterator<Item = String> {
         self.unverified.iter().map(|name| may_not_start(&self.pod, name))
+    }
+
+    /// The last day on which the pod's findings are accepted, unless that is before `today`.
+    pub fn accepted_until(&self, today: impl FnOnce() -> Date) -> Option<Date> {
+        self.exceptions.iter().map(Acceptance::last_day).max().filter(|last| *last >= today())
     }
 
     /// Whether podmend is to say nothing about this pod in the cluster.
@@ -222,8 +232,9 @@ fn volume_caution(plan: &Plan) -> Option<String> {
 /// Works out what to change in a pod.
 pub fn plan(pod: &Pod, baseline: &Baseline, cx: &Context<'_>) -> Plan {
     let mut selection = Selection::new(pod, baseline, cx.namespace);
+    let exceptions = selection.rules.iter().filter_map(|rule| rule.accept.clone()).collect();
     if selection.skips(pod) {
-        return Plan::skipped(pod, cx);
+        return Plan { exceptions, ..Plan::skipped(pod, cx) };
     }
     let (viable, taken_back) = reinvocation::undo_fatal_changes(pod, &mut selection.kept);
     let mut draft = Draft::new(&viable, cx);
@@ -245,8 +256,14 @@ pub fn plan(pod: &Pod, baseline: &Baseline, cx: &Context<'_>) -> Plan {
     advise(&mut findings, &selection.authored, baseline, cx.namespace);
     let mut changes = Draft::changes(draft.log);
     changes.extend(removals.into_iter().chain(copiers.0));
-    let mut plan =
-        Plan { changes, kept: selection.kept, findings, unverified: non_root.unverified, ..Plan::unchanged(draft.pod) };
+    let mut plan = Plan {
+        changes,
+        kept: selection.kept,
+        findings,
+        unverified: non_root.unverified,
+        exceptions,
+        ..Plan::unchanged(draft.pod)
+    };
     // The lines about the fields of a container that is now removed no longer apply.
     plan.kept.0.retain(|line| {
         let is_copier = line.field.key.is(&fields::INIT_CONTAINERS);

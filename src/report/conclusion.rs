@@ -48,12 +48,15 @@ pub fn for_files(audit: &Audit, &Invocation { program, has_suggested, .. }: &Inv
     let count = |verdict| rows.iter().filter(|row| row.verdict == verdict).count();
     let parts: Vec<String> =
         Verdict::ALL.into_iter().filter(|v| count(*v) > 0).map(|v| format!("{} {v}", count(v))).collect();
-    let next = match rows.iter().map(|row| row.verdict).max() {
-        None => return format!("There is no pod and no pod template in the input.{not_judged}"),
-        Some(Verdict::Passes) => String::new(),
+    let accepted = rows.iter().filter(|row| row.accepted.is_some()).count();
+    let accepted =
+        if accepted == 0 { String::new() } else { format!(" Accepted: {}.", text::count(accepted, "workload")) };
+    let next = match rows.iter().filter(|row| row.accepted.is_none()).map(|row| row.verdict).max() {
+        None if rows.is_empty() => return format!("There is no pod and no pod template in the input.{not_judged}"),
+        None | Some(Verdict::Passes) => String::new(),
         Some(Verdict::Mendable) => format!(" Next: {program} preview shows what would change."),
         Some(_) if has_suggested => " Next: review the suggested baseline, and give it as --config.".to_owned(),
         Some(_) => " Next: add --suggest for a baseline.".to_owned(),
     };
-    format!("{}: {}.{not_judged}{next}", text::count(rows.len(), "workload"), parts.join(", "))
+    format!("{}: {}.{accepted}{not_judged}{next}", text::count(rows.len(), "workload"), parts.join(", "))
 }

@@ -27,9 +27,12 @@ fn table(rows: &[Row], live: bool, page: &mut Page) {
     };
     page.line(BOLD, &format!("{}VERDICT", aligned(&heading)));
     for (row, cells) in rows.iter().zip(&body) {
-        let depends =
-            if row.verdict == Verdict::Passes && row.depends_on_podmend { " (depends on podmend)" } else { "" };
-        page.0.extend([&aligned(cells), &paint(colour_of(row.verdict), row.verdict.as_str()), depends, "\n"]);
+        let remark = match row.verdict {
+            Verdict::Passes if row.depends_on_podmend => " (depends on podmend)",
+            _ if row.accepted.is_some() => " (accepted)",
+            _ => "",
+        };
+        page.0.extend([&aligned(cells), &paint(colour_of(row.verdict), row.verdict.as_str()), remark, "\n"]);
     }
 }
 
@@ -38,6 +41,10 @@ fn details(row: &Row, page: &mut Page) {
     let file = row.file.as_ref().map(|file| format!(" in {file}")).unwrap_or_default();
     let template = row.template.as_ref().map(|path| format!(" ({path})")).unwrap_or_default();
     page.line(BOLD, &format!("{}{template}{file}", row.title()));
+    if let Some(accepted) = &row.accepted {
+        let until = accepted.until.map(|day| format!(" until {day}")).unwrap_or_default();
+        page.plain(&format!("  accepted{until} by the rule {}: {}", accepted.rule, accepted.reason));
+    }
     for alike in row.findings.chunk_by(|a: &Finding, b: &Finding| a.remedy() == b.remedy()) {
         for finding in alike {
             page.line(if finding.kind == Kind::Blocker { RED } else { YELLOW }, &format!("  {}", finding.line()));

@@ -23,6 +23,8 @@ pub enum SameIf {
 pub struct Check {
     /// The ID that Pod Security Admission gives the check.
     pub id: &'static str,
+    /// What the check asks for, in whole sentences.
+    pub help: &'static str,
     /// Reports each violation.
     pub(super) run: fn(&mut Evaluation<'_>),
     /// What the level demands, as the rest of a sentence that starts with the level's name.

@@ -8,7 +8,8 @@ mod violation;
 
 use serde_json::Value;
 
-pub use checks::{BASELINE_CAPABILITIES, RESTRICTED_VOLUMES, SAFE_SYSCTLS, SE_LINUX_TYPES};
+pub use check::Check;
+pub use checks::{ALL as CHECKS, BASELINE_CAPABILITIES, RESTRICTED_VOLUMES, SAFE_SYSCTLS, SE_LINUX_TYPES};
 pub use finding::{Finding, Kind};
 pub use version::{Level, Version};
 pub use violation::{Identity, Violation};

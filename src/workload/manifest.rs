@@ -1,8 +1,11 @@
 //! One Kubernetes object from a file, with the workloads that it holds.
 
+use std::collections::HashMap;
 use std::fmt;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
+use json_patch::jsonptr::Token;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -17,6 +20,10 @@ pub struct Manifest {
     pub file: String,
     /// The line on which its document starts.
     pub line: usize,
+    /// The line of each value of that document, by its JSON pointer, if they were asked for.
+    pub lines: Option<Arc<HashMap<String, usize>>>,
+    /// Where the object is in the document, which matters in a List.
+    pointer: String,
     pub object: Value,
     /// The pod that it is, or one for each pod template that it holds.
     pub workloads: Vec<Workload>,
@@ -54,7 +61,36 @@ impl fmt::Display for NotJudged {
     }
 }
 
+/// The steps of a finding's path, such as `containers`, `db` and `ports` for `containers[db].ports`.
+fn steps(field: &str) -> impl Iterator<Item = &str> {
+    // The pieces are in turn outside and inside brackets, and only those outside have dots between their steps.
+    let pieces = field.split(['[', ']']).zip([true, false].into_iter().cycle());
+    pieces.flat_map(|(piece, is_outside)| piece.split(move |c| is_outside && c == '.')).filter(|step| !step.is_empty())
+}
+
 impl Manifest {
+    /// The line of a finding's field, or of the nearest parent that is written in the file.
+    pub fn line_of(&self, workload: &Workload, field: &str) -> usize {
+        let line = |pointer: &String| self.lines.as_ref()?.get(pointer).copied();
+        let below_spec = (!field.starts_with("metadata.") && field != "spec").then_some("spec");
+        let (mut value, mut pointer) = (&self.object, self.pointer.clone());
+        let mut nearest = line(&pointer).unwrap_or(self.line);
+        for step in workload.root.iter().map(String::as_str).chain(below_spec).chain(steps(field)) {
+            let (key, next) = match value.as_array() {
+                Some(items) => {
+                    let by_name = items.iter().position(|item| item["name"] == step || item["mountPath"] == step);
+                    let Some(index) = by_name.or_else(|| step.parse().ok()) else { break };
+                    (index.to_string(), items.get(index))
+                }
+                None => (Token::new(step).encoded().to_owned(), value.get(step)),
+            };
+            let Some(next) = next else { break };
+            (value, pointer) = (next, format!("{pointer}/{key}"));
+            nearest = line(&pointer).unwrap_or(nearest);
+        }
+        nearest
+    }
+
     /// Says so if this makes pods that cannot be judged from it, as the resource of a baseline's source does.
     pub fn not_judged(&self, baseline: &Baseline, default_namespace: &str) -> Option<NotJudged> {
         let is_source =
@@ -65,7 +101,7 @@ impl Manifest {
 }
 
 /// Adds an object, or each item of a List.
-pub fn collect(mut object: Value, file: &str, line: usize, manifests: &mut Vec<Manifest>) -> Result<()> {
+pub fn collect(mut object: Value, file: &str, line: usize, pointer: &str, manifests: &mut Vec<Manifest>) -> Result<()> {
     ensure!(object.is_object(), "expected a Kubernetes object, found {}", text::clipped(&object.to_string(), 60));
     let string = |key: &str| match json::get(&object, &[key]).filter(|value| *value != "") {
         Some(Value::String(text)) => Ok(text.clone()),
@@ -87,7 +123,8 @@ pub fn collect(mut object: Value, file: &str, line: usize, manifests: &mut Vec<M
                 members.insert("apiVersion".to_owned(), api_version.as_str().into());
                 members.insert("kind".to_owned(), item_kind.into());
             }
-            collect(item, file, line, manifests).with_context(|| format!("items[{index}]"))?;
+            collect(item, file, line, &format!("{pointer}/items/{index}"), manifests)
+                .with_context(|| format!("items[{index}]"))?;
         }
         return Ok(());
     }
@@ -106,6 +143,14 @@ pub fn collect(mut object: Value, file: &str, line: usize, manifests: &mut Vec<M
         Some(workload) => Contents { workloads: vec![workload], not_judged: None },
         None => custom::read(&object),
     };
-    manifests.push(Manifest { file: file.to_owned(), line, object, workloads, hidden_pods: not_judged });
+    manifests.push(Manifest {
+        file: file.to_owned(),
+        line,
+        lines: None,
+        pointer: pointer.to_owned(),
+        object,
+        workloads,
+        hidden_pods: not_judged,
+    });
     Ok(())
 }

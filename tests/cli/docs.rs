@@ -50,7 +50,7 @@ fn the_schema_is_current_and_the_reference_has_each_of_its_keys() {
     let keys = |definition: &serde_json::Value| {
         definition["properties"].as_object().into_iter().flatten().map(|(key, _)| key.clone()).collect::<Vec<_>>()
     };
-    for key in ["Rule", "Match", "Source", "Values", "PodValues", "ContainerValues"]
+    for key in ["Rule", "Accept", "Match", "Source", "Values", "PodValues", "ContainerValues"]
         .iter()
         .flat_map(|name| keys(&schema["$defs"][name]))
         .chain(keys(&schema))

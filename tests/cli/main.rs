@@ -9,6 +9,7 @@ mod export;
 mod faults;
 mod format_1;
 mod format_1_additions;
+mod gate;
 mod input;
 mod preview;
 mod registry;

@@ -274,3 +274,22 @@ fn a_custom_workload_that_has_no_pod_now_is_judged_or_named() {
         wait("the kind is gone", || plane.call(reqwest::Method::GET, &definition, None).code == 404);
     }
 }
+
+#[test]
+fn an_accepted_workload_passes_check_has_no_events_and_leaves_its_namespace_unsafe() {
+    let plane = crate::pool::plane();
+    let rule = "{name: agents, match: {labels: {app: agent}}, accept: {reason: reads logs, until: 2999-01-01}}";
+    let replica = crate::support::install::install(&plane, &format!("{{rejectWorkloads: true, rules: [{rule}]}}"), "");
+    let (ns, mut agent) = (plane.namespace(&[MEND]), pod("agent", BLOCKED));
+    agent["metadata"]["labels"] = json!({"app": "agent"});
+    plane.apply(&ns, &stateful_set("agent", 1, &agent)).ok();
+    plane.pod(&ns, "agent-0");
+    let check = |flags: &str| plane.podmend("admin", &format!("check --offline -n {ns} {flags}"), "");
+    assert_eq!(check("-o json").expect(0).json()["namespaces"][0]["safeToEnforce"], false);
+    check("--fail-on unsafe").expect(1);
+    crate::controller::reported(&plane, &ns, "Unreconciled");
+    assert_eq!(plane.events(&ns, "Unreconciled", "StatefulSet/agent").len(), 0);
+
+    crate::support::install::reload(&plane, &replica, &format!("rules: [{}]", rule.replace("2999", "2020")));
+    plane.note(&ns, "Unreconciled", "StatefulSet/agent", "hostPath");
+}

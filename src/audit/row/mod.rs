@@ -16,7 +16,7 @@ use super::image::{Contents, Image};
 use super::quota::Demand;
 use super::trial::Outcome;
 use crate::assess::{LivePod, Verdict, replacement};
-use crate::baseline::{self, Baseline, Fragment};
+use crate::baseline::{self, Acceptance, Baseline, Fragment};
 use crate::mend::{self, Context, Plan, Stage};
 use crate::pod::{Container, Owner, Place, Pod, text};
 use crate::standards::{self, Finding, Kind, Level};
@@ -59,6 +59,12 @@ pub struct Row {
     /// How its trial ended, if it had one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trial: Option<Outcome>,
+    /// The exception that keeps it from failing `check`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub accepted: Option<Acceptance>,
+    /// The exceptions that match every one of its pods, once any pod has been taken in.
+    #[serde(skip)]
+    pub exceptions: Option<Vec<Acceptance>>,
     /// Live pods that do not meet the level as they are.
     #[serde(skip)]
     pub failing_pods: usize,
@@ -166,6 +172,9 @@ impl Row {
         let cx = &environment.cx;
         let passes_alone = standards::check(authored, cx.level, cx.version).is_empty()
             && !authored.containers().any(|(_, c)| c.is_removed);
+        self.exceptions
+            .get_or_insert_with(|| plan.exceptions.clone())
+            .retain(|exception| plan.exceptions.contains(exception));
         self.depends_on_podmend |= !passes_alone && !plan.is_blocked();
         if cx.level == Level::Restricted && !plan.skipped {
             self.take_containers(authored, plan, live, environment);

@@ -5,7 +5,7 @@ use super::route::Route;
 use crate::mend::patch::patch;
 use crate::mend::{self, Change, Context, Plan};
 use crate::pod::{List, MAX_CONTAINERS, Owner, Place, Pod, fields};
-use crate::server::cache::Cache;
+use crate::server::cache::{Cache, today};
 use crate::server::events::{self, Reason, Report, Subject};
 use crate::standards::Finding;
 
@@ -92,7 +92,10 @@ pub(super) fn decide(request: &Request<Pod>, route: &Route, cache: &Cache) -> De
             let mut reports = Vec::new();
             if let Some(owner) = pod.owner().filter(|_| !plan.findings.is_empty() || unread.is_some()) {
                 let (owner, stops_pod) = (Subject::new(namespace, owner.clone()), cx.enforced && plan.is_blocked());
-                reports.extend(unreconciled(&owner, &plan).into_iter().map(|report| Report { stops_pod, ..report }));
+                if stops_pod || plan.accepted_until(today).is_none() {
+                    reports
+                        .extend(unreconciled(&owner, &plan).into_iter().map(|report| Report { stops_pod, ..report }));
+                }
                 reports.extend(
                     unread.map(|note| Report::new(&owner, Reason::Unreconciled, &format!("For a new pod, {note}."))),
                 );

@@ -9,7 +9,7 @@ use crate::assess::{lost, ratchet};
 use crate::mend::patch::Patch;
 use crate::mend::{self, Change, Plan};
 use crate::pod::json;
-use crate::server::cache::Cache;
+use crate::server::cache::{Cache, today};
 use crate::server::events::Subject;
 use crate::standards::{Finding, Kind};
 use crate::workload::template::{self, Rewritten};
@@ -24,7 +24,7 @@ fn plan(workload: &Workload, namespace: &str, cache: &Cache) -> Plan {
 
 /// What would keep those pods from being admitted.
 fn blockers(plan: &Plan) -> Vec<Finding> {
-    if plan.is_silent() {
+    if plan.is_silent() || plan.accepted_until(today).is_some() {
         return Vec::new();
     }
     plan.of_kind(Kind::Blocker).cloned().chain(missing_volumes(&plan.pod)).collect()

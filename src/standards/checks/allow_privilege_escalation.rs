@@ -5,6 +5,7 @@ use crate::standards::check::{Check, Evaluation, SameIf};
 
 pub static CHECK: Check = Check {
     id: "allowPrivilegeEscalation",
+    help: "The restricted level requires allowPrivilegeEscalation: false on each Linux container.",
     run,
     demand: |_| "requires false".to_owned(),
     remedy: |_| "if the container runs no setuid program, set it to false with a rule's `override`",

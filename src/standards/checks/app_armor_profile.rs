@@ -5,8 +5,14 @@ use crate::pod::fields::APP_ARMOR_PROFILE;
 use crate::pod::names;
 use crate::standards::check::{Check, Evaluation, SameIf};
 
-pub static CHECK: Check =
-    Check { id: "appArmorProfile", run, demand: profiles::demand, remedy: profiles::remedy, same_if: SameIf::Value };
+pub static CHECK: Check = Check {
+    id: "appArmorProfile",
+    help: "Neither level allows an unconfined AppArmor profile.",
+    run,
+    demand: profiles::demand,
+    remedy: profiles::remedy,
+    same_if: SameIf::Value,
+};
 
 fn run(evaluation: &mut Evaluation<'_>) {
     profiles::check_types(evaluation, &APP_ARMOR_PROFILE);

@@ -24,7 +24,14 @@ pub const BASELINE_CAPABILITIES: [&str; 13] = [
     "SYS_CHROOT",
 ];
 
-pub static CHECK: Check = Check { id: "capabilities", run, demand, remedy, same_if: SameIf::Value };
+pub static CHECK: Check = Check {
+    id: "capabilities",
+    help: "The baseline level allows adding only the default capabilities. The restricted level requires dropping ALL, and allows adding only NET_BIND_SERVICE.",
+    run,
+    demand,
+    remedy,
+    same_if: SameIf::Value,
+};
 
 fn run(evaluation: &mut Evaluation<'_>) {
     let strict = evaluation.restricted_since(22);

@@ -5,6 +5,7 @@ use crate::standards::check::{Check, Evaluation, SameIf};
 
 pub static CHECK: Check = Check {
     id: "hostNamespaces",
+    help: "Neither level allows sharing the node's network, process or IPC namespace.",
     run,
     demand: |_| "allows no host namespace".to_owned(),
     remedy: |_| "turn it off where the pod is defined, or run the workload in a namespace that allows it",

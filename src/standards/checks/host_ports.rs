@@ -4,6 +4,7 @@ use crate::standards::check::{Check, Evaluation, SameIf};
 
 pub static CHECK: Check = Check {
     id: "hostPorts",
+    help: "Neither level allows a hostPort.",
     run,
     demand: |_| "allows no host port".to_owned(),
     remedy: |_| "expose the port through a Service",

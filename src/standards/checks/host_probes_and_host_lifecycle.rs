@@ -5,6 +5,7 @@ use crate::standards::check::{Check, Evaluation, SameIf};
 
 pub static CHECK: Check = Check {
     id: "hostProbesAndHostLifecycle",
+    help: "Neither level allows a probe or a lifecycle hook to name a host.",
     run,
     demand: |_| "allows no host in a probe or a hook".to_owned(),
     remedy: |_| "leave the host out where the pod is defined, so that the pod's own address is used",

@@ -5,6 +5,7 @@ use crate::standards::check::{Check, Evaluation, SameIf};
 
 pub static CHECK: Check = Check {
     id: "privileged",
+    help: "Neither level allows a privileged container.",
     run,
     demand: |_| "allows no privileged container".to_owned(),
     remedy: |_| "run the workload in a namespace that allows it, or `override` it if the container can do without",

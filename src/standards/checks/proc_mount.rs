@@ -6,6 +6,7 @@ use crate::standards::check::{Check, Evaluation, SameIf};
 
 pub static CHECK: Check = Check {
     id: "procMount",
+    help: "Both levels allow only the default procMount.",
     run,
     demand: |_| "allows only Default".to_owned(),
     remedy: |_| "`override` it with Default",

@@ -9,6 +9,7 @@ use crate::standards::check::{Check, Evaluation, SameIf};
 
 pub static CHECK: Check = Check {
     id: "runAsNonRoot",
+    help: "The restricted level requires runAsNonRoot: true on the pod or on each container.",
     run,
     demand: |violation| if violation.value.is_null() { "requires true" } else { "does not allow false" }.to_owned(),
     remedy,

@@ -5,6 +5,7 @@ use crate::standards::check::{Check, Evaluation, SameIf};
 
 pub static CHECK: Check = Check {
     id: "runAsUser",
+    help: "The restricted level does not allow runAsUser: 0.",
     run,
     demand: |_| "does not allow UID 0".to_owned(),
     remedy: super::run_as_non_root::other_user,

@@ -10,6 +10,7 @@ pub const SE_LINUX_TYPES: [(&str, u32); 4] =
 
 pub static CHECK: Check = Check {
     id: "seLinuxOptions",
+    help: "Both levels allow only the SELinux types of containers, and no SELinux user or role.",
     run,
     demand: |violation| format!("does not allow {}", violation.shown_value()),
     remedy: |_| "`override` seLinuxOptions with the type container_t, and no user or role",

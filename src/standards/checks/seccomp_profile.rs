@@ -9,8 +9,14 @@ use crate::pod::fields::SECCOMP_PROFILE;
 use crate::pod::{Place, names};
 use crate::standards::check::{Check, Evaluation, SameIf};
 
-pub static CHECK: Check =
-    Check { id: "seccompProfile", run, demand: profiles::demand, remedy: profiles::remedy, same_if: SameIf::Value };
+pub static CHECK: Check = Check {
+    id: "seccompProfile",
+    help: "Neither level allows an unconfined seccomp profile, and the restricted level requires a profile.",
+    run,
+    demand: profiles::demand,
+    remedy: profiles::remedy,
+    same_if: SameIf::Value,
+};
 
 fn run(evaluation: &mut Evaluation<'_>) {
     if !evaluation.since(19) {

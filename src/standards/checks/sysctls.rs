@@ -24,6 +24,7 @@ pub const SAFE_SYSCTLS: [(&str, u32); 14] = [
 
 pub static CHECK: Check = Check {
     id: "sysctls",
+    help: "Both levels allow only the sysctls that are isolated from the node and from other pods.",
     run,
     demand: |violation| format!("does not allow the sysctl {}", violation.shown_value()),
     remedy: |_| "set it on the node, and `override` the pod's sysctls with a list that leaves it out",

@@ -18,6 +18,7 @@ pub const RESTRICTED_VOLUMES: [&str; 9] = [
 
 pub static CHECK: Check = Check {
     id: "volumes",
+    help: "The baseline level allows no hostPath volume, and the restricted level allows only the listed types of volume.",
     run,
     demand: |violation| format!("allows no {} volume", violation.shown_value()),
     remedy: |_| "use a PersistentVolumeClaim or an emptyDir, or run the workload in a namespace that allows it",

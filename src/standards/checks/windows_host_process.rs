@@ -5,6 +5,7 @@ use crate::standards::check::{Check, Evaluation, SameIf};
 
 pub static CHECK: Check = Check {
     id: "windowsHostProcess",
+    help: "Neither level allows a Windows host process.",
     run,
     demand: |_| "allows no host process".to_owned(),
     remedy: super::host_namespaces::CHECK.remedy,

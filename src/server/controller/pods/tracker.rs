@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use jiff::civil::Date;
 use jiff::{SignedDuration, Timestamp};
 use kube::ResourceExt;
 use tokio::time::Instant;
@@ -18,10 +19,14 @@ use crate::cluster::owners::Owners;
 use crate::cluster::{Item, Undecodable};
 use crate::mend::{Change, Record};
 use crate::pod::Pod;
+use crate::server::cache::today;
 use crate::server::controller::Shared;
 use crate::server::controller::resize::{Attempt, Resizer};
 use crate::server::events::{Held, Reason, Report, Subject};
 use crate::workload::{Workload, WorkloadKind};
+
+/// In seconds.
+const DAY: i64 = 24 * 60 * 60;
 
 pub(super) struct Tracker<'a> {
     shared: &'a Shared,
@@ -292,8 +297,13 @@ impl<'a> Tracker<'a> {
         }
 
         let (mut notes, mut failures) = (Vec::new(), Vec::new());
-        if !pod.is_ignored() {
-            notes.extend(notes::unreconciled(&assessment));
+        match assessment.next.accepted_until(today) {
+            // No watch reports that the last day is over, so the pod is looked at again every day until then.
+            Some(last) if last < Date::MAX => {
+                self.recheck(live.namespace(), SignedDuration::from_secs(DAY - Timestamp::now().as_second() % DAY))
+            }
+            None if !pod.is_ignored() => notes.extend(notes::unreconciled(&assessment)),
+            _ => {}
         }
         if policy.mends() {
             self.track_drift(&live, pod, &old.images, &mut history).await;

@@ -1,0 +1,74 @@
+//! What makes `check` fail: the verdicts, less the exceptions that the baseline accepts.
+
+use jiff::civil::Date;
+
+use super::Audit;
+use super::advice::Advice;
+use super::row::Row;
+use crate::assess::Verdict;
+use crate::baseline::Baseline;
+
+/// The least that gives status 1.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum FailOn {
+    /// A workload that is blocked
+    Blocked,
+    /// A workload that is blocked or at risk
+    AtRisk,
+    /// A namespace in which it is not safe to enforce, whatever is accepted
+    Unsafe,
+}
+
+impl FailOn {
+    pub fn fails(self, row: &Row) -> bool {
+        match self {
+            Self::Blocked => row.verdict == Verdict::Blocked && row.accepted.is_none(),
+            Self::AtRisk => row.verdict >= Verdict::AtRisk && row.accepted.is_none(),
+            Self::Unsafe => row.verdict >= Verdict::AtRisk,
+        }
+    }
+
+    /// For files there is no advice about namespaces. What could not be judged is then not safe either.
+    pub fn fails_any(self, audit: &Audit, namespaces: &[Advice]) -> bool {
+        let is_unsafe = namespaces.iter().any(|advice| !advice.safe_to_enforce) || !audit.not_judged.is_empty();
+        audit.rows.iter().any(|row| self.fails(row)) || self == Self::Unsafe && is_unsafe
+    }
+}
+
+impl Audit {
+    /// Marks the accepted workloads, and names each exception that has expired or is of no use.
+    ///
+    /// If `only` one namespace was looked at, a rule for other namespaces is not named.
+    pub fn accept_exceptions(&mut self, baseline: &Baseline, today: Date, only: Option<&str>) {
+        // A pod that podmend's own changes keep from starting is never accepted.
+        for row in self.rows.iter_mut().filter(|row| row.verdict >= Verdict::AtRisk && !row.has_start_failure) {
+            let longest = row.exceptions.iter().flatten().max_by_key(|exception| exception.last_day()).cloned();
+            match longest {
+                Some(exception) if exception.last_day() >= today => row.accepted = Some(exception),
+                Some(exception) => row.note(format!(
+                    "the rule {} accepted it until {}, which has passed",
+                    exception.rule,
+                    exception.last_day()
+                )),
+                None => {}
+            }
+        }
+        let is_in_sight = |rule: &&crate::baseline::Rule| {
+            only.zip(rule.matcher.namespaces.as_ref()).is_none_or(|(only, namespaces)| namespaces.matches(only))
+        };
+        for exception in baseline.rules.iter().filter(is_in_sight).filter_map(|rule| rule.accept.as_ref()) {
+            let worst = self
+                .rows
+                .iter()
+                .filter(|row| row.exceptions.iter().flatten().any(|other| other == exception))
+                .map(|row| row.verdict)
+                .max();
+            let problem = match worst {
+                None => "matches no workload here",
+                Some(verdict) if verdict < Verdict::AtRisk => "matches only workloads that do not need it",
+                Some(_) => continue,
+            };
+            self.warnings.push(format!("the `accept` of the rule {} {problem}", exception.rule));
+        }
+    }
+}

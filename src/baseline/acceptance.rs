@@ -1,0 +1,42 @@
+//! A rule's `accept`: a workload that is known not to meet the level, and is allowed not to.
+
+use jiff::civil::Date;
+use serde::Serialize;
+
+use super::format;
+use super::parse::Invalid;
+use crate::pod::text;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Acceptance {
+    /// The rule's name.
+    pub rule: String,
+    pub reason: String,
+    /// The last day on which it holds, in UTC.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub until: Option<Date>,
+}
+
+impl Acceptance {
+    pub(super) fn compile(spec: &format::Accept, rule: &str, at: &str) -> Result<Self, Invalid> {
+        if spec.reason.trim().is_empty() {
+            return Err(Invalid::new(&format!("{at}.accept.reason"), "say why the workload need not meet the level"));
+        }
+        let day = |until: &String| {
+            until.parse().ok().filter(|day: &Date| day.to_string() == *until).ok_or_else(|| {
+                let problem = format!("expected a day such as 2027-03-31, found {}", text::quoted(until));
+                Invalid::new(&format!("{at}.accept.until"), problem)
+            })
+        };
+        Ok(Self {
+            rule: rule.to_owned(),
+            reason: spec.reason.clone(),
+            until: spec.until.as_ref().map(day).transpose()?,
+        })
+    }
+
+    /// The last day, which is the end of time if the rule names none.
+    pub fn last_day(&self) -> Date {
+        self.until.unwrap_or(Date::MAX)
+    }
+}

@@ -1,0 +1,87 @@
+//! The report as JUnit XML, with one test case for each workload.
+
+use quick_xml::escape::escape;
+
+use crate::audit::Audit;
+use crate::audit::advice::Advice;
+use crate::audit::gate::FailOn;
+use crate::audit::row::Row;
+use crate::pod::text;
+
+struct Case {
+    class: String,
+    name: String,
+    /// Unless it passes: `failure`, `error` or `skipped`, and the message.
+    outcome: Option<(&'static str, String)>,
+    details: Vec<String>,
+}
+
+/// XML cannot hold a control character at all, even escaped.
+fn xml(text: &str) -> String {
+    escape(text::printable(text)).into_owned()
+}
+
+impl Case {
+    fn other(class: &str, name: &str, outcome: Option<(&'static str, String)>) -> Self {
+        Self { class: class.to_owned(), name: name.to_owned(), outcome, details: Vec::new() }
+    }
+
+    fn of(row: &Row, fail_on: FailOn) -> Self {
+        let accepted = row
+            .accepted
+            .as_ref()
+            .map(|accepted| ("skipped", format!("{}, and accepted: {}", row.verdict, accepted.reason)));
+        let template = row.template.as_ref().map(|path| format!(" ({path})")).unwrap_or_default();
+        Self {
+            class: row.file.clone().unwrap_or_else(|| row.namespace.clone()),
+            name: row.title() + &template,
+            outcome: fail_on.fails(row).then(|| ("failure", row.verdict.to_string())).or(accepted),
+            details: row
+                .findings
+                .iter()
+                .map(|finding| format!("{}. Remedy: {}.", finding.line(), finding.remedy()))
+                .collect(),
+        }
+    }
+
+    fn to_xml(&self) -> String {
+        let details = self.details.iter().map(|line| xml(line)).collect::<Vec<_>>().join("\n");
+        let outcome = self
+            .outcome
+            .as_ref()
+            .map(|(tag, message)| format!("<{tag} message=\"{}\">{details}</{tag}>", xml(message)));
+        format!(
+            "    <testcase classname=\"{}\" name=\"{}\">{}</testcase>\n",
+            xml(&self.class),
+            xml(&self.name),
+            outcome.unwrap_or_default()
+        )
+    }
+}
+
+pub fn report(audit: &Audit, namespaces: &[Advice], fail_on: FailOn) -> String {
+    let is_strict = fail_on == FailOn::Unsafe;
+    let of_namespace = |advice: &Advice| {
+        Case::other(&advice.name, "safe to enforce", advice.reason.clone().map(|reason| ("failure", reason)))
+    };
+    let not_judged = if is_strict { "failure" } else { "skipped" };
+    let cases: Vec<Case> = (audit.rows.iter().map(|row| Case::of(row, fail_on)))
+        .chain(namespaces.iter().filter(|_| is_strict).map(of_namespace))
+        .chain(
+            audit
+                .gaps
+                .iter()
+                .map(|gap| Case::other(&gap.namespace, &gap.resource, Some(("error", "could not be read".to_owned())))),
+        )
+        .chain(audit.not_judged.iter().map(|resource| {
+            Case::other("not judged", &resource.to_string(), Some((not_judged, "not judged".to_owned())))
+        }))
+        .collect();
+    let [failures, errors, skipped] = ["failure", "error", "skipped"]
+        .map(|tag| cases.iter().filter(|case| case.outcome.as_ref().is_some_and(|(own, _)| *own == tag)).count());
+    let counts = format!("tests=\"{}\" failures=\"{failures}\" errors=\"{errors}\" skipped=\"{skipped}\"", cases.len());
+    let cases: String = cases.iter().map(Case::to_xml).collect();
+    format!(
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n  <testsuite name=\"podmend\" {counts}>\n{cases}  </testsuite>\n</testsuites>\n"
+    )
+}

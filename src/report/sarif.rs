@@ -1,0 +1,91 @@
+//! The report as SARIF 2.1.0, which code scanning shows beside the lines of a manifest.
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+
+use crate::audit::Audit;
+use crate::audit::row::Row;
+use crate::standards::{self, Finding, Kind};
+use crate::workload::manifest::Manifest;
+
+const STANDARDS: &str = "https://kubernetes.io/docs/concepts/security/pod-security-standards/";
+/// What cannot stand as it is in the path of a URI.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+
+/// The rules for findings that are no violation of the standards.
+const OWN_RULES: [(Kind, &str, &str); 4] = [
+    (Kind::Blocker, "cannotBeCreated", "The pod cannot be created, whatever podmend injects."),
+    (Kind::Risk, "mayNotStart", "The pod would be admitted, and a container may not start as podmend mends it."),
+    (
+        Kind::Withheld,
+        "withheld",
+        "podmend holds a field back until the namespace enforces, since it could stop the container.",
+    ),
+    (Kind::NotSet, "notSet", "podmend cannot set a value that the baseline file gives."),
+];
+
+fn rule_of(finding: &Finding) -> &'static str {
+    let own = || OWN_RULES.iter().find(|(kind, ..)| *kind == finding.kind).map_or("", |(_, id, _)| id);
+    finding.violation().map_or_else(own, |violation| violation.check.id)
+}
+
+fn rules() -> Vec<Value> {
+    let rule = |id: &str, help: &str| json!({"id": id, "shortDescription": {"text": help}, "help": {"text": help}});
+    let of_check = |check: &&standards::Check| {
+        let mut rule = rule(check.id, check.help);
+        rule["helpUri"] = STANDARDS.into();
+        rule
+    };
+    standards::CHECKS.iter().map(of_check).chain(OWN_RULES.iter().map(|(_, id, help)| rule(id, help))).collect()
+}
+
+fn result(row: &Row, finding: &Finding, line: Option<usize>) -> Value {
+    let mut location = json!({"logicalLocations": [{"fullyQualifiedName": format!("{}/{}/{}/{}", row.namespace, row.kind, row.name, finding.field)}]});
+    if let Some((file, line)) = row.file.as_ref().zip(line) {
+        let uri = utf8_percent_encode(file.trim_start_matches("./"), ESCAPED).to_string();
+        location["physicalLocation"] = json!({"artifactLocation": {"uri": uri}, "region": {"startLine": line}});
+    }
+    let level = match finding.kind {
+        Kind::Blocker => "error",
+        Kind::Risk => "warning",
+        Kind::Withheld | Kind::NotSet => "note",
+    };
+    // In a message, SARIF takes `[text](target)` for a link and `{0}` for a placeholder.
+    let text = format!("{}: {}. Remedy: {}.", row.title(), finding.line(), finding.remedy());
+    let text = text.replace("](", "\\](").replace('{', "{{").replace('}', "}}");
+    let mut result =
+        json!({"ruleId": rule_of(finding), "level": level, "message": {"text": text}, "locations": [location]});
+    if let Some(accepted) = &row.accepted {
+        result["suppressions"] = json!([{"kind": "external", "justification": accepted.reason}]);
+    }
+    result
+}
+
+/// `manifests` are those that the rows were made from, in the same order. There are none for a cluster.
+pub fn report(audit: &Audit, manifests: &[Manifest]) -> Value {
+    let mut sources =
+        manifests.iter().flat_map(|manifest| manifest.workloads.iter().map(move |workload| (manifest, workload)));
+    let mut results = Vec::new();
+    for row in &audit.rows {
+        let source = sources.next();
+        let line = |finding: &Finding| source.map(|(manifest, workload)| manifest.line_of(workload, &finding.field));
+        results.extend(row.findings.iter().map(|finding| result(row, finding, line(finding))));
+    }
+    let notice = |level: &str, text: String| json!({"level": level, "message": {"text": text}});
+    let notices: Vec<Value> = (audit
+        .gaps
+        .iter()
+        .map(|gap| notice("error", format!("Could not read {} in {}.", gap.resource, gap.namespace))))
+    .chain(audit.not_judged.iter().map(|resource| notice("warning", format!("Not judged: {resource}."))))
+    .chain(audit.warnings.iter().map(|warning| notice("warning", warning.clone())))
+    .collect();
+    json!({
+        "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {"driver": {"name": "podmend", "version": env!("CARGO_PKG_VERSION"), "rules": rules()}},
+            "invocations": [{"executionSuccessful": audit.gaps.is_empty(), "toolExecutionNotifications": notices}],
+            "results": results,
+        }],
+    })
+}
