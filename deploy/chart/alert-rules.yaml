@@ -7,7 +7,7 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: No podmend replica answers. Pods that depend on it cannot be created where restricted is enforced.
+          summary: No podmend replica answers. Unless the standby policy covers them, pods that depend on it cannot be created where restricted is enforced.
       - alert: PodmendAdmissionErrors
         expr: sum by (webhook) (increase(podmend_admissions_total{outcome="error"}[10m])) > 0
         labels: {severity: warning}
@@ -43,6 +43,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: podmend cannot read the source {{ $labels.source }} ({{ $labels.state }}).
+      - alert: PodmendStandbyNotReady
+        expr: max by (state) (podmend_standby_state{state=~"too-large|failing"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: podmend's standby policy is missing or outdated ({{ $labels.state }}), so it may not cover an outage.
       - alert: PodmendPodsBlocked
         expr: max by (namespace) (podmend_pods{verdict="blocked"}) > 0
         for: 30m

@@ -41,7 +41,8 @@ impl Audit {
     /// If `only` one namespace was looked at, a rule for other namespaces is not named.
     pub fn accept_exceptions(&mut self, baseline: &Baseline, today: Date, only: Option<&str>) {
         // A pod that podmend's own changes keep from starting is never accepted.
-        for row in self.rows.iter_mut().filter(|row| row.verdict >= Verdict::AtRisk && !row.has_start_failure) {
+        let is_podmends_fault = |row: &Row| row.has_start_failure || row.fails_only_as_mended;
+        for row in self.rows.iter_mut().filter(|row| row.verdict >= Verdict::AtRisk && !is_podmends_fault(row)) {
             let longest = row.exceptions.iter().flatten().max_by_key(|exception| exception.last_day()).cloned();
             match longest {
                 Some(exception) if exception.last_day() >= today => row.accepted = Some(exception),
@@ -70,5 +71,27 @@ impl Audit {
             };
             self.warnings.push(format!("the `accept` of the rule {} {problem}", exception.rule));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_exception_holds_on_its_last_day_and_never_for_what_podmend_breaks() {
+        let baseline = Baseline::from_yaml("rules: [{name: r, accept: {reason: a, until: 2027-03-31}}]");
+        let fails = |day: &str, change: fn(&mut Row)| {
+            let mut row = Row::default();
+            (row.verdict, row.exceptions) = (Verdict::AtRisk, Some(baseline.rules[0].accept.iter().cloned().collect()));
+            change(&mut row);
+            let mut audit = Audit { rows: vec![row], ..Audit::default() };
+            audit.accept_exceptions(&baseline, day.parse().unwrap(), None);
+            FailOn::AtRisk.fails_any(&audit, &[])
+        };
+        assert!(!fails("2027-03-31", |_| {}));
+        assert!(fails("2027-04-01", |_| {}));
+        assert!(fails("2027-03-31", |row| row.has_start_failure = true));
+        assert!(fails("2027-03-31", |row| row.fails_only_as_mended = true));
     }
 }

@@ -96,6 +96,10 @@ async fn run_trials(
 }
 
 pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
+    ensure!(
+        !args.suggest || matches!(args.output, Format::Table | Format::Json),
+        "--suggest prints a baseline, so it cannot go with -o sarif or -o junit"
+    );
     let (named, registries) = (global.named_baseline()?, Registries::new(args.registries)?);
     let manifests = files::read_manifests(&args.filename, args.output == Format::Sarif)?;
     let is_live = args.filename.is_empty();
@@ -124,7 +128,7 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
     }
     audit.conclude(&auditor.baseline);
     let (now, only) = (jiff::Timestamp::now(), (is_live && !args.all_namespaces).then_some(namespace));
-    audit.accept_exceptions(&auditor.baseline, jiff::tz::Offset::UTC.to_datetime(now).date(), only);
+    audit.accept_exceptions(&auditor.baseline, crate::cluster::today(), only);
 
     let file = global.config_path().map(Path::to_string_lossy);
     let invocation = Invocation {

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{Global, Status, output};
 use crate::assess::state::{ClusterState, Overrides};
 use crate::audit::preview::{Preview, Previewed};
-use crate::cluster::installation;
+use crate::cluster::{installation, today};
 use crate::input::{self, files};
 use crate::report::diff;
 use crate::report::page::Page;
@@ -58,7 +58,7 @@ pub(super) fn run(args: &Args, global: &Global) -> Result<Status> {
             output::warn(&format!("not judged: {resource}"));
         }
         for Previewed { name, plan, warnings } in preview.mend(manifest)? {
-            blocked |= plan.is_blocked();
+            blocked |= plan.is_blocked() && plan.accepted_until(today).is_none();
             let findings = plan.findings.iter().filter(|_| args.output != Format::Diff).map(|finding| finding.line());
             findings.chain(warnings).for_each(|warning| output::warn(&format!("{name}: {warning}")));
             diff::describe(&name, &plan, &mut page);

@@ -141,6 +141,11 @@ where
     call(api.patch(name, &PatchParams::apply(manager), &Patch::Apply(object))).await
 }
 
+/// The day in UTC, against which a rule's `accept` is held.
+pub fn today() -> jiff::civil::Date {
+    jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date()
+}
+
 /// How to address a built-in kind.
 pub fn resource_of(kind: &WorkloadKind) -> ApiResource {
     let version = kind.api_version.rsplit('/').next().unwrap_or_default();

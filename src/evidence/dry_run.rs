@@ -149,6 +149,7 @@ impl DryRun<'_> {
                 _ => accepted = tried,
             }
         }
+        row.fails_only_as_mended |= matches!(unmended, Answer::Admitted(_));
         if findings.is_empty() {
             let fields: Vec<String> = by_field(changes).iter().map(|group| group[0].field.key.skip_path()).collect();
             let remedy = match unmended {

@@ -42,7 +42,8 @@ fn rules() -> Vec<Value> {
 fn result(row: &Row, finding: &Finding, line: Option<usize>) -> Value {
     let mut location = json!({"logicalLocations": [{"fullyQualifiedName": format!("{}/{}/{}/{}", row.namespace, row.kind, row.name, finding.field)}]});
     if let Some((file, line)) = row.file.as_ref().zip(line) {
-        let uri = utf8_percent_encode(file.trim_start_matches("./"), ESCAPED).to_string();
+        let scheme = if file.starts_with('/') { "file://" } else { "" };
+        let uri = format!("{scheme}{}", utf8_percent_encode(file.trim_start_matches("./"), ESCAPED));
         location["physicalLocation"] = json!({"artifactLocation": {"uri": uri}, "region": {"startLine": line}});
     }
     let level = match finding.kind {

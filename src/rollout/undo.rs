@@ -13,6 +13,7 @@ use super::warnings::lasting_change;
 use super::{Aftermath, Rollout, Stop};
 use crate::assess::hold::{self, Holds};
 use crate::assess::{Assessment, LivePod};
+use crate::audit::advice::Presence;
 use crate::audit::trial::need_in;
 use crate::baseline::Origin;
 use crate::cluster::{Error, call, survey};
@@ -121,11 +122,11 @@ impl Rollout<'_> {
         } else {
             let hash = text::name(assessment.pod.annotation(names::CONFIG_HASH).unwrap_or_default());
             let values: Vec<String> = needed_values(assessment).iter().map(Change::to_string).collect();
-            steps.push(format!(
-                "helm rollback podmend -n {}  # to the baseline {hash}, which gave {}",
-                self.cluster.own_namespace,
-                values.join(", ")
-            ));
+            let command = match self.cluster.presence {
+                Presence::Exported => "podmend export --config EARLIER_FILE | kubectl apply -f -".to_owned(),
+                _ => format!("helm rollback podmend -n {}", self.cluster.own_namespace),
+            };
+            steps.push(format!("{command}  # to the baseline {hash}, which gave {}", values.join(", ")));
             steps.push(format!(
                 "podmend check -n {namespace}  # until it no longer warns that the baseline is not yet in force"
             ));

@@ -67,8 +67,3 @@ impl Cache {
         self.changes.subscribe()
     }
 }
-
-/// The day against which a rule's `accept` is held.
-pub fn today() -> jiff::civil::Date {
-    jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date()
-}

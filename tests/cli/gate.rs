@@ -48,6 +48,8 @@ fn an_accepted_workload_keeps_its_verdict_and_fails_only_as_unsafe() {
         report["baselineHash"].as_str().unwrap(),
     );
     check("--fail-on unsafe", &agent("agent")).expect(1);
+    podmend("preview --config tests/format-1-additions/accept.yaml -", agent("agent")).expect(0);
+    check("--suggest -o sarif", &agent("agent")).expect(2);
 }
 
 #[test]

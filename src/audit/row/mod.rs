@@ -77,6 +77,9 @@ pub struct Row {
     /// Whether a mended pod has been seen not to start.
     #[serde(skip)]
     pub has_start_failure: bool,
+    /// Whether a trial or a dry run has shown that its pod works as written, and not as mended.
+    #[serde(skip)]
+    pub fails_only_as_mended: bool,
     /// Whether a mended pod has a container that does not run, for no known fault of podmend's.
     #[serde(skip)]
     pub has_stuck_container: bool,

@@ -204,6 +204,7 @@ impl Row {
             Ending::Inconclusive(reason) => Outcome::Inconclusive(reason),
         };
         if let Outcome::Failed(_) = outcome {
+            self.fails_only_as_mended = true;
             let remedy = "change what the message names, or keep the workload in a namespace at the level baseline";
             self.find(Finding::new(Kind::Risk, "spec", outcome.to_string(), remedy));
         } else {

@@ -2,10 +2,11 @@
 
 use super::review::{Decision, Outcome, Request};
 use super::route::Route;
+use crate::cluster::today;
 use crate::mend::patch::patch;
 use crate::mend::{self, Change, Context, Plan};
 use crate::pod::{List, MAX_CONTAINERS, Owner, Place, Pod, fields};
-use crate::server::cache::{Cache, today};
+use crate::server::cache::Cache;
 use crate::server::events::{self, Reason, Report, Subject};
 use crate::standards::Finding;
 
