@@ -19,6 +19,10 @@ pub fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
     format!("[{}]", items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", "))
 }
 
+pub fn strings<'s>(texts: impl IntoIterator<Item = &'s str>) -> String {
+    list(texts.into_iter().map(string))
+}
+
 pub fn map(entries: impl IntoIterator<Item = (impl ToString, String)>) -> String {
     let entries = entries.into_iter().map(|(key, value)| format!("{}: {value}", key.to_string()));
     format!("{{{}}}", entries.collect::<Vec<_>>().join(", "))

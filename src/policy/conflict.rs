@@ -19,11 +19,7 @@ fn contradicts(annotation: &str, profile: &Value) -> String {
         "Localhost" => vec![format!("localhost/{}", json::string(profile, &["localhostProfile"]))],
         _ => vec!["unconfined".to_owned()],
     };
-    format!(
-        "!({annotation}.orValue({}) in {})",
-        cel::string(&same[0]),
-        cel::list(same.iter().map(|name| cel::string(name)))
-    )
+    format!("!({annotation}.orValue({}) in {})", cel::string(&same[0]), cel::strings(same.iter().map(String::as_str)))
 }
 
 /// The legacy annotation that names the container `c`.
@@ -33,6 +29,11 @@ pub fn container_annotation(prefix: &str) -> String {
 
 fn shares(namespace: &str) -> String {
     cel::is_true(&format!("object.spec.?{namespace}"))
+}
+
+/// For each namespace of the node, whether the pod shares it.
+pub fn host_namespaces() -> [String; 3] {
+    ["hostNetwork", "hostPID", "hostIPC"].map(shares)
 }
 
 impl Program<'_> {
@@ -76,7 +77,7 @@ impl Program<'_> {
             row if *row == fields::HOST_USERS && value == true => cel::is_false(&self.own(side, key)),
             row if *row == fields::HOST_USERS => {
                 let has_device = any_container("has(c.volumeDevices)");
-                cel::any(["hostNetwork", "hostPID", "hostIPC"].map(shares).into_iter().chain([has_device]))
+                cel::any(host_namespaces().into_iter().chain([has_device]))
             }
             row if *row == fields::PRIVILEGED => {
                 "c.?volumeMounts.orValue([]).exists(m, m.?mountPropagation.orValue(\"\") == \"Bidirectional\")"

@@ -44,13 +44,19 @@ impl<'a> Program<'a> {
         (kind == Kind::Default).then(|| (0, of_side(&self.baseline.defaults))).into_iter().chain(of_rules).collect()
     }
 
+    /// Every default and then every override, each with its kind and its rule's rank.
+    pub fn all_settings(&self, side: Side) -> impl Iterator<Item = (Kind, usize, &'a Setting)> {
+        [Kind::Default, Kind::Override].into_iter().flat_map(move |kind| {
+            let ranks = self.settings(side, kind).into_iter();
+            ranks.flat_map(move |(rank, settings)| settings.iter().map(move |setting| (kind, rank, setting)))
+        })
+    }
+
     /// Every field that the baseline names, once.
     pub fn keys(&self) -> Vec<Key> {
-        let all = [Side::Pod, Side::Container]
-            .map(|side| [Kind::Default, Kind::Override].map(|kind| self.settings(side, kind)));
         let mut seen = std::collections::HashSet::new();
-        let settings = all.into_iter().flatten().flatten().flat_map(|(_, settings)| settings);
-        settings.map(|setting| setting.key.clone()).filter(|key| seen.insert(key.to_string())).collect()
+        let settings = self.all_settings(Side::Pod).chain(self.all_settings(Side::Container));
+        settings.map(|(_, _, setting)| &setting.key).filter(|key| seen.insert(*key)).cloned().collect()
     }
 
     /// Whether `skipFields` covers a field.

@@ -2,7 +2,6 @@
 
 use super::cel;
 use super::conflict::container_annotation;
-use super::desired::Kind;
 use super::program::{Program, Side, Step, each};
 use super::record::LEGACY_ANNOTATIONS;
 use super::writable::Writable;
@@ -50,9 +49,8 @@ impl Program<'_> {
     /// Declares how much room the annotations have. The API server would refuse a pod that has too many.
     pub fn declare_room(&mut self) {
         let used = "variables.annotations.transformList(k, v, size(bytes(string(k))) + size(bytes(string(v)))).sum()";
-        let settings = [Kind::Default, Kind::Override].into_iter().flat_map(|kind| self.settings(Side::Pod, kind));
-        let annotations =
-            settings.flat_map(|(_, settings)| settings).filter(|setting| setting.key.is(&fields::ANNOTATIONS));
+        let settings = self.all_settings(Side::Pod).map(|(_, _, setting)| setting);
+        let annotations = settings.filter(|setting| setting.key.is(&fields::ANNOTATIONS));
         let wanted: usize =
             annotations.map(|setting| setting.key.as_str().len() + setting.value.to_string().len()).sum();
         self.declare("annotationRoom", format!("{ANNOTATION_ROOM} - {} - {used}", wanted + OWN_ANNOTATIONS));

@@ -18,7 +18,7 @@ fn matches(patterns: Option<&Patterns>, text: &str) -> String {
         || TRUE.to_owned(),
         |patterns| match patterns.names() {
             Some(names) if names.is_empty() => FALSE.to_owned(),
-            Some(names) => format!("({text} in {})", cel::list(names.into_iter().map(cel::string))),
+            Some(names) => format!("({text} in {})", cel::strings(names)),
             None => format!("{text}.matches({})", cel::string(&patterns.regex())),
         },
     )
@@ -51,12 +51,9 @@ impl<'a> Program<'a> {
     /// A field of the pod as its author wrote it, so that a second call matches the same rules as the first.
     fn before_podmend(&self, key: &Key) -> String {
         let present = super::program::authored(Side::Pod, key);
-        let all = [Kind::Default, Kind::Override]
-            .map(|kind| self.settings(Side::Pod, kind).into_iter().map(move |(_, settings)| (kind, settings)));
-        let settings =
-            all.into_iter().flatten().flat_map(|(kind, settings)| settings.iter().map(move |setting| (kind, setting)));
+        let settings = self.all_settings(Side::Pod).filter(|(_, _, setting)| setting.key == *key);
         // Anyone can write a record, so a line counts only if it is true and this baseline could have written it.
-        let undone = settings.filter(|(_, setting)| setting.key == *key).map(|(kind, setting)| {
+        let undone = settings.map(|(kind, _, setting)| {
             let start = format!("(?m)^\\Q{key}={} ({}\\E", mend::show(key, &setting.value), setting.origin);
             let line = |end: &str| cel::string(&format!("{start}{end}"));
             let was = format!("variables.record.find({}).split(\", was \")", line(", was [^,)\"]*"));

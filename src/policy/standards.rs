@@ -1,14 +1,11 @@
 //! The Pod Security Standards as conditions. A pod that fails them anyway gets no field that could stop it.
 
-use super::cel::{self, FALSE};
+use super::cel::{self, strings};
+use super::conflict::host_namespaces;
 use super::program::{Program, Side};
 use crate::pod::fields::{self, Definition};
 use crate::pod::names;
 use crate::standards::{BASELINE_CAPABILITIES, RESTRICTED_VOLUMES, SAFE_SYSCTLS, SE_LINUX_TYPES, Version};
-
-fn strings<'s>(names: impl IntoIterator<Item = &'s str>) -> String {
-    cel::list(names.into_iter().map(cel::string))
-}
 
 /// Whether a legacy annotation names a profile that confines nothing.
 fn has_unconfined_annotation(prefixes: &[&str], allowed: &[&str]) -> String {
@@ -127,7 +124,6 @@ impl Program<'_> {
                 super::program::any_container(&lacks_seccomp(Side::Container)),
             ]),
         ];
-        let shares = ["hostNetwork", "hostPID", "hostIPC"].map(|name| cel::is_true(&format!("object.spec.?{name}")));
-        cel::any(shares.into_iter().chain(others).filter(|condition| condition != FALSE))
+        cel::any(host_namespaces().into_iter().chain(others))
     }
 }

@@ -3,7 +3,6 @@
 use serde_json::{Value, json};
 
 use super::cel::{self, EMPTY, TRUE};
-use super::desired::Kind;
 use super::patch::{Operation, operation};
 use super::program::{Program, Side, each};
 use super::select::rules;
@@ -46,8 +45,7 @@ fn describe(index: usize, rank: usize, setting: &Setting) -> Value {
 impl Program<'_> {
     /// Declares `paths`, by path and then so that a later one wins. Returns how many there are.
     fn declare_paths(&mut self) -> usize {
-        let ranks = [Kind::Default, Kind::Override].into_iter().flat_map(|kind| self.settings(Side::Container, kind));
-        let all = ranks.flat_map(|(rank, settings)| settings.iter().map(move |setting| (rank, setting)));
+        let all = self.all_settings(Side::Container).map(|(_, rank, setting)| (rank, setting));
         let mut paths: Vec<_> = all.filter(|(_, setting)| setting.key.is(&fields::VOLUME_MOUNTS)).collect();
         paths.sort_by_key(|(_, setting)| setting.key.name());
         let described: Vec<Value> =

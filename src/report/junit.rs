@@ -36,11 +36,7 @@ impl Case {
             class: row.file.clone().unwrap_or_else(|| row.namespace.clone()),
             name: row.title() + &template,
             outcome: fail_on.fails(row).then(|| ("failure", row.verdict.to_string())).or(accepted),
-            details: row
-                .findings
-                .iter()
-                .map(|finding| format!("{}. Remedy: {}.", finding.line(), finding.remedy()))
-                .collect(),
+            details: row.findings.iter().map(|finding| finding.line_with_remedy() + ".").collect(),
         }
     }
 

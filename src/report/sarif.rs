@@ -52,7 +52,7 @@ fn result(row: &Row, finding: &Finding, line: Option<usize>) -> Value {
         Kind::Withheld | Kind::NotSet => "note",
     };
     // In a message, SARIF takes `[text](target)` for a link and `{0}` for a placeholder.
-    let text = format!("{}: {}. Remedy: {}.", row.title(), finding.line(), finding.remedy());
+    let text = format!("{}: {}.", row.title(), finding.line_with_remedy());
     let text = text.replace("](", "\\](").replace('{', "{{").replace('}', "}}");
     let mut result =
         json!({"ruleId": rule_of(finding), "level": level, "message": {"text": text}, "locations": [location]});

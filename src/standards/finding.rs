@@ -102,6 +102,11 @@ impl Finding {
     pub fn line(&self) -> String {
         format!("{}: {}", self.field, self.message())
     }
+
+    /// The same, followed by what to do about it.
+    pub fn line_with_remedy(&self) -> String {
+        format!("{}. Remedy: {}", self.line(), self.remedy())
+    }
 }
 
 impl Serialize for Finding {

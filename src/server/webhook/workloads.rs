@@ -37,7 +37,6 @@ fn loss(line: &Change) -> String {
 }
 
 fn judge(request: &Request<Value>, new: &Workload, old: Option<&Workload>, route: &Route, cache: &Cache) -> Decision {
-    let explain = |finding: &Finding| format!("{}. Remedy: {}", finding.line(), finding.remedy());
     let (next, earlier) = (plan(new, request.namespace(), cache), old.map(|old| plan(old, request.namespace(), cache)));
     let findings = blockers(&next);
     let losses =
@@ -49,13 +48,14 @@ fn judge(request: &Request<Value>, new: &Workload, old: Option<&Workload>, route
     }
     if cache.baseline().reject_workloads && !route.dry_run && !new.is_derived() {
         let before = earlier.as_ref().map(blockers).unwrap_or_default();
-        let added: Vec<String> = ratchet::added(&findings, &before).into_iter().take(20).map(explain).collect();
+        let added: Vec<String> =
+            ratchet::added(&findings, &before).into_iter().take(20).map(Finding::line_with_remedy).collect();
         if !added.is_empty() {
             let refusal = Some(format!("its pods would be blocked: {}.", added.join(". ")));
             return Decision { outcome: Outcome::Refused, refusal, ..Decision::default() };
         }
     }
-    let blocked = findings.iter().map(|finding| format!("its pods would be blocked: {}", explain(finding)));
+    let blocked = findings.iter().map(|finding| format!("its pods would be blocked: {}", finding.line_with_remedy()));
     let warnings = blocked.chain(losses.into_iter().map(loss)).collect();
     Decision { outcome: Outcome::Warned, warnings, ..Decision::default() }
 }
