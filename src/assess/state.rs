@@ -12,7 +12,6 @@ use crate::mend::{Context, Stage};
 use crate::pod::{LimitRanges, Owner, Pod, json};
 use crate::standards::{Level, Version};
 use crate::workload::Workload;
-use crate::workload::manifest::Manifest;
 
 /// The longest chain of owners that is followed. Owner references can form a cycle.
 pub const MAX_OWNERS: usize = 8;
@@ -51,19 +50,18 @@ impl Default for ClusterState {
 }
 
 impl ClusterState {
-    /// The LimitRanges and the sources' resources that stand in the same files as the pods.
-    pub fn in_files(manifests: &[Manifest], sources: &[Source], default_namespace: &str) -> Self {
-        let mut state = Self::default();
-        for Manifest { object, .. } in manifests {
-            let namespace = object["metadata"]["namespace"].as_str().unwrap_or(default_namespace);
-            if object["apiVersion"] == "v1" && object["kind"] == "LimitRange" {
-                state.add_limit_range(namespace, object);
-            }
-            for source in sources.iter().filter(|source| source.is_kind_of(object)) {
-                state.catalog.insert(namespace, Fragment::read(source, object));
-            }
+    /// Takes in an object from a file, if it is a LimitRange or the resource of a source. Returns whether it is.
+    pub fn add_from_file(&mut self, object: &Value, sources: &[Source], default_namespace: &str) -> bool {
+        let namespace = object["metadata"]["namespace"].as_str().unwrap_or(default_namespace);
+        let mut is_added = object["apiVersion"] == "v1" && object["kind"] == "LimitRange";
+        if is_added {
+            self.add_limit_range(namespace, object);
         }
-        state
+        for source in sources.iter().filter(|source| source.is_kind_of(object)) {
+            self.catalog.insert(namespace, Fragment::read(source, object));
+            is_added = true;
+        }
+        is_added
     }
 
     pub fn add_limit_range(&mut self, namespace: &str, range: &Value) {

@@ -155,7 +155,8 @@ impl Namespace<'_> {
             return Some(("podmend's amounts would pass a ResourceQuota".to_owned(), next));
         }
         let workloads = self.workloads_that(Row::withholds)?;
-        Some((format!("{workloads} having fields withheld, so enforcing would change pods"), suggest))
+        let reason = format!("{workloads} not fully mended until a rule says that the containers are not root");
+        Some((reason, suggest))
     }
 
     /// What keeps podmend from mending the new pods that need it.
@@ -297,7 +298,7 @@ mod tests {
                 "podmend.io/hold",
             ),
             (|a, _| a.over_quota.extend(["db".into()]), "ResourceQuota", "raise the quota"),
-            (|a, _| a.rows[0].find(Finding::new(Kind::Withheld, "f", "m", "r")), "withheld", "--suggest"),
+            (|a, _| a.rows[0].find(Finding::new(Kind::Withheld, "f", "m", "r")), "not fully mended", "--suggest"),
             (|_, p| p.presence = Presence::Absent, "not installed", "helm upgrade --install"),
             (|_, p| p.is_running = Some(false), "is not running", "kubectl get pods -n podmend-system"),
             (|_, p| p.is_running = None, "could not be read", "lease/podmend"),

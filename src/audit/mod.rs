@@ -4,6 +4,7 @@ pub mod advice;
 mod auditor;
 pub mod autoscalers;
 pub mod evidence;
+pub mod files;
 pub mod gate;
 pub mod image;
 pub mod outage;
@@ -15,6 +16,7 @@ pub mod suggest;
 pub mod trial;
 
 use std::collections::{BTreeSet, HashMap};
+use std::fmt;
 
 use serde_json::Value;
 
@@ -31,6 +33,12 @@ use row::Row;
 pub struct Gap {
     pub namespace: String,
     pub resource: String,
+}
+
+impl fmt::Display for Gap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Could not read {} in {}.", self.resource, self.namespace)
+    }
 }
 
 /// The rows, and what they were made from.
@@ -59,7 +67,7 @@ impl Audit {
         self.rows.iter_mut().for_each(|row| row.conclude(&self.images, baseline));
     }
 
-    pub fn warn_of_quotas(&mut self, quotas: &[&Value], default_namespace: &str) {
+    pub fn take_quotas(&mut self, quotas: &[Value], default_namespace: &str) {
         let mut by_namespace: HashMap<&str, Vec<&Row>> = HashMap::new();
         self.rows.iter().for_each(|row| by_namespace.entry(&row.namespace).or_default().push(row));
         for quota in quotas {

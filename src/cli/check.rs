@@ -14,7 +14,7 @@ use crate::cluster::installation::{self, Cluster};
 use crate::evidence::registry::{self, Registries};
 use crate::evidence::{self, Subject};
 use crate::input::baseline::{Syntax, parse};
-use crate::input::files;
+use crate::input::files::Manifests;
 use crate::report::{self, conclusion, json, junit, sarif, suggestion, table};
 use crate::standards::{Level, Version};
 
@@ -48,6 +48,9 @@ pub struct Args {
     /// What to print
     #[arg(short, long, value_name = "FORMAT", default_value = "table")]
     output: Format,
+    /// Show every finding and every note of each workload, where the table otherwise groups them by cause
+    #[arg(short, long)]
+    verbose: bool,
     /// What gives exit status 1
     #[arg(long, value_name = "WHAT", default_value = "at-risk")]
     fail_on: FailOn,
@@ -95,13 +98,23 @@ async fn run_trials(
     Ok(())
 }
 
+/// Parses the manifests again, since the findings are known only once the registries have answered.
+fn lines_of_findings(audit: &Audit, manifests: &Manifests) -> Result<Vec<usize>> {
+    let (mut rows, mut lines) = (audit.rows.iter(), Vec::new());
+    manifests.for_each_with_lines(|manifest| {
+        lines.extend(sarif::lines_of(&manifest, &mut rows));
+        Ok(())
+    })?;
+    Ok(lines)
+}
+
 pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
     ensure!(
         !args.suggest || matches!(args.output, Format::Table | Format::Json),
         "--suggest prints a baseline, so it cannot go with -o sarif or -o junit"
     );
     let (named, registries) = (global.named_baseline()?, Registries::new(args.registries)?);
-    let manifests = files::read_manifests(&args.filename, args.output == Format::Sarif)?;
+    let manifests = Manifests::read(&args.filename)?;
     let is_live = args.filename.is_empty();
     let cluster = if is_live || args.server_dry_run { Some(global.connect().await?) } else { None };
     let baseline = match &cluster {
@@ -120,6 +133,7 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
         server_dry_run: args.server_dry_run,
         inspect: args.inspect,
         for_trials: args.trial,
+        for_suggestions: args.suggest,
     };
     let overrides = Overrides { enforced: None, level: args.level, version: args.psa_version };
     let (auditor, mut audit) = evidence::audit(&subject, baseline, overrides, &options).await?;
@@ -152,7 +166,8 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
     } else {
         Vec::new()
     };
-    let table = |audit| table::report(audit, is_live, &outages, &conclusion);
+    let table =
+        |audit| table::report(audit, table::Layout { is_live, is_verbose: args.verbose }, &outages, &conclusion);
     if args.suggest {
         output::aside(&table(&audit));
         let read = |text: &str| parse(text.as_bytes(), Syntax::Yaml);
@@ -162,9 +177,9 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
         match args.output {
             Format::Table => output::show(&table(&audit)),
             Format::Json => {
-                output::print_json(&json::report(&audit, &namespaces, &conclusion, &auditor.baseline.hash, now))
+                output::print_json(&json::Report::new(&audit, &namespaces, &conclusion, &auditor.baseline.hash, now))
             }
-            Format::Sarif => output::print_json(&sarif::report(&audit, &manifests)),
+            Format::Sarif => output::print_json(&sarif::report(&audit, &lines_of_findings(&audit, &manifests)?)),
             Format::Junit => output::print(&junit::report(&audit, &namespaces, args.fail_on)),
         }?;
     }

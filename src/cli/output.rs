@@ -28,8 +28,17 @@ pub fn print(text: &str) -> Result<()> {
 
 /// Writes JSON. The characters that JSON leaves bare and a terminal obeys are escaped too.
 pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
-    let json = serde_json::to_string_pretty(value)?;
-    print(&json.split('\n').map(|line| text::printable(line) + "\n").collect::<String>())
+    print_lines(&serde_json::to_string_pretty(value)?, "", "\n")
+}
+
+/// Writes the lines of a part of a JSON document, each with an indent, and then `end`.
+pub fn print_lines(json: &str, indent: &str, end: &str) -> Result<()> {
+    progress("");
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    let separators = std::iter::once("").chain(std::iter::repeat("\n"));
+    let mut lines = separators.zip(json.split('\n'));
+    let written = lines.try_for_each(|(separator, line)| write!(out, "{separator}{indent}{}", text::printable(line)));
+    finish(written.and_then(|()| out.write_all(end.as_bytes())).and_then(|()| out.flush()))
 }
 
 /// Writes a page, in colour on a terminal.

@@ -3,15 +3,14 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use serde_json::json;
+use serde_json::Value;
 
 use super::{Global, Status, output};
 use crate::assess::state::{ClusterState, Overrides};
 use crate::audit::preview::{Preview, Previewed};
 use crate::cluster::{installation, today};
-use crate::input::{self, files};
+use crate::input::{self, files::Manifests};
 use crate::report::diff;
-use crate::report::page::Page;
 use crate::standards::Version;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -43,36 +42,58 @@ pub struct Args {
     output: Format,
 }
 
+/// The text of a List before its items and after them. They are printed one at a time, so as not to keep them all.
+const LIST: (&str, &str) = ("{\n  \"apiVersion\": \"v1\",\n  \"kind\": \"List\",\n  \"items\": [", "\n  ]\n}\n");
+
+fn print_object(object: &Value, format: Format, is_first: bool) -> Result<()> {
+    match format {
+        Format::Diff => Ok(()),
+        Format::Yaml => output::print(&format!("{}{}", if is_first { "" } else { "---\n" }, input::to_yaml(object)?)),
+        Format::Json => {
+            output::print(if is_first { "\n" } else { ",\n" })?;
+            output::print_lines(&serde_json::to_string_pretty(object)?, "    ", "")
+        }
+    }
+}
+
 pub(super) fn run(args: &Args, global: &Global) -> Result<Status> {
-    let baseline = global.baseline_or_built_in()?;
-    let mut manifests = files::read_manifests(&args.paths, false)?;
+    let (baseline, manifests) = (global.baseline_or_built_in()?, Manifests::read(&args.paths)?);
+    // This first pass also finds every error in the input, so that kubectl is never given a part of it.
+    let mut state = ClusterState::default();
+    manifests.for_each(|manifest| {
+        state.add_from_file(&manifest.object, &baseline.sources, &args.namespace);
+        Ok(())
+    })?;
     let preview = Preview {
         baseline: &baseline,
-        state: ClusterState::in_files(&manifests, &baseline.sources, &args.namespace),
+        state,
         namespace: &args.namespace,
         overrides: Overrides { enforced: Some(!args.not_enforced), level: None, version: Some(args.psa_version) },
     };
-    let (mut page, mut blocked) = (Page::default(), false);
-    for manifest in &mut manifests {
+
+    if args.output == Format::Json {
+        output::print(LIST.0)?;
+    }
+    let (mut is_first, mut has_pods, mut blocked) = (true, false, false);
+    manifests.for_each(|mut manifest| {
         if let Some(resource) = manifest.not_judged(&baseline, &args.namespace) {
             output::warn(&format!("not judged: {resource}"));
         }
-        for Previewed { name, plan, warnings } in preview.mend(manifest)? {
+        for Previewed { name, plan, warnings } in preview.mend(&mut manifest)? {
+            has_pods = true;
             blocked |= plan.is_blocked() && plan.accepted_until(today).is_none();
             let findings = plan.findings.iter().filter(|_| args.output != Format::Diff).map(|finding| finding.line());
             findings.chain(warnings).for_each(|warning| output::warn(&format!("{name}: {warning}")));
-            diff::describe(&name, &plan, &mut page);
+            if args.output == Format::Diff {
+                output::show(&diff::describe(&name, &plan))?;
+            }
         }
-    }
-
-    let objects = manifests.iter().map(|manifest| &manifest.object);
+        print_object(&manifest.object, args.output, std::mem::take(&mut is_first))
+    })?;
     match args.output {
-        Format::Diff if page.0.is_empty() => output::note("there is no pod and no pod template in the input"),
-        Format::Diff => output::show(&page)?,
-        Format::Yaml => output::print(&objects.map(input::to_yaml).collect::<Result<Vec<_>, _>>()?.join("---\n"))?,
-        Format::Json => {
-            output::print_json(&json!({"apiVersion": "v1", "kind": "List", "items": objects.collect::<Vec<_>>()}))?
-        }
+        Format::Diff if !has_pods => output::note("there is no pod and no pod template in the input"),
+        Format::Json => output::print(LIST.1)?,
+        Format::Diff | Format::Yaml => {}
     }
     Ok(Status::trouble_if(blocked))
 }

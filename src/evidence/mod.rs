@@ -3,6 +3,7 @@
 
 mod dry_run;
 mod events;
+mod files;
 mod inspect;
 pub mod registry;
 pub mod trial;
@@ -10,24 +11,23 @@ mod workloads;
 
 use std::collections::HashMap;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
 use crate::assess::namespace::excluded_namespaces;
 use crate::assess::state::Overrides;
 use crate::audit::advice::Installation;
+use crate::audit::files::FileAudit;
 use crate::audit::{Audit, Auditor};
 use crate::baseline::Baseline;
-use crate::cluster::installation::{Cluster, namespace_name};
+use crate::cluster::installation::Cluster;
+use crate::input::files::Manifests;
 use crate::standards::Version;
-use crate::workload::manifest::Manifest;
-use crate::workload::submit;
-use dry_run::{DryRun, Submission};
 use registry::Registries;
 
 /// What to audit.
 pub enum Subject<'a> {
     /// Manifests, and the namespace of those that name none. The cluster is for dry runs.
-    Files { manifests: &'a [Manifest], namespace: &'a str, cluster: Option<&'a Cluster> },
+    Files { manifests: &'a Manifests, namespace: &'a str, cluster: Option<&'a Cluster> },
     /// One namespace, or with `None` all of them.
     Cluster { cluster: &'a Cluster, namespace: Option<&'a str> },
 }
@@ -40,19 +40,8 @@ pub struct Options<'a> {
     pub inspect: bool,
     /// Whether each row is to keep its next pod, from which a trial makes its copies.
     pub for_trials: bool,
-}
-
-/// Adds to each row what the API server makes of its pod.
-async fn dry_run_files(auditor: &Auditor, audit: &mut Audit, manifests: &[Manifest], cluster: &Cluster) -> Result<()> {
-    let dry_run = DryRun { client: &cluster.client, auditor, state: &audit.state };
-    let workloads = manifests.iter().flat_map(|manifest| manifest.workloads.iter().map(move |each| (each, manifest)));
-    for (row, (workload, manifest)) in audit.rows.iter_mut().zip(workloads) {
-        namespace_name(&row.namespace)
-            .map_err(|problem| anyhow!("{}: metadata.namespace: {problem}", manifest.file))?;
-        let pod = Submission { object: submit::from_template(workload, &manifest.object), is_from_template: true };
-        audit.gaps.extend(dry_run.judge(row, &pod).await?);
-    }
-    Ok(())
+    /// Whether a baseline is to be suggested from the audit.
+    pub for_suggestions: bool,
 }
 
 /// Reads every workload of the subject. A trial may add to the evidence, so the caller concludes the audit.
@@ -66,9 +55,11 @@ pub async fn audit(
     let mut audit;
     match *subject {
         Subject::Files { manifests, namespace, cluster } => {
-            audit = auditor.files(manifests, namespace, cluster.map_or(Version::LATEST, |cluster| cluster.version));
+            let server = cluster.map_or(Version::LATEST, |cluster| cluster.version);
+            let keeps_pods = options.for_suggestions || options.server_dry_run;
+            audit = files::audit(FileAudit::new(&auditor, namespace, server, keeps_pods), manifests)?;
             if let Some(cluster) = cluster.filter(|_| options.server_dry_run) {
-                dry_run_files(&auditor, &mut audit, manifests, cluster).await?;
+                files::dry_run(&auditor, &mut audit, manifests, cluster).await?;
             }
         }
         Subject::Cluster { cluster, namespace } => {

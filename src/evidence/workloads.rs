@@ -227,7 +227,7 @@ impl Reader<'_> {
         let mut audit = Audit { rows: rows.into_values().collect(), gaps, state, not_judged, ..Audit::default() };
         let autoscalers: Vec<_> = autoscalers.iter().filter_map(|object| Autoscaler::read(object, "")).collect();
         autoscalers::note(&autoscalers, &mut audit.rows);
-        audit.warn_of_quotas(&quotas.iter().collect::<Vec<_>>(), "");
+        audit.take_quotas(&quotas, "");
         Ok(audit)
     }
 }

@@ -59,41 +59,59 @@ pub fn read_baseline(path: &Path) -> Result<Baseline> {
     Ok(baseline)
 }
 
-/// Gives the objects of one file the lines of their documents.
-fn add_lines(manifests: &mut [Manifest], text: &str) {
-    let all: Vec<&str> = text.split_inclusive('\n').collect();
-    let mut end = all.len();
-    for of_document in manifests.chunk_by_mut(|a, b| a.line == b.line).rev() {
-        let first = of_document[0].line;
-        let found = Arc::new(lines::of_document(all.get(first - 1..end).unwrap_or_default().concat(), first));
-        of_document.iter_mut().for_each(|manifest| manifest.lines = Some(found.clone()));
-        end = first - 1;
-    }
-}
-
-/// Every object in these files and folders, in order. `-` is standard input.
+/// The bytes of every manifest file that some paths stand for.
 ///
-/// `with_lines` also keeps the line of each value, which takes as much memory again.
-pub fn read_manifests(paths: &[PathBuf], with_lines: bool) -> Result<Vec<Manifest>> {
-    let (mut manifests, mut is_empty) = (Vec::new(), !paths.is_empty());
-    for path in paths {
-        for path in &folders::manifest_files(path)? {
-            let file = shown(path);
-            let bytes = read_limited(path, MAX_MANIFEST)?;
-            let text = decode(&bytes).with_context(|| file.clone())?;
-            let first = manifests.len();
-            for (document, number) in documents(&text).with_context(|| file.clone())?.zip(1..) {
-                let Document { line, value } = document.with_context(|| file.clone())?;
-                is_empty = false;
-                manifest::collect(value, &file, line, "", &mut manifests)
-                    .with_context(|| format!("{file}: document {number}"))?;
-            }
-            if with_lines {
-                add_lines(&mut manifests[first..], &text);
+/// Parsed objects take over twenty times the memory of their text, so they are handed over one at a time and not kept.
+/// The bytes are kept, since standard input cannot be read twice.
+pub struct Manifests(Vec<(String, Vec<u8>)>);
+
+impl Manifests {
+    /// Reads files and folders. `-` is standard input.
+    pub fn read(paths: &[PathBuf]) -> Result<Self> {
+        let mut files = Vec::new();
+        for path in paths {
+            for path in &folders::manifest_files(path)? {
+                files.push((shown(path), read_limited(path, MAX_MANIFEST)?));
             }
         }
+        Ok(Self(files))
     }
-    // This is what a failed `helm template` leaves in a pipe.
-    ensure!(!is_empty, "there is no object in the input");
-    Ok(manifests)
+
+    /// Hands over each object, in order.
+    pub fn for_each(&self, take: impl FnMut(Manifest) -> Result<()>) -> Result<()> {
+        self.parse(false, take)
+    }
+
+    /// The same, with the line of each value.
+    pub fn for_each_with_lines(&self, take: impl FnMut(Manifest) -> Result<()>) -> Result<()> {
+        self.parse(true, take)
+    }
+
+    fn parse(&self, with_lines: bool, mut take: impl FnMut(Manifest) -> Result<()>) -> Result<()> {
+        let mut is_empty = !self.0.is_empty();
+        for (file, bytes) in &self.0 {
+            let text = decode(bytes).with_context(|| file.clone())?;
+            let text_lines: Vec<&str> = if with_lines { text.split_inclusive('\n').collect() } else { Vec::new() };
+            let mut documents = documents(&text).with_context(|| file.clone())?.zip(1..).peekable();
+            while let Some((document, number)) = documents.next() {
+                let Document { line, value } = document.with_context(|| file.clone())?;
+                is_empty = false;
+                let lines = with_lines.then(|| {
+                    let next = documents.peek().and_then(|(next, _)| next.as_ref().ok());
+                    let end = next.map_or(text_lines.len(), |next| line.max(next.line - 1));
+                    Arc::new(lines::of_document(text_lines.get(line - 1..end).unwrap_or_default().concat(), line))
+                });
+                let mut manifests = Vec::new();
+                manifest::collect(value, file, line, "", &mut manifests)
+                    .with_context(|| format!("{file}: document {number}"))?;
+                for mut manifest in manifests {
+                    manifest.lines.clone_from(&lines);
+                    take(manifest)?;
+                }
+            }
+        }
+        // This is what a failed `helm template` leaves in a pipe.
+        ensure!(!is_empty, "there is no object in the input");
+        Ok(())
+    }
 }

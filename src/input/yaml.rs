@@ -146,14 +146,15 @@ fn next_document(events: &mut Events, counter: &mut Counter) -> Result<Option<Do
     }
 }
 
-/// Refuses a file with too many values before any is kept, since that many would take gigabytes.
+/// Refuses a document with too many values before any is kept, since that many would take gigabytes.
 pub(super) fn check_size(text: &str) -> Result<(), Unreadable> {
     // A value takes two bytes at least.
-    if text.len() <= 2 * MAX_VALUES {
+    let is_large = |text: &str| text.len() > 2 * MAX_VALUES;
+    if !is_large(text) {
         return Ok(());
     }
     let mut counter = Counter::for_file_of(text.len());
-    for mut events in sections(text).map(Events::new) {
+    for mut events in sections(text).filter(|section| is_large(&section.text)).map(Events::new) {
         // For each open map, whether its next event is a key. `None` stands for a list.
         let mut open: Vec<Option<bool>> = Vec::new();
         loop {

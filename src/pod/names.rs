@@ -51,3 +51,5 @@ pub const POD_SECCOMP: &str = "seccomp.security.alpha.kubernetes.io/pod";
 pub const CONTAINER_SECCOMP: &str = "container.seccomp.security.alpha.kubernetes.io/";
 /// Prefix of the legacy annotation with a container's AppArmor profile.
 pub const CONTAINER_APPARMOR: &str = "container.apparmor.security.beta.kubernetes.io/";
+/// On an object that Helm creates at some event and not with the release: the events, with commas between them.
+pub const HELM_HOOK: &str = "helm.sh/hook";

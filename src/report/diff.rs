@@ -4,7 +4,8 @@ use super::page::{BOLD, DIM, GREEN, Page, RED, YELLOW};
 use crate::mend::Plan;
 use crate::standards::Kind;
 
-pub fn describe(name: &str, plan: &Plan, page: &mut Page) {
+pub fn describe(name: &str, plan: &Plan) -> Page {
+    let mut page = Page::default();
     page.line(BOLD, name);
     for change in &plan.changes {
         let (style, sign) = match (&change.was, &change.value) {
@@ -21,4 +22,5 @@ pub fn describe(name: &str, plan: &Plan, page: &mut Page) {
     if plan.changes.is_empty() && plan.findings.is_empty() {
         page.line(DIM, if plan.skipped { "  skipped" } else { "  nothing to mend" });
     }
+    page
 }

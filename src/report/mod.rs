@@ -1,6 +1,7 @@
 //! Turns results into text. No I/O happens here.
 
 pub mod conclusion;
+mod details;
 pub mod diff;
 mod insert;
 pub mod json;
@@ -8,6 +9,7 @@ pub mod junit;
 pub mod page;
 pub mod sarif;
 pub mod suggestion;
+mod summary;
 pub mod table;
 pub mod trial;
 mod yaml;

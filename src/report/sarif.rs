@@ -62,31 +62,33 @@ fn result(row: &Row, finding: &Finding, line: Option<usize>) -> Value {
     result
 }
 
-/// `manifests` are those that the rows were made from, in the same order. There are none for a cluster.
-pub fn report(audit: &Audit, manifests: &[Manifest]) -> Value {
-    let mut sources =
-        manifests.iter().flat_map(|manifest| manifest.workloads.iter().map(move |workload| (manifest, workload)));
-    let mut results = Vec::new();
-    for row in &audit.rows {
-        let source = sources.next();
-        let line = |finding: &Finding| source.map(|(manifest, workload)| manifest.line_of(workload, &finding.field));
-        results.extend(row.findings.iter().map(|finding| result(row, finding, line(finding))));
-    }
+/// The line of each finding of the rows that were made from a manifest, which are the next of `rows`.
+pub fn lines_of<'a>(manifest: &Manifest, rows: &mut impl Iterator<Item = &'a Row>) -> Vec<usize> {
+    let of_row = |(workload, row): (_, &'a Row)| {
+        row.findings.iter().map(move |finding| manifest.line_of(workload, &finding.field))
+    };
+    manifest.workloads.iter().zip(rows).flat_map(of_row).collect()
+}
+
+/// `lines` has the line of each finding, in order. There are none for a cluster.
+pub fn report(audit: &Audit, lines: &[usize]) -> Value {
+    let findings = audit.rows.iter().flat_map(|row| row.findings.iter().map(move |finding| (row, finding)));
+    let results: Value =
+        findings.enumerate().map(|(index, (row, finding))| result(row, finding, lines.get(index).copied())).collect();
     let notice = |level: &str, text: String| json!({"level": level, "message": {"text": text}});
-    let notices: Vec<Value> = (audit
-        .gaps
-        .iter()
-        .map(|gap| notice("error", format!("Could not read {} in {}.", gap.resource, gap.namespace))))
-    .chain(audit.not_judged.iter().map(|resource| notice("warning", format!("Not judged: {resource}."))))
-    .chain(audit.warnings.iter().map(|warning| notice("warning", warning.clone())))
-    .collect();
-    json!({
+    let notices: Vec<Value> = (audit.gaps.iter().map(|gap| notice("error", gap.to_string())))
+        .chain(audit.not_judged.iter().map(|resource| notice("warning", format!("Not judged: {resource}."))))
+        .chain(audit.warnings.iter().map(|warning| notice("warning", warning.clone())))
+        .collect();
+    let mut report = json!({
         "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
             "tool": {"driver": {"name": "podmend", "version": env!("CARGO_PKG_VERSION"), "rules": rules()}},
             "invocations": [{"executionSuccessful": audit.gaps.is_empty(), "toolExecutionNotifications": notices}],
-            "results": results,
         }],
-    })
+    });
+    // `json!` would copy them.
+    report["runs"][0]["results"] = results;
+    report
 }

@@ -1,19 +1,29 @@
-//! The report for a person.
+//! The report for a person: a table of the workloads, what is wrong with them, and a conclusion.
 
-use super::page::{BOLD, DIM, Page, RED, YELLOW, colour_of, paint};
+use std::cmp::Reverse;
+
+use super::page::{BOLD, Page, RED, YELLOW, colour_of, paint};
+use super::{details, summary};
 use crate::assess::Verdict;
 use crate::audit::Audit;
 use crate::audit::row::Row;
 use crate::pod::text;
-use crate::standards::{Finding, Kind};
 
-fn table(rows: &[Row], live: bool, page: &mut Page) {
-    let cells = |row: &Row| {
+#[derive(Debug, Clone, Copy)]
+pub struct Layout {
+    /// Whether the rows are from a cluster, and so have pods.
+    pub is_live: bool,
+    /// Whether to show each workload's details, in place of the summary by cause.
+    pub is_verbose: bool,
+}
+
+fn table(rows: &[&Row], is_live: bool, page: &mut Page) {
+    let cells = |row: &&Row| {
         let mut cells = [&row.namespace, &row.kind, &row.name].map(|cell| text::printable(cell).into_owned()).to_vec();
-        cells.extend(live.then(|| row.pods.to_string()));
+        cells.extend(is_live.then(|| row.pods.to_string()));
         cells
     };
-    let heading = ["NAMESPACE", "KIND", "NAME", "PODS"][..3 + usize::from(live)]
+    let heading = ["NAMESPACE", "KIND", "NAME", "PODS"][..3 + usize::from(is_live)]
         .iter()
         .map(|title| (*title).to_owned())
         .collect::<Vec<_>>();
@@ -36,40 +46,33 @@ fn table(rows: &[Row], live: bool, page: &mut Page) {
     }
 }
 
-fn details(row: &Row, page: &mut Page) {
-    page.plain("");
-    let file = row.file.as_ref().map(|file| format!(" in {file}")).unwrap_or_default();
-    let template = row.template.as_ref().map(|path| format!(" ({path})")).unwrap_or_default();
-    page.line(BOLD, &format!("{}{template}{file}", row.title()));
-    if let Some(accepted) = &row.accepted {
-        let until = accepted.until.map(|day| format!(" until {day}")).unwrap_or_default();
-        page.plain(&format!("  accepted{until} by the rule {}: {}", accepted.rule, accepted.reason));
-    }
-    for alike in row.findings.chunk_by(|a: &Finding, b: &Finding| a.remedy() == b.remedy()) {
-        for finding in alike {
-            page.line(if finding.kind == Kind::Blocker { RED } else { YELLOW }, &format!("  {}", finding.line()));
-        }
-        page.plain(&format!("    remedy: {}", alike[0].remedy()));
-    }
-    row.notes.iter().for_each(|note| page.line(DIM, &format!("  note: {note}")));
-}
+/// `closing` are sentences about the whole audit, which stand before the conclusion.
+pub fn report(audit: &Audit, layout: Layout, closing: &[String], conclusion: &str) -> Page {
+    let mut rows: Vec<&Row> = audit.rows.iter().collect();
+    rows.sort_by_key(|row| Reverse((row.verdict >= Verdict::AtRisk && row.accepted.is_none(), row.verdict)));
+    let (helm_tests, others): (Vec<&Row>, Vec<&Row>) = rows.iter().partition(|row| row.helm_test);
 
-pub fn report(audit: &Audit, live: bool, outages: &[String], conclusion: &str) -> Page {
-    let Audit { rows, gaps, not_judged, warnings, .. } = audit;
     let mut page = Page::default();
-    if !rows.is_empty() {
-        table(rows, live, &mut page);
-        rows.iter()
-            .filter(|row| !row.findings.is_empty() || !row.notes.is_empty())
-            .for_each(|row| details(row, &mut page));
+    for (heading, rows) in [(None, others), (Some("Helm's test hooks, which only `helm test` creates:"), helm_tests)] {
+        if rows.is_empty() {
+            continue;
+        }
+        heading.inspect(|heading| page.line(BOLD, heading));
+        table(&rows, layout.is_live, &mut page);
+        if layout.is_verbose {
+            rows.iter().for_each(|row| details::write(row, &mut page));
+        } else {
+            summary::write(&rows, &mut page);
+        }
         page.plain("");
     }
-    for gap in gaps {
-        page.line(RED, &format!("Could not read {} in {}.", gap.resource, gap.namespace));
+    if !layout.is_verbose {
+        summary::of_requests(&rows).iter().for_each(|line| page.plain(line));
     }
-    not_judged.iter().for_each(|resource| page.line(YELLOW, &format!("Not judged: {resource}.")));
-    warnings.iter().for_each(|warning| page.line(YELLOW, &format!("Warning: {warning}.")));
-    outages.iter().for_each(|line| page.plain(line));
+    audit.gaps.iter().for_each(|gap| page.line(RED, &gap.to_string()));
+    audit.not_judged.iter().for_each(|resource| page.line(YELLOW, &format!("Not judged: {resource}.")));
+    audit.warnings.iter().for_each(|warning| page.line(YELLOW, &format!("Warning: {warning}.")));
+    closing.iter().for_each(|line| page.plain(line));
     page.line(BOLD, conclusion);
     page
 }

@@ -9,6 +9,7 @@ use crate::audit::image::{Contents, Image};
 use crate::baseline::Baseline;
 use crate::mend::{self, Plan};
 use crate::pod::{Pod, text};
+use crate::standards::{Finding, Kind};
 
 /// One container of a workload, with one image.
 #[derive(Debug)]
@@ -40,7 +41,7 @@ impl Row {
             if let Some((live, pod)) = live {
                 seen.take_in(&key.0, live, pod);
             }
-            self.containers.insert(key, Mended { mending, seen });
+            self.containers.insert(key, Box::new(Mended { mending, seen }));
         }
     }
 
@@ -50,15 +51,34 @@ impl Row {
         open.map(|((_, image), _)| image)
     }
 
+    /// Whether a field is withheld only because admission cannot see what the evidence shows: that it does no harm.
+    pub fn is_withheld_from_non_root(&self, finding: &Finding) -> bool {
+        let is_for_it = |name: &&String| finding.container.as_ref().is_none_or(|only| only == *name);
+        let mut containers = self.containers.keys().map(|(name, _)| name).filter(is_for_it).peekable();
+        finding.kind == Kind::Withheld
+            && !self.may_not_start(finding.container.as_deref())
+            && containers.peek().is_some()
+            && containers.all(|name| self.known_non_root.contains(name))
+    }
+
+    /// Whether a risk has been found for this container, or with `None` for any.
+    pub fn may_not_start(&self, container: Option<&str>) -> bool {
+        let is_for_it = |risk: &Finding| container.is_none() || risk.container.as_deref() == container;
+        self.findings.iter().any(|finding| finding.kind == Kind::Risk && is_for_it(finding))
+    }
+
     pub(super) fn find_start_risks(&mut self, images: &HashMap<Image, Contents>, baseline: &Baseline) {
         let (mut risks, mut notes) = (Vec::new(), Vec::new());
-        for ((_, image), container) in &self.containers {
+        for ((name, image), container) in &self.containers {
             let evidence = container.evidence(image, images);
             let own = evidence.risks(&container.mending, image);
             let unread = images.get(image).and_then(Contents::unread).filter(|_| own.is_empty() && !evidence.is_proved);
             notes.extend(unread.map(|why| {
                 format!("the image {} was not searched for file capabilities: {why}", text::name(&image.name))
             }));
+            if own.is_empty() && (evidence.is_proved || evidence.identity.starts() == Some(true)) {
+                self.known_non_root.push(name.clone());
+            }
             risks.extend(own);
         }
         if let Some(sample) = self.samples.first() {

@@ -6,7 +6,7 @@ use super::{Environment, Row, add};
 use crate::assess::replacement::NotEvictable;
 use crate::assess::{Assessment, LivePod, Verdict, start};
 use crate::mend::Record;
-use crate::pod::{Key, Pod, fields, text};
+use crate::pod::{Key, Pod, fields, names, text};
 use crate::standards::{Finding, Kind};
 use crate::workload::WorkloadKind;
 
@@ -78,6 +78,7 @@ impl Row {
         let enforced = later.as_ref().unwrap_or(&now);
 
         self.pods += 1;
+        self.take_helm_hook(now.pod.annotation(names::HELM_HOOK).filter(|_| self.kind == "Pod"));
         self.is_opted_in = environment.mends;
         self.take_start_failures(live, &now.pod, time);
         self.demand.add(&now.pod, &enforced.next.pod, None, &cx.limit_ranges);
@@ -112,6 +113,6 @@ impl Row {
                 live.name()
             ));
         }
-        self.note_missing_requests(&now.pod, "a running pod has");
+        self.note_missing_requests(&now.pod, true);
     }
 }

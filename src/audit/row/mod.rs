@@ -2,6 +2,7 @@
 
 mod containers;
 mod live;
+mod note;
 mod requests;
 
 use std::collections::{BTreeMap, HashMap};
@@ -11,6 +12,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 pub use containers::Mended;
+pub use note::Note;
 
 use super::image::{Contents, Image};
 use super::quota::Demand;
@@ -41,7 +43,7 @@ pub struct Row {
     pub name: String,
     pub verdict: Verdict,
     pub findings: Vec<Finding>,
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
     /// What admission would do to its next pod, as lines of the record.
     pub changes: Vec<String>,
     /// Whether its next pod meets the level only if podmend mends it.
@@ -62,6 +64,9 @@ pub struct Row {
     /// The exception that keeps it from failing `check`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub accepted: Option<Acceptance>,
+    /// Whether it is a Helm hook that only `helm test` creates.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub helm_test: bool,
     /// The exceptions that match every one of its pods, once any pod has been taken in.
     #[serde(skip)]
     pub exceptions: Option<Vec<Acceptance>>,
@@ -93,7 +98,10 @@ pub struct Row {
     pub demand: Demand,
     /// Those that podmend's changes could stop, by the container's name and its image.
     #[serde(skip)]
-    pub containers: BTreeMap<(String, Image), Mended>,
+    pub containers: BTreeMap<(String, Image), Box<Mended>>,
+    /// The containers that declare no user, and that the evidence shows to start as non-root all the same.
+    #[serde(skip)]
+    known_non_root: Vec<String>,
     /// The pod that its owner would submit, if a trial is to be made.
     #[serde(skip)]
     pub next_pod: Option<Value>,
@@ -146,7 +154,22 @@ impl Row {
     }
 
     pub fn note(&mut self, note: String) {
-        add(&mut self.notes, note);
+        add(&mut self.notes, Note::Other(note));
+    }
+
+    /// Takes in the value of Helm's hook annotation, if the workload has one.
+    pub fn take_helm_hook(&mut self, hooks: Option<&str>) {
+        // Helm 2 called it `test-success`, which Helm still accepts.
+        self.helm_test |= hooks.is_some_and(|hooks| hooks.split(',').all(|hook| hook.trim().starts_with("test")));
+    }
+
+    /// Frees the pods that were kept for `--suggest`, and the parts of their containers that no evidence is about.
+    pub fn drop_pods(&mut self) {
+        self.samples = Vec::new();
+        self.findings.shrink_to_fit();
+        for Mended { mending, .. } in self.containers.values_mut().map(Box::as_mut) {
+            (mending.container.security_context, mending.container.resources) = Default::default();
+        }
     }
 
     pub fn find(&mut self, finding: Finding) {
@@ -238,7 +261,7 @@ impl Row {
             self.verdict = self.verdict.max(Verdict::Mendable);
         }
         if self.pods == 0 {
-            self.note_missing_requests(pod, "as written it has");
+            self.note_missing_requests(pod, false);
         }
         plan
     }

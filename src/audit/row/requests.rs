@@ -1,6 +1,6 @@
 //! Notes on a row about missing requests, and about those that podmend gives.
 
-use super::{Row, add};
+use super::{Note, Row, add};
 use crate::baseline::{self, Origin};
 use crate::mend::Plan;
 use crate::pod::resources::request;
@@ -25,14 +25,11 @@ impl Row {
             }
         }
         if !on_placeholders.is_empty() {
-            self.note(format!(
-                "on the built-in placeholder requests: {}; size them with a rule",
-                on_placeholders.join(", ")
-            ));
+            add(&mut self.notes, Note::PlaceholderRequests { containers: on_placeholders.join(", ") });
         }
     }
 
-    pub(super) fn note_missing_requests(&mut self, pod: &Pod, whose: &str) {
+    pub(super) fn note_missing_requests(&mut self, pod: &Pod, is_running: bool) {
         for resource in ["cpu", "memory"] {
             let lacks = |(place, _): &(Place, _)| {
                 !matches!(place, Place::Container(List::Ephemeral, _)) && request(pod, *place, resource).is_none()
@@ -40,7 +37,7 @@ impl Row {
             let names: Vec<_> =
                 pod.containers().filter(lacks).map(|(_, container)| text::name(&container.name)).collect();
             if !names.is_empty() && request(pod, Place::Pod, resource).is_none() {
-                self.note(format!("{whose} no {resource} request for: {}", names.join(", ")));
+                add(&mut self.notes, Note::NoRequest { resource, containers: names.join(", "), is_running });
             }
         }
     }

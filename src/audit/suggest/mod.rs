@@ -14,6 +14,7 @@ use crate::audit::row::{Row, Sample};
 use crate::audit::{Audit, Auditor};
 use crate::baseline::Baseline;
 use crate::mend::{self, Context, Plan};
+use crate::pod::text;
 use presets::{Offer, PresetPods};
 
 /// A rule to write, with what to say above it.
@@ -35,10 +36,8 @@ pub(super) fn literal(text: &str) -> String {
     globset::escape(text).replace('\\', "\\\\")
 }
 
-/// The first few titles, and how many more there are.
 fn listing(titles: &BTreeSet<String>) -> String {
-    let more = titles.len().checked_sub(4).map_or_else(String::new, |more| format!(" and {} more", more + 1));
-    titles.iter().take(3).cloned().collect::<Vec<_>>().join(", ") + &more
+    text::first_few(titles)
 }
 
 fn samples(rows: &[Row]) -> impl Iterator<Item = (&Row, &Sample)> {

@@ -1,0 +1,46 @@
+//! Every finding and every note of one workload, for `check --verbose`.
+
+use super::page::{BOLD, DIM, Page, RED, YELLOW};
+use crate::audit::row::Row;
+use crate::standards::{Finding, Kind};
+
+/// What to do for a container that declares no user and is known not to be root.
+pub(super) const ASSUME_NON_ROOT: &str = "`check --suggest` writes a rule with `assumeNonRoot`, so that podmend \
+    gives it runAsNonRoot and the like before the namespace enforces `restricted`";
+
+/// A workload, with its pod template if it has several, and with its file if that is wanted.
+pub(super) fn title(row: &Row, with_file: bool) -> String {
+    let template = row.template.as_ref().map(|path| format!(" ({path})")).unwrap_or_default();
+    let file = row.file.as_ref().zip(row.line).filter(|_| with_file).map(|(file, line)| format!(" in {file}:{line}"));
+    format!("{}{template}{}", row.title(), file.unwrap_or_default())
+}
+
+pub(super) fn acceptance(row: &Row) -> Option<String> {
+    let accepted = row.accepted.as_ref()?;
+    let until = accepted.until.map(|day| format!(" until {day}")).unwrap_or_default();
+    Some(format!("accepted{until} by the rule {}: {}", accepted.rule, accepted.reason))
+}
+
+pub(super) fn write(row: &Row, page: &mut Page) {
+    if row.findings.is_empty() && row.notes.is_empty() {
+        return;
+    }
+    page.plain("");
+    page.line(BOLD, &title(row, true));
+    acceptance(row).inspect(|line| page.plain(&format!("  {line}")));
+    let (harmless, problems): (Vec<&Finding>, Vec<&Finding>) =
+        row.findings.iter().partition(|finding| row.is_withheld_from_non_root(finding));
+    for alike in problems.chunk_by(|a, b| a.remedy() == b.remedy()) {
+        for finding in alike {
+            page.line(if finding.kind == Kind::Blocker { RED } else { YELLOW }, &format!("  {}", finding.line()));
+        }
+        page.plain(&format!("    remedy: {}", alike[0].remedy()));
+    }
+    for Finding { field, .. } in &harmless {
+        page.line(DIM, &format!("  note: {field} is not set yet, though the container is known not to be root"));
+    }
+    if !harmless.is_empty() {
+        page.line(DIM, &format!("  note: {ASSUME_NON_ROOT}"));
+    }
+    row.notes.iter().for_each(|note| page.line(DIM, &format!("  note: {note}")));
+}
