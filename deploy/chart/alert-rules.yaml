@@ -7,7 +7,7 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: No podmend replica answers. Unless the standby policy covers them, pods that depend on it cannot be created where restricted is enforced.
+          summary: No podmend replica is reporting metrics. While podmend is down, pods that need mending are refused where the restricted level is enforced, unless the standby policy mends them.
       - alert: PodmendAdmissionErrors
         expr: sum by (webhook) (increase(podmend_admissions_total{outcome="error"}[10m])) > 0
         labels: {severity: warning}
@@ -24,44 +24,44 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: The edited baseline is invalid and the last good one is in force. See the Events of the ConfigMap podmend-baseline.
+          summary: The edited baseline file is invalid, so podmend keeps using the last valid one. See the Events of the ConfigMap podmend-baseline.
       - alert: PodmendMissingPrerequisites
         expr: max(podmend_missing_prerequisites) > 0
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: The baseline needs a right or a webhook entry that is not installed. podmend's log names it.
+          summary: The baseline file needs an RBAC permission or a webhook that is not installed. podmend's log names it. Upgrade the Helm chart with that file to install it.
       - alert: PodmendNoLeader
         expr: max(podmend_leader) == 0
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: No podmend replica holds the Lease, so running pods are not being checked.
+          summary: No podmend replica holds the leader Lease, so running pods are not being checked.
       - alert: PodmendSourceUnreadable
         expr: max by (source, state) (podmend_source_state{state=~"forbidden|failing"}) > 0
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: podmend cannot read the source {{ $labels.source }} ({{ $labels.state }}).
+          summary: podmend cannot read the operator's resources for the source {{ $labels.source }} ({{ $labels.state }}), so new pods may lack their settings. See its log.
       - alert: PodmendStandbyNotReady
         expr: max by (state) (podmend_standby_state{state=~"too-large|failing"}) > 0
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: podmend's standby policy is missing or outdated ({{ $labels.state }}), so it may not cover an outage.
+          summary: podmend's standby policy is missing or outdated ({{ $labels.state }}), so pods may not be mended while podmend is down. See the Events of the ConfigMap podmend-baseline.
       - alert: PodmendPodsBlocked
         expr: max by (namespace) (podmend_pods{verdict="blocked"}) > 0
         for: 30m
         labels: {severity: warning}
         annotations:
-          summary: Pods in {{ $labels.namespace }} do not meet the level and cannot be mended. Run podmend check there.
+          summary: Pods in {{ $labels.namespace }} do not meet the Pod Security level and cannot be mended. Run podmend check on that namespace to see why.
       - alert: PodmendPodsNotStarting
         # A crashing container is up for a moment between crashes, and a StatefulSet deletes a rejected pod at once.
         expr: max by (namespace) (max_over_time(podmend_pods_not_starting[2m])) > 0
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: Pods in {{ $labels.namespace }} do not start since podmend mended them, and are at-risk. See their StartFailed Events.
+          summary: Pods in {{ $labels.namespace }} that podmend mended do not start. See their StartFailed Events.
       - alert: PodmendEventsDropped
         expr: sum by (cause) (increase(podmend_events_dropped_total[10m])) > 0
         for: 15m
