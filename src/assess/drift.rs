@@ -23,7 +23,7 @@ pub struct Drift {
 
 impl Drift {
     pub fn line(&self) -> String {
-        let manager = self.manager.as_deref().map_or("an unknown manager".into(), text::name);
+        let manager = self.manager.as_deref().map_or("an unknown field manager".into(), text::name);
         let old = self.old.as_deref().map_or("unknown".into(), text::name);
         format!("{} was changed to {} by {manager} (was {old})", self.field, text::name(&self.new))
     }

@@ -41,12 +41,16 @@ impl Holds {
     pub fn explain(&self, owner: &str, namespace: &str) -> String {
         let remedy = match self.0.get(owner) {
             Some(Some(_)) => format!(
-                "correct the baseline, and run `podmend rollout -n {}`, which then lifts the hold",
+                "correct the baseline file, then run `podmend rollout -n {}`, which lifts the hold",
                 text::shell_word(namespace)
             ),
-            _ => format!("remove it from the namespace's annotation {}", names::HOLD),
+            _ => format!("remove it from the annotation {}", names::HOLD),
         };
-        format!("{} is held, so its new pods are not mended. Remedy: {remedy}", text::excerpt(owner, 300))
+        format!(
+            "{} is held, so its new pods are not mended (the namespace annotation podmend.io/hold lists it). \
+             Remedy: {remedy}",
+            text::excerpt(owner, 300)
+        )
     }
 }
 

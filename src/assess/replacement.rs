@@ -34,10 +34,10 @@ impl NotEvictable {
     pub fn reason(self) -> &'static str {
         match self {
             Self::Ignored => "it is annotated podmend.io/ignore",
-            Self::Marked => "it is annotated not to be evicted, for the cluster autoscaler or for Karpenter",
-            Self::NoController => "nothing would recreate it",
+            Self::Marked => "it has a cluster autoscaler or Karpenter annotation that forbids eviction",
+            Self::NoController => "it has no controller, so nothing would recreate it",
             Self::Job => "it is a Job's pod",
-            Self::RunsOnce => "it runs once, so nothing may recreate it",
+            Self::RunsOnce => "its restartPolicy is not Always, so its owner might not recreate it",
         }
     }
 
@@ -45,9 +45,15 @@ impl NotEvictable {
     pub fn remedy(self, pod: &str) -> String {
         match self {
             Self::Ignored => format!("remove the annotation podmend.io/ignore from {pod}"),
-            Self::Marked => format!("delete {pod} when it can be spared; it is annotated not to be evicted"),
-            Self::NoController => format!("create {pod} again; nothing else would"),
-            Self::Job | Self::RunsOnce => format!("let {pod} finish; the next one is mended"),
+            Self::Marked => {
+                format!("delete {pod} yourself when it is safe to, because it has an annotation that forbids eviction")
+            }
+            Self::NoController => {
+                format!("delete {pod} and create it again yourself, because it has no controller to recreate it")
+            }
+            Self::Job | Self::RunsOnce => {
+                format!("let {pod} finish; podmend will mend the next pod when it is created")
+            }
         }
     }
 }
@@ -59,8 +65,10 @@ pub fn change_template(kind: &str, name: &str, namespace: &str) -> String {
             let target = text::shell_word(&format!("{}/{name}", kind.to_lowercase())).into_owned();
             format!("run `kubectl rollout restart {target} -n {}`", text::shell_word(namespace))
         }
-        "Job" => "create the Job again, or change its CronJob's template, for example by an annotation".to_owned(),
-        _ => format!("change the {kind}'s template, for example by an annotation"),
+        "Job" => {
+            "create the Job again, or change its CronJob's pod template (for example, add an annotation)".to_owned()
+        }
+        _ => format!("change the {kind}'s pod template (for example, add an annotation)"),
     }
 }
 

@@ -25,7 +25,7 @@ impl Stale {
     pub fn summary(&self) -> String {
         match self {
             Self::Lacks(change) => change.summary(),
-            Self::Withdrawn(change) => format!("{} no longer wanted", change.summary()),
+            Self::Withdrawn(change) => format!("{} would no longer be set", change.summary()),
         }
     }
 }
@@ -104,16 +104,22 @@ fn stale_in_template(
         let wanted = if let Stale::Lacks(change) = &stale { value(change) } else { "nothing".to_owned() };
         let is_lost = held.field.is_container() && authored.annotation(names::REMOVED_INIT_CONTAINERS).is_none();
         let message = if held.field.is_container() {
-            "podmend removed it from the workload's template, and no rule removes it any more".to_owned()
-        } else {
-            format!("the workload's template holds {}, and the baseline now gives {wanted}", value(held))
-        };
-        let remedy = if is_lost {
-            "apply the workload's original manifest again, which alone has the container".to_owned()
+            "podmend removed this init container from the workload's pod template, but no rule in the baseline \
+             file removes it any more"
+                .to_owned()
         } else {
             format!(
-                "{}, and podmend corrects the template; deleting the pod would not cure it. If the workload's manifest \
-                 came from `podmend preview`, make that again instead",
+                "podmend wrote {} into the workload's pod template, but the baseline file now gives {wanted}",
+                value(held)
+            )
+        };
+        let remedy = if is_lost {
+            "apply the workload's original manifest again, because podmend has no copy of the container to restore"
+                .to_owned()
+        } else {
+            format!(
+                "{}, so that podmend corrects the template; deleting the pod does not help. If the workload's \
+                 manifest came from `podmend preview`, generate it again instead",
                 replacement::change_template_of(authored, cx.namespace)
             )
         };
@@ -134,9 +140,12 @@ fn dropped_by_server(pod: &Pod, stale: &mut Vec<Stale>) -> Vec<Finding> {
     let dropped = stale.extract_if(.., |stale| matches!(stale, Stale::Lacks(c) if is_recent_field(c) && was_given(c)));
     let finding = |stale: Stale| {
         let field = &stale.change().field;
-        let remedy =
-            format!("turn on its feature gate, or silence this with `skipFields: [{}]`", field.key.skip_path());
-        Finding::new(Kind::NotSet, field, "podmend set it, and the API server dropped it", remedy)
+        let remedy = format!(
+            "turn on the Kubernetes feature gate for this field, or silence this with `skipFields: [{}]` in \
+             a rule",
+            field.key.skip_path()
+        );
+        Finding::new(Kind::NotSet, field, "podmend set this field, but the API server dropped it", remedy)
     };
     dropped.map(finding).collect()
 }
@@ -243,7 +252,7 @@ mod tests {
     #[test]
     fn a_value_that_is_no_longer_given_is_stale() {
         let group = "defaults: {pod: {securityContext: {fsGroup: 5}}}";
-        assert_eq!(summaries(&after_edit(group, "", false)), ["securityContext.fsGroup=5 no longer wanted"]);
+        assert_eq!(summaries(&after_edit(group, "", false)), ["securityContext.fsGroup=5 would no longer be set"]);
     }
 
     #[test]
@@ -264,7 +273,8 @@ mod tests {
         assert!(assessment.stale.is_empty());
         assert_eq!(
             assessment.findings[1].line(),
-            "containers[db].resources.requests.cpu: the workload's template holds 10m, and the baseline now gives 20m"
+            "containers[db].resources.requests.cpu: podmend wrote 10m into the workload's pod template, but the \
+             baseline file now gives 20m"
         );
     }
 
@@ -279,7 +289,7 @@ mod tests {
         assert!(assessment.stale.is_empty());
         assert_eq!(
             assessment.findings[0].line(),
-            "securityContext.supplementalGroupsPolicy: podmend set it, and the API server dropped it"
+            "securityContext.supplementalGroupsPolicy: podmend set this field, but the API server dropped it"
         );
     }
 

@@ -28,7 +28,7 @@ const RESOURCE_REJECTIONS: [&str; 4] =
 
 /// Goes before a rule that takes hardening away.
 pub const TRY_FIRST: &str =
-    "Where restricted is enforced, a rule can get pods refused: try it with `podmend check --config`. ";
+    "Test the next rule with `podmend check --config FILE`: where `restricted` is enforced, it can get pods refused. ";
 
 /// How sure podmend is that a field is the cause.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -244,9 +244,9 @@ impl StartFailure {
         let what = match &self.symptom {
             Symptom::Rejected(reason) => format!("The kubelet rejected the pod with the reason {}", text::name(reason)),
             Symptom::Unschedulable(resource) => format!("No node has enough {} for the pod", text::name(resource)),
-            Symptom::Refused(message) => format!("Container {container} is refused by the kubelet: {message}"),
+            Symptom::Refused(message) => format!("The kubelet refuses to start container {container}: {message}"),
             Symptom::Crashed | Symptom::Restarted => {
-                format!("Container {container} crashed before it had run steadily")
+                format!("Container {container} crashed soon after it started")
             }
         };
         match &self.cause {
@@ -258,7 +258,7 @@ impl StartFailure {
     /// A rule, on one line, that stops podmend from giving the cause to this container or pod.
     fn way_back(&self, live: &LivePod, cause: &Change) -> String {
         if cause.field.is_container() {
-            return format!("Stop removing it in {}.", cause.origin);
+            return format!("To keep the init container, stop removing it in {}.", cause.origin);
         }
         if let Origin::Source(_) = cause.origin {
             return "Change the value in the operator's resource.".to_owned();
@@ -273,17 +273,23 @@ impl StartFailure {
             "skipFields": [cause.field.key.skip_path()],
         });
         let caution = if cause.field.key.is_in_security_context() { TRY_FIRST } else { "" };
-        format!("{caution}As a last resort, go without it: add this rule and replace the pod: {rule}")
+        format!(
+            "{caution}As a last resort, skip the field: add this rule to the baseline file and replace the pod: \
+             {rule}"
+        )
     }
 
     /// What would most likely let the container start with the cause in place, and the command that finds it.
     fn likely_cure(&self, live: &LivePod) -> Option<String> {
         let key = &self.cause.as_ref()?.1.field.key;
         let cure = match &self.symptom {
-            Symptom::Refused(message) if message.contains("non-numeric") => "its user's number as runAsUser",
+            Symptom::Refused(message) if message.contains("non-numeric") => {
+                "runAsUser set to the numeric UID of its image's user"
+            }
             _ if key.is(&fields::INIT_CONTAINERS) => {
                 return Some(
-                    "`copy` needs `cp` in the image, and a folder there that the container's user can read. "
+                    "A writable path with `copy: true` needs `cp` in the image, and the container's user must be \
+                     able to read that folder. "
                         .to_owned(),
                 );
             }
@@ -294,7 +300,7 @@ impl StartFailure {
             _ if key.is(&fields::READ_ONLY_ROOT_FILESYSTEM) => "writablePaths",
             _ if key.is(&fields::VOLUME_MOUNTS) => "`copy: true` for that writable path",
             _ if key.field().stops_root.is_some() => {
-                "the capability NET_BIND_SERVICE, or a runAsUser that needs no switch of user"
+                "the capability NET_BIND_SERVICE, or runAsUser set to the user that its entry point switches to"
             }
             _ => return None,
         };
@@ -307,7 +313,7 @@ impl StartFailure {
     fn remedy(&self, live: &LivePod) -> String {
         let advice = match &self.symptom {
             Symptom::Refused(_) => "",
-            Symptom::Crashed | Symptom::Restarted => "Its log will tell: `kubectl logs --previous`. ",
+            Symptom::Crashed | Symptom::Restarted => "See its log with `kubectl logs --previous`. ",
             Symptom::Rejected(_) | Symptom::Unschedulable(_) => "`kubectl describe pod` has the details. ",
         };
         let way_back = self.cause.as_ref().map(|(_, cause)| self.way_back(live, cause)).unwrap_or_default();
@@ -356,12 +362,13 @@ containers[db].securityContext.capabilities.drop=[ALL] (defaults)";
             message: 'container has runAsNonRoot and image will run as root (pod: "db-0_prod(1)", container: db)'}}"#;
         assert_eq!(
             note(RECORD, refused).unwrap(),
-            "Container db is refused by the kubelet: container has runAsNonRoot and image will run as root. \
+            "The kubelet refuses to start container db: container has runAsNonRoot and image will run as root. \
              Cause (certain): containers[db].securityContext.runAsNonRoot=true (defaults, assumed non-root). \
              It likely needs a runAsUser that owns its data. \
              To find the rule: `podmend check -n prod --suggest --inspect --trial`. \
-             Where restricted is enforced, a rule can get pods refused: try it with `podmend check --config`. \
-             As a last resort, go without it: add this rule and replace the pod: \
+             Test the next rule with `podmend check --config FILE`: \
+             where `restricted` is enforced, it can get pods refused. \
+             As a last resort, skip the field: add this rule to the baseline file and replace the pod: \
              {\"name\":\"start-db\",\"match\":{\"namespaces\":[\"prod\"],\"containers\":[\"db\"]},\"skipFields\":[\"securityContext.runAsNonRoot\"]}"
         );
         assert_eq!(note("", refused), None);

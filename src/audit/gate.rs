@@ -47,7 +47,7 @@ impl Audit {
             match longest {
                 Some(exception) if exception.last_day() >= today => row.accepted = Some(exception),
                 Some(exception) => row.note(format!(
-                    "the rule {} accepted it until {}, which has passed",
+                    "the exception (`accept`) in the rule {} has expired; its last day was {}",
                     exception.rule,
                     exception.last_day()
                 )),
@@ -65,8 +65,8 @@ impl Audit {
                 .map(|row| row.verdict)
                 .max();
             let problem = match worst {
-                None => "matches no workload here",
-                Some(verdict) if verdict < Verdict::AtRisk => "matches only workloads that do not need it",
+                None => "matches none of the workloads that were checked",
+                Some(verdict) if verdict < Verdict::AtRisk => "matches only workloads that do not need an exception",
                 Some(_) => continue,
             };
             self.warnings.push(format!("the `accept` of the rule {} {problem}", exception.rule));

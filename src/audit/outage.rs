@@ -47,18 +47,26 @@ impl Outage {
             }
             Cover::Policy if rows.iter().any(needs_source) => (
                 None,
-                "its MutatingAdmissionPolicy would mend new pods, but without the securityContext that a source gives",
+                "its MutatingAdmissionPolicy would mend new pods, but without the securityContext that podmend \
+                 reads from operators' resources (`sources`)",
             ),
             Cover::Policy => (Some(true), "its MutatingAdmissionPolicy would mend new pods"),
-            Cover::OtherPolicy => (None, "its MutatingAdmissionPolicy would mend new pods, but by another baseline"),
+            Cover::OtherPolicy => (
+                None,
+                "its MutatingAdmissionPolicy would mend new pods, but the policy was made from a different \
+                 baseline file",
+            ),
             Cover::Unknown => (None, "new pods might not be mended: its MutatingAdmissionPolicy could not be read"),
             Cover::Unsupported => (
                 Some(false),
-                "enforcement would refuse the pods that need it, since this cluster has no MutatingAdmissionPolicy; `templates: true` protects them",
+                "Pod Security would refuse new pods that need mending, since this cluster does not serve the \
+                 MutatingAdmissionPolicy API for a standby policy; `templates: true` in a rule avoids that by \
+                 mending their pod templates",
             ),
-            Cover::Nothing | Cover::FailsClosed => {
-                (Some(false), "enforcement would refuse the pods that need it, since it has no standby policy")
-            }
+            Cover::Nothing | Cover::FailsClosed => (
+                Some(false),
+                "Pod Security would refuse new pods that need mending, since podmend has no standby policy",
+            ),
         };
         Self { outlives_outage, explanation: Some(explanation) }
     }

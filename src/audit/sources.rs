@@ -71,7 +71,8 @@ impl Sources {
             let paths = paths.unwrap_or_default();
             if !paths.is_empty() {
                 row.note(format!(
-                    "the operator has not passed on {} of {} {}, and podmend applies only securityContext and resources",
+                    "the operator has not applied {} of {} {} to the pods, and podmend can apply only \
+                     securityContext and resources in its place",
                     paths.join(", "),
                     fragment.holder.kind,
                     text::name(&fragment.holder.name)

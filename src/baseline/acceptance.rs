@@ -20,7 +20,10 @@ pub struct Acceptance {
 impl Acceptance {
     pub(super) fn compile(spec: &format::Accept, rule: &str, at: &str) -> Result<Self, Invalid> {
         if spec.reason.trim().is_empty() {
-            return Err(Invalid::new(&format!("{at}.accept.reason"), "say why the workload need not meet the level"));
+            return Err(Invalid::new(
+                &format!("{at}.accept.reason"),
+                "give a reason why the workload does not have to meet the Pod Security level",
+            ));
         }
         let day = |until: &String| {
             until.parse().ok().filter(|day: &Date| day.to_string() == *until).ok_or_else(|| {

@@ -46,7 +46,7 @@ impl Patterns {
                 return Ok(Pattern::Pieces(glob.split('*').map(str::to_owned).collect()));
             }
             if glob.len() > 1000 || glob.matches('{').count() > 20 {
-                return Err(Invalid::new(key, "the glob is past the limit of 1,000 bytes and 20 groups"));
+                return Err(Invalid::new(key, "the glob exceeds the limit of 1,000 bytes and 20 groups"));
             }
             Ok(Pattern::Glob(Glob::new(glob).map_err(|error| Invalid::new(key, error))?.compile_matcher()))
         };

@@ -102,14 +102,17 @@ pub fn find(image: &str) -> Option<Found> {
         Some(_) => doubts.push(format!("only its name suggests that it is a copy of the official {name} image")),
     }
     if tag.is_none() && image.contains('@') {
-        doubts.push("it has a digest and no tag, which does not tell its variant".to_owned());
+        doubts.push("the image has a digest and no tag, so podmend cannot tell which variant it is".to_owned());
     }
     let fits = |variant: &&Variant| {
         Patterns::compile(&variant.tags, "").is_ok_and(|tags| tags.matches(tag.unwrap_or("latest")))
     };
     let variant = preset.variants.iter().find(fits)?;
     doubts.extend(
-        variant.doubt.iter().map(|doubt| format!("its tag does not tell the UID. {}", doubt.trim_end_matches('.'))),
+        variant
+            .doubt
+            .iter()
+            .map(|doubt| format!("the image's tag does not show which UID it uses. {}", doubt.trim_end_matches('.'))),
     );
     Some(Found { name, preset, variant, doubts })
 }

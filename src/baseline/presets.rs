@@ -78,8 +78,8 @@ pub fn is_primary(pod: &Pod, namespace: &str) -> bool {
 impl Preset {
     /// What it was written from, and whether it has been tried.
     pub fn provenance(&self) -> String {
-        let tried = if self.run_against_images { "and run" } else { "and not run" };
-        format!("Read from {}, {tried} against the images of {}.", self.read_from, self.operator)
+        let tried = if self.run_against_images { "and tested" } else { "and not tested" };
+        format!("Written from the source of {}, {tried} against the images of {}.", self.read_from, self.operator)
     }
 
     /// Whether turning it on changes pods by rules.
@@ -105,7 +105,7 @@ impl Preset {
             ways.push(format!("{state} the preset {}", self.name));
         }
         if ways.is_empty() {
-            ways.push("it has no switch for this".to_owned());
+            ways.push("the operator has no setting for this".to_owned());
         }
         Some(format!("{}: {}", self.operator, ways.join(", or ")))
     }

@@ -114,7 +114,7 @@ fn check_against_limit(key: &Key, value: &Value, holder: &Value) -> Result<(), S
     let limit = key.request().and_then(|name| json::get(holder, &["resources", "limits", name]));
     match limit {
         Some(limit) if Quantity::from_json(value).ok() > Quantity::from_json(limit).ok() => {
-            Err(format!("a request, even the built-in one, cannot be above its limit of {limit}"))
+            Err(format!("this request (podmend's built-in one, if you gave none) cannot be above its limit of {limit}"))
         }
         _ => Ok(()),
     }

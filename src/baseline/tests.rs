@@ -26,7 +26,7 @@ fn an_error_names_the_key_and_the_value() {
         ),
         (
             "defaults: {container: {resources: {limits: {cpu: 5m}}}}",
-            r#"defaults.container.resources.requests.cpu: a request, even the built-in one, cannot be above its limit of "5m", found "10m""#,
+            r#"defaults.container.resources.requests.cpu: this request (podmend's built-in one, if you gave none) cannot be above its limit of "5m", found "10m""#,
         ),
         (
             "defaults: {pod: {securityContext: {seccompProfile: {type: Localhost}}}}",

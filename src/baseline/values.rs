@@ -59,7 +59,7 @@ pub(super) fn read<'de, D: Deserializer<'de>>(of: Type, deserializer: D) -> Resu
             Value::String(name) => Err(D::Error::unknown_variant(&name, names)),
             _ => Err(D::Error::custom("expected a name")),
         },
-        Type::Item | Type::Container => Err(D::Error::custom("a baseline cannot give this")),
+        Type::Item | Type::Container => Err(D::Error::custom("a baseline file cannot set this field")),
     }
 }
 

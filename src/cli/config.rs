@@ -12,11 +12,11 @@ use crate::report::page::{BOLD, Page};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
-    /// Check a baseline
+    /// Check a baseline file for errors
     Validate { file: PathBuf },
-    /// Print the baseline in force: the file of --config, laid over the built-in one
+    /// Print the baseline file of --config merged with the built-in defaults
     Show,
-    /// Print the JSON Schema of a baseline
+    /// Print the JSON Schema of the baseline file
     Schema,
     /// List the presets, with their caveats
     Presets,
@@ -45,7 +45,7 @@ fn list_images() -> Page {
     let mut page = Page::default();
     for (name, preset) in official::all() {
         page.line(BOLD, name);
-        page.plain(&format!("  Read from {}, and not run against the image itself.", preset.read_from));
+        page.plain(&format!("  Written from {}, and not tested against the image itself.", preset.read_from));
         for variant in &preset.variants {
             let user = variant.user.map(|uid| format!("UID {uid}"));
             let paths = variant.writable_paths.iter().map(|path| format!("writes to {path}"));

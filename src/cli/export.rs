@@ -24,10 +24,10 @@ pub struct Args {
     /// The version of admissionregistration.k8s.io
     #[arg(long, value_name = "VERSION", default_value = "v1")]
     api_version: ApiVersion,
-    /// The cluster's version, such as v1.35 [default: the first that has --api-version]
+    /// The cluster's Kubernetes version, such as v1.35 [default: the first one that serves --api-version]
     #[arg(long, value_name = "VERSION")]
     psa_version: Option<Version>,
-    /// The cluster enforces `restricted` in namespaces with no enforce label
+    /// Assume that the cluster enforces `restricted` in namespaces that have no enforce label
     #[arg(long)]
     enforced_by_default: bool,
 }
@@ -47,10 +47,10 @@ pub(super) fn run(args: &Args, global: &Global) -> Result<Status> {
     };
     let compiled = policy::compile(&baseline, &target)?;
     let text = [input::to_yaml(&compiled.policy)?, input::to_yaml(&compiled.binding)?].join("---\n");
-    output::note("The policy differs from the webhook and the controller:");
+    output::note("The policy does less than podmend's webhook and controller:");
     policy::limits(&baseline).iter().for_each(|limit| output::note(&format!("  - {limit}")));
     if text.len() > CLIENT_SIDE_APPLY {
-        output::note("It is large, so give `kubectl apply` the flag --server-side.");
+        output::note("The policy is large, so apply it with `kubectl apply --server-side`.");
     }
     output::print(&text).map(|()| Status::Fine)
 }

@@ -23,7 +23,10 @@ use crate::input::files;
 #[command(
     name = "podmend",
     version,
-    after_help = "Exit status: 0 fine; 1 blocked, at risk or stopped; 2 bad input, usage or connection."
+    after_help = "Exit status:\n  \
+        0  success\n  \
+        1  a workload is blocked or at risk, or a rollout did not complete\n  \
+        2  invalid input or usage, or something could not be reached or read"
 )]
 struct Cli {
     #[command(subcommand)]
@@ -35,7 +38,7 @@ struct Cli {
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Global options")]
 struct Global {
-    /// The baseline, in YAML or TOML
+    /// The baseline file (podmend's configuration), in YAML or TOML
     #[arg(long, global = true, env = "PODMEND_CONFIG", hide_env_values = true, value_name = "FILE")]
     config: Option<std::ffi::OsString>,
     #[command(flatten)]
@@ -44,17 +47,17 @@ struct Global {
 
 #[derive(Debug, Subcommand)]
 enum Command {
-    /// Say what passes, what can be mended and what is blocked, and whether it is safe to enforce
+    /// Report which workloads pass Pod Security, can be mended or are blocked, and whether it is safe to enforce
     Check(check::Args),
     /// Show manifests as podmend would mend them, offline
     Preview(preview::Args),
     /// Replace the pods that need a restart, one at a time
     Rollout(rollout::Args),
-    /// Print the baseline as a MutatingAdmissionPolicy, which needs nothing to run
+    /// Print the baseline file as a MutatingAdmissionPolicy, which mends pods without running podmend
     Export(export::Args),
     /// Run the webhook and the controller
     Serve(serve::Args),
-    /// Check or print a baseline
+    /// Validate or print a baseline file
     #[command(subcommand)]
     Config(config::Command),
     /// Print a shell's completion script
@@ -81,7 +84,7 @@ impl Status {
 fn load(path: &Path) -> Result<Baseline> {
     let baseline = files::read_baseline(path)?;
     if std::fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() == 0) {
-        output::warn(&format!("{} is empty, so the built-in baseline applies", path.display()));
+        output::warn(&format!("{} is empty, so podmend uses its built-in defaults", path.display()));
     }
     baseline.warnings.iter().for_each(|warning| output::warn(&format!("{}: {warning}", path.display())));
     Ok(baseline)

@@ -18,7 +18,7 @@ pub struct Args {
     /// The namespace
     #[arg(short, long, value_name = "NS", value_parser = installation::namespace_name)]
     namespace: String,
-    /// Only the pods with these labels
+    /// Replace only the pods that match this label selector
     #[arg(short = 'l', long)]
     selector: Option<String>,
     /// Replace at most this many pods
@@ -27,16 +27,16 @@ pub struct Args {
     /// How long a replacement must stay Ready
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = duration)]
     settle: Duration,
-    /// How long to wait for each thing: the other pods, a disruption budget, a replacement
+    /// How long to wait at each step: for the other pods, a PodDisruptionBudget or a replacement
     #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = duration)]
     timeout: Duration,
-    /// First start an isolated copy of each workload's next pod, and leave a workload whose copy fails
+    /// First start an isolated copy of each workload's new pod, and skip a workload whose copy fails
     #[arg(long)]
     trial: bool,
     /// Let a Deployment start each new pod before the old one stops
     #[arg(long)]
     surge: bool,
-    /// Leave a replacement that does not start as it is
+    /// Do not roll back when a replacement does not start
     #[arg(long)]
     no_undo: bool,
     /// Show the plan, and evict nothing
@@ -75,12 +75,20 @@ fn describe_replacement(Replace { workload, pods, changes, warnings, advice, .. 
 fn describe(plan: &Plan) -> Page {
     let mut page = Page::default();
     for owner in &plan.lifts {
-        page.line(BOLD, &format!("lift the hold on {owner}, since the baseline has changed"));
+        page.line(
+            BOLD,
+            &format!(
+                "lift the hold on {owner}, so that its new pods are mended again, since the baseline file has changed"
+            ),
+        );
     }
     for name in &plan.detached {
         page.line(
             RED,
-            &format!("give {name} back to its ReplicaSet, from which --surge detached it; then run this again"),
+            &format!(
+                "return {name} to its ReplicaSet, from which an earlier --surge detached it; afterwards, run the \
+                 rollout again"
+            ),
         );
     }
     for entry in &plan.entries {
@@ -109,7 +117,7 @@ fn show_progress(name: &str, progress: Progress<'_>) {
         Progress::Left(left) => say(RED, &format!("leave {name}: {}", left.reason())),
         Progress::Detached => say(Style::new(), &format!("{name} keeps serving while its replacement starts")),
         Progress::Evicted => say(Style::new(), &format!("evicted {name}")),
-        Progress::Replaced { by } => say(GREEN, &format!("{by} is Ready and has settled")),
+        Progress::Replaced { by } => say(GREEN, &format!("{by} is Ready and has stayed Ready")),
         Progress::ScaledDown => say(GREEN, &format!("{name} needs no replacement, since its workload was scaled down")),
         Progress::Failed => say(RED, &format!("the replacement of {name} has failed")),
     };
@@ -128,11 +136,23 @@ fn describe_stop(name: &str, Stop { reason, log, notes, aftermath }: &Stop) -> P
         Aftermath::Restored { pod, hold } => {
             page.line(GREEN, &format!("The workload is back as it was, and {pod} is Ready."));
             if let Some(owner) = hold {
-                page.line(BOLD, &format!("{owner} is held, so its new pods are not mended. Correct the baseline and run this again, which lifts the hold."));
+                page.line(
+                    BOLD,
+                    &format!(
+                        "{owner} is held, so its new pods are not mended (the namespace annotation podmend.io/hold \
+                         lists it). Correct the baseline file and run the rollout again, which lifts the hold."
+                    ),
+                );
             }
         }
         Aftermath::NotRestored { reason, steps } => {
-            page.line(BOLD, &format!("It was not undone, since {}. To go back:", reason.trim_end_matches('.')));
+            page.line(
+                BOLD,
+                &format!(
+                    "The change was not rolled back, since {}. To roll it back yourself:",
+                    reason.trim_end_matches('.')
+                ),
+            );
             steps.iter().for_each(|step| page.plain(&format!("  {step}")));
         }
     }

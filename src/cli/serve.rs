@@ -20,46 +20,46 @@ enum LogFormat {
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The address for admission, over TLS
+    /// The address on which the admission webhook listens, over TLS
     #[arg(long, value_name = "ADDR", default_value = "0.0.0.0:8443")]
     listen: SocketAddr,
-    /// The address for /healthz, /readyz and /metrics, in the plain
+    /// The address for /healthz, /readyz and /metrics, over plain HTTP
     #[arg(long, value_name = "ADDR", default_value = "0.0.0.0:8080")]
     metrics_listen: SocketAddr,
     /// The namespace for podmend's Secret and Lease [default: its own, or the kubeconfig's]
     #[arg(short, long, value_name = "NS", value_parser = installation::namespace_name)]
     namespace: Option<String>,
-    /// Run outside the cluster, and register the webhooks at this https address; port 0 stands for that of --listen
+    /// Run outside the cluster, and register the webhooks at this https URL; port 0 means the port of --listen
     #[arg(long, value_parser = https_url)]
     url: Option<http::Uri>,
-    /// The Service that the API server calls, without --url
+    /// The Service through which the API server calls the webhooks, unless --url is given
     #[arg(long, value_name = "NAME", default_value = "podmend", value_parser = installation::namespace_name)]
     service: String,
-    /// The cluster enforces `restricted` in namespaces with no enforce label
+    /// Assume that the cluster enforces `restricted` in namespaces that have no enforce label
     #[arg(long)]
     enforced_by_default: bool,
     /// Keep a MutatingAdmissionPolicy that mends pods while this Deployment, in --namespace, has no ready replica
     #[arg(long, value_name = "DEPLOYMENT")]
     standby: Option<String>,
-    /// Serve this PEM certificate, and reload it, in place of podmend's own
+    /// Serve this PEM certificate instead of a generated one, and reload it when it changes
     #[arg(long, value_name = "FILE", requires = "tls_key")]
     tls_cert: Option<PathBuf>,
     /// The key of --tls-cert
     #[arg(long, value_name = "FILE", requires = "tls_cert")]
     tls_key: Option<PathBuf>,
-    /// How long a CA that podmend makes lasts
+    /// How long a CA certificate that podmend generates is valid
     #[arg(long, value_name = "DURATION", default_value = "5y", value_parser = validity)]
     ca_validity: Duration,
-    /// How long a serving certificate that podmend makes lasts
+    /// How long a serving certificate that podmend generates is valid
     #[arg(long, value_name = "DURATION", default_value = "1y", value_parser = validity)]
     cert_validity: Duration,
-    /// How often a standing Event is renewed; keep it below the API server's --event-ttl
+    /// How often to renew the Event of an unresolved problem; keep it below the API server's --event-ttl
     #[arg(long, value_name = "DURATION", default_value = "30m", value_parser = period)]
     event_renewal: Duration,
-    /// How long to keep serving after SIGTERM, while the endpoints move
+    /// How long to keep serving after SIGTERM, while the pod is removed from the Service's endpoints
     #[arg(long, value_name = "DURATION", default_value = "5s", value_parser = humantime::parse_duration)]
     shutdown_delay: Duration,
-    /// The format of the log, whose level RUST_LOG sets
+    /// The log format; RUST_LOG sets the log level
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     log_format: LogFormat,
 }

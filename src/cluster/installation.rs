@@ -87,12 +87,12 @@ impl Edited {
         let text = call(api.get_opt(cluster::EDITED)).await.ok()??.data?.remove("baseline.yaml")?;
         let (is_valid, state) = match parse(text.as_bytes(), Syntax::Yaml) {
             Ok(edited) if edited.hash == installed.hash => return None,
-            Ok(_) => (true, "is not yet the one in force, which can take two minutes".to_owned()),
-            Err(error) => (false, format!("is not the one in force, since it is invalid: {error}")),
+            Ok(_) => (true, "is not yet in use; podmend can take two minutes to load a change".to_owned()),
+            Err(error) => (false, format!("is not in use, since it is invalid: {error}")),
         };
         Some(Self {
             is_valid,
-            warning: format!("the baseline in the ConfigMap {own_namespace}/{} {state}", cluster::EDITED),
+            warning: format!("the baseline file in the ConfigMap {own_namespace}/{} {state}", cluster::EDITED),
         })
     }
 }
@@ -118,7 +118,9 @@ impl Cluster {
                 Ok(baseline) => installed = baseline,
                 Err(error) if error.downcast_ref().and_then(cluster::Error::code) == Some(403) => {}
                 Err(error) if has_baseline => tracing::warn!("{error:#}"),
-                Err(error) => return Err(error.context("cannot read the installed baseline; give --config")),
+                Err(error) => {
+                    return Err(error.context("cannot read the installed baseline file; name one with --config"));
+                }
             }
         }
         let edited = match &installed {
@@ -139,7 +141,8 @@ impl Cluster {
                 }
                 Err(error) => {
                     return Err(error.context(format!(
-                        "cannot read the baseline of the MutatingAdmissionPolicy {EXPORTED}; give --config"
+                        "cannot read the baseline file stored in the MutatingAdmissionPolicy {EXPORTED}; name \
+                         one with --config"
                     )));
                 }
             }
@@ -206,14 +209,20 @@ impl Cluster {
     pub fn baseline(&self, named: Option<Baseline>) -> Baseline {
         let named = named.map(|mut baseline| {
             if self.presence == Presence::Exported && !std::mem::take(&mut baseline.sources).is_empty() {
-                tracing::warn!("the baseline's sources are left out, since podmend is installed as a policy, which cannot read them");
+                tracing::warn!(
+                    "the baseline file's `sources` are ignored, since podmend is installed as a \
+                     MutatingAdmissionPolicy, which cannot read operators' resources"
+                );
             }
             baseline
         });
         named.or_else(|| self.installed.clone()).unwrap_or_else(|| {
             if self.presence != Presence::Absent {
                 let copy = format!("{}/{}", self.own_namespace, cluster::LAST_GOOD.0);
-                tracing::warn!("cannot read the installed baseline in the ConfigMap {copy}, so the built-in one is used; give --config");
+                tracing::warn!(
+                    "cannot read the installed baseline file in the ConfigMap {copy}, so the built-in defaults \
+                     are used; name a file with --config"
+                );
             }
             Baseline::built_in()
         })

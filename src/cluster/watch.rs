@@ -74,7 +74,7 @@ fn applied<K: Resource>(item: Item<K>) -> Change<'static, K> {
     let key = key(&item);
     item.0.map_or_else(
         |object| {
-            tracing::warn!(namespace = object.namespace(), "passed over {object}");
+            tracing::warn!(namespace = object.namespace(), "ignoring {object}");
             Change::Undecodable(key)
         },
         Change::Applied,

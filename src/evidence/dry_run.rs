@@ -98,11 +98,13 @@ fn report_new_limits(row: &mut Row, written: &Pod, admitted: &Pod) {
         else {
             continue;
         };
-        let message = format!("the cluster makes podmend's request of {amount} the container's limit too");
+        let message =
+            format!("the cluster also uses the request of {amount}, which podmend sets, as the container's limit");
         match line.origin {
             _ if is_written || is_injected => {}
             Origin::Defaults => {
-                let remedy = "give the container its real size in a rule, or use `skipFields: [resources]`";
+                let remedy =
+                    "set the resources that the container really needs in a rule, or use `skipFields: [resources]`";
                 row.find(Finding::new(Kind::Risk, &line.field, message, remedy));
             }
             _ => row.note(format!("{}: {message}", line.field)),
@@ -155,7 +157,7 @@ impl DryRun<'_> {
             let remedy = match unmended {
                 Answer::Refused(_) if !pod.is_from_template => {
                     row.note(format!(
-                        "the dry run showed nothing, since a copy of the live pod was refused: {refusal}"
+                        "the dry run was inconclusive, since a copy of the live pod was refused: {refusal}"
                     ));
                     return Ok(());
                 }
@@ -208,7 +210,10 @@ impl DryRun<'_> {
                 self.take_in(row, &written, &admitted);
                 for change in changes.iter().filter(|c| admitted.place_of(&c.field).is_some() && !c.holds_in(&admitted))
                 {
-                    row.note(format!("the cluster does not keep podmend's {}", change.summary()));
+                    row.note(format!(
+                        "the API server or another webhook drops or changes {}, which podmend sets",
+                        change.summary()
+                    ));
                 }
             }
             Answer::Refused(message) => self.explain_refusal(row, pod, &changes, &message).await?,
@@ -217,7 +222,7 @@ impl DryRun<'_> {
                 row.find(Finding::new(Kind::Blocker, "spec", message, "correct the template"));
             }
             Answer::PodSecurity(message) | Answer::QuotaFull(message) => {
-                row.note(format!("the dry run showed nothing, since it was refused: {message}"));
+                row.note(format!("the dry run was inconclusive, since it was refused: {message}"));
             }
             Answer::Unanswered(resource) => return Ok(Some(Gap { namespace: row.namespace.clone(), resource })),
         }

@@ -34,7 +34,10 @@ impl StartFailedEvents {
         let selector = format!("reason=StartFailed,reportingComponent={}", cluster::NAME);
         let mut events = match cluster::list(api, ListParams::default().fields(&selector)).await {
             Err(error) if error.code() == Some(403) => {
-                tracing::warn!("may not list events in {namespace}, so it is not known why a pod there is pending");
+                tracing::warn!(
+                    "you lack the RBAC permission to list events in {namespace}, so podmend cannot tell why a \
+                     pod there is pending"
+                );
                 Vec::new()
             }
             other => other.context("cannot list events")?,

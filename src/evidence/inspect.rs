@@ -35,7 +35,7 @@ async fn inspect(pods: &Api<Pod>, pod: &str, mending: &Mending) -> Result<Inspec
     Inspection::read(&String::from_utf8_lossy(&output)).ok_or_else(|| match message {
         Ok(Some(message)) if message.contains("not found") => "its image has no shell".to_owned(),
         Ok(Some(message)) => text::excerpt(&message, 300),
-        Ok(None) => "its shell showed no process".to_owned(),
+        Ok(None) => "no process could be listed from its shell".to_owned(),
         Err(_) => format!("it did not answer within {}", humantime::format_duration(TIME_LIMIT)),
     })
 }

@@ -83,7 +83,11 @@ pub fn extend(pod: &mut Pod, mut kept: Record, changes: &[Change], hash: Option<
 impl Plan {
     fn note_shortening(&mut self, whole: bool) {
         if !whole {
-            self.cautions.push("the pod's annotations have no room for all of podmend's record".to_owned());
+            self.cautions.push(
+                "podmend's annotations on this pod are incomplete, because the pod's annotations would exceed \
+                 the size limit"
+                    .to_owned(),
+            );
         }
     }
 

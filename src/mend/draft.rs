@@ -126,7 +126,10 @@ impl<'a> Draft<'a> {
             Origin::Source(_) => "change the value in the operator's resource".to_owned(),
             _ => {
                 let path = if is_mount { setting.key.skip_path() } else { setting.key.to_string() };
-                format!("change the pod or the value, or silence this with `skipFields: [{path}]` in a rule")
+                format!(
+                    "change the pod's spec or the value in the baseline file, or silence this with `skipFields: \
+                     [{path}]` in a rule"
+                )
             }
         };
         let message = format!("not set to {} ({}): {reason}", crate::pod::text::clipped(&value, 60), setting.origin);

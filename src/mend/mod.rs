@@ -105,7 +105,7 @@ impl Plan {
 /// The warning for a container that has `runAsNonRoot` and no user.
 pub fn may_not_start(pod: &Pod, container: &str) -> String {
     let (user, field) =
-        if pod.is_windows() { (WINDOWS_ROOT, "runAsUserName") } else { ("root or a name", "runAsUser") };
+        if pod.is_windows() { (WINDOWS_ROOT, "runAsUserName") } else { ("root or not numeric", "runAsUser") };
     format!(
         "container {} may not start: it declares no user, and under runAsNonRoot the kubelet refuses an image whose \
          user is {user}; give it a {field}",
@@ -272,10 +272,12 @@ pub fn plan(pod: &Pod, baseline: &Baseline, cx: &Context<'_>) -> Plan {
     });
     plan.cautions.extend(volume_caution(&plan));
     let lost = taken_back.0.iter().filter(|line| !line.holds_in(&plan.pod));
-    plan.cautions.extend(
-        lost.map(|line| {
-            format!("{} is taken back, since the pod has changed and could not run with it", line.summary())
-        }),
-    );
+    plan.cautions.extend(lost.map(|line| {
+        format!(
+            "podmend reverted {}, because the pod was changed after it was mended and could not run with \
+             that value",
+            line.summary()
+        )
+    }));
     plan
 }

@@ -16,7 +16,7 @@ use crate::standards::{self, Finding, Level, Version};
 
 const NO_USER: Refusal = (
     "withheld: the container declares no non-root user",
-    "give it a `runAsUser`, or `assumeNonRoot` if its image's user is a number",
+    "give it a `runAsUser` in a rule, or `assumeNonRoot: true` if its image's USER is a number above 0",
 );
 const NO_WINDOWS_USER: Refusal = (NO_USER.0, "give it a `windowsOptions.runAsUserName`, such as ContainerUser");
 const NO_GAIN: Refusal =

@@ -59,7 +59,10 @@ pub struct Compiled {
 
 /// The baseline does not fit the API server's limits.
 #[derive(Debug, thiserror::Error)]
-#[error("the baseline is too large for a MutatingAdmissionPolicy: {0}. Let similar images share one rule")]
+#[error(
+    "the baseline file is too large for a MutatingAdmissionPolicy: {0}. Make it smaller, for example by using \
+     one rule for similar images"
+)]
 pub struct TooLarge(String);
 
 fn within(what: &str, size: usize, limit: usize, unit: &str) -> Result<(), TooLarge> {
@@ -70,9 +73,12 @@ fn within(what: &str, size: usize, limit: usize, unit: &str) -> Result<(), TooLa
 pub fn limits(baseline: &Baseline) -> Vec<String> {
     let always = [
         "it writes no Events, warnings or findings, and reports no failed start",
-        "it cannot read a LimitRange, so a pod is refused if the baseline gives an amount that one forbids",
-        "it gives no request or limit to a pod that has `spec.resources`, since CEL cannot keep a running total",
-        "it does not mend a debug container, and takes back no field that a later webhook makes invalid",
+        "it cannot read LimitRanges, so a pod is refused if the baseline file sets a request or limit that a \
+         LimitRange forbids",
+        "it sets no requests or limits in a pod that has pod-level `spec.resources`, since it cannot check that \
+         they add up",
+        "it does not mend ephemeral (debug) containers, and does not revert a field that a later webhook makes \
+         invalid",
     ];
     let sources: Vec<&str> = baseline.sources.iter().map(|source| &*source.name).collect();
     let if_used = [
@@ -83,9 +89,15 @@ pub fn limits(baseline: &Baseline) -> Vec<String> {
                 sources.join(", ")
             )
         }),
-        baseline.mends_templates().then(|| "it mends no template, whatever `templates` says".to_owned()),
-        baseline.resize_in_place.then(|| "it resizes no running pod, whatever `resizeInPlace` says".to_owned()),
-        baseline.reject_workloads.then(|| "it refuses no workload, whatever `rejectWorkloads` says".to_owned()),
+        baseline
+            .mends_templates()
+            .then(|| "it does not mend pod templates, although the baseline file sets `templates`".to_owned()),
+        baseline
+            .resize_in_place
+            .then(|| "it does not resize running pods, although the baseline file sets `resizeInPlace`".to_owned()),
+        baseline
+            .reject_workloads
+            .then(|| "it does not reject workloads, although the baseline file sets `rejectWorkloads`".to_owned()),
     ];
     if_used.into_iter().flatten().chain(always.map(str::to_owned)).collect()
 }

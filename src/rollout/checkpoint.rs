@@ -52,7 +52,8 @@ fn write_file(uid: &str, size: usize) {
         file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&file, size.to_string()))
     {
         tracing::warn!(
-            "cannot write {}: {error}; if this run is interrupted, count the pods before the next",
+            "cannot write {}: {error}; if this rollout is interrupted, check that no pod is missing before you \
+             run it again",
             file.display()
         );
     }
@@ -82,7 +83,8 @@ impl Checkpoint {
         match claimed.await {
             Err(error) if error.code() == Some(403) => {
                 tracing::warn!(
-                    "may not use the Lease {LEASE}, so nothing keeps a second rollout from running beside this one: {error}"
+                    "you lack the RBAC permission to use the Lease {LEASE}, so nothing prevents a second rollout \
+                     from running at the same time: {error}"
                 );
                 self.lease = None;
                 Ok(true)

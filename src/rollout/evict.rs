@@ -82,7 +82,8 @@ impl Rollout<'_> {
         }
         if let Some((size, remedy)) = self.checkpoint.expected(live).filter(|(size, _)| pods.len() < *size) {
             return Some(Attempt::Wait(format!(
-                "its owner has {} of the {size} pods that it had before an earlier eviction; if that is right, {remedy}",
+                "its owner has {} of the {size} pods that it had before an earlier eviction; if it was scaled \
+                 down on purpose, {remedy}",
                 pods.len(),
             )));
         }
@@ -94,7 +95,7 @@ impl Rollout<'_> {
             |other: &&&LivePod| !self.settled.contains(other.uid()) && ready_for(other) < Some(self.options.settle);
         others()
             .find(is_settling)
-            .map(|other| Attempt::Settling(format!("{} has not been Ready for long", other.name())))
+            .map(|other| Attempt::Settling(format!("{} has not yet been Ready for the --settle time", other.name())))
     }
 
     /// The pod with this UID as last listed, if it is still running and still needs a restart.
@@ -123,14 +124,17 @@ impl Rollout<'_> {
                 sleep(RETRY).await;
                 Ok(Some(Attempt::Wait(format!("the eviction was still refused: {error}{}", error.details()))))
             }
-            _ => Err(Stop::failed_call(if detaches { "take its label off for --surge" } else { "evict it" }, &error)),
+            _ => Err(Stop::failed_call(
+                if detaches { "remove its pod-template-hash label for --surge" } else { "evict it" },
+                &error,
+            )),
         }
     }
 
     /// Judges everything anew, and evicts the pod if nothing speaks against that.
     async fn attempt_eviction(&mut self, uid: &str, deadline: Instant) -> Result<Attempt, Stop> {
         let other_rollout = || Attempt::Wait(format!("another rollout holds the Lease {LEASE}"));
-        let without_lease = |error| Stop::failed_call("hold the Lease", &error);
+        let without_lease = |error| Stop::failed_call("acquire the rollout's Lease", &error);
         if !self.checkpoint.claim().await.map_err(without_lease)? {
             return Ok(other_rollout());
         }

@@ -49,7 +49,12 @@ impl Rollout<'_> {
     /// Waits for the Lease, gives back what an earlier run has left detached, and lifts the holds.
     async fn prepare(&mut self, plan: &Plan, report: Report<'_>) -> Result<(), Stop> {
         let deadline = self.deadline();
-        while !self.checkpoint.claim().await.map_err(|error| Stop::failed_call("hold the Lease", &error))? {
+        while !self
+            .checkpoint
+            .claim()
+            .await
+            .map_err(|error| Stop::failed_call("acquire the rollout's Lease", &error))?
+        {
             let reason = format!("another rollout holds the Lease {LEASE}");
             if Instant::now() >= deadline {
                 return Err(self.timed_out(&reason).into());
@@ -58,7 +63,9 @@ impl Rollout<'_> {
             sleep(super::pods::RETRY).await;
         }
         if !plan.detached.is_empty() {
-            self.reattach_all().await.map_err(|error| Stop::failed_call("give the detached pods back", &error))?;
+            self.reattach_all().await.map_err(|error| {
+                Stop::failed_call("return the pods that --surge detached to their ReplicaSets", &error)
+            })?;
         }
         if !plan.lifts.is_empty() {
             // The rollout that this one waited for may have held an owner anew.
@@ -66,7 +73,9 @@ impl Rollout<'_> {
             let lift = |holds: &mut crate::assess::hold::Holds| {
                 holds.0.retain(|owner, held| !plan.lifts.contains(owner) || held.as_deref() == Some(hash))
             };
-            self.change_holds(lift).await.map_err(|error| Stop::failed_call("lift the holds", &error))?;
+            self.change_holds(lift)
+                .await
+                .map_err(|error| Stop::failed_call("update the namespace annotation podmend.io/hold", &error))?;
             plan.lifts.iter().for_each(|owner| report(owner, Progress::Lifted));
             for replace in plan.replacements() {
                 self.await_webhook(&replace.submitted, true).await;
@@ -90,7 +99,8 @@ impl Rollout<'_> {
         self.checkpoint.clear(&departure.live).await;
         if let Some(new) = new.as_ref().filter(|new| !Self::is_better(&self.assess(new), &departure.assessment)) {
             return Err(format!(
-                "its replacement {} runs, but was not mended. podmend was down, or the namespace's label was removed",
+                "its replacement {} runs, but was not mended. Check that podmend is running, and that the \
+                 namespace still has the label podmend.io/mode=mend",
                 new.name()
             )
             .into());
@@ -140,7 +150,7 @@ impl Rollout<'_> {
         let (mut interrupts, mut name) = (Interrupts::new()?, "the start".to_owned());
         let ended = tokio::select! {
             ended = self.replace_all(plan, report, &mut name) => ended,
-            () = interrupts.next() => Err("it was interrupted; see that this pod has a replacement that runs".to_owned().into()),
+            () = interrupts.next() => Err("the rollout was interrupted; check that this pod, or its replacement, is running".to_owned().into()),
         };
         let mut ending = ended.unwrap_or_else(|stop| Ending::Stopped { name, stop });
         let may_have_detached = self.options.surge && self.checkpoint.may_act();
@@ -149,7 +159,8 @@ impl Rollout<'_> {
             && let Err(error) = self.reattach_all().await
         {
             stop.notes.push(format!(
-                "A pod may still be detached from its ReplicaSet ({error}). The next rollout gives it back."
+                "A pod may still be detached from its ReplicaSet ({error}). The next rollout returns it to the \
+                 ReplicaSet."
             ));
         }
         self.checkpoint.release().await;

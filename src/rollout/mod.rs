@@ -77,14 +77,17 @@ impl<'a> Rollout<'a> {
     pub async fn new(cluster: &'a Cluster, namespace: &'a str, baseline: Baseline, options: Options) -> Result<Self> {
         let survey = Survey::take(cluster, Some(namespace.to_owned()), &baseline).await?;
         if let Some(gap) = survey.gaps.first() {
-            bail!("cannot read {} in {namespace}, so it is not known what is safe to evict", gap.resource);
+            bail!("cannot read {} in {namespace}, so podmend cannot tell which pods are safe to evict", gap.resource);
         }
         if is_excluded(namespace, &cluster.own_namespace) {
-            bail!("podmend never mends {namespace}");
+            bail!("podmend never mends {namespace}: kube-system and podmend's own namespace are always excluded");
         }
         if !survey.policy(namespace).mends() {
             let label = format!("kubectl label --overwrite ns {namespace} {}=mend", names::MODE);
-            bail!("podmend does not mend {namespace}, so a new pod would be no better; run: {label}");
+            bail!(
+                "podmend does not mend {namespace}, so replacing its pods would not mend them. To opt the \
+                 namespace in, run: {label}"
+            );
         }
         Ok(Self {
             options,

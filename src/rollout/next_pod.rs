@@ -57,10 +57,10 @@ impl Rollout<'_> {
         let resource = ApiResource::erase::<StoredPod>(&());
         let api: Api<DynamicObject> = Api::namespaced_with(self.client.clone(), self.namespace, &resource);
         let Some(stored) = call(api.get_opt(live.name())).await?.map(|pod| cluster::to_json(pod, &resource)) else {
-            return Ok(Err("it is gone".to_owned()));
+            return Ok(Err("it no longer exists".to_owned()));
         };
         let Some(owner) = assessment.pod.owner() else {
-            return Ok(Err("nothing would recreate it".to_owned()));
+            return Ok(Err("it has no controller, so nothing would recreate it".to_owned()));
         };
         if WorkloadKind::of(owner).is_none() {
             if self.owners.is_gone(self.namespace, owner).await? {
@@ -69,7 +69,9 @@ impl Rollout<'_> {
             if assessment.stale.iter().any(|stale| matches!(stale, Stale::Withdrawn(line) if line.field.is_container()))
             {
                 return Ok(Err(
-                    "an init container that was removed would come back, and only its operator knows it".to_owned()
+                    "an init container that podmend removed would come back, and podmend cannot check it, \
+                     because only the operator has its spec"
+                        .to_owned(),
                 ));
             }
             return Ok(
@@ -79,13 +81,13 @@ impl Rollout<'_> {
         let object = self.owners.get(self.namespace, owner).await?;
         let Some(mut object) = object.filter(|object| object["metadata"]["deletionTimestamp"].is_null()) else {
             return Ok(Err(format!(
-                "its {} is gone or cannot be read, so nothing is known to recreate it",
+                "its {} is gone or cannot be read, so podmend cannot be sure that the pod would be recreated",
                 owner.kind
             )));
         };
         if has_pending_change(&object, &assessment.pod, &stored) {
             return Ok(Err(format!(
-                "evicting it would also deploy a pending change of its {}'s template, or take one back",
+                "evicting it would also deploy a pending change of its {}'s template, or roll one back",
                 owner.kind
             )));
         }

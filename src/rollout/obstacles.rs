@@ -26,7 +26,7 @@ where
 {
     match cluster::list(api, ListParams::default()).await {
         Err(error) if error.code() == Some(403) => {
-            tracing::warn!("may not list {}, so {consequence}", K::plural(&()));
+            tracing::warn!("you lack the RBAC permission to list {}, so {consequence}", K::plural(&()));
             Ok(Vec::new())
         }
         other => other.with_context(|| format!("cannot list {}", K::plural(&()))),
@@ -40,9 +40,12 @@ fn allocatable(node: &Node, resource: &str) -> Option<Quantity> {
 impl Obstacles {
     pub async fn read(client: &Client, namespace: &str) -> Result<Self> {
         Ok(Self {
-            nodes: optional(Api::all(client.clone()), "it is not known whether a new pod fits a node").await?,
-            budgets: optional(Api::namespaced(client.clone(), namespace), "the plan shows no disruption budget")
-                .await?,
+            nodes: optional(Api::all(client.clone()), "podmend cannot check that a new pod fits on a node").await?,
+            budgets: optional(
+                Api::namespaced(client.clone(), namespace),
+                "the plan cannot show which evictions a PodDisruptionBudget would block",
+            )
+            .await?,
         })
     }
 
@@ -66,7 +69,7 @@ impl Obstacles {
             several => {
                 let names: Vec<String> = several.iter().map(|budget| budget.name_any()).collect();
                 Some(format!(
-                    "the API server evicts no pod that has several PodDisruptionBudgets, and it has {}",
+                    "the API server refuses to evict a pod that has several PodDisruptionBudgets, and this one has {}",
                     names.join(", ")
                 ))
             }
@@ -92,10 +95,10 @@ impl Obstacles {
         }
         let describe = |(resource, amount): &(&str, Quantity)| {
             let most = nodes.iter().filter_map(|node| allocatable(node, resource)).max().unwrap_or_default();
-            format!("{amount} of {resource}, where the largest has {most}")
+            format!("{amount} of {resource}, where the largest node has {most}")
         };
         Some(format!(
-            "its replacement would fit no node: it requests {}",
+            "its replacement would not fit on any node: it requests {}",
             requests.iter().map(describe).collect::<Vec<_>>().join(", and ")
         ))
     }

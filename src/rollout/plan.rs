@@ -130,7 +130,11 @@ impl Rollout<'_> {
         tracing::info!("dry run for {}", live.name());
         Ok(self.preflight(live, assessment, true).await?.and_then(|replacement| {
             let budget = obstacles.in_budgets(live).filter(|_| !self.surges(live));
-            let hint = if self.obstacle_to_surge(live).is_none() { "; --surge would add a pod first" } else { "" };
+            let hint = if self.obstacle_to_surge(live).is_none() {
+                "; with --surge, a new pod would be started first"
+            } else {
+                ""
+            };
             let obstacle = budget
                 .map(|reason| reason + hint)
                 .or_else(|| obstacles.on_nodes(&assessment.pod, &replacement.admitted));

@@ -63,7 +63,7 @@ impl Rollout<'_> {
     pub(super) async fn refresh(&mut self, depth: Depth, deadline: Instant) -> Result<(), Stop> {
         while let Err(error) = self.read(depth).await {
             if let Some(error) = error.downcast_ref::<cluster::Error>().filter(|error| error.code() == Some(401)) {
-                return Err(Stop::failed_call("see the pods", error));
+                return Err(Stop::failed_call("list the pods", error));
             }
             if Instant::now() >= deadline {
                 return Err(self.timed_out(&format!("the pods cannot be read: {error:#}")).into());

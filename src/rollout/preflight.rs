@@ -63,10 +63,13 @@ impl Rollout<'_> {
         }
         let violations = |pod| standards::check(pod, cx.level, cx.version);
         if let Some(added) = ratchet::added(&violations(&new.pod), &violations(&old.pod)).first() {
-            return Some(format!("its replacement would be worse: {}", added.line()));
+            return Some(format!("its replacement would have a new Pod Security violation: {}", added.line()));
         }
-        (!Self::is_better(new, old))
-            .then(|| "its replacement would be no better; is podmend running, with this baseline?".to_owned())
+        (!Self::is_better(new, old)).then(|| {
+            "its replacement would not be mended in a dry run; check that podmend is running and uses this \
+             baseline file"
+                .to_owned()
+        })
     }
 
     /// A pod's replacement, or why the pod is to be left, going by a dry run on the API server.
@@ -100,7 +103,12 @@ impl Rollout<'_> {
             Err(error) if error.code().is_some_and(|code| code != 401) => {
                 let refusal = survey::without_generated_name(&error);
                 let is_full = refusal.contains("exceeded quota");
-                let hint = if is_full { "; it counts beside the old pod, so leave room for one more" } else { "" };
+                let hint = if is_full {
+                    "; the dry run counts against the quota in addition to the old pod, so raise the quota to \
+                     fit one more pod"
+                } else {
+                    ""
+                };
                 return left(format!("a dry run of its replacement was refused: {refusal}{hint}"));
             }
             Err(error) => return Err(error.into()),

@@ -154,7 +154,7 @@ impl Rollout<'_> {
         }
         match &seen.ready {
             Some((uid, count, since)) if new.uid() == uid && new.is_ready() && restarts(new) == *count => {
-                tracing::info!("{} is Ready, and settling", new.name());
+                tracing::info!("{} is Ready; waiting to see that it stays Ready", new.name());
                 (since.elapsed() >= self.options.settle).then(|| Arrival::Settled(Box::new(new.clone())))
             }
             Some((uid, ..)) if new.uid() == uid => {
@@ -189,7 +189,7 @@ impl Rollout<'_> {
                 let why = self
                     .last_warning(old, &seen.all)
                     .await
-                    .unwrap_or_else(|| "`kubectl events` may tell why".to_owned());
+                    .unwrap_or_else(|| "`kubectl events` may show why".to_owned());
                 return Ok(Arrival::Failed(
                     format!("its replacements are deleted as soon as they are made. {why}"),
                     new.cloned().map(Box::new),

@@ -34,7 +34,11 @@ impl Stop {
     /// A call that failed while podmend was doing something. Waiting does not cure an expired credential.
     pub(super) fn failed_call(doing: &str, error: &cluster::Error) -> Self {
         if error.code() == Some(401) {
-            return format!("the API server no longer accepts your credential, so podmend cannot {doing}. Log in again, and run it again").into();
+            return format!(
+                "the API server no longer accepts your credential, so podmend cannot {doing}. Log in again, then \
+                 run the rollout again"
+            )
+            .into();
         }
         format!("cannot {doing}: {error}").into()
     }

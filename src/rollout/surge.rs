@@ -29,8 +29,8 @@ impl Rollout<'_> {
         let all = [
             (workload.owner.is_some(), "an operator owns it"),
             (object["spec"]["strategy"]["type"] == "Recreate", "its strategy is Recreate"),
-            (live.spec.volumes.iter().any(is_claim), "two pods would use one volume"),
-            (ports.any(|port| port.host_port > Some(0)), "two pods may need one host port"),
+            (live.spec.volumes.iter().any(is_claim), "the old and the new pod would use the same persistent volume"),
+            (ports.any(|port| port.host_port > Some(0)), "the old and the new pod may need the same host port"),
             (!live.is_ready() || !live.labels().contains_key(HASH), "its pod is not Ready"),
         ];
         all.into_iter().find(|(applies, _)| *applies).map(|(_, reason)| reason)

@@ -40,13 +40,17 @@ impl Rollout<'_> {
             let Entry::Replace(replace) = &plan.entries[index] else { continue };
             let title = format!("{} {}", replace.workload.kind, replace.workload.name);
             lines.push(match ending {
-                Ending::Proved(_) => (format!("a copy of {title} starts as mended"), false),
-                Ending::Inconclusive(reason) => {
-                    (format!("the trial of {title} shows nothing, so it is replaced as planned: {reason}"), false)
-                }
+                Ending::Proved(_) => (format!("a mended copy of {title} started in the trial"), false),
+                Ending::Inconclusive(reason) => (
+                    format!("the trial of {title} was inconclusive, so its pods are replaced as planned: {reason}"),
+                    false,
+                ),
                 Ending::Failed(_, failure) => {
                     let names: Vec<String> = replace.pods.iter().map(|live| live.name().to_owned()).collect();
-                    let reason = format!("a copy runs as written, and not as mended: {}", failure.line());
+                    let reason = format!(
+                        "in the trial, a copy of the pod runs unmended, but fails when mended: {}",
+                        failure.line()
+                    );
                     let line = format!("leave {}: {reason}", names.join(", "));
                     plan.entries[index] = Entry::Leave { names, reason: Left::Because(reason) };
                     (line, true)

@@ -93,14 +93,17 @@ impl Rollout<'_> {
     /// Why a hold would not give a pod like this one.
     pub(super) fn obstacle_to_undo(&self, assessment: &Assessment, may_hold: bool) -> Option<String> {
         if let Some(line) = needed_values(assessment).first() {
-            return Some(format!("the old pod has {} from an earlier baseline", line.summary()));
+            return Some(format!(
+                "the old pod has {} from an earlier baseline file, which an unmended pod would lack",
+                line.summary()
+            ));
         }
         let all = [
             (
                 self.is_refused_as_written(assessment),
-                "the namespace enforces a level that refuses the pod as it is written",
+                "the namespace enforces a Pod Security level that refuses the unmended pod",
             ),
-            (!may_hold, "you may not patch the namespace"),
+            (!may_hold, "you lack the RBAC permission to patch the namespace"),
             (!self.options.undo, "--no-undo was given"),
         ];
         all.into_iter().find(|(applies, _)| *applies).map(|(_, reason)| reason.to_owned())
@@ -126,9 +129,13 @@ impl Rollout<'_> {
                 Presence::Exported => "podmend export --config EARLIER_FILE | kubectl apply -f -".to_owned(),
                 _ => format!("helm rollback podmend -n {}", self.cluster.own_namespace),
             };
-            steps.push(format!("{command}  # to the baseline {hash}, which gave {}", values.join(", ")));
             steps.push(format!(
-                "podmend check -n {namespace}  # until it no longer warns that the baseline is not yet in force"
+                "{command}  # go back to the baseline file with hash {hash}, which set {}",
+                values.join(", ")
+            ));
+            steps.push(format!(
+                "podmend check -n {namespace}  # repeat until it no longer warns that the baseline file is not \
+                 yet in use"
             ));
         }
         steps.extend(failed.map(|failed| format!("kubectl delete pod {} -n {namespace}", failed.name())));
@@ -157,7 +164,7 @@ impl Rollout<'_> {
         let need = log.lines().rev().find_map(|line| need_in(line, container));
         Some((
             log.lines().map(|line| text::excerpt(line, 300)).collect(),
-            need.map(|need| format!("Its log points to {need} as the cure.")),
+            need.map(|need| format!("Its log suggests that it needs {need}.")),
         ))
     }
 
@@ -200,10 +207,10 @@ impl Rollout<'_> {
             }
             match self.await_replacement(departure).await? {
                 Arrival::Settled(live) => return Ok(live.name().to_owned()),
-                Arrival::NotWanted => return Err("its workload no longer asks for the pod".to_owned().into()),
+                Arrival::NotWanted => return Err("its workload was scaled down or deleted".to_owned().into()),
                 // One replica of the webhook may have seen the hold later than another.
                 Arrival::Failed(_, Some(live)) if is_mended(&live) && Instant::now() < deadline => {}
-                Arrival::Failed(reason, _) => return Err(format!("with its owner held, {reason}").into()),
+                Arrival::Failed(reason, _) => return Err(format!("even without podmend's changes, {reason}").into()),
             }
         }
     }
@@ -214,7 +221,7 @@ impl Rollout<'_> {
         if departure.is_detached {
             self.reattach_all()
                 .await
-                .map_err(|error| Stop::failed_call("give the old pod back to its ReplicaSet", &error))?;
+                .map_err(|error| Stop::failed_call("return the old pod to its ReplicaSet", &error))?;
             let hold = if obstacle.is_none() { Some(self.hold(departure, failed).await?) } else { None };
             return Ok(Aftermath::Restored { pod: departure.live.name().to_owned(), hold });
         }
@@ -237,10 +244,10 @@ impl Rollout<'_> {
             live.statuses().filter_map(crate::assess::start::stuck).any(|reason| reason.contains("Image"))
         };
         if !departure.is_detached && failed.is_some_and(|failed| !is_mended(failed) || cannot_pull(failed)) {
-            stop.notes.push("podmend's changes are not the cause, so nothing was undone.".to_owned());
+            stop.notes.push("podmend's changes are not the cause, so nothing was rolled back.".to_owned());
             return stop;
         }
-        tracing::info!("putting the workload of {} back", departure.live.name());
+        tracing::info!("rolling back the workload of {}", departure.live.name());
         stop.aftermath = match self.restore(&mut departure, failed).await {
             Ok(aftermath) => aftermath,
             Err(Stop { reason, .. }) => Aftermath::NotRestored { reason, steps: self.way_back(&departure, failed) },

@@ -41,7 +41,8 @@ pub(super) fn lasting_change(old: &Pod, new: &Pod) -> Option<String> {
         .collect();
     (!volumes.is_empty()).then(|| {
         format!(
-            "fsGroup {group} changes the group and the mode of the files in {}, which no undo takes back",
+            "fsGroup {group} changes the group and the mode of the files in {}, and a rollback does not change \
+             them back",
             volumes.join(", ")
         )
     })
@@ -61,13 +62,17 @@ impl Rollout<'_> {
     ) -> Vec<String> {
         let mut warnings = assessment.next.cautions.clone();
         if self.is_single(live) && !self.surges(live) {
-            warnings.push("it is a single replica, which is down until its replacement is Ready".to_owned());
+            warnings.push(
+                "the workload has a single replica, so it is unavailable until the replacement is Ready".to_owned(),
+            );
         }
         let is_deployment = self.workload(live).is_some_and(|workload| workload.kind == "Deployment");
         let no_surge = self.obstacle_to_surge(live).filter(|_| self.options.surge && is_deployment);
         warnings.extend(no_surge.map(|reason| format!("--surge does not apply, since {reason}")));
         let no_undo = self.obstacle_to_undo(assessment, may_hold).filter(|_| !self.surges(live));
-        warnings.extend(no_undo.map(|reason| format!("there is no undo, since {reason}")));
+        warnings.extend(
+            no_undo.map(|reason| format!("a failed replacement will not be rolled back automatically, since {reason}")),
+        );
         warnings.extend(lasting_change(&assessment.pod, admitted));
         warnings.extend(shrinking(&assessment.pod, admitted));
 
@@ -79,7 +84,7 @@ impl Rollout<'_> {
         }
         for (name, uid) in assessment.changed_uids() {
             if uid.is_none() || uid != live.reported_user(name).map(|user| user.uid) {
-                let uid = uid.map_or_else(|| "its image's".to_owned(), |uid| uid.to_string());
+                let uid = uid.map_or_else(|| "that of its image's user".to_owned(), |uid| uid.to_string());
                 warnings.push(format!(
                     "the UID of {} changes to {uid}, so it may be unable to use the files that it wrote",
                     text::name(name)
@@ -90,14 +95,15 @@ impl Rollout<'_> {
             |name: &&String| assessment.pod.find(name).is_some_and(|place| !assessment.pod.runs_as_non_root(place));
         for name in assessment.next.unverified.iter().filter(newly_runs_as_non_root) {
             warnings.push(format!(
-                "{} declares no user, and will not start if its image's is root or a name",
+                "container {} declares no user, and will not start if its image's USER is root or not numeric",
                 text::name(name)
             ));
         }
         if let Some(owner) = assessment.pod.owner().filter(|owner| WorkloadKind::of(owner).is_none()) {
             let members = text::count(self.pods_under(self.top_owner(live).as_ref()).len(), "pod");
             warnings.push(format!(
-                "the operator of {} {} recreates it from its current spec; make sure that {members} is all that it should have",
+                "the operator of {} {} recreates the pod from that resource's current spec; check that no pod is \
+                 missing now (it has {members})",
                 owner.kind, owner.name
             ));
         }

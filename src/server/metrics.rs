@@ -60,7 +60,7 @@ impl Metrics {
             baseline_valid: add(
                 r,
                 "baseline_valid",
-                "0 while the last good baseline stands in for the file",
+                "0 while the baseline file is invalid and the last valid one is used instead",
                 Gauge::default(),
             ),
             certificate_expiry: add(
@@ -75,7 +75,7 @@ impl Metrics {
             missing_prerequisites: add(
                 r,
                 "missing_prerequisites",
-                "Rights and webhooks that the baseline lacks",
+                "RBAC permissions and webhooks that the baseline file needs and that are missing",
                 Gauge::default(),
             ),
             registry,

@@ -60,7 +60,7 @@ async fn first_baseline(loaded: Result<Baseline>, client: &Client, own_namespace
     match installation::last_good(client, own_namespace).await {
         Ok(Some(baseline)) => Ok((baseline, false)),
         Ok(None) => Err(error),
-        Err(unread) => bail!("{error:#}; and the last good baseline cannot be read: {unread:#}"),
+        Err(unread) => bail!("{error:#}; and the last valid baseline file cannot be read: {unread:#}"),
     }
 }
 
@@ -199,7 +199,7 @@ pub async fn serve(options: Options, connection: &connect::Options) -> Result<()
     };
     tokio::select! {
         () = drain => {}
-        _ = termination() => tracing::warn!("stopping at once"),
+        _ = termination() => tracing::warn!("received a second signal; stopping without waiting for requests to finish"),
     }
     Ok(())
 }

@@ -16,7 +16,7 @@ fn it_prints_a_policy_and_its_binding_at_the_version_that_is_asked_for() {
             ["MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding"].map(|kind| json!([api_version, kind]))
         );
         assert!(
-            printed.err.contains("cannot read a LimitRange") && !printed.err.contains("template"),
+            printed.err.contains("cannot read LimitRanges") && !printed.err.contains("template"),
             "{}",
             printed.err
         );

@@ -131,7 +131,7 @@ fn an_ignored_edit_is_listed_and_its_preset_is_offered_commented_out() {
         "{apiVersion: mysql.oracle.com/v2, kind: InnoDBCluster, metadata: {name: mycluster}, spec: {podSpec: {nodeSelector: {disk: ssd}}}}",
     );
     let ran = podmend("check --offline --suggest -f -", format!("{cluster}{}", corpus("mysql-server")));
-    assert_has(&ran.err, "the operator has not passed on spec.podSpec.nodeSelector of InnoDBCluster mycluster");
+    assert_has(&ran.err, "the operator has not applied spec.podSpec.nodeSelector of InnoDBCluster mycluster");
     assert_has(&ran.out, "\n  # - mysql-operator-sources\n");
     assert!(
         !podmend("check --offline --suggest -f tests/corpus/mysql-server.yaml", "")

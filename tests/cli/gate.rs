@@ -31,7 +31,7 @@ fn an_accepted_workload_keeps_its_verdict_and_fails_only_as_unsafe() {
     for part in [
         "blocked (accepted)",
         "accepted until 2999-03-31 by the rule node-agents: reads the node's <logs>",
-        "rule gone matches no workload",
+        "rule gone matches none of the workloads",
     ] {
         assert_has(&table, part);
     }
@@ -54,7 +54,7 @@ fn an_accepted_workload_keeps_its_verdict_and_fails_only_as_unsafe() {
 
 #[test]
 fn an_expired_exception_fails_again() {
-    assert_has(&check("", &agent("old")).expect(1).out, "accepted it until 2020-01-31, which has passed");
+    assert_has(&check("", &agent("old")).expect(1).out, "has expired; its last day was 2020-01-31");
 }
 
 #[test]

@@ -152,9 +152,9 @@ fn the_images_user_decides_the_verdict_and_the_suggestion() {
 
     let suggested = run(process::podmend().args(["check", "--suggest", "-f=-"]), pods(&images)).expect(1).out;
     for part in [
-        "gives USER 1001",
+        "has USER 1001",
         "    assumeNonRoot: true",
-        "/etc/passwd gives as 4059",
+        "is UID 4059 in the image's /etc/passwd",
         "{runAsUser: 4059}",
         "  # - name: root-user",
     ] {
@@ -275,7 +275,7 @@ fn a_registry_that_asks_for_a_token_and_a_pause_gets_both() {
     assert_eq!(verdict("db"), "mendable ");
     let times = times.lock().unwrap().clone();
     assert!(times[1] - times[0] >= Duration::from_secs(2), "it asked again too soon");
-    assert_has(&verdict("busy"), "the registry limits its rate, and asks to wait");
+    assert_has(&verdict("busy"), "the registry's rate limit requires a wait of");
 }
 
 #[test]

@@ -19,6 +19,11 @@ pub fn with_every_rule_on(suggested: &str) -> String {
         .collect()
 }
 
+/// A suggested baseline with each comment on one line.
+fn unwrapped(suggested: &str) -> String {
+    suggested.replace("\n  #   ", " ")
+}
+
 fn verdicts(baseline: &str) -> Vec<String> {
     let baseline = file(".yaml", baseline);
     let report =
@@ -44,8 +49,8 @@ fn the_suggestion_unblocks_what_the_evidence_allows_and_leaves_decisions_to_a_pe
             "zalando-postgres.yaml blocked"
         ]
     );
-    assert_has(&suggested, "cannot be done by a rule");
-    assert_has(&suggested, "and not run against the");
+    assert_has(&suggested, "cannot be fixed by a rule");
+    assert_has(&unwrapped(&suggested), "and not tested against the");
 
     let decided = with_every_rule_on(&suggested);
     assert_eq!(
@@ -58,7 +63,7 @@ fn the_suggestion_unblocks_what_the_evidence_allows_and_leaves_decisions_to_a_pe
 fn a_preset_that_would_leave_a_pod_blocked_is_not_turned_on() {
     let presets = |pod: &Value| {
         let suggested = podmend("check --offline --suggest -f -", pod.to_string()).out;
-        assert_has(&suggested, "Evidence: it recognises Pod");
+        assert_has(&suggested, "Evidence: this preset matches Pod");
         (yaml(&suggested)["presets"].take(), suggested.contains("\n  # - clickhouse\n"))
     };
     let mut pod = corpus("clickhouse");
@@ -72,7 +77,7 @@ fn a_baseline_that_a_redirection_has_emptied_draws_a_warning() {
     let empty = file(".yaml", "");
     let ran =
         podmend(&format!("check --offline --suggest --config {} -f tests/corpus/rabbitmq.yaml", empty.display()), "");
-    assert_has(&ran.err, "is empty, so the built-in baseline applies");
+    assert_has(&ran.err, "is empty, so podmend uses its built-in defaults");
 }
 
 #[test]
@@ -89,7 +94,7 @@ fn the_users_own_baseline_is_kept_whole() {
 /// The pods as they are mended once every suggested rule is on.
 fn mended_by_suggestion(input: &str) -> Value {
     let ran = podmend("check --offline --suggest -f -", input).expect(1);
-    assert!(!ran.out.contains("cannot be done") && !ran.err.contains("--suggest"), "{ran:?}");
+    assert!(!ran.out.contains("cannot be fixed") && !ran.err.contains("--suggest"), "{ran:?}");
     let baseline = file(".yaml", with_every_rule_on(&ran.out));
     podmend(&format!("preview -o json --config {} -", baseline.display()), input).expect(0).json()["items"].take()
 }
@@ -145,7 +150,7 @@ fn an_official_image_is_known_offline_and_its_rule_covers_later_tags_and_no_othe
         .concat()
     };
     let suggested = podmend("check --offline --suggest -f -", pods("15")).expect(1).out;
-    assert_has(&suggested, "not run");
+    assert_has(&unwrapped(&suggested), "not tested");
     assert_eq!(users(&suggested, &pods("15.1")), [Some(999), Some(70), None]);
     assert_has(&podmend("config images", "").expect(0).out, "*alpine*: UID 70");
 }

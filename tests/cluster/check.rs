@@ -144,7 +144,7 @@ fn it_suggests_no_rule_for_a_namespace_that_podmend_never_mends() {
         assert_has(&ordinary, entry);
         assert!(!off_limits.contains(entry), "{off_limits}");
     }
-    assert_has(&off_limits, "Deployment kube-system/web cannot be done by a rule");
+    assert_has(&off_limits, "Deployment kube-system/web cannot be fixed by a rule");
 }
 
 #[test]
@@ -222,7 +222,7 @@ fn check_and_rollout_say_when_the_config_maps_baseline_is_not_in_force() {
     };
     let (check, rollout) = edit("assumeNonRoot: true");
     for said in [&check, &rollout] {
-        assert_has(said, "the baseline in the ConfigMap podmend-system/podmend-baseline is not yet the one in force");
+        assert_has(said, "the baseline file in the ConfigMap podmend-system/podmend-baseline is not yet in use");
     }
     assert!(!check.contains("It is safe"), "{check}");
     assert_has(&edit("levl: baseline").0, "since it is invalid: levl: unknown key");

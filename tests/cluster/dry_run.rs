@@ -61,7 +61,7 @@ fn a_platform_that_makes_a_placeholder_the_limit_is_a_risk() {
     assert_eq!(row(&report, "web")["verdict"], "at-risk");
     assert_has(
         &row(&report, "web")["findings"].to_string(),
-        "the cluster makes podmend's request of 32Mi the container's limit too",
+        "the cluster also uses the request of 32Mi, which podmend sets, as the container's limit",
     );
 }
 

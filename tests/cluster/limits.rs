@@ -57,7 +57,7 @@ fn without_the_right_to_read_limit_ranges_it_admits_as_before_and_says_so() {
     let replica = Replica::spawn(&plane, "podmend", "");
     install::route_to(&plane, &replica);
     assert_has(annotation(&plane.dry_run("probe", &pod("db", MENDABLE)).ok(), "injected"), "requests.cpu=10m");
-    plane.note(HOME, "Unreconciled", "", "respecting LimitRanges needs the right to watch limitranges");
+    plane.note(HOME, "Unreconciled", "", "respecting LimitRanges needs the RBAC permission to watch limitranges");
 }
 
 #[test]

@@ -209,7 +209,7 @@ fn its_rights_reach_no_other_secret_and_no_pod_and_what_is_missing_is_named() {
         "{resizeInPlace: true, presets: [mysql-operator-sources], rules: [{name: t, templates: true}]}",
     );
     for missing in [
-        "resizeInPlace needs the right to patch pods/resize",
+        "resizeInPlace needs the RBAC permission to patch pods/resize",
         "watch innodbclusters.mysql.oracle.com",
         "the webhook templates.podmend.io",
     ] {

@@ -110,10 +110,10 @@ fn an_edit_of_an_innodb_cluster_reaches_the_next_pod_and_the_rest_is_named() {
         &ns,
         "PodSpecIgnored",
         "InnoDBCluster/mycluster",
-        "passed on spec.podSpec.containers[sidekar], spec.podSpec.nodeSelector to",
+        "not applied spec.podSpec.containers[sidekar], spec.podSpec.nodeSelector to",
     );
     let listed = plane.podmend("admin", &format!("check -n {ns} --offline"), "").out;
-    assert_has(&listed, "not passed on spec.podSpec.containers[sidekar], spec.podSpec.nodeSelector of InnoDBCluster");
+    assert_has(&listed, "not applied spec.podSpec.containers[sidekar], spec.podSpec.nodeSelector of InnoDBCluster");
     plane.note(
         &forgetful,
         "PodSpecIgnored",
@@ -176,7 +176,7 @@ fn a_nested_edit_of_a_mongodb_resource_is_found_through_the_owners() {
     let blind = Replica::spawn(&plane, "podmend", "");
     install::route_to(&plane, &blind);
     reported(&plane, &ns, "RestartNeeded");
-    assert!(!json!(plane.events(&ns, "RestartNeeded", "")).to_string().contains("no longer wanted"));
+    assert!(!json!(plane.events(&ns, "RestartNeeded", "")).to_string().contains("would no longer be set"));
     assert_has(
         &plane.dry_run(&ns, &corpus("mongodb-community")).warnings.concat(),
         "the source mongodb-community could not be read",

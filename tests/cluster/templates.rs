@@ -46,9 +46,9 @@ fn the_command_that_the_event_names_gives_the_template_back_as_it_was_written() 
         ns,
         "Unreconciled",
         "StatefulSet/s",
-        "initContainers[fixdatadir]: podmend removed it from the workload's template",
+        "initContainers[fixdatadir]: podmend removed this init container from the workload's pod template",
     );
-    let note = plane.note(ns, "Unreconciled", "StatefulSet/s", "template holds 2Gi");
+    let note = plane.note(ns, "Unreconciled", "StatefulSet/s", "podmend wrote 2Gi into");
     plane.patch(&path, "merge", &json!({"spec": {"replicas": 2}})).ok();
     assert_eq!(plane.get(&path)["spec"]["template"], mended, "podmend starts no rollout");
 

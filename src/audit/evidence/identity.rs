@@ -80,14 +80,14 @@ impl Identity {
     pub fn describe(&self) -> String {
         match self {
             Self::Started => "it is running under runAsNonRoot".to_owned(),
-            Self::ImageUid(uid) => format!("its config in the registry gives USER {uid}"),
-            Self::WindowsImage => format!("its config in the registry does not name {WINDOWS_ROOT}"),
+            Self::ImageUid(uid) => format!("its image config in the registry has USER {uid}"),
+            Self::WindowsImage => format!("its image config in the registry does not name {WINDOWS_ROOT} as the user"),
             Self::ReportedUid { uid, .. } => format!("the runtime reports that it is running as UID {uid}"),
             Self::ImageName { name, uid: Ok(uid), .. } => {
-                format!("its USER is {}, which its /etc/passwd gives as {uid}", text::name(name))
+                format!("its image's USER is {}, which is UID {uid} in the image's /etc/passwd", text::name(name))
             }
             Self::ImageName { name, uid: Err(why), .. } => {
-                format!("its USER is {}, whose UID is unknown: {why}", text::name(name))
+                format!("its image's USER is {}, whose UID is unknown: {why}", text::name(name))
             }
             Self::ReportedRoot => "it is running as root".to_owned(),
             Self::ImageRoot => "its image runs as root".to_owned(),
@@ -100,9 +100,15 @@ impl Identity {
     pub fn risk(&self, image: &Image) -> String {
         let image = text::name(&image.name);
         let what = match self {
-            Self::ReportedUid { uid, .. } => format!("it is running as UID {uid}, which its image may give as a name"),
+            Self::ReportedUid { uid, .. } => format!(
+                "it is running as UID {uid}, but its image may give that user by name, which the kubelet refuses \
+                 under runAsNonRoot"
+            ),
             Self::ImageName { name, .. } => {
-                format!("its image {image} runs as the named user {}, which the kubelet cannot check", text::name(name))
+                format!(
+                    "its image {image} runs as the named user {}, which the kubelet cannot verify as non-root",
+                    text::name(name)
+                )
             }
             Self::ImageRoot => format!("its image {image} runs as root"),
             Self::Unknown(why) => format!("the user of its image {image} is unknown: {why}"),
@@ -118,12 +124,19 @@ impl Identity {
                 "give it a `windowsOptions.runAsUserName` that can use its files, such as ContainerUser".to_owned()
             }
             Self::ImageName { uid: Err(why), .. } => {
-                format!("give it that user's number as `runAsUser`; it was not found, because {why}")
+                format!(
+                    "set `runAsUser` to that user's numeric UID in a rule; podmend could not find the UID, \
+                     because {why}"
+                )
             }
             Self::Unknown(_) => {
-                "find the image's user, then give `runAsUser`, or `assumeNonRoot` if it is a number".to_owned()
+                "find out the image's USER, then add a rule with `runAsUser`, or with `assumeNonRoot: true` if \
+                 USER is a number above 0"
+                    .to_owned()
             }
-            _ => "give a `runAsUser` that can use its files; in a cluster, `check --suggest --inspect --trial` looks for one".to_owned(),
+            _ => "add a rule with a `runAsUser` that can access the container's files; in a cluster, `podmend \
+                check --suggest --inspect --trial` looks for one"
+                .to_owned(),
         }
     }
 }

@@ -136,7 +136,7 @@ impl Inspection {
     /// Reads what the script printed. Returns `None` if that shows no process.
     pub fn read(output: &str) -> Option<Self> {
         let mut lines = Lines::default();
-        lines.inspection.gap = Some("the time or the output was past its limit".to_owned());
+        lines.inspection.gap = Some("the inspection reached its time limit or its output limit".to_owned());
         output.lines().for_each(|line| lines.take(line).unwrap_or_default());
         let (processes, written) = (lines.own_processes(), lines.written_folders());
         // A pod's containers share their ports. Only root can open one and then go on as another user.
@@ -223,7 +223,7 @@ written new-folder 0 755 /var/cache/nginx\nwritten new-folder 101 700 /var/cache
     fn output_that_ends_early_says_what_is_missing() {
         let gap = |output| Inspection::read(output).unwrap().gap.unwrap();
         assert_eq!(gap("process 1 0 5 5 0 db\nlacks find"), "its image has no `find`");
-        assert_eq!(gap("process 1 0 5 5 0 db"), "the time or the output was past its limit");
+        assert_eq!(gap("process 1 0 5 5 0 db"), "the inspection reached its time limit or its output limit");
         assert_eq!(Inspection::read("sh: not found"), None);
     }
 }

@@ -9,10 +9,10 @@ fn lack(fact: &Fact, mending: &Mending) -> String {
     let Fact { need, reason, .. } = fact;
     match need {
         Need::User { .. } => {
-            format!("the baseline gives it UID {}, but {reason}", mending.mended.uid.unwrap_or_default())
+            format!("the baseline file gives it UID {}, but {reason}", mending.mended.uid.unwrap_or_default())
         }
         Need::FsGroup(_) => format!("{reason}, and the pod has no fsGroup"),
-        Need::WritablePath { .. } => format!("{reason}, and could not write there any more"),
+        Need::WritablePath { .. } => format!("{reason}, but could not write there once it is mended"),
         Need::LowPort(_) => format!("{reason}, which on some nodes only root may open"),
         Need::BindCapability => format!("{reason}, and cannot start once all capabilities are dropped"),
     }
@@ -27,19 +27,23 @@ impl Evidence {
             _ if is_cleared => return None,
             (_, Some(true)) | (Basis::Assumption, None) => return None,
             _ if mending.mended.has_user_namespace && !mending.mended.is_non_root => {
-                let message = "may run as root in its user namespace, and has no capabilities there";
+                let message =
+                    "may run as root in its user namespace, but without any capabilities, so it may not start";
                 return Some(Finding::new(
                     Kind::Risk,
                     &mending.user_field,
                     message,
-                    "see that it starts, with `check --trial`",
+                    "test whether it starts with `podmend check --trial`",
                 ));
             }
             (Basis::Enforcement, _) => self.identity.risk(image),
             (Basis::Assumption, _) => format!("assumeNonRoot is wrong for {name}, which {}", self.identity.risk(image)),
         };
         let remedy = match self.user().filter(|user| !user.is_guess || self.is_proved) {
-            _ if self.has_failed_trial => "no user that its trial tried could start it".to_owned(),
+            _ if self.has_failed_trial => {
+                "use an image that can run as non-root; in the trial, it did not start with any UID that was tried"
+                    .to_owned()
+            }
             Some(user) if self.is_certain() => {
                 format!("give it {} in a rule, since {}", phrase(&self.cure), user.reason)
             }
@@ -62,7 +66,8 @@ impl Evidence {
                 }));
         }
         risks.extend(self.obstacle.iter().map(|obstacle| {
-            let remedy = "use an image that does without it, or keep the workload in a namespace at the level baseline";
+            let remedy = "use an image that does not need that capability, or keep the workload in a namespace at the \
+                `baseline` level";
             Finding::new(Kind::Risk, mending.field(Key::of(&fields::CAPABILITIES_DROP)), obstacle, remedy)
         }));
         risks.into_iter().map(|risk| risk.caused_by(Some(&mending.container.name))).collect()

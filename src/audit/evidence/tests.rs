@@ -84,7 +84,7 @@ fn a_rules_uid_is_a_risk_only_where_the_data_is_anothers() {
     let inspection = "process 1 0 999 999 0 db; volume /data; owner 999 700; end";
     Case { inspection, ..case(None) }.expect("`runAsUser: 999`", true, "the files in /data belong to UID 999");
     Case { container: "image: 'postgres:15-alpine', volumeMounts: [{name: data, mountPath: /data}]", ..case(None) }
-        .expect("`runAsUser: 70`", true, "not run against the image itself");
+        .expect("`runAsUser: 70`", true, "not tested against the image itself");
     case(Some(json!({"User": "db"}))).expect("", true, "");
 }
 
@@ -92,7 +92,7 @@ fn a_rules_uid_is_a_risk_only_where_the_data_is_anothers() {
 fn a_file_capability_is_a_risk_even_with_a_numeric_user() {
     let case = |program: &str| Case { config: Some(json!({"User": "5", "Cmd": [program]})), ..Case::default() };
     case("proxy").expect("the capability NET_BIND_SERVICE", true, "its program proxy has a file capability");
-    case("vault").expect("", false, "that restricted does not allow");
+    case("vault").expect("", false, "that the `restricted` level does not allow");
     case("other").expect("", true, "");
 }
 

@@ -7,7 +7,8 @@ use crate::audit::image::{Contents, Image, Start, User};
 use crate::baseline::official;
 use crate::pod::text;
 
-const PRESET_NOT_RUN: &str = "by podmend's preset, which was not run against the image itself";
+const PRESET_NOT_RUN: &str =
+    "according to podmend's list of official images, which was not tested against the image itself";
 
 /// A user that a container could run as.
 struct Candidate {
@@ -70,7 +71,7 @@ impl Inputs<'_> {
             format!("its entry point switches to the user {}, which is UID {}", text::name(&switch.name), switch.uid);
         let mut user = Candidate { owns_data: true, ..Candidate::current(switch.uid, switch.gid, reason) };
         if !self.start.is_default {
-            user.doubts.push("the pod gives it a command of its own, which may need root".to_owned());
+            user.doubts.push("the pod overrides the image's command, and that command may need root".to_owned());
         }
         Some(user)
     }
@@ -85,7 +86,7 @@ impl Inputs<'_> {
             user.doubts.push("its first process runs as root".to_owned());
         }
         if !self.start.is_default {
-            user.doubts.push("the pod gives it a command of its own, which may need root".to_owned());
+            user.doubts.push("the pod overrides the image's command, and that command may need root".to_owned());
         }
         Some(user)
     }
@@ -140,11 +141,16 @@ impl Inputs<'_> {
             best.doubts.extend(self.owner_of_data().filter(|owner| owner.uid != best.uid).map(|owner| owner.reason));
             let owned = self.preset.as_ref().and_then(|found| found.preset.must_own.as_ref());
             best.doubts.extend(owned.filter(|path| self.mending.empty_dirs.contains(path)).map(|path| {
-                format!("the emptyDir at {path} belongs to root, and it must own its data folder; keep that in a folder below")
+                format!(
+                    "the emptyDir at {path} belongs to root, but the program must own its data folder; keep the \
+                     data in a subfolder of the mount"
+                )
             }));
             if self.start.switch.as_ref().is_some_and(|switch| !switch.is_only_for_root) {
-                best.doubts
-                    .push("its entry point seems to switch users even if it is not root, which fails".to_owned());
+                best.doubts.push(
+                    "its entry point seems to switch users even when it is not started as root, which would fail"
+                        .to_owned(),
+                );
             }
         }
         Some(best)
@@ -322,7 +328,7 @@ impl Evidence {
         }
         let capabilities = inputs.capabilities();
         match capabilities.iter().find(|(mask, _)| *mask != BIND_MASK).filter(|_| mended.drops_all) {
-            Some((_, reason)) => self.obstacle = Some(format!("{reason} that restricted does not allow")),
+            Some((_, reason)) => self.obstacle = Some(format!("{reason} that the `restricted` level does not allow")),
             None => self.cure.extend(capabilities.first().map(|(_, reason)| Fact::new(Need::BindCapability, reason))),
         }
         self.cure.retain(|fact| !fact.need.is_met_by(mended));
@@ -330,7 +336,8 @@ impl Evidence {
 
     fn take_in_trial(&mut self, mending: &Mending, seen: &Sightings) {
         if let Some(failure) = &seen.failure {
-            self.doubts = vec![format!("no cure started it in a trial: {failure}")];
+            self.doubts =
+                vec![format!("it did not start in a trial with any of the settings that were tried: {failure}")];
         }
         let Some(proved) = &seen.proved else { return };
         let user_in = |facts: &[Fact]| {
@@ -352,7 +359,8 @@ impl Evidence {
         let is_presumed = proved.iter().any(|fact| fact.is_guess && matches!(fact.need, Need::FsGroup(_)));
         let can_use_data = mending.data_paths.is_empty()
             || !is_presumed && user_in(proved).is_none_or(|uid| is_known(uid) || is_open_to(uid));
-        let doubt = "a trial cannot use its real volume, and `--inspect` has not shown that this user can";
+        let doubt = "the trial used an emptyDir in place of the real volume, and `--inspect` has not shown that this \
+            user can access the real one";
         self.doubts = Vec::from_iter((!can_use_data).then(|| doubt.to_owned()));
         self.cure = proved.iter().filter(|fact| !fact.need.is_met_by(&mending.mended)).cloned().collect();
         (self.obstacle, self.is_proved) = (None, true);

@@ -80,7 +80,8 @@ impl Blocked<'_> {
 
     fn incurable_entry(&self, findings: &[&Finding]) -> Entry {
         let opening = format!(
-            "{} cannot be done by a rule. Change the workload, or move it to another namespace:",
+            "{} cannot be fixed by a rule. Change these fields in the workload, or move it to a namespace with a \
+             lower Pod Security level:",
             self.row.title()
         );
         let comments = [opening].into_iter().chain(lines(findings)).collect();
@@ -98,8 +99,11 @@ impl Blocked<'_> {
         }
         let mut comments = vec![format!("Your decision: {} is blocked by", self.row.title())];
         comments.extend(lines(findings));
-        comments.push("Risk: its author asked for this, and the pod may not work without it.".to_owned());
-        let summary = "Your decision: this takes away what a blocked pod's author asked for.";
+        comments.push(
+            "Risk: this rule overrides or removes what the pod's spec asks for, and the pod may not work without it."
+                .to_owned(),
+        );
+        let summary = "Your decision: these rules override or remove what a blocked pod's spec asks for.";
         Entry { stem: format!("unblock-{name}"), comments, rule: Some(rule), is_active: false, summary }
     }
 

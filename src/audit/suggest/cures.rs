@@ -55,12 +55,15 @@ fn risks(evidence: &Evidence, mending: &Mending) -> Vec<&'static str> {
     let (has_user, has_fs_group) = (evidence.user().is_some(), has(|need| matches!(need, Need::FsGroup(_))));
     let keeps_owner = has_user && !has_fs_group && !mending.data_paths.is_empty() && mending.mended.fs_group.is_none();
     let all = [
-        (evidence.cure.is_empty(), "it stops if this tag is pushed again as root."),
+        (
+            evidence.cure.is_empty(),
+            "the container will not start if an image that runs as root is later pushed to this tag.",
+        ),
         (has_user && evidence.is_certain(), "a later tag may use another UID."),
         (has_user && !evidence.is_certain(), "as another user it may be unable to read its files or its data."),
         (
             !evidence.is_proved && !evidence.has_failed_trial,
-            "it stops if it needs a capability or a setuid program; `--trial` would show that.",
+            "the container will fail if it needs a capability or a setuid program; `--trial` would show that.",
         ),
         (keeps_owner, "a new, empty volume belongs to root, and this user may need an fsGroup to write to it."),
         (
@@ -69,7 +72,7 @@ fn risks(evidence: &Evidence, mending: &Mending) -> Vec<&'static str> {
         ),
         (
             has(|need| matches!(need, Need::WritablePath { .. })),
-            "a writable path is an emptyDir, so what is written there goes with the pod.",
+            "a writable path is an emptyDir, so what is written there is lost when the pod is deleted.",
         ),
     ];
     all.into_iter().filter(|(applies, _)| *applies).map(|(_, risk)| risk).collect()
@@ -229,13 +232,15 @@ impl<'a> Case<'a> {
         let mut comments = vec![format!("{}, in {}.", text::name(image), listing(&self.workloads))];
         comments.extend(self.proposal.comments.iter().cloned());
         comments.extend((!is_exact).then(|| {
-            "Your decision: narrow its match, since other pods with this image need something else.".to_owned()
+            "Your decision: narrow this rule's `match`, since other pods with this image need something else."
+                .to_owned()
         }));
         let is_active = *is_active && is_exact;
         let (suffix, summary) = match (only_assumes, is_active) {
             (true, _) => (
                 "is-non-root",
-                "These images are known to start under runAsNonRoot. One stops if its tag is pushed again as root.",
+                "These images are known to start under runAsNonRoot. A container will not start if an image that \
+                 runs as root is later pushed to its tag.",
             ),
             (false, true) => {
                 ("user", "These images are known to run with these settings. A later tag may need others.")
@@ -256,9 +261,10 @@ impl<'a> Case<'a> {
 }
 
 fn user_namespace(name: &str, matched: &Value) -> Entry {
-    let summary =
-        "Your decision: in a user namespace, restricted lets a container be root, though still with no capabilities.";
-    let risk = "Risk: the nodes and the pod's volumes must support user namespaces. Turn it on, and run `check --trial` again.";
+    let summary = "Your decision: in a user namespace, the `restricted` level lets a container run as root, \
+        though still with no capabilities.";
+    let risk = "Risk: the nodes and the pod's volumes must support user namespaces. Uncomment this rule, and run \
+        `podmend check --trial` again.";
     Entry {
         stem: format!("{name}-user-namespace"),
         comments: vec![summary.to_owned(), risk.to_owned()],

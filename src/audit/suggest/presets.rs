@@ -39,14 +39,15 @@ impl Offer {
         let (recognised, provenance) = (listing(&self.recognised), self.preset.provenance());
         let mut comments = vec![if self.preset.has_sources() {
             format!(
-                "Your decision: the operator has ignored edits for {recognised}, which the report lists. {provenance}"
+                "Your decision: the operator has ignored edits for {recognised}. The report lists them, and says \
+                 which ones this preset would apply. {provenance}"
             )
         } else {
-            format!("Evidence: it recognises {recognised}. {provenance}")
+            format!("Evidence: this preset matches {recognised}. {provenance}")
         }];
         if !self.in_vain.is_empty() {
             comments.push(format!(
-                "Your decision: it would change {}, which would still be blocked.",
+                "Your decision: this preset would change {}, which would still be blocked.",
                 listing(&self.in_vain)
             ));
         }
@@ -172,9 +173,10 @@ impl<'a> PresetPods<'a> {
                 None => {
                     entry.is_active = false;
                     let title = pod.row.title();
-                    entry
-                        .comments
-                        .push(format!("Your decision: narrow its match, or it undoes the preset of {title}."));
+                    entry.comments.push(format!(
+                        "Your decision: narrow this rule's `match`, or it will override what a preset sets \
+                         for {title}."
+                    ));
                 }
             }
         }

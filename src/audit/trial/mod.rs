@@ -80,7 +80,8 @@ impl<'a> Candidate<'a> {
         // This covers privileged containers, host namespaces, hostPath volumes, and probes and hooks that name a host.
         if let Some(violation) = standards::check(&authored, Level::Baseline, Version::LATEST).first() {
             return Err(format!(
-                "no copy was started, since as written it could reach its node ({})",
+                "no copy was started, since the unmended pod violates the `baseline` level, so a copy might \
+                 reach its node ({})",
                 violation.line()
             ));
         }
@@ -94,9 +95,9 @@ impl<'a> Candidate<'a> {
     fn of_row(index: usize, auditor: &'a Auditor, audit: &'a Audit) -> Result<Self, String> {
         let (row, baseline) = (&audit.rows[index], &auditor.baseline);
         if row.verdict == Verdict::Blocked {
-            return Err("no copy was started, since it is blocked".to_owned());
+            return Err("no copy was started, since the workload is blocked".to_owned());
         }
-        let object = row.next_pod.as_ref().ok_or("its next pod is not known")?;
+        let object = row.next_pod.as_ref().ok_or("podmend cannot tell which pod the workload would create next")?;
         let cx = |pod: &Pod| {
             audit.state.context(baseline, &row.namespace, pod, row.owner.as_ref(), auditor.overrides).as_enforced()
         };
@@ -125,7 +126,8 @@ impl<'a> Candidate<'a> {
             if let Some(need) = needs.iter().find(|need| container.as_ref().is_some_and(|has| !need.is_met_by(has))) {
                 let name = text::name(name);
                 return Err(format!(
-                    "container {name} needs {need}, which its own value, an override or skipFields keeps from it"
+                    "container {name} needs {need}, but a value in the pod's spec, or an `override` or \
+                     `skipFields` in the baseline file, prevents that"
                 ));
             }
         }
@@ -144,7 +146,7 @@ impl<'a> Candidate<'a> {
             self.authored.volume(&mount.name).is_some_and(Volume::is_persistent) && is_about(&mount.mount_path)
         })?;
         Some(format!(
-            "it must own {}, and the emptyDir that stands in for its volume belongs to root: {}",
+            "the container must own {}, but the emptyDir that replaces its volume in the trial belongs to root: {}",
             text::name(&mount.mount_path),
             failure.line()
         ))
@@ -199,13 +201,18 @@ impl Row {
                     let key = (name.clone(), cure.image.clone());
                     self.containers.entry(key).and_modify(|container| container.seen.failure = Some(failure.line()));
                 }
-                Outcome::Failed(format!("a copy runs as written, and not {}: {}", with_cures(&search), failure.line()))
+                Outcome::Failed(format!(
+                    "a copy of the pod runs unmended, but fails {}: {}",
+                    with_cures(&search),
+                    failure.line()
+                ))
             }
             Ending::Inconclusive(reason) => Outcome::Inconclusive(reason),
         };
         if let Outcome::Failed(_) = outcome {
             self.fails_only_as_mended = true;
-            let remedy = "change what the message names, or keep the workload in a namespace at the level baseline";
+            let remedy =
+                "fix the error that the trial reports, or keep the workload in a namespace at the `baseline` level";
             self.find(Finding::new(Kind::Risk, "spec", outcome.to_string(), remedy));
         } else {
             self.note(outcome.to_string());

@@ -28,7 +28,7 @@ pub(super) struct Credential {
 impl Credential {
     pub fn from_token(token: &str, expires: Option<Timestamp>) -> Result<Self> {
         let mut bearer = HeaderValue::try_from(format!("Bearer {}", token.trim()))
-            .context("the token holds a character that no token can")?;
+            .context("the token contains a character that is not valid in a bearer token")?;
         bearer.set_sensitive(true);
         Ok(Self { bearer: Some(bearer), certificate: None, expires })
     }

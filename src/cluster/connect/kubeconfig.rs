@@ -101,7 +101,7 @@ fn in_cluster(options: &Options, has_kubeconfig: bool) -> Result<Config> {
         if has_kubeconfig {
             anyhow!("the kubeconfig has no current context; give --context")
         } else {
-            anyhow!("found no kubeconfig, and this is not a pod; set KUBECONFIG or --kubeconfig")
+            anyhow!("found no kubeconfig, and podmend is not running in a pod; set KUBECONFIG or --kubeconfig")
         }
     })?;
     apply_flags(options, &mut config.auth_info);

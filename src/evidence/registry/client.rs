@@ -101,7 +101,7 @@ impl Client {
                 let seconds = wait.as_secs_f64().ceil();
                 ensure!(
                     wait < self.timeout,
-                    "the registry limits its rate, and asks to wait {seconds}s, which is past --registry-timeout"
+                    "the registry's rate limit requires a wait of {seconds}s, which would exceed --registry-timeout"
                 );
                 tokio::time::sleep(wait).await;
                 continue;

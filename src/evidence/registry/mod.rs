@@ -32,10 +32,10 @@ pub struct Options {
     /// Trust this PEM file's CAs too; may be repeated
     #[arg(long, value_name = "FILE")]
     registry_ca: Vec<PathBuf>,
-    /// Ask TO in place of FROM, as in docker.io=mirror.internal/hub; TO may start with http://; may be repeated
+    /// Use the mirror TO for FROM, as in docker.io=mirror.internal/hub; TO may start with http://; may be repeated
     #[arg(long, value_name = "FROM=TO", value_parser = mirror)]
     registry_mirror: Vec<(String, String)>,
-    /// The time limit for one image's config, and again for its layers
+    /// The time limit for reading one image's config, and separately for reading its layers
     #[arg(long, value_name = "DURATION", default_value = "20s", value_parser = humantime::parse_duration)]
     registry_timeout: Duration,
 }

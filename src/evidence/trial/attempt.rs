@@ -84,7 +84,7 @@ impl Launcher {
         };
         call(pods.logs(pod, &params)).await.unwrap_or_else(|error| {
             if error.code() == Some(403) {
-                tracing::warn!("may not get pods/log, so a trial cannot tell why a copy fails");
+                tracing::warn!("you lack the RBAC permission to get pods/log, so a trial cannot tell why a copy fails");
             }
             String::new()
         })

@@ -33,7 +33,10 @@ fn named(name: &str) -> ObjectMeta {
 /// An object, unless it is absent or may not be read. Whether a pod can do without it, the control will show.
 async fn read<K: Object>(client: &Client, namespace: &str, name: &str) -> Option<K> {
     call(Api::<K>::namespaced(client.clone(), namespace).get_opt(name)).await.unwrap_or_else(|error| {
-        tracing::warn!("the trial goes without the {} {namespace}/{name}: {error}", K::kind(&()));
+        tracing::warn!(
+            "the trial continues without the {} {namespace}/{name}, which could not be read: {error}",
+            K::kind(&())
+        );
         None
     })
 }

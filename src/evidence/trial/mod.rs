@@ -27,10 +27,10 @@ const MAX_ATTEMPTS: usize = 10;
 #[command(next_help_heading = "Trials")]
 #[group(id = "trials")]
 pub struct Options {
-    /// Give the copies the real Secrets, in place of placeholders
+    /// Give the trial's pods copies of the real Secrets instead of placeholder values
     #[arg(long, requires = "trial")]
     pub copy_secrets: bool,
-    /// How long a copy may take to become ready
+    /// How long a trial's pod may take to become Ready
     #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = humantime::parse_duration)]
     trial_timeout: Duration,
 }
@@ -56,8 +56,12 @@ async fn search(launcher: &Launcher, candidate: &Candidate<'_>, options: &Option
         launcher.run(candidate, candidate.object, "control", options.trial_timeout).await?.map_err(|failure| {
             let hint = launcher
                 .has_placeholders_for(candidate)
-                .then_some("; its Secrets were placeholders, which --copy-secrets changes");
-            format!("an isolated copy does not run even as written: {}{}", failure.line(), hint.unwrap_or_default())
+                .then_some("; its Secrets held placeholder values, so try --copy-secrets to use the real ones");
+            format!(
+                "an isolated copy does not run even without podmend's changes: {}{}",
+                failure.line(),
+                hint.unwrap_or_default()
+            )
         })
     };
     let (start_time, mut result) =

@@ -64,15 +64,16 @@ impl Watched {
             self.earlier.clear();
         }
         let mut notes = events::listed(
-            "The operator has not passed on ",
+            "The operator has not applied ",
             ignored::paths(&self.left_to_operator, specs, path),
-            " to the pods or their template, and podmend applies only securityContext and resources, to containers that exist. \
-             Remedy: correct or remove the field, or set it in a way that the operator supports.",
+            " to the pods or their template. podmend can apply only securityContext and resources in its place, \
+             and only to containers that exist. Remedy: correct or remove the field, or set it in a way that the \
+             operator supports.",
         );
         notes.extend(events::listed(
             "The pods and their template still have ",
             removed,
-            ", which the resource no longer has, and podmend removes no field that an operator sets. \
+            ", which was removed from this resource. podmend does not remove fields that an operator sets. \
              Remedy: unless that is the operator's own default, remove it from the workload's template too.",
         ));
         notes
@@ -118,7 +119,7 @@ impl Pass<'_> {
 pub(super) async fn run(shared: &Shared) {
     shared.until_loaded().await;
     let (mut owners, mut backoff) =
-        (Owners::new(shared.client.clone()), Backoff::new("comparing sources with their pods"));
+        (Owners::new(shared.client.clone()), Backoff::new("comparing operators' resources with their pods"));
     let mut watched: HashMap<FragmentId, Watched> = HashMap::new();
     loop {
         let mut current: Vec<(String, Arc<Fragment>)> = {

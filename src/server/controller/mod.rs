@@ -80,7 +80,7 @@ pub async fn lead_when_elected(shared: Shared, mut election: Election) {
             () = standby::run(&shared) => {}
             () = namespaces::report_namespaces(&shared) => {}
         }
-        tracing::warn!("no longer leading");
+        tracing::warn!("this replica lost the leader Lease, and stops reporting on running pods");
         shared.metrics.leader.set(0);
         shared.metrics.standby_state.clear();
         *shared.census() = Census::default();

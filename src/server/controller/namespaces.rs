@@ -58,7 +58,7 @@ async fn follow_labels(shared: &Shared) {
 
 /// Keeps the namespaces and the server's version in memory.
 pub async fn follow(shared: Shared) {
-    let mut backoff = Backoff::new("reading the server's version");
+    let mut backoff = Backoff::new("reading the API server's version");
     while let Err(error) = read_version(&shared).await {
         tokio::time::sleep(backoff.fail(&error)).await;
     }
@@ -82,7 +82,8 @@ pub(super) async fn report_namespaces(shared: &Shared) {
             let note = match &policy.mode {
                 Some(Mode::Unknown(value)) => {
                     format!(
-                        "{} is {}, so podmend does nothing here. Remedy: set it to mend or dry-run.",
+                        "The label {} is {}, which is not a known mode, so podmend does nothing in this \
+                         namespace. Remedy: set it to mend or dry-run.",
                         names::MODE,
                         text::quoted(value)
                     )
@@ -96,7 +97,7 @@ pub(super) async fn report_namespaces(shared: &Shared) {
                 _ => {
                     let (first, more) = (policy.holds.0.keys().next()?, policy.holds.0.len() - 1);
                     let more = if more > 0 {
-                        format!(" The annotation {} holds {more} more.", names::HOLD)
+                        format!(" The annotation {} lists {more} more.", names::HOLD)
                     } else {
                         String::new()
                     };

@@ -48,7 +48,7 @@ async fn missing(shared: &Shared) -> Result<Vec<String>, Error> {
                 (_, "") => format!("{resource}.{group}"),
                 _ => format!("{resource}/{part}"),
             };
-            missing.push(format!("{user} needs the right to {verb} {target}"));
+            missing.push(format!("{user} needs the RBAC permission to {verb} {target}"));
         }
     }
     let configurations = registration::read(&shared.client).await?;
@@ -62,7 +62,8 @@ async fn missing(shared: &Shared) -> Result<Vec<String>, Error> {
 }
 
 pub(super) async fn run(shared: &Shared) {
-    let (mut baselines, mut backoff) = (shared.cache.baselines(), Backoff::new("checking rights and webhooks"));
+    let (mut baselines, mut backoff) =
+        (shared.cache.baselines(), Backoff::new("checking RBAC permissions and webhooks"));
     let (mut suspected, mut reported, mut _held) = (Vec::new(), Vec::new(), Vec::<Held>::new());
     loop {
         let check = async {
@@ -76,7 +77,8 @@ pub(super) async fn run(shared: &Shared) {
                 confirmed.iter().filter(|item| !reported.contains(*item)).for_each(|item| tracing::error!("{item}"));
                 let hold = |item| {
                     let note = format!(
-                        "The baseline is not fully in force: {item}. Remedy: upgrade the chart with this baseline as its `baseline` value."
+                        "podmend cannot apply all of the baseline file: {item}. Remedy: upgrade the Helm chart \
+                         with this file as its `baseline` value, which installs what the file needs."
                     );
                     shared.events.hold(Report::new(&subject, Reason::Unreconciled, &note))
                 };

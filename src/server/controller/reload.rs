@@ -53,7 +53,8 @@ async fn write_copy(shared: &Shared, only_if_missing: bool) -> Result<(), cluste
 ///
 /// Replicas see an edit at different times, so one replaces the copy only when its own baseline changes.
 pub async fn keep_copy(shared: Shared) {
-    let (mut baselines, mut backoff) = (shared.cache.baselines(), Backoff::new("copying the baseline to the cluster"));
+    let (mut baselines, mut backoff) =
+        (shared.cache.baselines(), Backoff::new("saving the last valid baseline file in a ConfigMap"));
     let mut is_copied = false;
     loop {
         let result = write_copy(&shared, is_copied).await;
@@ -78,7 +79,7 @@ pub async fn follow(shared: Shared, path: PathBuf) {
     let read = || files::read_baseline_bytes(&path).map_err(|error| format!("{error:#}"));
     let (mut previous, mut handled) = (read(), None);
     let (mut rejection, mut held): (Option<String>, Option<Held>) = (None, None);
-    let mut backoff = Backoff::new("reporting the rejected baseline");
+    let mut backoff = Backoff::new("reporting the rejected baseline file");
     let mut pause = POLL;
     loop {
         tokio::time::sleep(std::mem::replace(&mut pause, POLL)).await;
@@ -90,9 +91,9 @@ pub async fn follow(shared: Shared, path: PathBuf) {
             match current.as_ref().map_err(String::clone).and_then(parse) {
                 Ok(baseline) => accept(&shared, baseline),
                 Err(error) => {
-                    tracing::error!(error, "rejected the baseline; the last good one stays in force");
+                    tracing::error!(error, "rejected the baseline file; podmend keeps using the last valid one");
                     shared.metrics.baseline_valid.set(0);
-                    rejection = Some(format!("{error}. The last good baseline stays in force."));
+                    rejection = Some(format!("{error}. podmend keeps using the last valid baseline file."));
                 }
             }
             handled = Some(current);

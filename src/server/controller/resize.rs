@@ -34,7 +34,7 @@ async fn apply(shared: &Shared, live: &LivePod, changes: &[Change], hash: &str) 
     let annotations = json!({names::INJECTED: pod.annotation(names::INJECTED), names::CONFIG_HASH: pod.annotation(names::CONFIG_HASH)});
     let patch = Patch::Merge(json!({"metadata": {"uid": live.uid(), "annotations": annotations}}));
     Ok(call(api.patch_status(live.name(), &params, &patch)).await.unwrap_or_else(|error| {
-        tracing::warn!(namespace = live.namespace(), pod = live.name(), %error, "resized a pod, and could not add that to its record");
+        tracing::warn!(namespace = live.namespace(), pod = live.name(), %error, "resized a pod, but could not record that in its podmend.io/injected annotation");
         resized
     }))
 }

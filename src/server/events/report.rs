@@ -104,7 +104,7 @@ fn pack(items: impl IntoIterator<Item = String>, separator: &str, room: usize) -
 fn capped(mut notes: Vec<String>) -> Vec<String> {
     if notes.len() > MAX_NOTES {
         notes.truncate(MAX_NOTES - 1);
-        notes.push("There is more than fits in Events: see `podmend check`.".to_owned());
+        notes.push("There are more findings than fit in Events. Run `podmend check` to see them all.".to_owned());
     }
     notes
 }
@@ -120,7 +120,11 @@ pub fn notes(findings: &[Finding]) -> Vec<String> {
     // The fields that have the same message and the same remedy share one sentence.
     let mut groups: Vec<(String, Vec<String>)> = Vec::new();
     for finding in findings.iter().take(200) {
-        let help = if finding.kind == Kind::Withheld { " `podmend check --suggest` writes a rule." } else { "" };
+        let help = if finding.kind == Kind::Withheld {
+            " `podmend check --suggest` proposes a rule for the baseline file."
+        } else {
+            ""
+        };
         let closing = format!(": {}. Remedy: {}.{help}", finding.message(), finding.remedy());
         match groups.iter_mut().find(|(known, _)| *known == closing) {
             Some((_, fields)) => fields.push(finding.field.clone()),

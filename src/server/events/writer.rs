@@ -83,7 +83,8 @@ fn is_hopeless(error: &Error) -> bool {
 /// Writes each report as it falls due.
 pub async fn write_for_ever(events: &Events, client: Client, instance: &str, metrics: &Metrics) {
     let mut writer = Writer { owners: Owners::new(client.clone()), client, instance: instance.to_owned() };
-    let (mut backoff, mut refusals) = (Backoff::new("writing Events"), Backoff::new("getting an Event accepted"));
+    let (mut backoff, mut refusals) =
+        (Backoff::new("writing Events"), Backoff::new("getting the API server to accept an Event"));
     let mut pace = tokio::time::interval(PACE);
     pace.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {

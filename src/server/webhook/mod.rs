@@ -98,8 +98,10 @@ impl Webhook {
         if restores >= WRITE_LOOP.0 {
             let rule = serde_json::json!({"name": "leave-templates", "match": {"namespaces": [workload.namespace]}, "templates": false});
             let note = format!(
-                "A writer keeps taking podmend's fields out of the template of {} {}, and podmend keeps putting them back. \
-                 Its pods are mended without them. To end this, add a last rule like this one: {rule}",
+                "A client, such as an operator or a GitOps tool, keeps removing podmend's fields from the pod \
+                 template of {} {}, and podmend keeps putting them back. Its pods are still mended if the \
+                 template is left alone. To stop this, add a rule like this one at the end of the baseline file: \
+                 {rule}",
                 workload.object.kind, workload.object.name
             );
             self.events.send(Report::new(workload, Reason::RecreateLoop, &note));
@@ -126,7 +128,11 @@ impl server::Admit for Webhook {
     fn refused(&self, route: &Route, reason: &'static str) {
         self.count(route, Outcome::Error);
         if self.refusals.lock().unwrap_or_else(PoisonError::into_inner).add(reason, Instant::now()) == 1 {
-            tracing::warn!(path = route.path, reason, "refused a request; the metrics count any more like it");
+            tracing::warn!(
+                path = route.path,
+                reason,
+                "refused an admission request; repeats are not logged, but are counted in podmend_admissions_total"
+            );
         }
     }
 }

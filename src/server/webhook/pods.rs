@@ -81,7 +81,11 @@ pub(super) fn decide(request: &Request<Pod>, route: &Route, cache: &Cache) -> De
             }
             plan.drop_forged_lines(pod, &baseline, &cx);
             let unread = unread.filter(|_| !plan.skipped).map(|source| {
-                format!("the source {} could not be read, so its settings are missing or may be outdated", source.name)
+                format!(
+                    "the source {} could not be read, so the pod's settings from the operator's resource are \
+                     missing or may be outdated",
+                    source.name
+                )
             });
             plan.cautions.extend(unread.clone());
             if route.dry_run {

@@ -44,7 +44,7 @@ async fn read_body(
     }
     let (mut body, mut held) = (BytesMut::new(), None::<SemaphorePermit<'static>>);
     while let Some(chunk) = payload.next().await {
-        let chunk = chunk.map_err(|_| (StatusCode::BAD_REQUEST, "the request's body broke off"))?;
+        let chunk = chunk.map_err(|_| (StatusCode::BAD_REQUEST, "the request's body was not received completely"))?;
         if body.is_empty() && declared == Some(chunk.len()) {
             return Ok((chunk, None));
         }

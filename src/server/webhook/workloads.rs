@@ -33,7 +33,10 @@ fn blockers(plan: &Plan) -> Vec<Finding> {
 
 fn loss(line: &Change) -> String {
     let (value, origin) = (line.summary(), &line.origin);
-    format!("its pods may not start: {origin} no longer matches them, so they lose {value}. Widen that match first")
+    format!(
+        "its pods may not start: {origin} no longer matches them, so they lose {value}. First widen its `match` \
+         in the baseline file"
+    )
 }
 
 fn judge(request: &Request<Value>, new: &Workload, old: Option<&Workload>, route: &Route, cache: &Cache) -> Decision {

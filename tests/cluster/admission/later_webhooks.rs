@@ -74,7 +74,7 @@ fn a_field_that_a_later_webhook_makes_fatal_is_taken_back_and_reported() {
     ]);
     let _injector = Injector::install(&plane, &ns, &patch);
     let reply = plane.dry_run(&ns, &pod("db", MENDABLE));
-    assert_has(&reply.warnings.concat(), "containers[db].resources.requests.memory=32Mi is taken back");
+    assert_has(&reply.warnings.concat(), "podmend reverted containers[db].resources.requests.memory=32Mi");
     let mended = reply.ok();
     let container = &mended["spec"]["containers"][0];
     assert_eq!(container["resources"]["requests"], yaml("{cpu: 10m, memory: 16Mi}"));
@@ -96,7 +96,7 @@ fn a_writable_path_gives_way_to_a_later_webhooks_mount_at_the_same_path() {
     ]);
     let _injector = Injector::install(&plane, &ns, &patch);
     let reply = plane.dry_run(&ns, &pod("db", MENDABLE));
-    assert_has(&reply.warnings.concat(), "volumeMounts[/www]=podmend-www is taken back");
+    assert_has(&reply.warnings.concat(), "volumeMounts[/www]=podmend-www, because the pod was changed");
     let mended = reply.ok();
     assert!(!mended.to_string().contains("podmend-www"), "{mended}");
 }

@@ -75,6 +75,6 @@ fn a_pod_with_no_room_for_the_record_is_still_mended() {
     let mut crowded = pod("crowded", MENDABLE);
     crowded["metadata"]["annotations"] = json!({"a": "x".repeat((256 << 10) - 20)});
     let reply = plane.dry_run(&plane.namespace(&[MEND, ENFORCE]), &crowded);
-    assert_has(&reply.warnings.concat(), "no room");
+    assert_has(&reply.warnings.concat(), "would exceed the size limit");
     assert_eq!(reply.ok()["spec"]["securityContext"]["seccompProfile"]["type"], "RuntimeDefault");
 }

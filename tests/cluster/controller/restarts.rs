@@ -58,7 +58,7 @@ fn a_changed_baseline_asks_for_a_restart_only_of_the_pods_that_it_affects_and_th
     );
     assert_has(
         &plane.note(&ns, "RestartNeeded", "Pod/sized", ""),
-        "differ: containers[db].resources.requests.memory=1Gi. Remedy",
+        "these changes: containers[db].resources.requests.memory=1Gi. Remedy",
     );
     assert_eq!(reported(&plane, &ns, "RestartNeeded"), ["sized"]);
     assert_eq!(pods_with_verdict(&replica, &ns, "passes"), Some(2.0));

@@ -74,7 +74,7 @@ fn the_standby_follows_the_baseline_and_acts_only_while_no_replica_is_ready() {
     plane.note(HOME, "Unreconciled", "", "it has 501 rules, and the limit is 500");
     assert_eq!(plane.call(Method::GET, STANDBY, None).code, 404);
     fail_open(&plane);
-    assert_has(&outage(&plane, &ns).1, "since it has no standby policy");
+    assert_has(&outage(&plane, &ns).1, "since podmend has no standby policy");
 }
 
 #[test]
@@ -90,5 +90,5 @@ fn a_cluster_without_the_api_is_a_state_and_check_says_what_that_means() {
     start_pods(&plane, &ns, 1);
     let (outlives, report) = outage(&plane, &ns);
     assert_eq!(outlives, false);
-    assert_has(&report, "this cluster has no MutatingAdmissionPolicy");
+    assert_has(&report, "this cluster does not serve the MutatingAdmissionPolicy API");
 }

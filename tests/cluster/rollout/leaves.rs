@@ -33,7 +33,7 @@ fn namespace_without_webhooks(plane: &Plane) -> String {
 fn a_pod_with_no_owner_is_left() {
     let plane = default_install();
     let ns = unmended_namespace(&plane, &[pod("bare", MENDABLE)], 1);
-    assert_left(&plane, &ns, 0, "leave bare: nothing would recreate it");
+    assert_left(&plane, &ns, 0, "leave bare: it has no controller, so nothing would recreate it");
 }
 
 #[test]
@@ -50,7 +50,7 @@ fn an_operators_pod_that_runs_once_is_left() {
     restore["metadata"]["ownerReferences"] =
         json!([{"apiVersion": "example.com/v1", "kind": "Cluster", "name": "one", "uid": "1", "controller": true}]);
     let ns = unmended_namespace(&plane, &[restore], 1);
-    assert_left(&plane, &ns, 0, "leave restore: it runs once");
+    assert_left(&plane, &ns, 0, "leave restore: its restartPolicy is not Always");
 }
 
 #[test]
@@ -77,7 +77,7 @@ fn a_pod_whose_replacement_would_not_be_mended_is_left() {
     let plane = pool::plane();
     let _podmend = install(&plane, "", "");
     let ns = namespace_without_webhooks(&plane);
-    assert_left(&plane, &ns, 1, "leave db-0: its replacement would be no better");
+    assert_left(&plane, &ns, 1, "leave db-0: its replacement would not be mended in a dry run");
 }
 
 #[test]
@@ -101,7 +101,7 @@ fn a_pod_that_is_marked_not_to_be_evicted_is_left() {
             &plane,
             &unmended_namespace(&plane, &[set], 1),
             0,
-            "leave busy-0: it is annotated not to be evicted",
+            "leave busy-0: it has a cluster autoscaler or Karpenter annotation that forbids eviction",
         );
     }
 }
@@ -119,7 +119,7 @@ fn a_pod_that_its_budgets_can_never_release_is_left_and_the_others_are_replaced(
     assert_has(&log, "leave strict-0: the PodDisruptionBudget strict needs 1 of its 1 pods");
     assert_has(
         &log,
-        "leave twice-0: the API server evicts no pod that has several PodDisruptionBudgets, and it has again, twice",
+        "leave twice-0: the API server refuses to evict a pod that has several PodDisruptionBudgets, and this one has again, twice",
     );
     assert_eq!(mended(&plane, &ns), ["free-0"]);
 }
@@ -129,7 +129,7 @@ fn a_pod_that_another_webhook_would_give_a_worse_replacement_or_another_image_is
     let plane = pool::plane();
     let _podmend = install(&plane, "", "");
     for (path, value, reason) in [
-        ("/spec/hostNetwork", json!(true), "its replacement would be worse: hostNetwork"),
+        ("/spec/hostNetwork", json!(true), "its replacement would have a new Pod Security violation: hostNetwork"),
         ("/spec/containers/0/image", json!("db:2"), "its replacement would also change the image of db to db:2"),
     ] {
         let ns = unmended_namespace(&plane, &[stateful_set("db", 1, &pod("db", MENDABLE))], 1);
@@ -147,7 +147,7 @@ fn a_pod_whose_replacement_has_no_room_in_a_quota_is_left() {
     let full = json!({"status": {"hard": {"pods": "1"}, "used": {"pods": "1"}}});
     plane.patch(&format!("{}/status", path_of(&ns, &quota)), "merge", &full).ok();
     wait("the quota is in force", || !plane.dry_run(&ns, &pod("probe", MENDABLE)).is_ok());
-    assert_left(&plane, &ns, 1, "so leave room for one more");
+    assert_left(&plane, &ns, 1, "so raise the quota to fit one more pod");
 }
 
 #[test]

@@ -102,7 +102,7 @@ fn a_dry_run_warns_of_downtime_and_of_lost_data_and_evicts_nothing() {
     let _podmend = install_suggested(&plane, &ns);
     opt_in(&plane, &ns);
     let plan = rollout(&plane, &ns, "--dry-run").expect(0).out;
-    for warning in ["it is a single replica", "emptyDir volumes is lost: mycnfdata, rundir"] {
+    for warning in ["the workload has a single replica", "emptyDir volumes is lost: mycnfdata, rundir"] {
         assert_has(&plan, warning);
     }
     assert_eq!((plane.pods(&ns).len(), mended(&plane, &ns).len()), (5, 0));

@@ -138,7 +138,10 @@ fn the_count_of_members_is_in_the_cluster_and_a_file_of_the_first_release_counts
     std::fs::write(&file, "3").unwrap();
     assert_has(
         &database.stopped_rollout(),
-        &format!("2 of the 3 pods that it had before an earlier eviction; if that is right, delete {}", file.display()),
+        &format!(
+            "2 of the 3 pods that it had before an earlier eviction; if it was scaled down on purpose, delete {}",
+            file.display()
+        ),
     );
     std::fs::remove_dir_all(plane.file("state")).unwrap();
 }
@@ -159,8 +162,8 @@ fn with_only_the_rights_of_the_first_release_it_runs_and_says_what_it_lacks() {
         format!("rollout -n {ns} --yes --settle 0s --timeout 1s --config {}", install::baseline_file(&plane).display());
     wait("the role is in force", || plane.podmend("guest", &format!("{args} --dry-run"), "").out.contains("replace"));
     let ran = plane.podmend("guest", &args, "").expect(1);
-    assert_has(&ran.err, "may not use the Lease podmend-rollout");
-    assert_has(&ran.out, "there is no undo, since you may not patch the namespace");
+    assert_has(&ran.err, "lack the RBAC permission to use the Lease podmend-rollout");
+    assert_has(&ran.out, "not be rolled back automatically, since you lack the RBAC permission to patch the namespace");
     assert_has(&ran.out, "evicted p-2");
     assert_has(&plane.podmend("guest", &args, "").expect(1).out, "2 of the 3 pods");
     std::fs::remove_dir_all(plane.file("state")).unwrap();

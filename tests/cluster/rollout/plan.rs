@@ -47,7 +47,7 @@ fn each_member_is_judged_by_the_revision_that_its_statefulset_would_make_it_from
         with_kubelet(&plane, &ns, |pod, _| running(pod), || rollout(&plane, &ns, "--yes --settle 0s").expect(1).out);
     assert_has(
         &log,
-        "leave db-3: evicting it would also deploy a pending change of its StatefulSet's template, or take one back",
+        "leave db-3: evicting it would also deploy a pending change of its StatefulSet's template, or roll one back",
     );
     assert_eq!(
         (mended(&plane, &ns), images()),
@@ -74,7 +74,7 @@ fn a_daemon_sets_pod_is_replaced_unless_it_would_fit_no_node() {
         with_kubelet(&plane, &ns, |pod, _| running(pod), || rollout(&plane, &ns, "--yes --settle 0s").expect(1).out);
     assert_has(
         &log,
-        "leave big-0: its replacement would fit no node: it requests 10m of cpu, where the largest has 2, and 4Gi of memory",
+        "leave big-0: its replacement would not fit on any node: it requests 10m of cpu, where the largest node has 2, and 4Gi of memory",
     );
     let mended = mended(&plane, &ns);
     assert!(mended.len() == 1 && mended[0].starts_with("agent-"), "{log}");

@@ -24,7 +24,11 @@ fn it_stops_at_a_replacement_that_does_not_start_and_touches_no_other_member() {
         plane.label(&ns, MEND).ok();
         let attempt = || rollout(&plane, &ns, "--yes --settle 0s --timeout 3s --no-undo").expect(1).out;
         let log = attempt();
-        for part in ["Stopped at db-2: its replacement db-2 does not start", "image will run as root", "To go back:"] {
+        for part in [
+            "Stopped at db-2: its replacement db-2 does not start",
+            "image will run as root",
+            "To roll it back yourself:",
+        ] {
             assert_has(&log, part);
         }
         assert_has(&attempt(), "Stopped at db-1: after 3s, db-2 is not Ready");

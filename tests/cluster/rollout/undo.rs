@@ -54,7 +54,7 @@ fn a_persons_hold_is_honoured_and_never_lifted() {
     let plane = default_install();
     let ns = unmended_namespace(&plane, &[stateful_set("db", 1, &pod("db", MENDABLE))], 1);
     plane.kubectl(&format!("annotate ns {ns} podmend.io/hold=StatefulSet/db"), "").expect(0);
-    assert_has(&run(&plane, &ns, "", 1), "remove it from the namespace's annotation podmend.io/hold");
+    assert_has(&run(&plane, &ns, "", 1), "remove it from the annotation podmend.io/hold");
     plane.note(&ns, "Unreconciled", &format!("Namespace/{ns}"), "StatefulSet/db is held");
 }
 
@@ -65,9 +65,12 @@ fn where_the_namespace_enforces_the_plan_says_so_and_the_way_back_works() {
     let ns = unmended_namespace(&plane, &[stateful_set("db", 1, &pod("db", UNDECLARED))], 1);
     plane.label(&ns, ENFORCE).ok();
     let log = run(&plane, &ns, "", 1);
-    assert_has(&log, "warning: there is no undo, since the namespace enforces");
+    assert_has(
+        &log,
+        "warning: a failed replacement will not be rolled back automatically, since the namespace enforces",
+    );
     assert_has(&log, "advice: --trial");
-    let steps: Vec<&str> = log.split_once("To go back:\n").unwrap().1.lines().collect();
+    let steps: Vec<&str> = log.split_once("To roll it back yourself:\n").unwrap().1.lines().collect();
     assert_eq!(steps.len(), 3, "{log}");
     for step in steps {
         plane.kubectl(&step.trim().strip_prefix("kubectl ").unwrap().replace('\'', ""), "").expect(0);
@@ -88,10 +91,14 @@ fn a_pod_that_needed_an_earlier_baseline_has_no_undo_and_an_fs_group_never_has()
     let log = run(&plane, &ns, &format!("--config {}", install::baseline_file(&plane).display()), 1);
     assert_has(
         &log,
-        "no undo, since the old pod has containers[app].securityContext.runAsUser=999 from an earlier baseline",
+        "not be rolled back automatically, since the old pod has containers[app].securityContext.runAsUser=999 \
+         from an earlier baseline",
     );
     assert_has(&log, "fsGroup 5 changes the group and the mode of the files in data");
-    assert_has(&log, &format!("helm rollback podmend -n podmend-system  # to the baseline {hash}"));
+    assert_has(
+        &log,
+        &format!("helm rollback podmend -n podmend-system  # go back to the baseline file with hash {hash}"),
+    );
     assert_eq!(hold(&plane, &ns), "");
 }
 
@@ -132,6 +139,9 @@ fn a_surge_that_is_interrupted_gives_the_pod_back() {
     wait("a second pod is made again", || plane.pods(&ns).len() == 2);
     drop(killed);
     plane.kubectl(&format!("delete lease podmend-rollout -n {ns}"), "").expect(0);
-    assert_has(&rollout(&plane, &ns, "--yes").expect(1).out, "back to its ReplicaSet");
+    assert_has(
+        &rollout(&plane, &ns, "--yes").expect(1).out,
+        "to its ReplicaSet, from which an earlier --surge detached it",
+    );
     wait("the pod is back again", is_as_before);
 }

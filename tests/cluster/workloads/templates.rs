@@ -102,7 +102,7 @@ fn a_changed_rule_is_reported_and_reaches_the_template_only_at_its_writers_next_
     let web = Web::deploy(&plane);
     let first = web.template();
     web.raise_request();
-    let outdated = "the workload's template holds 64Mi, and the baseline now gives 96Mi";
+    let outdated = "podmend wrote 64Mi into the workload's pod template, but the baseline file now gives 96Mi";
     plane.note(&web.ns, "Unreconciled", "Deployment/web", outdated);
     relabel(&plane, &web.path);
     web.rewrite(&manifest());

@@ -15,7 +15,7 @@ opt_in only
 
 rollout=(podmend rollout -n only --yes --settle 3s)
 before=$(field only pod/database-0 .metadata.uid)
-contains "the trial" "leave database-0: a copy runs as written, and not as mended" "$("${rollout[@]}" -l app=database --trial 2>&1 || true)"
+contains "the trial" "leave database-0: in the trial, a copy of the pod runs unmended, but fails when mended" "$("${rollout[@]}" -l app=database --trial 2>&1 || true)"
 has_field only pod/database-0 .metadata.uid "$before"
 
 status=0

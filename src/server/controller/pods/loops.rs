@@ -41,8 +41,10 @@ fn note(live: &LivePod, owner: &Owner) -> String {
         "skipPod": true,
     });
     format!(
-        "{} {} keeps replacing mended pods although its spec has not changed, perhaps because they differ from what it made. \
-         {TRY_FIRST}To stop mending them, add this rule: {rule}. With `skipFields` in place of `skipPod`, try each of these first: {}.",
+        "{} {} keeps replacing mended pods although its spec has not changed, perhaps because they differ from \
+         the pods that it submitted. {TRY_FIRST}To stop mending them, add this rule to the baseline file: \
+         {rule}. Before you skip the whole pod, try `skipFields` in place of `skipPod`, with each of these in \
+         turn: {}.",
         owner.kind,
         owner.name,
         groups

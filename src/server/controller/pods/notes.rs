@@ -30,18 +30,25 @@ pub(super) fn restart_needed(
 ) -> impl Iterator<Item = Note> + use<> {
     let remedy = match NotEvictable::of(&assessment.pod) {
         _ if policy.enforced && assessment.next.is_blocked() => {
-            "resolve its Unreconciled Events first, since a new pod would be refused".to_owned()
+            "first fix what the pod's Unreconciled Events report, since Pod Security would refuse a new pod".to_owned()
         }
         Some(reason) => reason.remedy("the pod"),
-        None => format!("`podmend rollout -n {}`", live.namespace()),
+        None => format!("run `podmend rollout -n {}`", live.namespace()),
     };
     let remedy = format!(". Remedy: {remedy}.");
-    let mut notes = events::listed("A new pod would differ: ", assessment.stale.iter().map(Stale::summary), &remedy);
+    let mut notes = events::listed(
+        "The pod has to be replaced to get these changes: ",
+        assessment.stale.iter().map(Stale::summary),
+        &remedy,
+    );
     let resized_by_podmend = (live.metadata.managed_fields.iter().flatten())
         .any(|entry| entry.manager.as_deref() == Some(MANAGER) && entry.subresource.as_deref() == Some("resize"));
     if let Some(pending) = live.condition("PodResizePending").filter(|_| resized_by_podmend) {
         let reason = pending.reason.as_deref().unwrap_or("Pending");
-        notes.push(format!("The node has not made room for the requests that podmend gave ({reason}). Remedy: replace the pod, so that it is scheduled anew."));
+        notes.push(format!(
+            "podmend resized the pod's requests in place, but the node has not applied them ({reason}). Remedy: \
+             replace the pod, so that it is scheduled again."
+        ));
     }
     with(Reason::RestartNeeded, notes)
 }

@@ -241,7 +241,7 @@ impl<'a> Tracker<'a> {
         self.shared.census().insert(namespace, uid, std::iter::empty());
         let _old = self.remove(uid);
         if self.policy(namespace).is_some() {
-            let note = format!("podmend does not judge the pod {pod}.");
+            let note = format!("podmend does not check the pod {pod}.");
             let report = Report::new(&Subject::core(namespace, "Pod", pod.name(), uid), Reason::Unreconciled, &note);
             let (namespace, _held) = (self.strings.share(namespace), [self.shared.events.hold(report)].into());
             self.summaries
