@@ -1,4 +1,5 @@
-# What each preset reads beyond podmend's standing rights. A preset that is not here needs nothing.
+# These are the RBAC permissions that each preset needs in addition to those that podmend always has.
+# A preset that is not listed here needs no additional permissions.
 mysql-operator-sources:
   - {resource: innodbclusters.mysql.oracle.com, verbs: [get, list, watch]}
 mongodb-community-sources:

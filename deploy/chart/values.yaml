@@ -1,5 +1,5 @@
-# The baseline, as a map or as YAML text (--set-file baseline=baseline.yaml). It is laid over the
-# built-in one. podmend's rights and webhook entries follow from it.
+# The baseline file, as a map or as YAML text (--set-file baseline=baseline.yaml). podmend merges it with
+# the built-in one. The chart derives podmend's RBAC permissions and webhook entries from it.
 baseline: null
 
 # What the API server does with a new pod when podmend does not answer, in a namespace labelled

@@ -49,7 +49,7 @@ true
 {{- end -}}
 {{- end }}
 
-{{/* The RBAC rules that the baseline needs beyond the standing ones, as a YAML list or nothing. */}}
+{{/* Renders the additional RBAC rules that the baseline file needs as a YAML list, or nothing if it needs none. */}}
 {{- define "podmend.baselineRights" -}}
 {{- $baseline := include "podmend.baselineTree" . | fromJson -}}
 {{- $presets := .Files.Get "preset-rights.yaml" | fromYaml -}}
