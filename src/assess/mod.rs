@@ -7,6 +7,7 @@ pub mod ignored;
 mod live;
 pub mod lost;
 pub mod namespace;
+pub mod nodes;
 pub mod ratchet;
 pub mod replacement;
 pub mod resize;

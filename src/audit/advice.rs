@@ -89,7 +89,7 @@ impl Invocation<'_> {
     fn towards_baseline(&self, namespace: &str, flags: &str) -> String {
         let check = format!("{} check -n {namespace}", self.program);
         match self.file.map(text::shell_word) {
-            _ if self.has_suggested => format!("save and review the suggested baseline, then {check} --config FILE"),
+            _ if self.has_suggested => format!("save and review the suggested file, then run {check} --config FILE"),
             Some(file) => {
                 format!("follow the remedies above, or {check} --config {file} --suggest{flags} > {}", self.new_file)
             }
@@ -136,7 +136,7 @@ impl Namespace<'_> {
         }
         if let Some((owner, hash)) = self.policy.holds.0.first_key_value() {
             let next = match hash {
-                Some(_) => format!("correct the baseline, then {} rollout -n {name}", invocation.program),
+                Some(_) => format!("correct the baseline file, then run {} rollout -n {name}", invocation.program),
                 None => format!("remove it from the annotation {} of the namespace", names::HOLD),
             };
             return Some((format!("{} is held, so its new pods are not mended", text::excerpt(owner, 300)), next));
@@ -151,8 +151,9 @@ impl Namespace<'_> {
             return Some((format!("{workloads} mended and not running"), format!("kubectl get pods -n {name}")));
         }
         if self.is_over_quota {
-            let next = format!("raise the quota, or give less in a rule; kubectl describe resourcequota -n {name}");
-            return Some(("podmend's amounts would pass a ResourceQuota".to_owned(), next));
+            let next =
+                format!("raise the quota, or set smaller amounts in a rule; kubectl describe resourcequota -n {name}");
+            return Some(("the injected requests or limits would exceed a ResourceQuota".to_owned(), next));
         }
         let workloads = self.workloads_that(Row::withholds)?;
         let reason = format!("{workloads} not fully mended until a rule says that the containers are not root");
@@ -179,18 +180,18 @@ impl Namespace<'_> {
             )
         } else if podmend.is_reloading {
             (
-                "podmend has not yet taken up the baseline in its ConfigMap",
+                "podmend has not yet loaded the edited baseline file from its ConfigMap",
                 "wait for the kubelet to update podmend's copy, which can take two minutes".to_owned(),
             )
         } else if !podmend.is_in_force && podmend.presence == Presence::Exported {
             let config =
                 invocation.file.map(|file| format!(" --config {}", text::shell_word(file))).unwrap_or_default();
             (
-                "pods need podmend, and its policy was exported from another baseline",
+                "pods need podmend, but its MutatingAdmissionPolicy was exported from a different baseline file",
                 format!("{} export{config} | kubectl apply -f -", invocation.program),
             )
         } else if !podmend.is_in_force {
-            ("pods need podmend, and this baseline is not known to be the one in force", install)
+            ("pods need podmend, but the installed podmend may not be using this baseline file", install)
         } else if !self.policy.mends() {
             ("podmend does not mend it yet", format!("kubectl label --overwrite ns {} {}=mend", self.name, names::MODE))
         } else {
@@ -205,7 +206,7 @@ impl Namespace<'_> {
         let needs_rollout = self.rows.iter().any(|row| row.needs_rollout);
         let by_hand = self.rows.iter().find_map(|row| row.manual_step.clone()).filter(|_| !needs_rollout);
         Some((
-            format!("{} would fail it until replaced", text::count(failing, "running pod")),
+            format!("{} would violate that level until replaced", text::count(failing, "running pod")),
             by_hand.unwrap_or_else(|| format!("{program} rollout -n {}", self.name)),
         ))
     }
@@ -302,10 +303,10 @@ mod tests {
             (|_, p| p.presence = Presence::Absent, "not installed", "helm upgrade --install"),
             (|_, p| p.is_running = Some(false), "is not running", "kubectl get pods -n podmend-system"),
             (|_, p| p.is_running = None, "could not be read", "lease/podmend"),
-            (|_, p| p.is_reloading = true, "not yet taken up", "wait"),
-            (|_, p| p.is_in_force = false, "the one in force", "helm upgrade"),
+            (|_, p| p.is_reloading = true, "not yet loaded", "wait"),
+            (|_, p| p.is_in_force = false, "may not be using", "helm upgrade"),
             (|a, _| a.state.namespaces.clear(), "does not mend it yet", "podmend.io/mode=mend"),
-            (|a, _| a.rows[0].failing_pods = 2, "2 running pods would fail", "podmend rollout -n db"),
+            (|a, _| a.rows[0].failing_pods = 2, "2 running pods would violate", "podmend rollout -n db"),
             (
                 |a, _| (a.rows[0].failing_pods, a.rows[0].manual_step) = (1, Some("by hand".into())),
                 "1 running",

@@ -45,6 +45,7 @@ impl Auditor {
         let environment =
             self.environment(state, state.context_for_workload(&self.baseline, &namespace, workload, self.overrides));
         row.add_workload(workload, &environment);
+        row.scale.take_workload(workload, object);
         row.take_helm_hook(object["metadata"]["annotations"][names::HELM_HOOK].as_str());
         if environment.mends && template::is_pending(workload, object, &self.baseline, &environment.cx) {
             row.note_pending_template();

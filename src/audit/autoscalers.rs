@@ -10,45 +10,80 @@ use super::row::Row;
 use crate::pod::json;
 use crate::workload::group;
 
+/// A HorizontalPodAutoscaler's target if it names none.
+const DEFAULT_PERCENT: f64 = 80.0;
+/// A ScaledObject's most replicas if it names none.
+const KEDA_MAX_REPLICAS: i64 = 100;
+
 /// A HorizontalPodAutoscaler, or KEDA's ScaledObject, which makes one.
+#[derive(Debug, Clone)]
 pub struct Autoscaler {
-    name: String,
+    pub name: String,
     /// The namespace, the kind and the name of what it scales.
     target: [String; 3],
-    /// Each resource whose utilisation it measures, and the container if it measures only one.
-    resources: Vec<(String, Option<String>)>,
+    pub max_replicas: i64,
+    utilisations: Vec<Utilisation>,
 }
 
-/// The resources of a HorizontalPodAutoscaler of any version.
-fn measured(spec: &Value) -> Vec<(String, Option<String>)> {
+/// The share of their requests at which an autoscaler keeps pods.
+#[derive(Debug, Clone)]
+struct Utilisation {
+    resource: String,
+    /// `None` if it measures all containers.
+    container: Option<String>,
+    percent: f64,
+}
+
+impl Utilisation {
+    fn new(resource: &str, container: &Value, percent: &Value) -> Self {
+        // KEDA has the percentage as a string.
+        let percent = percent.as_f64().or_else(|| percent.as_str()?.parse().ok()).filter(|percent| *percent >= 1.0);
+        let container = container.as_str().map(str::to_owned);
+        Self { resource: resource.to_owned(), container, percent: percent.unwrap_or(DEFAULT_PERCENT) }
+    }
+
+    fn measures(&self, resource: &str, container: &str) -> bool {
+        self.resource == resource && self.container.as_ref().is_none_or(|only| only == container)
+    }
+}
+
+/// The targets of a HorizontalPodAutoscaler of any version.
+fn measured(spec: &Value) -> Vec<Utilisation> {
     let metrics = json::items(spec, &["metrics"]);
     if metrics.is_empty() {
-        return vec![("cpu".to_owned(), None)];
+        return vec![Utilisation::new("cpu", &Value::Null, &spec["targetCPUUtilizationPercentage"])];
     }
     let sources = metrics.iter().flat_map(|metric| [&metric["resource"], &metric["containerResource"]]);
-    sources
-        .filter(|source| source["target"]["type"] == "Utilization")
-        .map(|source| (json::string(source, &["name"]).to_owned(), source["container"].as_str().map(str::to_owned)))
-        .collect()
+    let read = |source: &Value| {
+        Utilisation::new(json::string(source, &["name"]), &source["container"], &source["target"]["averageUtilization"])
+    };
+    sources.filter(|source| source["target"]["type"] == "Utilization").map(read).collect()
 }
 
-fn triggered(spec: &Value) -> Vec<(String, Option<String>)> {
+fn triggered(spec: &Value) -> Vec<Utilisation> {
     let is_utilisation =
         |trigger: &&Value| [&trigger["metricType"], &trigger["metadata"]["type"]].contains(&&"Utilization".into());
-    let container = |trigger: &Value| trigger["metadata"]["containerName"].as_str().map(str::to_owned);
-    let triggers = json::items(spec, &["triggers"]).iter().filter(is_utilisation);
-    triggers.map(|trigger| (json::string(trigger, &["type"]).to_owned(), container(trigger))).collect()
+    let read = |trigger: &Value| {
+        let metadata = &trigger["metadata"];
+        Utilisation::new(json::string(trigger, &["type"]), &metadata["containerName"], &metadata["value"])
+    };
+    json::items(spec, &["triggers"]).iter().filter(is_utilisation).map(read).collect()
 }
 
 impl Autoscaler {
     /// Reads an object, if it is an autoscaler. `namespace` is for one that names none.
     pub fn read(object: &Value, namespace: &str) -> Option<Self> {
         let spec = &object["spec"];
-        let resources = match (group(json::string(object, &["apiVersion"])), json::string(object, &["kind"])) {
-            ("autoscaling", "HorizontalPodAutoscaler") => measured(spec),
-            ("keda.sh", "ScaledObject") => triggered(spec),
-            _ => return None,
-        };
+        let (utilisations, max_replicas) =
+            match (group(json::string(object, &["apiVersion"])), json::string(object, &["kind"])) {
+                ("autoscaling", "HorizontalPodAutoscaler") => {
+                    (measured(spec), spec["maxReplicas"].as_i64().unwrap_or(1))
+                }
+                ("keda.sh", "ScaledObject") => {
+                    (triggered(spec), spec["maxReplicaCount"].as_i64().unwrap_or(KEDA_MAX_REPLICAS))
+                }
+                _ => return None,
+            };
         let target = [
             object["metadata"]["namespace"].as_str().unwrap_or(namespace),
             spec["scaleTargetRef"]["kind"].as_str().unwrap_or("Deployment"),
@@ -57,22 +92,28 @@ impl Autoscaler {
         Some(Self {
             name: json::string(object, &["metadata", "name"]).to_owned(),
             target: target.map(str::to_owned),
-            resources,
+            max_replicas,
+            utilisations,
         })
     }
 
+    /// The percentage of a container's request at which this adds replicas.
+    pub fn target_percent(&self, resource: &str, container: &str) -> Option<f64> {
+        let targets = self.utilisations.iter().filter(|target| target.measures(resource, container));
+        targets.map(|target| target.percent).reduce(f64::min)
+    }
+
     fn note_on(&self, row: &mut Row) {
-        for (resource, container) in &self.resources {
-            let is_measured = |(injected, name): &(String, String)| {
-                injected == resource && container.as_ref().is_none_or(|only| only == name)
-            };
-            if row.injected_requests.iter().any(is_measured) {
+        for target in &self.utilisations {
+            if row.injected_requests.iter().any(|(resource, container)| target.measures(resource, container)) {
                 row.note(format!(
-                    "the autoscaler {} measures {resource} against a request that podmend gives; a small one makes it scale up",
-                    self.name
+                    "the autoscaler {} measures {} utilization against a request that podmend sets; if \
+                     that request is too small, the autoscaler will add replicas",
+                    self.name, target.resource
                 ));
             }
         }
+        row.scale.autoscalers.push(self.clone());
     }
 }
 

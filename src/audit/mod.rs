@@ -14,10 +14,12 @@ pub mod row;
 pub mod sources;
 pub mod suggest;
 pub mod trial;
+pub mod usage;
 
 use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 
+use k8s_openapi::api::core::v1::Node;
 use serde_json::Value;
 
 pub use auditor::Auditor;
@@ -27,6 +29,7 @@ use crate::baseline::Baseline;
 use crate::workload::manifest::NotJudged;
 use image::{Contents, Image};
 use row::Row;
+use usage::Usage;
 
 /// Something that the user may not read.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
@@ -51,9 +54,14 @@ pub struct Audit {
     pub warnings: Vec<String>,
     /// The namespaces where a ResourceQuota would refuse mended pods.
     pub over_quota: BTreeSet<String>,
+    /// What the ResourceQuotas of each namespace would have left once its pods are mended.
+    pub quota_room: HashMap<String, Vec<quota::Room>>,
     pub state: ClusterState,
     /// What the registries said.
     pub images: HashMap<Image, Contents>,
+    pub usage: Option<Usage>,
+    /// Read only to size requests.
+    pub nodes: Vec<Node>,
 }
 
 impl Audit {
@@ -67,12 +75,19 @@ impl Audit {
         self.rows.iter_mut().for_each(|row| row.conclude(&self.images, baseline));
     }
 
+    pub fn take_usage(&mut self, usage: Usage) {
+        self.rows.iter_mut().for_each(|row| usage.note_on(row));
+        self.usage = Some(usage);
+    }
+
     pub fn take_quotas(&mut self, quotas: &[Value], default_namespace: &str) {
         let mut by_namespace: HashMap<&str, Vec<&Row>> = HashMap::new();
         self.rows.iter().for_each(|row| by_namespace.entry(&row.namespace).or_default().push(row));
         for quota in quotas {
             let namespace = quota["metadata"]["namespace"].as_str().unwrap_or(default_namespace);
-            let warnings = quota::warnings(namespace, quota, by_namespace.get(namespace).map_or(&[], Vec::as_slice));
+            let rows = by_namespace.get(namespace).map_or(&[][..], Vec::as_slice);
+            self.quota_room.entry(namespace.to_owned()).or_default().extend(quota::room(quota, rows));
+            let warnings = quota::warnings(namespace, quota, rows);
             if !warnings.is_empty() && !quota::is_scoped(quota) {
                 self.over_quota.insert(namespace.to_owned());
             }

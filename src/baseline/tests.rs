@@ -70,7 +70,7 @@ fn an_error_names_the_key_and_the_value() {
         ),
         ("<<: [1]", "<<: expected a map of keys, found 1"),
         ("- a", r#"expected a map of keys, found ["a"]"#),
-        ("level: baseline\n---\nlevel: restricted", "a baseline is one document, and this holds 2"),
+        ("level: baseline\n---\nlevel: restricted", "a baseline file must be one YAML document, but this has 2"),
     ] {
         assert_eq!(error(yaml), expected);
     }

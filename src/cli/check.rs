@@ -12,10 +12,10 @@ use crate::audit::{Audit, Auditor, suggest, trial};
 use crate::baseline::Baseline;
 use crate::cluster::installation::{self, Cluster};
 use crate::evidence::registry::{self, Registries};
-use crate::evidence::{self, Subject};
+use crate::evidence::{self, Subject, usage};
 use crate::input::baseline::{Syntax, parse};
 use crate::input::files::Manifests;
-use crate::report::{self, conclusion, json, junit, sarif, suggestion, table};
+use crate::report::{self, conclusion, json, junit, sarif, sizing, suggestion, table};
 use crate::standards::{Level, Version};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -39,7 +39,7 @@ pub struct Args {
     /// Check manifests and no cluster: files, folders, or - for standard input
     #[arg(short, long, value_name = "PATH", num_args = 1..)]
     filename: Vec<PathBuf>,
-    /// The level to reach [default: the baseline's]
+    /// The Pod Security level to check against [default: `level` in the baseline file]
     #[arg(long)]
     level: Option<Level>,
     /// The version of the Pod Security Standards [default: the namespace's, else the server's, else latest]
@@ -54,13 +54,13 @@ pub struct Args {
     /// What gives exit status 1
     #[arg(long, value_name = "WHAT", default_value = "at-risk")]
     fail_on: FailOn,
-    /// Print a baseline that unblocks what the evidence allows; the report goes to standard error
+    /// Print a baseline file with suggested rules; the report then goes to standard error
     #[arg(long)]
     suggest: bool,
     /// Look into one running pod of each workload, through pods/exec; nothing there is changed
     #[arg(long, conflicts_with = "filename")]
     inspect: bool,
-    /// Start isolated copies of the pods, to find what lets them run as mended and to prove it
+    /// Start isolated copies of the pods, to find and test the settings that let the mended pods run
     #[arg(long, conflicts_with = "filename")]
     trial: bool,
     /// Start the trial without asking
@@ -69,13 +69,15 @@ pub struct Args {
     /// Ask no registry about an image
     #[arg(long)]
     offline: bool,
-    /// Submit each next pod as a dry run, as written and as mended, and judge what comes back
+    /// Create each workload's pod as a server-side dry run, both unmended and mended, and check the results
     #[arg(long)]
     server_dry_run: bool,
     #[command(flatten)]
     trials: evidence::trial::Options,
     #[command(flatten)]
     registries: registry::Options,
+    #[command(flatten)]
+    usage: usage::Options,
 }
 
 /// Says what the trials will create, asks unless `yes`, and adds their endings to the audit.
@@ -111,7 +113,7 @@ fn lines_of_findings(audit: &Audit, manifests: &Manifests) -> Result<Vec<usize>>
 pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
     ensure!(
         !args.suggest || matches!(args.output, Format::Table | Format::Json),
-        "--suggest prints a baseline, so it cannot go with -o sarif or -o junit"
+        "--suggest prints a baseline file, so it cannot be used with -o sarif or -o junit"
     );
     let (named, registries) = (global.named_baseline()?, Registries::new(args.registries)?);
     let manifests = Manifests::read(&args.filename)?;
@@ -128,7 +130,9 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
         Some(cluster) => Subject::Cluster { cluster, namespace: (!args.all_namespaces).then_some(namespace) },
         None => Subject::Files { manifests: &manifests, namespace, cluster: cluster.as_ref() },
     };
+    let usage = usage::Source::new(args.usage, live.map(|cluster| &cluster.client))?;
     let options = evidence::Options {
+        usage: usage.as_ref(),
         registries: (!args.offline).then_some(&registries),
         server_dry_run: args.server_dry_run,
         inspect: args.inspect,
@@ -161,21 +165,21 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
         }
         None => (Vec::new(), conclusion::for_files(&audit, &invocation)),
     };
-    let outages = if live.is_some_and(|cluster| cluster.presence == Presence::Installed) {
+    let mut closing = if live.is_some_and(|cluster| cluster.presence == Presence::Installed) {
         conclusion::about_outages(&namespaces)
     } else {
         Vec::new()
     };
-    let table =
-        |audit| table::report(audit, table::Layout { is_live, is_verbose: args.verbose }, &outages, &conclusion);
+    let layout = table::Layout { is_live, is_verbose: args.verbose, has_suggested: args.suggest };
     if args.suggest {
-        output::aside(&table(&audit));
-        let read = |text: &str| parse(text.as_bytes(), Syntax::Yaml);
-        let suggested = suggestion::write(suggest::suggest(&auditor, &audit)?, read);
+        let suggested = suggest::suggest(&auditor, &audit)?;
+        closing.extend(suggested.sizing.iter().flat_map(sizing::lines));
+        output::aside(&table::report(&audit, layout, &closing, &conclusion));
+        let suggested = suggestion::write(suggested, |text| parse(text.as_bytes(), Syntax::Yaml));
         output::print(&suggested.context("the suggested baseline is not valid")?)?;
     } else {
         match args.output {
-            Format::Table => output::show(&table(&audit)),
+            Format::Table => output::show(&table::report(&audit, layout, &closing, &conclusion)),
             Format::Json => {
                 output::print_json(&json::Report::new(&audit, &namespaces, &conclusion, &auditor.baseline.hash, now))
             }

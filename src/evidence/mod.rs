@@ -1,12 +1,14 @@
 //! Gathers what an audit needs to know: from manifests or a cluster, from dry runs, from registries, from
-//! running containers and from trials.
+//! running containers, from trials and from measurements of usage.
 
 mod dry_run;
 mod events;
 mod files;
+mod http;
 mod inspect;
 pub mod registry;
 pub mod trial;
+pub mod usage;
 mod workloads;
 
 use std::collections::HashMap;
@@ -32,10 +34,20 @@ pub enum Subject<'a> {
     Cluster { cluster: &'a Cluster, namespace: Option<&'a str> },
 }
 
+impl Subject<'_> {
+    fn cluster(&self) -> Option<&Cluster> {
+        match *self {
+            Self::Files { cluster, .. } => cluster,
+            Self::Cluster { cluster, .. } => Some(cluster),
+        }
+    }
+}
+
 /// Which evidence to gather besides the objects themselves.
 pub struct Options<'a> {
     /// `None` to ask no registry.
     pub registries: Option<&'a Registries>,
+    pub usage: Option<&'a usage::Source>,
     pub server_dry_run: bool,
     pub inspect: bool,
     /// Whether each row is to keep its next pod, from which a trial makes its copies.
@@ -72,6 +84,12 @@ pub async fn audit(
                 inspect::rows(&cluster.client, &mut audit.rows).await;
             }
             audit.warnings.extend(cluster.edited.as_ref().map(|edited| edited.warning.clone()));
+        }
+    }
+    if let Some(source) = options.usage {
+        source.add_to(&mut audit).await?;
+        if let Some(cluster) = subject.cluster().filter(|_| options.for_suggestions) {
+            audit.nodes = usage::nodes(&cluster.client).await?;
         }
     }
     if let Some(registries) = options.registries {

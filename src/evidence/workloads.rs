@@ -212,7 +212,7 @@ impl Reader<'_> {
             }
         }
 
-        let autoscalers = survey.optional_objects::<HorizontalPodAutoscaler>("no autoscaler is listed").await?;
+        let autoscalers = survey.optional_objects::<HorizontalPodAutoscaler>("autoscalers are not checked").await?;
         let quotas = survey.optional_objects::<ResourceQuota>("no quota is checked").await?;
         let Survey { state, mut gaps, .. } = survey;
         let specs = self.read_source_specs(client, &sources, &state).await?;

@@ -146,7 +146,7 @@ fn unreadable(error: impl ToString) -> Invalid {
 fn only<T>(mut documents: Vec<T>) -> Result<Option<T>, Invalid> {
     match documents.len() {
         0 | 1 => Ok(documents.pop()),
-        several => Err(unreadable(format!("a baseline is one document, and this holds {several}"))),
+        several => Err(unreadable(format!("a baseline file must be one YAML document, but this has {several}"))),
     }
 }
 

@@ -13,13 +13,13 @@ pub(super) const MAX_ALIASED: usize = 250_000;
 /// A limit that a file has passed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub(super) enum Limit {
-    #[error("the nesting is past the limit of {MAX_DEPTH} levels")]
+    #[error("the nesting exceeds the limit of {MAX_DEPTH} levels")]
     Depth,
-    #[error("the file is past the limit of {MAX_VALUES} values")]
+    #[error("the file exceeds the limit of {MAX_VALUES} values")]
     Values,
-    #[error("aliases expand past the limit of four times the file's size, plus 1 MB")]
+    #[error("the YAML aliases expand beyond the limit of four times the file's size, plus 1 MB")]
     Expansion,
-    #[error("a document is past the limit of {MAX_ALIASED} anchors, aliases or values that they add")]
+    #[error("a document exceeds the limit of {MAX_ALIASED} anchors, aliases or values that they add")]
     Aliases,
 }
 

@@ -168,6 +168,6 @@ mod tests {
     fn many_small_bombs_are_refused_like_a_large_one() {
         let bomb = format!("---\na: &a [{}]\nb: [{}]\n", "x,".repeat(300), "*a,".repeat(300));
         assert_eq!(read(bomb.as_bytes()).unwrap().len(), 1);
-        assert!(read(bomb.repeat(50).as_bytes()).unwrap_err().to_string().contains("aliases expand"));
+        assert!(read(bomb.repeat(50).as_bytes()).unwrap_err().to_string().contains("the YAML aliases"));
     }
 }

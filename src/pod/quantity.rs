@@ -34,6 +34,16 @@ impl Quantity {
         Self(i128::from(units) * NANOS_PER_UNIT)
     }
 
+    /// A whole number of thousandths of a unit.
+    pub fn millis(millis: i64) -> Self {
+        Self(i128::from(millis) * NANOS_PER_MILLI)
+    }
+
+    /// The number of units, for comparing with a measurement.
+    pub fn as_f64(self) -> f64 {
+        self.0 as f64 / NANOS_PER_UNIT as f64
+    }
+
     /// The whole thousandths of a unit.
     pub fn in_millis(self) -> i128 {
         self.0 / NANOS_PER_MILLI

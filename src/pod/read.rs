@@ -81,7 +81,7 @@ impl Pod {
             });
         }
         if pod.containers().count() > MAX_CONTAINERS {
-            let problem = format!("the pod is past the limit of {MAX_CONTAINERS} containers");
+            let problem = format!("the pod exceeds the limit of {MAX_CONTAINERS} containers");
             return Err(BadField { path: "spec.containers".to_owned(), problem });
         }
         for place in pod.places() {

@@ -55,8 +55,8 @@ pub fn for_files(audit: &Audit, &Invocation { program, has_suggested, .. }: &Inv
         None if rows.is_empty() => return format!("There is no pod and no pod template in the input.{not_judged}"),
         None | Some(Verdict::Passes) => String::new(),
         Some(Verdict::Mendable) => format!(" Next: {program} preview shows what would change."),
-        Some(_) if has_suggested => " Next: review the suggested baseline, and give it as --config.".to_owned(),
-        Some(_) => " Next: add --suggest for a baseline.".to_owned(),
+        Some(_) if has_suggested => " Next: review the suggested baseline file, and use it with --config.".to_owned(),
+        Some(_) => " Next: add --suggest to get a baseline file with suggested rules.".to_owned(),
     };
     format!("{}: {}.{accepted}{not_judged}{next}", text::count(rows.len(), "workload"), parts.join(", "))
 }

@@ -6,7 +6,8 @@ use crate::standards::{Finding, Kind};
 
 /// What to do for a container that declares no user and is known not to be root.
 pub(super) const ASSUME_NON_ROOT: &str = "`check --suggest` writes a rule with `assumeNonRoot`, so that podmend \
-    gives it runAsNonRoot and the like before the namespace enforces `restricted`";
+    sets runAsNonRoot, allowPrivilegeEscalation and capabilities.drop even before the namespace enforces \
+    `restricted`";
 
 /// A workload, with its pod template if it has several, and with its file if that is wanted.
 pub(super) fn title(row: &Row, with_file: bool) -> String {

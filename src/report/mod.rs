@@ -8,6 +8,7 @@ pub mod json;
 pub mod junit;
 pub mod page;
 pub mod sarif;
+pub mod sizing;
 pub mod suggestion;
 mod summary;
 pub mod table;

@@ -19,7 +19,7 @@ const OWN_RULES: [(Kind, &str, &str); 4] = [
     (
         Kind::Withheld,
         "withheld",
-        "podmend holds a field back until the namespace enforces, since it could stop the container.",
+        "podmend does not set a field until the namespace enforces `restricted`, since it could stop the container.",
     ),
     (Kind::NotSet, "notSet", "podmend cannot set a value that the baseline file gives."),
 ];

@@ -149,7 +149,7 @@ pub fn write(suggestion: Suggestion, read: impl Fn(&str) -> Result<Baseline, Inv
         }
         Some(_) => {
             tracing::warn!(
-                "the suggestions could not be inserted into your baseline, so it is written without its comments"
+                "the suggestions could not be inserted into your baseline file, so it is printed without its comments"
             );
             Ok(afresh)
         }
@@ -164,7 +164,7 @@ fn written_afresh(mut suggestion: Suggestion) -> String {
         suggestion.entries = condensed(suggestion.entries);
         (yaml, left_out) = with_entries(&suggestion);
         let mut closing =
-            "A baseline holds at most 1 MiB, so images share rules here, and their evidence is left out. \
+            "A baseline file can be at most 1 MiB, so images share rules here, and their evidence is left out. \
                            Check one namespace at a time to see it."
                 .to_owned();
         if left_out > 0 {

@@ -7,6 +7,7 @@ use anstyle::Style;
 
 use super::details::{self, ASSUME_NON_ROOT};
 use super::page::{BOLD, DIM, Page, RED, YELLOW};
+use super::table::Layout;
 use crate::audit::row::{Note, Row};
 use crate::pod::text;
 use crate::standards::{Finding, Kind};
@@ -39,7 +40,7 @@ impl Section {
             Self::Blocked => ("These fields keep a pod from being admitted:", RED),
             Self::AtRisk => ("These containers may not start once they are mended:", YELLOW),
             Self::NotSet => ("podmend cannot set these fields:", YELLOW),
-            Self::Withheld => ("podmend does not give these containers runAsNonRoot and the like yet:", YELLOW),
+            Self::Withheld => ("podmend does not yet set fields such as runAsNonRoot on these containers:", YELLOW),
             Self::KnownNonRoot => ("These containers declare no user, and are known not to be root:", DIM),
         }
     }
@@ -136,18 +137,22 @@ pub(super) fn write(rows: &[&Row], page: &mut Page) {
 }
 
 /// One sentence for each of the notes about requests, which most workloads have.
-pub(super) fn of_requests(rows: &[&Row]) -> Vec<String> {
+pub(super) fn of_requests(rows: &[&Row], layout: Layout, has_usage: bool) -> Vec<String> {
     let count = |test: fn(&Note) -> bool| {
         let number = rows.iter().filter(|row| row.notes.iter().any(test)).count();
         (number > 0).then(|| text::count(number, "workload"))
     };
     let missing = count(|note| matches!(note, Note::NoRequest { .. }))
         .map(|workloads| format!("A container has no CPU or memory request in {workloads}; --verbose names them."));
-    let placeholders = count(|note| matches!(note, Note::PlaceholderRequests { .. })).map(|workloads| {
-        format!(
-            "podmend gives its placeholder requests to {workloads}. `check --suggest` writes rules with real sizes, \
-             given --usage or --prometheus."
-        )
-    });
+    let flags = match (layout.has_suggested, has_usage) {
+        (true, true) => None,
+        (true, false) => Some("--usage or --prometheus"),
+        (false, true) => Some("--suggest"),
+        (false, false) => Some("--suggest, with --usage or --prometheus"),
+    };
+    let placeholders =
+        count(|note| matches!(note, Note::PlaceholderRequests { .. })).zip(flags).map(|(workloads, flags)| {
+            format!("podmend gives its placeholder requests to {workloads}. For rules with real sizes, add {flags}.")
+        });
     missing.into_iter().chain(placeholders).collect()
 }

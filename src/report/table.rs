@@ -15,6 +15,8 @@ pub struct Layout {
     pub is_live: bool,
     /// Whether to show each workload's details, in place of the summary by cause.
     pub is_verbose: bool,
+    /// Whether this run prints a suggested baseline too.
+    pub has_suggested: bool,
 }
 
 fn table(rows: &[&Row], is_live: bool, page: &mut Page) {
@@ -67,7 +69,7 @@ pub fn report(audit: &Audit, layout: Layout, closing: &[String], conclusion: &st
         page.plain("");
     }
     if !layout.is_verbose {
-        summary::of_requests(&rows).iter().for_each(|line| page.plain(line));
+        summary::of_requests(&rows, layout, audit.usage.is_some()).iter().for_each(|line| page.plain(line));
     }
     audit.gaps.iter().for_each(|gap| page.line(RED, &gap.to_string()));
     audit.not_judged.iter().for_each(|resource| page.line(YELLOW, &format!("Not judged: {resource}.")));

@@ -10,13 +10,11 @@ pub fn announcement(candidates: &[Candidate<'_>], copy_secrets: bool) -> Page {
     candidates.iter().for_each(|candidate| {
         page.plain(&format!("  {} {}/{}", candidate.kind, candidate.namespace(), candidate.name))
     });
-    page.plain(
-        "For each of their namespaces it creates one named podmend-trial-*, and deletes that at the end. It holds:",
-    );
+    page.plain("For each of their namespaces, it creates a temporary namespace named podmend-trial-*, which contains:");
     page.plain("  a NetworkPolicy that denies everything, and a ServiceAccount with no token");
     let secrets = if copy_secrets { "and their other Secrets" } else { "and placeholders for their other Secrets" };
     page.plain(&format!("  copies of their ConfigMaps and pull Secrets, {secrets}"));
-    page.plain("  pods as written and as mended, a few at a time, with no DNS and with an emptyDir for each claim");
+    page.plain("  unmended and mended pods, a few at a time, with no DNS and an emptyDir in place of each PVC");
     page.line(
         YELLOW,
         "Not every network plugin enforces a NetworkPolicy. Without that, a copy can reach any IP address.",

@@ -11,6 +11,7 @@ use kube::{Client, Resource, ResourceExt};
 use serde::de::DeserializeOwned;
 
 use crate::assess::LivePod;
+use crate::assess::nodes::{self, allocatable};
 use crate::cluster;
 use crate::pod::{LimitRanges, Pod, Quantity};
 
@@ -31,10 +32,6 @@ where
         }
         other => other.with_context(|| format!("cannot list {}", K::plural(&()))),
     }
-}
-
-fn allocatable(node: &Node, resource: &str) -> Option<Quantity> {
-    node.status.as_ref()?.allocatable.as_ref()?.get(resource)?.0.parse().ok()
 }
 
 impl Obstacles {
@@ -82,7 +79,7 @@ impl Obstacles {
             old.spec.node_name.as_ref().filter(|_| old.owner().is_some_and(|owner| owner.kind == "DaemonSet"));
         let is_selected = |node: &&Node| match own_node {
             Some(name) => node.metadata.name.as_ref() == Some(name),
-            None => new.spec.node_selector.iter().all(|(key, value)| node.labels().get(key) == Some(value)),
+            None => nodes::is_selected(node, new),
         };
         let nodes: Vec<&Node> = self.nodes.iter().filter(is_selected).collect();
         let request = |resource| Some((resource, LimitRanges::default().pod_total(new, "requests", resource)?));

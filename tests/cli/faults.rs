@@ -156,7 +156,11 @@ fn a_limit_range_and_a_quota_in_the_same_files_count() {
         );
         report("-f -", &format!("{}{web}", yaml(&quota)), 0)["warnings"].to_string()
     };
-    assert_has(&warnings("95Mi"), "podmend would add 96Mi to memory in default, which takes it from 0 past the 95Mi");
+    assert_has(
+        &warnings("95Mi"),
+        "podmend would add 96Mi to memory in default, where 0 is already counted. \
+        That would exceed the hard limit of 95Mi",
+    );
     assert_eq!(warnings("96Mi"), "[]");
 }
 

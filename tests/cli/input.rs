@@ -106,10 +106,10 @@ fn input_past_a_limit_is_refused_under_a_memory_cap() {
     let laughs: String =
         (1..12).map(|level| format!("l{level}: &l{level} [{}]\n", format!("*l{},", level - 1).repeat(9))).collect();
     let inputs = [
-        (format!("l0: &l0 1\n{laughs}"), "past the limit of 250000 anchors, aliases"),
+        (format!("l0: &l0 1\n{laughs}"), "exceeds the limit of 250000 anchors, aliases"),
         (format!("a: &a {}\nb: [{}]", "x".repeat(500_000), "*a,".repeat(20_000)), "aliases expand"),
-        (format!("a: {}", "[".repeat(100_000)), "nesting is past the limit of 100"),
-        (format!("{}1{}", "{\"a\":".repeat(5000), "}".repeat(5000)), "nesting is past the limit of 100"),
+        (format!("a: {}", "[".repeat(100_000)), "nesting exceeds the limit of 100"),
+        (format!("{}1{}", "{\"a\":".repeat(5000), "}".repeat(5000)), "nesting exceeds the limit of 100"),
     ];
     let capped = |args: &str| {
         let script = format!("ulimit -d 524288 && exec \"$0\" {args}");
@@ -124,16 +124,16 @@ fn input_past_a_limit_is_refused_under_a_memory_cap() {
         assert_has(&capped(&format!("{command} /dev/zero")), "is larger than the limit of");
     }
     let many = file(".json", format!("{{\"a\": [{}1]}}", "{\"a\":1},".repeat(2_500_000)));
-    assert_has(&capped(&format!("preview {}", many.display())), "past the limit of 5000000 values");
+    assert_has(&capped(&format!("preview {}", many.display())), "exceeds the limit of 5000000 values");
     let deep = format!("a = {}1{}", format!("{{{}a=", "a.".repeat(78)).repeat(78), "}".repeat(78));
     let wide =
         format!("? {}\n: {{{}}}", "k".repeat(300_000), (0..20_000).map(|n| format!("a{n}: ,")).collect::<String>());
-    for (suffix, input, problem) in [(".toml", deep, "nesting is past the limit"), (".yaml", wide, "unknown key")] {
+    for (suffix, input, problem) in [(".toml", deep, "nesting exceeds the limit"), (".yaml", wide, "unknown key")] {
         let path = file(suffix, input);
         assert_has(&capped(&format!("config validate {}", path.display())), problem);
     }
     let crowd = pod("a", &format!("containers: [{}]", "{name: a},".repeat(1001)));
-    assert_has(&podmend("preview -", crowd.to_string()).expect(2).err, "past the limit of 1000 containers");
+    assert_has(&podmend("preview -", crowd.to_string()).expect(2).err, "exceeds the limit of 1000 containers");
 }
 
 #[test]

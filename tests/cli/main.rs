@@ -13,8 +13,10 @@ mod gate;
 mod input;
 mod preview;
 mod registry;
+mod report;
 mod scale;
 mod suggest;
+mod usage;
 
 use support::process::{self, Ran};
 

@@ -141,7 +141,7 @@ fn the_images_user_decides_the_verdict_and_the_suggestion() {
         "the named user fdb",
         "runs as root",
         "the named user who",
-        "past the limit of 4 MiB",
+        "exceeds the limit of 4 MiB",
         "is unknown",
     ];
     assert_eq!(found.len(), expected.len(), "{found:?}");

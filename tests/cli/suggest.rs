@@ -20,7 +20,7 @@ pub fn with_every_rule_on(suggested: &str) -> String {
 }
 
 /// A suggested baseline with each comment on one line.
-fn unwrapped(suggested: &str) -> String {
+pub fn unwrapped(suggested: &str) -> String {
     suggested.replace("\n  #   ", " ")
 }
 

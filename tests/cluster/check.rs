@@ -48,11 +48,11 @@ fn it_judges_live_pods_and_next_pods_with_the_installed_baseline() {
     assert_eq!(row(&report, "refused")["findings"][0]["field"], "volumes[logs].hostPath");
     assert_has(&row(&report, "old")["changes"].to_string(), "memory=1Gi (rule sized)");
 
-    let table = plane.podmend("admin", &format!("check -n {ns} --offline"), "").expect(1).out;
+    let table = plane.podmend("admin", &format!("check -n {ns} --offline --verbose"), "").expect(1).out;
     for part in [
         "passes (depends on podmend)",
         "the autoscaler scaler measures cpu",
-        "on the built-in placeholder requests: app",
+        "these containers get podmend's placeholder requests: app",
         "a running pod has no memory request for: db",
     ] {
         assert_has(&table, part);

@@ -76,8 +76,11 @@ fn check_warns_where_injected_requests_would_pass_a_quota() {
     let report = plane.podmend("admin", &format!("check -n {ns} --offline"), "").expect(0).out;
     assert_has(
         &report,
-        &format!("Warning: podmend would add 20m to requests.cpu in {ns}, which takes it from 990m past the 1 of"),
+        &format!(
+            "Warning: podmend would add 20m to requests.cpu in {ns}, where 990m is already counted. That \
+             would exceed the hard limit of 1 in"
+        ),
     );
-    assert_has(&report, "yet: podmend's amounts would pass a ResourceQuota. Next: raise the quota");
+    assert_has(&report, "yet: the injected requests or limits would exceed a ResourceQuota. Next: raise the quota");
     assert!(!report.contains("to requests.memory"), "{report}");
 }

@@ -23,6 +23,7 @@ mod sources;
 mod starts;
 mod templates;
 mod tenants;
+mod usage;
 mod workloads;
 
 use std::ops::Deref;

@@ -150,7 +150,7 @@ fn bad_requests_get_a_4xx_and_silent_clients_hold_nothing_up() {
     // The server answers and closes while the body is still being sent, so the client may see either.
     let oversized = post("/mutate", vec![b' '; 9 << 20]);
     assert!(oversized.as_ref().map_or(true, |(status, _)| *status == 413), "{oversized:?}");
-    wait("the refusal is logged", || replica.daemon.log().contains("the request is past the limit of 8 MiB"));
+    wait("the refusal is logged", || replica.daemon.log().contains("the request exceeds the limit of 8 MiB"));
 
     // More half-open handshakes than actix allows by default. They are still open after a pod is mended.
     let connect = || TcpStream::connect(("127.0.0.1", replica.port)).unwrap();

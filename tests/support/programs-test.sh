@@ -14,7 +14,7 @@ case $(uname -m) in
   *) arch=arm64 bits=ARM64 ;;
 esac
 pinned() { grep -oP "^readonly .*\b$1=\K[0-9.]+" "$programs"; }
-etcd=$(pinned etcd) helm=$(pinned helm) trivy=$(pinned trivy)
+etcd=$(pinned etcd) helm=$(pinned helm) trivy=$(pinned trivy) prometheus=$(pinned prometheus) kyverno=$(pinned kyverno)
 
 # stub PATH OUTPUT
 stub() {
@@ -40,6 +40,8 @@ echo "# altered" >>"site/v1.34.3/bin/linux/$arch/kubelet"
 archive "site/v$etcd/etcd-v$etcd-linux-$arch.tar.gz" "etcd-v$etcd-linux-$arch/etcd" SHA256SUMS
 archive "site/helm-v$helm-linux-$arch.tar.gz" "linux-$arch/helm" "helm-v$helm-linux-$arch.tar.gz.sha256sum"
 archive "site/v$trivy/trivy_${trivy}_Linux-$bits.tar.gz" trivy "trivy_${trivy}_checksums.txt"
+archive "site/v$prometheus/prometheus-$prometheus.linux-$arch.tar.gz" "prometheus-$prometheus.linux-$arch/prometheus" sha256sums.txt
+archive "site/v$kyverno/kyverno-cli_v${kyverno}_linux_${arch/amd64/x86_64}.tar.gz" kyverno checksums.txt
 
 # `s_server -HTTP` sends each file as the whole response.
 find site -type f | while read -r file; do
@@ -67,7 +69,7 @@ done
 run() {
   env -i PATH="$work/tools" CARGO_TARGET_DIR="$work/target" CURL_CA_BUNDLE="$work/certificate" \
     PODMEND_KUBERNETES_URL="$url" PODMEND_ETCD_URL="$url" PODMEND_HELM_URL="$url" PODMEND_TRIVY_URL="$url" \
-    "$@" 2>>stderr
+    PODMEND_PROMETHEUS_URL="$url" PODMEND_KYVERNO_URL="$url" "$@" 2>>stderr
 }
 
 refused() {
@@ -78,8 +80,8 @@ refused() {
 }
 
 downloads_each_kind_of_release() {
-  local path
-  [[ $(run "$programs" etcd helm trivy kubectl | while read -r path; do "$path"; done | xargs) == "etcd helm trivy kubectl" ]]
+  local path names=(etcd helm trivy prometheus kyverno kubectl)
+  [[ $(run "$programs" "${names[@]}" | while read -r path; do "$path"; done | xargs) == "${names[*]}" ]]
 }
 
 downloads_once_when_run_concurrently() {

@@ -8,14 +8,16 @@
 # checksum is verified. docker-registry comes from apt in place of conda-forge.
 #
 #   PODMEND_KUBERNETES     the Kubernetes version; when set, no other version is accepted
-#   PODMEND_KUBERNETES_URL, PODMEND_ETCD_URL, PODMEND_HELM_URL, PODMEND_TRIVY_URL
+#   PODMEND_KUBERNETES_URL, PODMEND_ETCD_URL, PODMEND_HELM_URL, PODMEND_TRIVY_URL,
+#   PODMEND_PROMETHEUS_URL, PODMEND_KYVERNO_URL
 #                          mirrors of the official releases
 set -euo pipefail
 
-readonly known="etcd kube-apiserver kube-controller-manager kube-scheduler kubelet kubectl helm trivy docker-registry"
+readonly known="etcd kube-apiserver kube-controller-manager kube-scheduler kubelet kubectl \
+helm trivy docker-registry prometheus kyverno"
 kubernetes=${PODMEND_KUBERNETES:-1.34.3}
 readonly kubernetes=${kubernetes#v}
-readonly etcd=3.5.21 helm=4.2.0 trivy=0.70.0 registry=2.8.3
+readonly etcd=3.5.21 helm=4.2.0 trivy=0.70.0 registry=2.8.3 prometheus=2.34.0 kyverno=1.17.1
 
 project=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 store=${CARGO_TARGET_DIR:-$project/target}/programs
@@ -30,6 +32,8 @@ stored_path() {
     etcd) echo "$store/etcd/etcd" ;;
     helm) echo "$store/helm-$helm/helm" ;;
     trivy) echo "$store/trivy-$trivy/trivy" ;;
+    prometheus) echo "$store/prometheus-$prometheus/prometheus" ;;
+    kyverno) echo "$store/kyverno-$kyverno/kyverno" ;;
     docker-registry) echo "$store/docker-registry/docker-registry" ;;
     *) echo "$store/kubernetes-$kubernetes/$1" ;;
   esac
@@ -81,6 +85,8 @@ from_conda_forge() {
     etcd) package=etcd ;;
     helm) package=kubernetes-helm=$helm ;;
     trivy) package=trivy=$trivy ;;
+    prometheus) package=prometheus=$prometheus ;;
+    kyverno) package=kyverno-cli=$kyverno ;;
     kubectl) package=kubernetes-client=$kubernetes ;;
     *)
       package=kubernetes-server=$kubernetes
@@ -153,6 +159,16 @@ from_release() {
       base=${PODMEND_TRIVY_URL:-https://github.com/aquasecurity/trivy/releases/download}/v$trivy/trivy_$trivy
       fetch_verified "${base}_$platform.tar.gz" "${base}_checksums.txt"
       member=trivy
+      ;;
+    */prometheus)
+      base=${PODMEND_PROMETHEUS_URL:-https://github.com/prometheus/prometheus/releases/download}/v$prometheus
+      member=prometheus-$prometheus.$os-$arch/prometheus
+      fetch_verified "$base/${member%/*}.tar.gz" "$base/sha256sums.txt"
+      ;;
+    */kyverno)
+      base=${PODMEND_KYVERNO_URL:-https://github.com/kyverno/kyverno/releases/download}/v$kyverno
+      fetch_verified "$base/kyverno-cli_v${kyverno}_${os}_${arch/amd64/x86_64}.tar.gz" "$base/checksums.txt"
+      member=kyverno
       ;;
     linux/etcd)
       base=${PODMEND_ETCD_URL:-https://github.com/etcd-io/etcd/releases/download}/v$etcd

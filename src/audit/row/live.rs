@@ -90,7 +90,8 @@ impl Row {
             self.find(Finding::new(
                 Kind::Risk,
                 now.next.pod.field(place, &Key::of(&fields::CONTAINER)),
-                "no rule removes it any more, so it would come back, and only its operator knows what it holds",
+                "no rule removes it any more, so a new pod would have this init container again, and podmend cannot \
+                 check it, because only the operator has its spec",
                 "keep the rule, or turn the container off in the operator and replace the pod",
             ));
         }
@@ -109,10 +110,12 @@ impl Row {
         }
         if !live.spec.ephemeral_containers.is_empty() && fails && now.stale.is_empty() {
             self.note(format!(
-                "a debug container keeps the pod {} from the level until the pod is deleted",
+                "the pod {} violates the Pod Security level until it is deleted, because an ephemeral (debug) \
+                 container cannot be removed",
                 live.name()
             ));
         }
         self.note_missing_requests(&now.pod, true);
+        self.take_given_requests(live.name(), &now.pod);
     }
 }

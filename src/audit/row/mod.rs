@@ -4,6 +4,7 @@ mod containers;
 mod live;
 mod note;
 mod requests;
+mod scale;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -13,6 +14,8 @@ use serde_json::Value;
 
 pub use containers::Mended;
 pub use note::Note;
+use requests::GivenRequests;
+use scale::Scale;
 
 use super::image::{Contents, Image};
 use super::quota::Demand;
@@ -111,6 +114,13 @@ pub struct Row {
     #[serde(skip)]
     pub injected_requests: Vec<(String, String)>,
     #[serde(skip)]
+    pub live_pods: Vec<GivenRequests>,
+    /// The labels that its template and all of its pods have.
+    #[serde(skip)]
+    pub common_labels: BTreeMap<String, String>,
+    #[serde(skip)]
+    pub scale: Scale,
+    #[serde(skip)]
     stale: Vec<String>,
     /// Whether podmend mends new pods in its namespace.
     #[serde(skip)]
@@ -149,6 +159,11 @@ impl Row {
         }
     }
 
+    /// Its namespace, kind and name.
+    pub fn id(&self) -> [&str; 3] {
+        [&self.namespace, &self.kind, &self.name]
+    }
+
     pub fn title(&self) -> String {
         format!("{} {}/{}", self.kind, self.namespace, self.name)
     }
@@ -165,7 +180,7 @@ impl Row {
 
     /// Frees the pods that were kept for `--suggest`, and the parts of their containers that no evidence is about.
     pub fn drop_pods(&mut self) {
-        self.samples = Vec::new();
+        (self.samples, self.common_labels) = Default::default();
         self.findings.shrink_to_fit();
         for Mended { mending, .. } in self.containers.values_mut().map(Box::as_mut) {
             (mending.container.security_context, mending.container.resources) = Default::default();
@@ -205,6 +220,10 @@ impl Row {
         if cx.level == Level::Restricted && !plan.skipped {
             self.take_containers(authored, plan, live, environment);
         }
+        if self.samples.is_empty() {
+            self.common_labels.clone_from(&authored.metadata.labels);
+        }
+        self.common_labels.retain(|name, value| authored.metadata.labels.get(name) == Some(value));
         let is_known =
             |known: &Sample| known.pod.containers().map(essentials).eq(authored.containers().map(essentials));
         if self.samples.len() < MAX_SAMPLES && !self.samples.iter().any(is_known) {
@@ -217,7 +236,7 @@ impl Row {
         }
         if plan.is_silent() {
             self.note(format!(
-                "podmend {} it, which Pod Security does not",
+                "podmend {} it, but Pod Security Admission still checks its pods",
                 if plan.skipped { "skips" } else { "is told to ignore" }
             ));
         }

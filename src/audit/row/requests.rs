@@ -2,11 +2,27 @@
 
 use super::{Note, Row, add};
 use crate::baseline::{self, Origin};
-use crate::mend::Plan;
+use crate::mend::{Change, Plan, Record};
 use crate::pod::resources::request;
-use crate::pod::{List, Place, Pod, text};
+use crate::pod::{List, Place, Pod, Quantity, text};
+
+/// A live pod, with the memory request that podmend gave to each of its containers.
+#[derive(Debug)]
+pub struct GivenRequests {
+    pub name: String,
+    pub given_memory: Vec<(String, Quantity)>,
+}
 
 impl Row {
+    pub(super) fn take_given_requests(&mut self, name: &str, pod: &Pod) {
+        let memory = |line: &Change| {
+            let amount = line.value.as_ref().filter(|_| line.field.key.request() == Some("memory"))?;
+            Some((line.field.container_name()?.to_owned(), Quantity::from_json(amount).ok()?))
+        };
+        let given_memory = Record::of(pod).0.iter().filter_map(memory).collect();
+        self.live_pods.push(GivenRequests { name: name.to_owned(), given_memory });
+    }
+
     pub(super) fn note_sizes(&mut self, plan: &Plan) {
         let mut on_placeholders = Vec::new();
         for change in plan.changes.iter().chain(&plan.kept.0) {

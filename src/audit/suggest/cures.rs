@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::presets::PresetPods;
 use super::scope::{self, Use};
-use super::{Entry, Suggester, listing, samples};
+use super::{Entry, Suggester, samples};
 use crate::audit::evidence::{Basis, Evidence, Mending, Need, Sightings};
 use crate::audit::image::Image;
 use crate::audit::row::{Row, Sample};
@@ -229,7 +229,7 @@ impl<'a> Case<'a> {
             &self.others(repository, bystanders),
             !only_assumes && !self.proposal.corrects_user,
         );
-        let mut comments = vec![format!("{}, in {}.", text::name(image), listing(&self.workloads))];
+        let mut comments = vec![format!("{}, in {}.", text::name(image), text::first_few(&self.workloads))];
         comments.extend(self.proposal.comments.iter().cloned());
         comments.extend((!is_exact).then(|| {
             "Your decision: narrow this rule's `match`, since other pods with this image need something else."

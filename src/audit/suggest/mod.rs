@@ -3,9 +3,8 @@
 mod blockers;
 mod cures;
 pub mod presets;
+pub mod requests;
 mod scope;
-
-use std::collections::BTreeSet;
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -14,7 +13,6 @@ use crate::audit::row::{Row, Sample};
 use crate::audit::{Audit, Auditor};
 use crate::baseline::Baseline;
 use crate::mend::{self, Context, Plan};
-use crate::pod::text;
 use presets::{Offer, PresetPods};
 
 /// A rule to write, with what to say above it.
@@ -34,10 +32,6 @@ pub struct Entry {
 /// A glob that matches only this text.
 pub(super) fn literal(text: &str) -> String {
     globset::escape(text).replace('\\', "\\\\")
-}
-
-fn listing(titles: &BTreeSet<String>) -> String {
-    text::first_few(titles)
 }
 
 fn samples(rows: &[Row]) -> impl Iterator<Item = (&Row, &Sample)> {
@@ -70,6 +64,8 @@ pub struct Suggestion {
     pub offers: Vec<Offer>,
     /// The active ones come first.
     pub entries: Vec<Entry>,
+    /// What to report about the requests, if usage was read.
+    pub sizing: Option<requests::Sizing>,
 }
 
 pub fn suggest(auditor: &Auditor, audit: &Audit) -> Result<Suggestion> {
@@ -80,10 +76,13 @@ pub fn suggest(auditor: &Auditor, audit: &Audit) -> Result<Suggestion> {
     let with_presets = auditor.baseline.with_presets(active)?;
 
     let mut entries = cures::entries(&suggester, &with_presets, &preset_pods);
+    let sized = audit.usage.as_ref().map(|usage| requests::entries(&suggester, &with_presets, usage));
+    let (sized, sizing) = sized.transpose()?.unzip();
+    entries.extend(sized.into_iter().flatten());
     entries.sort_by_key(|entry| !entry.is_active);
     entries.extend(blockers::entries(&suggester, &with_presets, &preset_pods));
 
     let mut base = auditor.baseline.tree();
     base["level"] = json!(auditor.level());
-    Ok(Suggestion { base, text: auditor.baseline.text.clone(), offers, entries })
+    Ok(Suggestion { base, text: auditor.baseline.text.clone(), offers, entries, sizing })
 }

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Entry, Suggester, listing, literal, samples};
+use super::{Entry, Suggester, literal, samples};
 use crate::audit::row::{Row, Sample};
 use crate::baseline::presets::{self, Preset};
 use crate::baseline::{Baseline, Origin, Rule};
 use crate::mend::{Change, Plan, Selection};
-use crate::pod::{Pod, fields, json as tree};
+use crate::pod::{Pod, fields, json as tree, text};
 
 /// Labels that are the same on all pods of one kind of workload, the most telling first.
 pub(super) const STABLE_LABELS: [&str; 5] =
@@ -36,7 +36,7 @@ impl Offer {
     }
 
     pub fn comments(&self) -> Vec<String> {
-        let (recognised, provenance) = (listing(&self.recognised), self.preset.provenance());
+        let (recognised, provenance) = (text::first_few(&self.recognised), self.preset.provenance());
         let mut comments = vec![if self.preset.has_sources() {
             format!(
                 "Your decision: the operator has ignored edits for {recognised}. The report lists them, and says \
@@ -48,7 +48,7 @@ impl Offer {
         if !self.in_vain.is_empty() {
             comments.push(format!(
                 "Your decision: this preset would change {}, which would still be blocked.",
-                listing(&self.in_vain)
+                text::first_few(&self.in_vain)
             ));
         }
         comments.extend(self.preset.caveats.iter().map(|caveat| format!("Risk: {caveat}")));

@@ -12,6 +12,15 @@ use crate::pod::{Container, Pod};
 /// Labels that Kubernetes' controllers set, and that change with a revision or a replica.
 const CHANGING_LABELS: [&str; 8] = ["hash", "revision", "generation", "uid", "job-name", "pod-", "version", "chart"];
 
+pub(super) fn is_lasting(label: &str) -> bool {
+    !CHANGING_LABELS.iter().any(|word| label.contains(word))
+}
+
+/// The globs for an image's repository, with any tag or digest.
+pub(super) fn every_tag(image: &str) -> Value {
+    json!(["", ":*", "@*"].map(|suffix| literal(split_tag(image).0) + suffix))
+}
+
 /// One container of one pod.
 #[derive(Clone, Copy)]
 pub(super) struct Use<'a> {
@@ -23,7 +32,7 @@ pub(super) struct Use<'a> {
 /// A label that all of the targets have, with values that none of the others has.
 fn telling_label<'a>(targets: &[Use<'a>], others: &[&Use<'_>]) -> Option<(&'a str, BTreeSet<String>)> {
     let own = targets.first()?.pod.metadata.labels.keys().map(String::as_str);
-    let lasting = own.filter(|name| !CHANGING_LABELS.iter().any(|word| name.contains(word)));
+    let lasting = own.filter(|name| is_lasting(name));
     STABLE_LABELS.into_iter().chain(lasting).find_map(|name| {
         let values: BTreeSet<&String> =
             targets.iter().map(|target| target.pod.metadata.labels.get(name)).collect::<Option<_>>()?;
@@ -55,8 +64,7 @@ fn narrowing(targets: &[Use<'_>], others: &[&Use<'_>]) -> Option<Value> {
 pub(super) fn matching(targets: &[Use<'_>], others: &[&Use<'_>], any_tag: bool) -> (Value, bool) {
     let image = targets.first().map_or("", |target| target.container.image.as_str());
     let same_tag: Vec<&Use<'_>> = others.iter().copied().filter(|other| other.container.image == image).collect();
-    let every_tag = json!(["", ":*", "@*"].map(|suffix| literal(split_tag(image).0) + suffix));
-    let wide = any_tag.then(|| narrowing(targets, others)).flatten().map(|keys| (every_tag, keys));
+    let wide = any_tag.then(|| narrowing(targets, others)).flatten().map(|keys| (every_tag(image), keys));
     let found = wide.or_else(|| Some((json!([literal(image)]), narrowing(targets, &same_tag)?)));
     let is_exact = found.is_some();
     let (images, keys) = found.unwrap_or_else(|| (json!([literal(image)]), json!({})));

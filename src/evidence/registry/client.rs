@@ -14,6 +14,7 @@ use reqwest::{RequestBuilder, Response};
 use serde_json::Value;
 use tokio::time::Instant;
 
+use crate::evidence::http::{body, client};
 use crate::pod::json;
 
 /// The most of an error's or a token's body that is read.
@@ -54,18 +55,6 @@ fn retry_after(response: &Response) -> Option<Duration> {
         .or_else(|| until(jiff::fmt::rfc2822::parse(text).ok()?))
 }
 
-/// A response's body, or `None` if it is longer than `limit`.
-pub(super) async fn body(mut response: Response, limit: usize) -> Result<Option<Vec<u8>>> {
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await? {
-        body.extend_from_slice(&chunk);
-        if body.len() > limit {
-            return Ok(None);
-        }
-    }
-    Ok(Some(body))
-}
-
 async fn json_body(response: Response) -> Result<Value> {
     Ok(body(response, MAX_REPLY).await?.and_then(|body| serde_json::from_slice(&body).ok()).unwrap_or_default())
 }
@@ -82,10 +71,7 @@ async fn login(host: &str) -> Option<(String, String)> {
 
 impl Client {
     pub fn new(roots: Vec<reqwest::Certificate>, timeout: Duration) -> Result<Self> {
-        let http = reqwest::Client::builder()
-            .user_agent(concat!("podmend/", env!("CARGO_PKG_VERSION")))
-            .tls_certs_merge(roots);
-        Ok(Self { http: http.build()?, timeout, paused: Mutex::default() })
+        Ok(Self { http: client(roots)?, timeout, paused: Mutex::default() })
     }
 
     pub fn repository(&self, host: &str, name: &str, scheme: &'static str) -> Repository<'_> {

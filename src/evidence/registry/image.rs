@@ -13,10 +13,11 @@ use tokio::io::AsyncReadExt;
 use tokio::sync::OnceCell;
 use tokio_util::io::{StreamReader, SyncIoBridge};
 
-use super::client::{self, Repository};
+use super::client::Repository;
 use super::layer;
 use crate::audit::image::Image;
 use crate::audit::image::files::Layer;
+use crate::evidence::http::body;
 
 /// The largest manifest, and the largest config.
 const MAX_DOCUMENT: usize = 4 << 20;
@@ -85,8 +86,8 @@ fn path(collection: &str, reference: &str) -> Result<String> {
 async fn document<T: DeserializeOwned>(repository: &mut Repository<'_>, what: &str, reference: &str) -> Result<T> {
     let (collection, accept) = if what == "manifest" { ("manifests", MANIFEST_TYPES) } else { ("blobs", "*/*") };
     let response = repository.get(&path(collection, reference)?, accept).await?;
-    let bytes = client::body(response, MAX_DOCUMENT).await?;
-    let bytes = bytes.with_context(|| format!("its {what} is past the limit of 4 MiB"))?;
+    let bytes = body(response, MAX_DOCUMENT).await?;
+    let bytes = bytes.with_context(|| format!("its {what} exceeds the limit of 4 MiB"))?;
     if let Some(expected) = reference.strip_prefix("sha256:") {
         let actual: String = Sha256::digest(&bytes).iter().map(|byte| format!("{byte:02x}")).collect();
         ensure!(actual == expected, "its {what} does not match its digest");
@@ -118,7 +119,7 @@ impl<'a> Reader<'a> {
     pub async fn layers(&mut self, known: &Layers, read: &mut Vec<Arc<Layer>>) -> Result<()> {
         let mut allowance = MAX_LAYERS;
         for layer in self.layers.iter().rev() {
-            allowance = allowance.checked_sub(layer.size).context("its layers are past the limit of 512 MiB")?;
+            allowance = allowance.checked_sub(layer.size).context("its layers exceed the limit of 512 MiB")?;
             let slot = known.slot(self.repository.host(), &layer.digest);
             read.push(slot.get_or_try_init(|| download(&mut self.repository, layer)).await?.clone());
         }

@@ -120,12 +120,12 @@ pub(super) fn read(stream: impl Read) -> io::Result<Layer> {
             }
         }
         if total > MAX_KEPT {
-            return Err(io::Error::other("its list of programs and folders is past the limit of 32 MiB"));
+            return Err(io::Error::other("its list of programs and folders exceeds the limit of 32 MiB"));
         }
     }
     // What was not read may replace a lower layer's file, so that one must not be taken for the image's.
     if archive.into_inner().limit() == 0 {
-        return Err(io::Error::other("it expands past the limit of 4 GiB"));
+        return Err(io::Error::other("its decompressed size exceeds the limit of 4 GiB"));
     }
     Ok(layer)
 }

@@ -8,11 +8,12 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 use futures::{StreamExt, stream};
 use oci_spec::distribution::Reference;
 use tokio::sync::{OnceCell, Semaphore};
 
+use super::http::{is_loopback, read_certificates};
 use crate::audit::image::files::Files;
 use crate::audit::image::{Contents, Image};
 use crate::cluster;
@@ -54,23 +55,11 @@ pub struct Registries {
     downloads: Semaphore,
 }
 
-fn is_loopback(registry: &str) -> bool {
-    let host = registry.rsplit_once(':').map_or(registry, |(host, _)| host).trim_matches(['[', ']']);
-    host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback())
-}
-
 impl Registries {
     pub fn new(options: Options) -> Result<Self> {
-        let mut roots = Vec::new();
-        for path in &options.registry_ca {
-            let pem = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-            let found = reqwest::Certificate::from_pem_bundle(&pem).unwrap_or_default();
-            ensure!(!found.is_empty(), "{} holds no PEM certificate", path.display());
-            roots.extend(found);
-        }
         Ok(Self {
+            roots: read_certificates(&options.registry_ca)?,
             options,
-            roots,
             client: OnceCell::new(),
             layers: Layers::default(),
             downloads: Semaphore::new(LAYER_CONCURRENCY),

@@ -57,7 +57,7 @@ pub(super) fn decide(request: &Request<Pod>, route: &Route, cache: &Cache) -> De
         return Decision::default();
     };
     if pod.containers().count() > MAX_CONTAINERS {
-        let warnings = vec![format!("the pod is past the limit of {MAX_CONTAINERS} containers, and was not mended")];
+        let warnings = vec![format!("the pod exceeds the limit of {MAX_CONTAINERS} containers, and was not mended")];
         return Decision { outcome: Outcome::Error, warnings, ..Decision::default() };
     }
     let (baseline, namespace) = (cache.baseline(), request.namespace());

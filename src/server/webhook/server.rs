@@ -37,7 +37,7 @@ async fn read_body(
     request: &HttpRequest,
     mut payload: Payload,
 ) -> Result<(Bytes, Option<SemaphorePermit<'static>>), Refusal> {
-    const TOO_LARGE: Refusal = (StatusCode::PAYLOAD_TOO_LARGE, "the request is past the limit of 8 MiB");
+    const TOO_LARGE: Refusal = (StatusCode::PAYLOAD_TOO_LARGE, "the request exceeds the limit of 8 MiB");
     let declared = request.headers().get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse::<usize>().ok());
     if declared > Some(MAX_BODY) {
         return Err(TOO_LARGE);

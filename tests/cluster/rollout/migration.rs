@@ -85,7 +85,7 @@ fn check_asks_for_the_label_and_then_for_a_rollout() {
     plane.label(&ns, MEND).ok();
     assert_has(
         &next_step(&plane, &ns),
-        &format!("5 running pods would fail it until replaced. Next: podmend rollout -n {ns}"),
+        &format!("5 running pods would violate that level until replaced. Next: podmend rollout -n {ns}"),
     );
 }
 

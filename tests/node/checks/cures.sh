@@ -13,7 +13,7 @@ inside database psql -qU postgres -c "CREATE TABLE orders (item text); INSERT IN
 inside cache redis-cli set item thread >/dev/null
 
 baseline=$TMPDIR/baseline.yaml status=0
-podmend check -n shapes --suggest --inspect --trial --yes >"$baseline" 2>/var/log/cures-report.txt || status=$?
+podmend check -n shapes --suggest --inspect --trial --yes --verbose >"$baseline" 2>/var/log/cures-report.txt || status=$?
 cp "$baseline" /var/log/cures-baseline.yaml
 report=$(</var/log/cures-report.txt)
 equal "the exit status" 1 "$status"

@@ -3,7 +3,7 @@
 set -euo pipefail
 source lib/podmend.sh
 
-check=(podmend check -n guarded --offline)
+check=(podmend check -n guarded --offline --verbose)
 trial_namespaces() { kubectl get namespaces -l podmend.io/trial -o 'jsonpath={.items[*].metadata.name}'; }
 
 # running_pod PREFIX: sets $namespace and $pod.

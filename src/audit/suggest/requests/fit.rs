@@ -1,0 +1,125 @@
+//! Tries requests on one workload's pods with the planner that admission uses, and against the nodes.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use k8s_openapi::api::core::v1::Node;
+use serde_json::{Value, json};
+
+use crate::assess::nodes::{allocatable, is_selected};
+use crate::audit::row::Row;
+use crate::audit::suggest::{Suggester, literal};
+use crate::audit::usage::Resource;
+use crate::baseline::Baseline;
+use crate::mend::Plan;
+use crate::pod::resources::request;
+use crate::pod::{LimitRanges, Quantity};
+use crate::standards::Kind;
+
+/// The share of a node that one pod may request. The rest is for the DaemonSets that run there.
+const NODE_SHARE: f64 = 0.9;
+
+/// The requests of one container.
+pub(super) type Requests = BTreeMap<Resource, Quantity>;
+
+/// The keys of a rule that gives these requests.
+pub(super) fn rule(matched: &Value, requests: &Requests) -> Value {
+    let requests: Value = requests.iter().map(|(resource, amount)| (resource.name(), amount.to_string())).collect();
+    json!({"match": matched, "defaults": {"container": {"resources": {"requests": requests}}}})
+}
+
+/// The plans for one workload's pods, with the requests that have been chosen for it so far.
+#[derive(Clone)]
+pub(super) struct Fitted<'a> {
+    suggester: &'a Suggester<'a>,
+    row: &'a Row,
+    by_container: BTreeMap<&'a str, Requests>,
+    /// One for each of the row's samples.
+    pub plans: Vec<Plan>,
+}
+
+impl<'a> Fitted<'a> {
+    pub fn new(suggester: &'a Suggester<'a>, baseline: &Baseline, row: &'a Row) -> Self {
+        let plans = row.samples.iter().map(|sample| suggester.plan(baseline, row, sample)).collect();
+        Self { suggester, row, by_container: BTreeMap::new(), plans }
+    }
+
+    pub fn limit_ranges(&self) -> LimitRanges {
+        self.suggester.audit.state.limit_ranges.get(&self.row.namespace).cloned().unwrap_or_default()
+    }
+
+    /// What the largest of the pods requests.
+    pub fn pod_total(&self, resource: Resource) -> Quantity {
+        let ranges = self.limit_ranges();
+        let totals = self.plans.iter().filter_map(|plan| ranges.pod_total(&plan.pod, "requests", resource.name()));
+        totals.max().unwrap_or_default()
+    }
+
+    /// The same with one more request. `baseline` is left as it was.
+    pub fn with(
+        &self,
+        baseline: &mut Baseline,
+        container: &'a str,
+        resource: Resource,
+        amount: Quantity,
+    ) -> Result<Self> {
+        let mut by_container = self.by_container.clone();
+        by_container.entry(container).or_default().insert(resource, amount);
+        let named_rule = |(index, (container, requests)): (usize, (&&str, _))| {
+            let mut rule = rule(&json!({"containers": [literal(container)]}), requests);
+            rule["name"] = format!("suggested-{index}").into();
+            rule
+        };
+        let rules: Value = by_container.iter().enumerate().map(named_rule).collect();
+        let own_rules = baseline.rules.len();
+        baseline.rules.extend(Baseline::from_tree(&json!({"rules": rules}))?.rules);
+        let fitted = Self { by_container, ..Self::new(self.suggester, baseline, self.row) };
+        baseline.rules.truncate(own_rules);
+        Ok(fitted)
+    }
+
+    /// Whether a container of any of the pods requests this amount.
+    pub fn gives(&self, container: &str, resource: Resource, amount: Quantity) -> bool {
+        let of = |plan: &Plan| request(&plan.pod, plan.pod.find(container)?, resource.name());
+        self.plans.iter().any(|plan| of(plan) == Some(amount))
+    }
+
+    /// Why the pods cannot have the requests that they have here and did not have `before`.
+    pub fn obstacle(&self, before: &Self, resource: Resource) -> Option<String> {
+        let newly_not_set = |(plan, before): (&Plan, &Plan)| {
+            let is_new = |field: &String| !before.of_kind(Kind::NotSet).any(|known| known.field == *field);
+            let message = plan.of_kind(Kind::NotSet).find(|finding| is_new(&finding.field))?.message();
+            Some(message.split_once("): ").map_or(message.as_str(), |(_, reason)| reason).to_owned())
+        };
+        let has_grown = self.pod_total(resource) > before.pod_total(resource);
+        let in_pod = self.plans.iter().zip(&before.plans).find_map(newly_not_set);
+        in_pod.or_else(|| self.obstacle_in_nodes(resource).filter(|_| has_grown))
+    }
+
+    /// The nodes that the pods may run on.
+    pub fn nodes(&self) -> Vec<&'a Node> {
+        let is_for_pods = |node: &&Node| self.plans.last().is_some_and(|plan| is_selected(node, &plan.pod));
+        self.suggester.audit.nodes.iter().filter(is_for_pods).collect()
+    }
+
+    fn obstacle_in_nodes(&self, resource: Resource) -> Option<String> {
+        let holds = |node: &Node, resource: Resource| {
+            let needed = self.pod_total(resource).as_f64();
+            allocatable(node, resource.name()).is_none_or(|most| needed <= NODE_SHARE * most.as_f64())
+        };
+        let nodes = self.nodes();
+        // One node has to hold both resources, unless none holds the other one as it is.
+        let other = if resource == Resource::Cpu { Resource::Memory } else { Resource::Cpu };
+        let holding_other: Vec<&Node> = nodes.iter().copied().filter(|node| holds(node, other)).collect();
+        let size = |node: &&Node| allocatable(node, resource.name());
+        let (which, node) = if self.row.kind == "DaemonSet" {
+            ("smallest", nodes.into_iter().filter(|node| size(node).is_some()).min_by_key(size)?)
+        } else {
+            ("largest", if holding_other.is_empty() { nodes } else { holding_other }.into_iter().max_by_key(size)?)
+        };
+        let most = resource.show(size(&node)?.as_f64());
+        (!holds(node, resource)).then(|| {
+            format!("the pod would request more than {:.0}% of the {most} of its {which} node", NODE_SHARE * 100.0)
+        })
+    }
+}

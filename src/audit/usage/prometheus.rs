@@ -1,0 +1,127 @@
+//! The PromQL queries for the kubelet's container metrics, and what their answers mean.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::{CPU_QUANTILE, Measurements};
+use crate::pod::text;
+
+pub const MEMORY_METRIC: &str = "container_memory_working_set_bytes";
+const CPU_METRIC: &str = "container_cpu_usage_seconds_total";
+
+/// Which series to ask for, and how far back.
+pub struct Scope<'a> {
+    pub namespace: &'a str,
+    /// Names that PromQL allows, with any values.
+    pub labels: &'a [(String, String)],
+    pub history: Duration,
+}
+
+/// One figure for each container of each pod. Prometheus works it out, so no samples are downloaded.
+#[derive(Debug, Clone, Copy)]
+pub enum Query {
+    Memory,
+    Cpu,
+    Samples,
+    First,
+    Last,
+}
+
+#[derive(Deserialize)]
+struct Answer {
+    data: Option<Data>,
+    error: Option<String>,
+    #[serde(default)]
+    warnings: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct Data {
+    result: Vec<Series>,
+}
+
+#[derive(Deserialize)]
+struct Series {
+    metric: Labels,
+    /// The time of the query, and the figure.
+    value: (f64, String),
+}
+
+#[derive(Deserialize)]
+struct Labels {
+    pod: String,
+    container: String,
+}
+
+impl Query {
+    pub const ALL: [Self; 5] = [Self::Memory, Self::Cpu, Self::Samples, Self::First, Self::Last];
+
+    pub fn promql(self, &Scope { namespace, labels, history }: &Scope<'_>) -> String {
+        // The escapes of a JSON string are all escapes of PromQL too.
+        let labels: String = labels.iter().map(|(name, value)| format!(",{name}={}", text::quoted(value))).collect();
+        // The kubelet also reports each pod as a whole, and its sandbox.
+        let selector =
+            format!(r#"{{namespace={},pod!="",container!="",container!="POD"{labels}}}"#, text::quoted(namespace));
+        let seconds = history.as_secs();
+        let (range, steps) = (format!("[{seconds}s]"), format!("[{seconds}s:{}s]", (seconds / 200).clamp(1, 300)));
+        let (memory, by) = (format!("{MEMORY_METRIC}{selector}"), "by (pod, container)");
+        // `rate` would average the first samples of a new container over the whole five minutes.
+        let cpu = format!("max {by} (irate({CPU_METRIC}{selector}[5m]))");
+        let time = format!("max {by} (timestamp({memory}))");
+        // The present value stands in for a container that has started since the last step.
+        match self {
+            Self::Memory => format!("max {by} (max_over_time({memory}{range}))"),
+            Self::Cpu => format!("quantile_over_time({CPU_QUANTILE}, ({cpu}){steps}) or {cpu}"),
+            Self::Samples => format!("sum {by} (count_over_time({memory}{range}))"),
+            Self::First => format!("min_over_time(({time}){steps}) or {time}"),
+            Self::Last => format!("{time} or max_over_time(({time}){steps})"),
+        }
+    }
+
+    /// Adds the figures of an answer. Returns its warnings, such as that a part of the data could not be reached.
+    pub fn take_answer(self, body: &[u8], measurements: &mut Measurements) -> Result<Vec<String>> {
+        let not_an_answer = || format!("the answer is not from the Prometheus API: {}", excerpt(body));
+        let answer: Answer = serde_json::from_slice(body).ok().with_context(not_an_answer)?;
+        if let Some(error) = answer.error {
+            bail!("the query failed: {}", text::excerpt(&error, 400));
+        }
+        for Series { metric, value: (_, figure) } in answer.data.with_context(not_an_answer)?.result {
+            let Some(figure) = figure.parse().ok().filter(|figure: &f64| figure.is_finite() && *figure >= 0.0) else {
+                continue;
+            };
+            let measurement = measurements.entry((metric.pod, metric.container)).or_default();
+            match self {
+                Self::Memory => measurement.memory = Some(figure),
+                Self::Cpu => measurement.cpu = Some(figure),
+                Self::Samples => measurement.samples = figure as u32,
+                Self::First => measurement.first = Timestamp::from_second(figure as i64).ok(),
+                Self::Last => measurement.last = Timestamp::from_second(figure as i64).ok(),
+            }
+        }
+        Ok(answer.warnings.iter().map(|warning| text::excerpt(warning, 400)).collect())
+    }
+}
+
+fn excerpt(body: &[u8]) -> String {
+    text::quoted(&text::clipped(String::from_utf8_lossy(body).trim(), 100))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_figure_that_is_no_amount_is_left_out_and_a_warning_is_passed_on() {
+        let series =
+            |(pod, figure)| serde_json::json!({"metric": {"pod": pod, "container": "c"}, "value": [1.5, figure]});
+        let result = [("a", "NaN"), ("b", "+Inf"), ("c", "-1"), ("d", "0.25")].map(series);
+        let body = serde_json::json!({"data": {"result": result}, "warnings": ["a store is down\n"]}).to_string();
+        let mut measurements = Measurements::new();
+        assert_eq!(Query::Cpu.take_answer(body.as_bytes(), &mut measurements).unwrap(), ["a store is down\\u000a"]);
+        let figures: Vec<_> = measurements.iter().map(|((pod, _), found)| (pod.as_str(), found.cpu)).collect();
+        assert_eq!(figures, [("d", Some(0.25))]);
+    }
+}
