@@ -77,6 +77,10 @@ impl Manifests {
         Ok(Self(files))
     }
 
+    pub fn from_bytes(bytes: &[u8]) -> Self {
+        Self(vec![(shown(Path::new("-")), bytes.to_vec())])
+    }
+
     /// Hands over each object, in order.
     pub fn for_each(&self, take: impl FnMut(Manifest) -> Result<()>) -> Result<()> {
         self.parse(false, take)

@@ -113,6 +113,9 @@ mod tests {
     #[test]
     fn a_line_break_that_only_kubectl_sees_hides_no_field() {
         assert_eq!(read("a: 1\n# note\u{2028}hostPID: true".as_bytes()).unwrap(), [json!({"a": 1, "hostPID": true})]);
+        for text in ["# note\rhostPID: true\r", "# note\u{2028}hostPID: true"] {
+            assert_eq!(read(text.as_bytes()).unwrap(), [json!({"hostPID": true})]);
+        }
         assert_eq!(read("a: 'w#x\u{2028}y'".as_bytes()).unwrap(), [json!({"a": "w#x\u{2028}y"})]);
     }
 

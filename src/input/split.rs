@@ -2,6 +2,9 @@
 //!
 //! That is why kubectl takes `---# Source: a.yaml`, and files that were joined with their byte order marks.
 
+/// What ends a line, and so a comment, for the parser.
+const LINE_BREAKS: [char; 5] = ['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}'];
+
 /// The text between two separators.
 pub(super) struct Section {
     /// The number of lines before it.
@@ -27,5 +30,5 @@ pub(super) fn sections(text: &str) -> impl Iterator<Item = Section> {
         let text = lines.by_ref().map(|(_, line)| line).take_while(|line| !is_separator(line)).collect();
         Some(Section { offset, text })
     });
-    sections.filter(|section| section.text.lines().any(has_content))
+    sections.filter(|section| section.text.split(LINE_BREAKS).any(has_content))
 }
