@@ -66,7 +66,9 @@ fn the_standby_follows_the_baseline_and_acts_only_while_no_replica_is_ready() {
     install::route_to(&plane, &replica);
     plane.note(&ns, "RestartNeeded", "Pod/db-0", "cpu=77m");
     reported(&plane, &ns, "RestartNeeded");
-    assert_eq!(plane.events(&ns, "RestartNeeded", "Pod/db-1").len(), 0);
+    // The first replica may have reported the earlier pod of that name.
+    let events = plane.events(&ns, "RestartNeeded", "Pod/db-1");
+    assert!(events.iter().all(|event| event["regarding"]["uid"] == old["metadata"]["uid"]), "{events:?}");
 
     let rules: Vec<_> = (0..501).map(|number| json!({"name": number.to_string(), "assumeNonRoot": true})).collect();
     install::reload(&plane, &replica, &json!({"rules": rules}).to_string());
