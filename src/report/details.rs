@@ -1,5 +1,7 @@
 //! Every finding and every note of one workload, for `check --verbose`.
 
+use std::collections::HashMap;
+
 use super::page::{BOLD, DIM, Page, RED, YELLOW};
 use crate::audit::row::Row;
 use crate::standards::{Finding, Kind};
@@ -9,11 +11,22 @@ pub(super) const ASSUME_NON_ROOT: &str = "`check --suggest` writes a rule with `
     sets runAsNonRoot, allowPrivilegeEscalation and capabilities.drop even before the namespace enforces \
     `restricted`";
 
+/// For each row, whether another has the same title. Workloads in different files can have the same name.
+pub(super) fn namesakes(rows: &[&Row]) -> Vec<bool> {
+    let mut counts = HashMap::<_, usize>::new();
+    rows.iter().for_each(|row| *counts.entry((row.id(), &row.template)).or_default() += 1);
+    rows.iter().map(|row| counts[&(row.id(), &row.template)] > 1).collect()
+}
+
+/// The words that follow a workload's name to say where it is written, if it is from a file.
+pub(super) fn in_file(row: &Row) -> String {
+    row.file.as_ref().zip(row.line).map(|(file, line)| format!(" in {file}:{line}")).unwrap_or_default()
+}
+
 /// A workload, with its pod template if it has several, and with its file if that is wanted.
 pub(super) fn title(row: &Row, with_file: bool) -> String {
     let template = row.template.as_ref().map(|path| format!(" ({path})")).unwrap_or_default();
-    let file = row.file.as_ref().zip(row.line).filter(|_| with_file).map(|(file, line)| format!(" in {file}:{line}"));
-    format!("{}{template}{}", row.title(), file.unwrap_or_default())
+    format!("{}{template}{}", row.title(), if with_file { in_file(row) } else { String::new() })
 }
 
 pub(super) fn acceptance(row: &Row) -> Option<String> {

@@ -74,11 +74,12 @@ fn causes(row: &Row) -> Vec<Cause> {
     causes
 }
 
-/// Each row with a title that tells it from the others. Workloads in different files can have the same name.
+/// Each row with a title that tells it from the others.
 fn titled<'a>(rows: &[&'a Row]) -> Vec<(String, &'a Row)> {
-    let mut counts: HashMap<String, usize> = HashMap::new();
-    rows.iter().for_each(|row| *counts.entry(details::title(row, false)).or_default() += 1);
-    rows.iter().map(|&row| (details::title(row, counts[&details::title(row, false)] > 1), row)).collect()
+    rows.iter()
+        .zip(details::namesakes(rows))
+        .map(|(&row, is_namesake)| (details::title(row, is_namesake), row))
+        .collect()
 }
 
 fn write_causes(rows: &[(String, &Row)], page: &mut Page) {
@@ -98,7 +99,7 @@ fn write_causes(rows: &[(String, &Row)], page: &mut Page) {
         for (remedy, lines) in by_remedy {
             lines.iter().for_each(|line| page.line(style, line));
             let label = if section == Section::KnownNonRoot { "next" } else { "remedy" };
-            let scope = if lines.len() > 1 { format!(" for these {}", lines.len()) } else { String::new() };
+            let scope = if lines.len() > 1 { format!(" for these {} lines", lines.len()) } else { String::new() };
             page.plain(&format!("    {label}{scope}: {remedy}"));
         }
     }
@@ -142,13 +143,15 @@ pub(super) fn of_requests(rows: &[&Row], layout: Layout, has_usage: bool) -> Vec
         let number = rows.iter().filter(|row| row.notes.iter().any(test)).count();
         (number > 0).then(|| text::count(number, "workload"))
     };
-    let missing = count(|note| matches!(note, Note::NoRequest { .. }))
-        .map(|workloads| format!("A container has no CPU or memory request in {workloads}; --verbose names them."));
+    let missing = count(|note| matches!(note, Note::NoRequest { .. })).map(|workloads| {
+        format!("A CPU or a memory request is missing in {workloads}; --verbose names the containers.")
+    });
+    let source = if layout.is_live { "--usage or --prometheus URL" } else { "--prometheus URL" };
     let flags = match (layout.has_suggested, has_usage) {
         (true, true) => None,
-        (true, false) => Some("--usage or --prometheus"),
-        (false, true) => Some("--suggest"),
-        (false, false) => Some("--suggest, with --usage or --prometheus"),
+        (true, false) => Some(source.to_owned()),
+        (false, true) => Some("--suggest".to_owned()),
+        (false, false) => Some(format!("--suggest, with {source}")),
     };
     let placeholders =
         count(|note| matches!(note, Note::PlaceholderRequests { .. })).zip(flags).map(|(workloads, flags)| {

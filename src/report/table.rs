@@ -38,13 +38,14 @@ fn table(rows: &[&Row], is_live: bool, page: &mut Page) {
         cells.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  ")).collect::<String>()
     };
     page.line(BOLD, &format!("{}VERDICT", aligned(&heading)));
-    for (row, cells) in rows.iter().zip(&body) {
+    for ((row, cells), is_namesake) in rows.iter().zip(&body).zip(details::namesakes(rows)) {
         let remark = match row.verdict {
             Verdict::Passes if row.depends_on_podmend => " (depends on podmend)",
             _ if row.accepted.is_some() => " (accepted)",
             _ => "",
         };
-        page.0.extend([&aligned(cells), &paint(colour_of(row.verdict), row.verdict.as_str()), remark, "\n"]);
+        let file = if is_namesake { details::in_file(row) } else { String::new() };
+        page.0.extend([&aligned(cells), &paint(colour_of(row.verdict), row.verdict.as_str()), remark, &file, "\n"]);
     }
 }
 

@@ -57,3 +57,13 @@ fn preview_prints_nothing_if_a_later_object_is_not_valid() {
         assert_eq!(ran.expect(2).out, "");
     }
 }
+
+#[test]
+fn workloads_of_one_name_are_told_apart_by_their_lines() {
+    let named = |name| pod(name, "securityContext: {runAsUser: 5}, containers: [{name: c, image: c}]").to_string();
+    let report = podmend("check --offline -f -", ["a", "a", "b"].map(named).join("\n")).expect(0).out;
+    let verdicts: Vec<_> =
+        report.lines().skip(1).take(3).filter_map(|row| Some(row.split_once("mendable")?.1)).collect();
+    assert_eq!(verdicts, [" in standard input:1", " in standard input:2", ""]);
+    assert_has(&report, "add --suggest, with --prometheus URL.");
+}

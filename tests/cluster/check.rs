@@ -293,3 +293,20 @@ fn an_accepted_workload_passes_check_has_no_events_and_leaves_its_namespace_unsa
     crate::support::install::reload(&plane, &replica, &format!("rules: [{}]", rule.replace("2999", "2020")));
     plane.note(&ns, "Unreconciled", "StatefulSet/agent", "hostPath");
 }
+
+#[test]
+fn a_container_that_is_known_not_to_be_root_is_no_problem_in_the_table() {
+    let plane = pool::plane();
+    let _podmend = install(&plane, "", "");
+    let ns = plane.namespace(&[MEND, ENFORCE]);
+    plane.apply(&ns, &stateful_set("db", 1, &pod("db", UNDECLARED))).ok();
+    kubelet::with_kubelet(&plane, &ns, |pod, _| kubelet::running(pod), || kubelet::await_ready(&plane, &ns, 1));
+    plane.kubectl(&format!("label namespace {ns} pod-security.kubernetes.io/enforce-"), "").expect(0);
+
+    let check = |flags: &str| plane.podmend("admin", &format!("check -n {ns} --offline {flags}"), "").expect(0);
+    assert_has(&check("-o json").out, "\"withheld\"");
+    for report in [check("").out, check("--verbose").out] {
+        assert_has(&report, "known not to be root");
+        assert!(!report.contains("withheld") && !report.contains("remedy"), "{report}");
+    }
+}

@@ -4,6 +4,8 @@ use super::Sightings;
 use crate::audit::image::{Image, User};
 use crate::pod::{WINDOWS_ROOT, text};
 
+const OFFLINE: &str = "--offline was given";
+
 /// Who a container runs as, by the best evidence there is.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Identity {
@@ -42,7 +44,7 @@ impl Identity {
             (Some((uid, group)), _) => {
                 Self::ReportedUid { uid, group, image_gives_name: matches!(user, Some(User::Root | User::Name { .. })) }
             }
-            (None, None) => Self::Unknown("--offline was given".to_owned()),
+            (None, None) => Self::Unknown(OFFLINE.to_owned()),
             (None, Some(User::Unknown(why))) => Self::Unknown(why.clone()),
             (None, Some(User::Name { name, .. })) if name.eq_ignore_ascii_case(WINDOWS_ROOT) => Self::ImageRoot,
             (None, Some(_)) if image.is_windows() => Self::WindowsImage,
@@ -112,6 +114,7 @@ impl Identity {
             }
             Self::ImageRoot => format!("its image {image} runs as root"),
             Self::Unknown(why) => format!("the user of its image {image} is unknown: {why}"),
+            Self::Official(_) => format!("{} (its image is {image})", self.describe()),
             other => other.describe(),
         };
         format!("declares no user, and {what}")
@@ -128,6 +131,11 @@ impl Identity {
                     "set `runAsUser` to that user's numeric UID in a rule; podmend could not find the UID, \
                      because {why}"
                 )
+            }
+            Self::Unknown(why) if why == OFFLINE => {
+                "run without --offline, so that podmend reads the image's USER; or add a rule with `runAsUser`, or \
+                 with `assumeNonRoot: true` if USER is a number above 0"
+                    .to_owned()
             }
             Self::Unknown(_) => {
                 "find out the image's USER, then add a rule with `runAsUser`, or with `assumeNonRoot: true` if \

@@ -25,8 +25,8 @@ impl fmt::Display for Note {
         match self {
             Self::PlaceholderRequests { containers } => write!(
                 f,
-                "these containers get podmend's placeholder requests: {containers}; `check --suggest --usage` \
-                 writes a rule with requests from measured usage"
+                "these containers get podmend's placeholder requests: {containers}; `check --suggest` with \
+                 `--usage` or `--prometheus URL` writes a rule with requests from measured usage"
             ),
             Self::NoRequest { resource, containers, is_running } => {
                 let whose = if *is_running { "a running pod has" } else { "as written it has" };
