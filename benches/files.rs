@@ -61,7 +61,8 @@ fn main() {
     let check = || podmend_on("check --offline -f", small.path());
     assert!(run(&mut kyverno(), "").out.contains("fail: 1000,"), "Kyverno has not judged every workload");
     assert!(run(&mut check(), "").out.contains("1000 workloads: "), "podmend has not judged every workload");
-    let (theirs, ours): (Vec<_>, Vec<_>) = (0..ROUNDS).map(|_| (measure(&mut kyverno()), measure(&mut check()))).unzip();
+    let (theirs, ours): (Vec<_>, Vec<_>) =
+        (0..ROUNDS).map(|_| (measure(&mut kyverno()), measure(&mut check()))).unzip();
     let [theirs, ours] = [("kyverno apply", theirs), ("podmend check -f", ours)].map(|(name, mut rounds)| {
         rounds.sort_by(|a, b| a.0.total_cmp(&b.0));
         let (seconds, memory) = rounds[ROUNDS / 2];

@@ -1,6 +1,6 @@
 //! Which nodes a pod may run on, and what they can hold.
 
-use k8s_openapi::api::core::v1::Node;
+use k8s_openapi::api::core::v1::{Node, Taint};
 use kube::ResourceExt;
 
 use crate::pod::{Pod, Quantity};
@@ -8,6 +8,16 @@ use crate::pod::{Pod, Quantity};
 /// Whether a node has the labels of the pod's `nodeSelector`. Affinity and taints are not looked at.
 pub fn is_selected(node: &Node, pod: &Pod) -> bool {
     pod.spec.node_selector.iter().all(|(key, value)| node.labels().get(key) == Some(value))
+}
+
+/// Whether a node takes pods that have no tolerations. A taint for one of its conditions, which passes, does not count.
+pub fn is_open_to_all(node: &Node) -> bool {
+    let keeps_off = |taint: &Taint| taint.effect != "PreferNoSchedule" && !taint.key.starts_with("node.kubernetes.io/");
+    !node.spec.iter().any(|spec| spec.taints.iter().flatten().any(keeps_off))
+}
+
+pub fn is_cordoned(node: &Node) -> bool {
+    node.spec.as_ref().and_then(|spec| spec.unschedulable) == Some(true)
 }
 
 pub fn allocatable(node: &Node, resource: &str) -> Option<Quantity> {

@@ -18,8 +18,12 @@ use crate::standards::Version;
 pub fn assert_manifests_are_sound(bytes: &[u8]) {
     let auditor = Auditor { baseline: Baseline::built_in(), overrides: Overrides::default(), nodes: HashMap::new() };
     let (manifests, namespace) = (Manifests::from_bytes(bytes), "default");
-    let preview =
-        Preview { baseline: &auditor.baseline, state: ClusterState::default(), namespace, overrides: auditor.overrides };
+    let preview = Preview {
+        baseline: &auditor.baseline,
+        state: ClusterState::default(),
+        namespace,
+        overrides: auditor.overrides,
+    };
     let mut audit = FileAudit::new(&auditor, namespace, Version::LATEST, true);
     let judged = manifests.for_each(|mut manifest| {
         audit.judge(&manifest);
@@ -50,6 +54,11 @@ pub fn assert_usage_is_sound(bytes: &[u8]) {
     }
     measurements.extend(serde_json::from_slice(bytes).iter().flat_map(usage::of_pod_metrics));
     let replicas = Replicas(measurements.values().collect());
-    assert!(Resource::ALL.iter().filter_map(|resource| replicas.used(*resource)).all(|used| used.is_finite() && used >= 0.0));
+    assert!(
+        Resource::ALL
+            .iter()
+            .filter_map(|resource| replicas.used(*resource))
+            .all(|used| used.is_finite() && used >= 0.0)
+    );
     assert!(!replicas.describe("a test").contains(char::is_control));
 }

@@ -69,12 +69,34 @@ pub struct Spec {
     pub node_name: Option<String>,
     #[serde(deserialize_with = "nullable")]
     pub node_selector: BTreeMap<String, String>,
+    #[serde(deserialize_with = "nullable")]
+    pub affinity: Affinity,
 }
 
 impl Spec {
     /// Whether the pod does one piece of work, and is not meant to keep running.
     pub fn runs_once(&self) -> bool {
         self.restart_policy.as_deref().is_some_and(|policy| policy != "Always")
+    }
+}
+
+/// A pod's affinity, of which it matters only whether it rules out any node.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Affinity {
+    #[serde(deserialize_with = "nullable")]
+    node_affinity: NodeAffinity,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct NodeAffinity {
+    required_during_scheduling_ignored_during_execution: Option<IgnoredAny>,
+}
+
+impl Affinity {
+    pub fn requires_certain_nodes(&self) -> bool {
+        self.node_affinity.required_during_scheduling_ignored_during_execution.is_some()
     }
 }
 

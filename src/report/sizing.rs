@@ -22,7 +22,7 @@ pub fn lines(sizing: &Sizing) -> Vec<String> {
     }
     if !sizing.without_nodes.is_empty() {
         lines.push(format!(
-            "podmend has seen no node for {}, so it has not checked that the pods would fit on one.",
+            "podmend knows of no node that takes the pods of {}, so it has not checked that the pods would fit on one.",
             text::first_few(&sizing.without_nodes)
         ));
     }
@@ -37,6 +37,12 @@ pub fn lines(sizing: &Sizing) -> Vec<String> {
             text::count(sizing.active, "container")
         )
     });
+    if !sizing.without_count.is_empty() {
+        lines.push(format!(
+            "That total counts one pod for {}, but a DaemonSet has a pod on each of its nodes.",
+            text::first_few(&sizing.without_count)
+        ));
+    }
     if sizing.undecided > 0 {
         lines.push(format!(
             "For you to decide, it has {} for requests.",

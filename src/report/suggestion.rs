@@ -115,6 +115,14 @@ fn condensed(entries: Vec<Entry>) -> Vec<Entry> {
     joined
 }
 
+/// The text of a rule that is commented out, without the line for its name.
+fn commented_keys(keys: &Value) -> String {
+    let (mut yaml, mut rule) = (Writer::default(), json!({"name": "any"}));
+    json_patch::merge(&mut rule, keys);
+    yaml.item(&rule, false);
+    yaml.text.split_inclusive('\n').skip(1).collect()
+}
+
 /// The user's own file, with what it does not have yet. An earlier suggestion that is commented out is not repeated.
 fn added_to(text: &str, suggestion: &Suggestion) -> String {
     let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
@@ -127,8 +135,12 @@ fn added_to(text: &str, suggestion: &Suggestion) -> String {
     for entry in &suggestion.entries {
         let mut one = Writer::default();
         write_entry(&mut one, entry, &mut names);
-        let body = one.text.split_once("# - name: ").and_then(|(_, rule)| rule.split_once('\n'));
-        if entry.is_active || !known.contains(&words(body.map_or(&one.text, |(_, body)| body))) {
+        let is_known = |rule: &Value| known.contains(&words(&commented_keys(rule)));
+        let was_offered = match &entry.rule {
+            Some(rule) => entry.equivalents.iter().chain([rule]).any(is_known),
+            None => known.contains(&words(&one.text)),
+        };
+        if entry.is_active || !was_offered {
             rules.text += &one.text;
         }
     }

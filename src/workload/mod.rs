@@ -173,10 +173,11 @@ impl Workload {
             uid: text(&["metadata", "uid"]),
             controller: true,
         };
+        let replicas = ["/spec/replicas", "/spec/parallelism", "/spec/jobTemplate/spec/parallelism"];
         let mut workload = Self {
             kind,
             root,
-            replicas: object["spec"]["replicas"].as_i64().or(object["spec"]["parallelism"].as_i64()).unwrap_or(1),
+            replicas: replicas.into_iter().find_map(|path| object.pointer(path)?.as_i64()).unwrap_or(1),
             this,
             owner: owner_of(object),
             namespace: Some(text(&["metadata", "namespace"])).filter(|namespace| !namespace.is_empty()),

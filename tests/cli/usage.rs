@@ -17,7 +17,7 @@ const SAMPLES: i64 = 1441;
 const CLUSTER: &str = r#"a"b\c}"#;
 
 /// Each container's namespace, pod and name, its usual cores, and its usual and peak memory in Mi.
-const USAGE: [(&str, &str, &str, f64, u64, u64); 12] = [
+const USAGE: [(&str, &str, &str, f64, u64, u64); 16] = [
     ("shop", "db-0", "main", 0.21, 300, 400),
     ("shop", "db-1", "main", 0.05, 300, 700),
     ("shop", "db-1", "", 9.0, 9000, 9000),
@@ -28,6 +28,10 @@ const USAGE: [(&str, &str, &str, f64, u64, u64); 12] = [
     ("defaulted", "db-0", "main", 0.21, 300, 700),
     ("quota", "a-0", "main", 0.001, 300, 700),
     ("quota", "b-0", "main", 0.001, 300, 700),
+    ("surge", "db-0", "main", 0.001, 300, 700),
+    ("surge", "web-7d4b9c8f6d-x2x9z", "main", 0.001, 300, 700),
+    ("surge", "backup-29000000-x2x9z", "main", 0.001, 300, 700),
+    ("surge", "agent-x2x9z", "main", 0.001, 300, 700),
     ("twins", "a", "main", 0.001, 300, 700),
     ("twins", "b", "main", 0.001, 30, 70),
 ];
@@ -184,6 +188,10 @@ fn a_request_stays_within_a_limit_and_a_limit_range() {
     assert_has(&err, "memory: it needs 896Mi, but a LimitRange gives it 64Mi");
     let skipping = suggest("defaulted", "rules: [{name: r, skipFields: [resources]}]", &database("db", 1));
     assert_has(&skipping.err, "memory: the baseline file skips or overrides this request");
+    let mut limited = stateful_set("db", 1, &main_and(""));
+    limited["spec"]["template"]["spec"]["resources"] = json!({"limits": {"memory": "2Gi"}});
+    let report = suggest("defaulted", "{}", &limited.to_string()).err;
+    assert!(!report.contains("skips or overrides"), "{report}");
 }
 
 #[test]
@@ -205,6 +213,50 @@ fn a_rule_that_would_exceed_a_quota_or_cover_another_workload_is_left_to_the_use
 }
 
 #[test]
+fn a_rule_leaves_room_in_a_quota_for_every_pod_that_can_start() {
+    let quota = object("ResourceQuota", "{hard: {requests.memory: 2Gi}}");
+    let decision = |input: String| {
+        let out = unwrapped(&suggest("surge", "{}", &(input + &quota)).out);
+        out.split_once("Your decision: ").map(|(_, decision)| decision.to_owned()).unwrap_or_default()
+    };
+    let api = |memory| {
+        let containers = format!("[{{name: c, image: c, resources: {{limits: {{cpu: 1, memory: {memory}}}}}}}]");
+        let spec = format!("securityContext: {{runAsUser: 5}}, containers: {containers}");
+        deployment("api", 1, &pod("a", &spec)).to_string()
+    };
+    assert_eq!(decision(database("db", 1) + &api("512Mi")), "");
+    assert_has(&decision(database("db", 1) + &api("1Gi")), "less than the 1024Mi that Deployment surge/api needs");
+
+    let like = |api_version: &str, kind: &str, name: &str, spec: Value| {
+        let mut object = deployment(name, 2, &main_and(""));
+        json_patch::merge(&mut object, &json!({"apiVersion": api_version, "kind": kind, "spec": spec}));
+        object.to_string()
+    };
+    let rollout = |strategy| like("argoproj.io/v1alpha1", "Rollout", "web", json!({"strategy": yaml(strategy)}));
+    assert_eq!(decision(rollout("canary: {maxSurge: 0}")), "");
+    assert_has(&decision(rollout("canary: {}")), "more with 3 pods");
+    assert_has(&decision(rollout("blueGreen: {activeService: a}")), "more with 4 pods");
+
+    let template = json!({"spec": {"restartPolicy": "Never", "containers": main_and("")["spec"]["containers"]}});
+    let mut job = json!({"spec": {"parallelism": 8, "template": template}});
+    job["spec"]["template"]["spec"]["securityContext"] = json!({"runAsUser": 5});
+    let cron = json!({"schedule": "@daily", "jobTemplate": job, "replicas": null, "selector": null, "template": null});
+    assert_has(&decision(like("batch/v1", "CronJob", "backup", cron)), "more with 8 pods");
+
+    let agent = like("apps/v1", "DaemonSet", "agent", json!({"replicas": null}));
+    assert_has(&suggest("surge", "{}", &agent).err, "counts one pod for DaemonSet surge/agent");
+    assert_has(&decision(agent), "more for each node that it runs on");
+}
+
+#[test]
+fn a_commented_rule_is_offered_again_only_for_a_large_difference() {
+    let input = database("a", 3) + &object("ResourceQuota", "{hard: {requests.memory: 2Gi}}");
+    let first = suggest("quota", "{}", &input).out;
+    let offers = |earlier| suggest("quota", &first.replace("896Mi", earlier), &input).out.matches("# - name: ").count();
+    assert_eq!(["768Mi", "896Mi", "1Gi", "512Mi"].map(offers), [1, 1, 1, 2]);
+}
+
+#[test]
 fn a_token_and_labels_are_sent_and_each_failure_names_its_cause() {
     let Prometheus { url, ca, http, .. } = prometheus();
     let guard = serve(move |request| match (request.header("authorization"), request.target.starts_with("/api/")) {
@@ -221,7 +273,7 @@ fn a_token_and_labels_are_sent_and_each_failure_names_its_cause() {
     assert_has(&check(&format!("http://{guard}/ {token} --prometheus-label cluster={CLUSTER}")).expect(0).out, "896Mi");
     assert_has(&check(&format!("http://{guard} {token} --prometheus-history 1h")).expect(0).out, "384Mi");
     let other = check(&format!("http://{guard} {token} --prometheus-label cluster=other")).expect(0).err;
-    assert_has(&other, "Prometheus has no container_memory_working_set_bytes");
+    assert_has(&other, r#"Prometheus has no container_memory_working_set_bytes with cluster="other""#);
     assert_has(&other, "StatefulSet shop/db: main");
 
     for (flags, cause) in [

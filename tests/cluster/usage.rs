@@ -35,10 +35,11 @@ fn measure(plane: &Plane, namespace: &str, pod: &str, cpu: &str, memory: &str) {
     plane.call(reqwest::Method::POST, &path, Some(&metrics)).ok();
 }
 
-fn add_node(plane: &Plane, name: &str, cpu: &str, memory: &str) {
+fn add_node(plane: &Plane, name: &str, cpu: &str, memory: &str, spec: &str) {
     let amounts = json!({"cpu": cpu, "memory": memory});
     let metadata = json!({"name": name, "labels": {"pool": name}});
-    let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": metadata, "status": {"allocatable": amounts}});
+    let status = json!({"allocatable": amounts});
+    let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": metadata, "spec": yaml(spec), "status": status});
     plane.create("", &node, "").ok();
 }
 
@@ -49,8 +50,8 @@ fn one_sample_sizes_each_workload_within_its_nodes_and_names_a_container_that_ha
     let _podmend = install(&plane, "", "");
     let ns = plane.namespace(&[MEND]);
     let check = |user: &str, flags: &str| plane.podmend(user, &format!("check -n {ns} --offline --usage {flags}"), "");
-    add_node(&plane, "small", "2", "1Gi");
-    add_node(&plane, "large", "8", "16Gi");
+    add_node(&plane, "small", "2", "1Gi", "{}");
+    add_node(&plane, "large", "8", "16Gi", "{}");
     plane.apply(&ns, &stateful_set("orders", 2, &pod("db", MENDABLE))).ok();
     plane
         .apply(&ns, &stateful_set("pinned", 1, &pod("db", &format!("{MENDABLE}, nodeSelector: {{pool: small}}"))))
@@ -99,4 +100,35 @@ fn one_sample_sizes_each_workload_within_its_nodes_and_names_a_container_that_ha
     wait("the refusal is named", || {
         check("guest", "").err.contains("cannot list resource \"pods\" in API group \"metrics.k8s.io\"")
     });
+}
+
+#[test]
+fn only_nodes_that_take_the_pod_and_labels_that_it_is_created_with_count() {
+    let plane = Plane::start(&[], true);
+    let ns = plane.namespace(&[]);
+    serve_metrics_api(&plane);
+    add_node(&plane, "open", "8", "1Gi", "{}");
+    add_node(&plane, "cordoned", "8", "64Gi", "{unschedulable: true}");
+    add_node(&plane, "tainted", "8", "2Gi", "{taints: [{key: database, effect: NoSchedule}]}");
+    add_node(&plane, "tiny", "8", "512Mi", "{}");
+    let on_tiny = "nodeName: tiny, affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: \
+        {nodeSelectorTerms: [{matchExpressions: [{key: pool, operator: In, values: [tiny]}]}]}}}";
+    for (name, placement) in [("a", ""), ("b", "nodeName: tainted, tolerations: [{operator: Exists}]"), ("c", on_tiny)]
+    {
+        let mut member = pod(name, &format!("{MENDABLE}, {placement}"));
+        member["metadata"]["labels"] = json!({"example.com/cluster": name});
+        plane.create(&ns, &member, "").ok();
+        plane.kubectl(&format!("label -n {ns} pod {name} role=primary"), "").expect(0);
+        measure(&plane, &ns, name, "0", "3Gi");
+    }
+    let out = plane.podmend("admin", &format!("check -n {ns} --offline --usage --suggest"), "").out;
+    let rules = yaml(&out)["rules"].take();
+    let sized = |rule: &Value| {
+        (rule["match"]["labels"].clone(), rule["defaults"]["container"]["resources"]["requests"]["memory"].clone())
+    };
+    assert_eq!(
+        items(&rules).iter().map(sized).collect::<Vec<_>>(),
+        [("a", "896Mi"), ("b", "1792Mi"), ("c", "448Mi")]
+            .map(|(name, memory)| (json!({"example.com/cluster": name}), json!(memory)))
+    );
 }

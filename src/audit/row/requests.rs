@@ -10,6 +10,7 @@ use crate::pod::{List, Place, Pod, Quantity, text};
 #[derive(Debug)]
 pub struct GivenRequests {
     pub name: String,
+    pub node: Option<String>,
     pub given_memory: Vec<(String, Quantity)>,
 }
 
@@ -20,7 +21,7 @@ impl Row {
             Some((line.field.container_name()?.to_owned(), Quantity::from_json(amount).ok()?))
         };
         let given_memory = Record::of(pod).0.iter().filter_map(memory).collect();
-        self.live_pods.push(GivenRequests { name: name.to_owned(), given_memory });
+        self.live_pods.push(GivenRequests { name: name.to_owned(), node: pod.spec.node_name.clone(), given_memory });
     }
 
     pub(super) fn note_sizes(&mut self, plan: &Plan) {
@@ -36,7 +37,7 @@ impl Row {
             if is_running {
                 add(&mut self.injected_requests, (resource.to_owned(), name.clone()));
             }
-            if is_running && change.origin == Origin::Defaults && is_built_in {
+            if change.origin == Origin::Defaults && is_built_in {
                 add(&mut on_placeholders, text::name(name));
             }
         }

@@ -15,7 +15,8 @@ enum Surge {
 
 #[derive(Debug, Default)]
 pub struct Scale {
-    replicas: i64,
+    /// `None` if only its pods have been seen.
+    replicas: Option<i64>,
     surge: Option<Surge>,
     pub autoscalers: Vec<Autoscaler>,
 }
@@ -24,25 +25,42 @@ impl Scale {
     pub fn take_workload(&mut self, workload: &Workload, object: &Value) {
         let spec = &object["spec"];
         let strategy = if workload.this.kind == "DaemonSet" { &spec["updateStrategy"] } else { &spec["strategy"] };
-        let written = &strategy["rollingUpdate"]["maxSurge"];
+        let (written, default) = match workload.this.kind.as_str() {
+            "Deployment" if strategy["type"] != "Recreate" => (&strategy["rollingUpdate"], Some(Surge::Percent(25))),
+            // Argo's. A canary with traffic routing keeps all of the old pods too.
+            "Rollout" if strategy["blueGreen"].is_object() || strategy["canary"]["trafficRouting"].is_object() => {
+                (&Value::Null, Some(Surge::Percent(100)))
+            }
+            "Rollout" => (&strategy["canary"], Some(Surge::Percent(25))),
+            _ => (&strategy["rollingUpdate"], None),
+        };
+        let written = &written["maxSurge"];
         let percent = || written.as_str()?.strip_suffix('%')?.parse().ok().map(Surge::Percent);
-        let default =
-            (workload.this.kind == "Deployment" && strategy["type"] != "Recreate").then_some(Surge::Percent(25));
-        (self.replicas, self.surge) =
-            (workload.replicas, written.as_u64().map(Surge::Pods).or_else(percent).or(default));
+        self.surge = written.as_u64().map(Surge::Pods).or_else(percent).or(default);
+        self.replicas = Some(workload.replicas.max(0));
     }
 }
 
 impl Row {
+    /// Whether its pods have been seen as they are submitted, and not only as they run.
+    pub fn has_template(&self) -> bool {
+        self.scale.replicas.is_some()
+    }
+
+    /// A DaemonSet does not say how many pods it will have.
+    pub fn has_known_replicas(&self) -> bool {
+        self.pods > 0 || self.kind != "DaemonSet"
+    }
+
     /// The pods that it has, or else those that it asks for.
     pub fn replicas(&self) -> i64 {
-        i64::try_from(self.pods).ok().filter(|pods| *pods > 0).unwrap_or(self.scale.replicas.max(0))
+        i64::try_from(self.pods).ok().filter(|pods| *pods > 0).or(self.scale.replicas).unwrap_or(0)
     }
 
     /// The pods that it has in a rolling update, once its autoscaler has added all that it may.
     pub fn most_pods(&self) -> i64 {
         let autoscaled = self.scale.autoscalers.iter().map(|autoscaler| autoscaler.max_replicas);
-        let pods = autoscaled.fold(self.replicas().max(self.scale.replicas).max(1), i64::max);
+        let pods = autoscaled.fold(self.replicas().max(self.scale.replicas.unwrap_or(0)).max(1), i64::max);
         pods.saturating_add_unsigned(match self.scale.surge {
             None => 0,
             Some(Surge::Pods(more)) => more,

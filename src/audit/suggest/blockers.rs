@@ -85,7 +85,7 @@ impl Blocked<'_> {
             self.row.title()
         );
         let comments = [opening].into_iter().chain(lines(findings)).collect();
-        Entry { stem: String::new(), comments, rule: None, is_active: false, summary: "" }
+        Entry { stem: String::new(), comments, rule: None, equivalents: Vec::new(), is_active: false, summary: "" }
     }
 
     /// The rule for the blockers of one container, or with `None` for those of the pod.
@@ -104,7 +104,14 @@ impl Blocked<'_> {
                 .to_owned(),
         );
         let summary = "Your decision: these rules override or remove what a blocked pod's spec asks for.";
-        Entry { stem: format!("unblock-{name}"), comments, rule: Some(rule), is_active: false, summary }
+        Entry {
+            stem: format!("unblock-{name}"),
+            comments,
+            rule: Some(rule),
+            equivalents: Vec::new(),
+            is_active: false,
+            summary,
+        }
     }
 
     fn entries(&self) -> Vec<Entry> {

@@ -255,7 +255,7 @@ impl<'a> Case<'a> {
         let mut rule = json!({"match": matched});
         json_patch::merge(&mut rule, keys);
         let stem = format!("{name}-{}", if only_assumes || gives_user { suffix } else { "start" });
-        let cure = Entry { stem, comments, rule: Some(rule), is_active, summary };
+        let cure = Entry { stem, comments, rule: Some(rule), equivalents: Vec::new(), is_active, summary };
         [cure].into_iter().chain(needs_root.then(|| user_namespace(name, &matched))).collect()
     }
 }
@@ -266,6 +266,7 @@ fn user_namespace(name: &str, matched: &Value) -> Entry {
     let risk = "Risk: the nodes and the pod's volumes must support user namespaces. Uncomment this rule, and run \
         `podmend check --trial` again.";
     Entry {
+        equivalents: Vec::new(),
         stem: format!("{name}-user-namespace"),
         comments: vec![summary.to_owned(), risk.to_owned()],
         rule: Some(json!({"match": matched, "defaults": {"pod": {"hostUsers": false}}})),

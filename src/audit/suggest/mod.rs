@@ -23,6 +23,8 @@ pub struct Entry {
     pub comments: Vec<String>,
     /// The rule's keys besides its name. `None` where no rule can help.
     pub rule: Option<Value>,
+    /// Rules that differ too little from this one for it to be offered, if one of them has been offered before.
+    pub equivalents: Vec<Value>,
     /// Whether the evidence is enough. Otherwise the rule is commented out.
     pub is_active: bool,
     /// The one comment that stands for `comments` where the baseline would otherwise be too large.

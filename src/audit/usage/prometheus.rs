@@ -75,7 +75,8 @@ impl Query {
         match self {
             Self::Memory => format!("max {by} (max_over_time({memory}{range}))"),
             Self::Cpu => format!("quantile_over_time({CPU_QUANTILE}, ({cpu}){steps}) or {cpu}"),
-            Self::Samples => format!("sum {by} (count_over_time({memory}{range}))"),
+            // Several series can hold the same samples, as when two jobs scrape the kubelet.
+            Self::Samples => format!("max {by} (count_over_time({memory}{range}))"),
             Self::First => format!("min_over_time(({time}){steps}) or {time}"),
             Self::Last => format!("{time} or max_over_time(({time}){steps})"),
         }

@@ -11,7 +11,6 @@ use kube::Client;
 use kube::api::{Api, ListParams};
 
 use crate::audit::Audit;
-use crate::audit::usage::prometheus::MEMORY_METRIC;
 use crate::audit::usage::{Measurements, Usage};
 use crate::cluster;
 use prometheus::Prometheus;
@@ -56,13 +55,7 @@ impl Source {
             Self::MetricsApi(_) => {
                 ("the metrics API", "the metrics API has no figures for these namespaces".to_owned())
             }
-            Self::Prometheus(_) => (
-                "Prometheus",
-                format!(
-                    "Prometheus has no {MEMORY_METRIC} for these namespaces. It must scrape the kubelets' \
-                     /metrics/cadvisor or /metrics/resource, and keep the labels namespace, pod and container"
-                ),
-            ),
+            Self::Prometheus(prometheus) => ("Prometheus", prometheus.why_no_data()),
         };
         if !by_namespace.is_empty() && by_namespace.values().all(Measurements::is_empty) {
             warnings.insert(if_empty);

@@ -9,7 +9,7 @@ use http::StatusCode;
 use reqwest::Url;
 
 use crate::audit::usage::Measurements;
-use crate::audit::usage::prometheus::{Query, Scope};
+use crate::audit::usage::prometheus::{MEMORY_METRIC, Query, Scope};
 use crate::cluster;
 use crate::evidence::http::{body, client, is_loopback, read_certificates};
 use crate::pod::text;
@@ -67,6 +67,17 @@ pub struct Prometheus {
 }
 
 impl Prometheus {
+    /// What to say if it has no data at all.
+    pub(super) fn why_no_data(&self) -> String {
+        let with_label = |(name, value): &(String, String)| format!(" with {name}={}", text::quoted(value));
+        format!(
+            "Prometheus has no {MEMORY_METRIC}{} for these namespaces in the last {}. It must scrape the kubelets' \
+             /metrics/cadvisor or /metrics/resource, and keep the labels namespace, pod and container",
+            self.options.prometheus_label.iter().map(with_label).collect::<String>(),
+            humantime::format_duration(self.options.prometheus_history),
+        )
+    }
+
     /// `None` if no URL was given.
     pub(super) fn new(options: Options) -> Result<Option<Self>> {
         let Some(mut url) = options.prometheus.clone() else { return Ok(None) };

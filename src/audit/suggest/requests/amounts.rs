@@ -1,5 +1,6 @@
 //! From what a container has used to an amount that a person would write.
 
+use super::fit::Requests;
 use crate::audit::usage::Resource;
 use crate::pod::Quantity;
 
@@ -24,6 +25,17 @@ pub(super) fn round_amounts(resource: Resource) -> Vec<Quantity> {
             (20..40).flat_map(|power| [32, 40, 48, 56].map(|step| Quantity::units(step << power))).collect()
         }
     }
+}
+
+/// These requests, and those that differ from them by one round amount of either resource or of both.
+pub(super) fn nearby(requests: &Requests) -> Vec<Requests> {
+    requests.iter().fold(vec![Requests::new()], |partial, (&resource, amount)| {
+        let amounts = round_amounts(resource);
+        let index = amounts.partition_point(|round| round < amount);
+        let near = &amounts[index.saturating_sub(1)..amounts.len().min(index + 2)];
+        let with = |others: &Requests, amount| others.clone().into_iter().chain([(resource, amount)]).collect();
+        partial.iter().flat_map(|others| near.iter().map(move |&amount| with(others, amount))).collect()
+    })
 }
 
 /// How much of a resource a container needs, in cores or bytes.

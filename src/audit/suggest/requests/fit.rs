@@ -6,7 +6,7 @@ use anyhow::Result;
 use k8s_openapi::api::core::v1::Node;
 use serde_json::{Value, json};
 
-use crate::assess::nodes::{allocatable, is_selected};
+use crate::assess::nodes::{allocatable, is_cordoned, is_open_to_all, is_selected};
 use crate::audit::row::Row;
 use crate::audit::suggest::{Suggester, literal};
 use crate::audit::usage::Resource;
@@ -14,7 +14,7 @@ use crate::baseline::Baseline;
 use crate::mend::Plan;
 use crate::pod::resources::request;
 use crate::pod::{LimitRanges, Quantity};
-use crate::standards::Kind;
+use crate::standards::{Finding, Kind};
 
 /// The share of a node that one pod may request. The rest is for the DaemonSets that run there.
 const NODE_SHARE: f64 = 0.9;
@@ -26,6 +26,12 @@ pub(super) type Requests = BTreeMap<Resource, Quantity>;
 pub(super) fn rule(matched: &Value, requests: &Requests) -> Value {
     let requests: Value = requests.iter().map(|(resource, amount)| (resource.name(), amount.to_string())).collect();
     json!({"match": matched, "defaults": {"container": {"resources": {"requests": requests}}}})
+}
+
+/// The reason in the message of a field that is not set.
+fn reason(finding: &Finding) -> String {
+    let message = finding.message();
+    message.split_once("): ").map_or(message.as_str(), |(_, reason)| reason).to_owned()
 }
 
 /// The plans for one workload's pods, with the requests that have been chosen for it so far.
@@ -84,22 +90,37 @@ impl<'a> Fitted<'a> {
         self.plans.iter().any(|plan| of(plan) == Some(amount))
     }
 
+    /// Why a container does not get a request that a rule gives it.
+    pub fn why_not_given(&self, container: &str, resource: Resource) -> String {
+        let is_for_request = |finding: &&Finding| {
+            finding.container.as_deref() == Some(container)
+                && finding.field.ends_with(&format!("requests.{}", resource.name()))
+        };
+        let not_set = self.plans.iter().flat_map(|plan| plan.of_kind(Kind::NotSet)).find(is_for_request);
+        not_set.map_or_else(|| "the baseline file skips or overrides this request".to_owned(), reason)
+    }
+
     /// Why the pods cannot have the requests that they have here and did not have `before`.
     pub fn obstacle(&self, before: &Self, resource: Resource) -> Option<String> {
         let newly_not_set = |(plan, before): (&Plan, &Plan)| {
             let is_new = |field: &String| !before.of_kind(Kind::NotSet).any(|known| known.field == *field);
-            let message = plan.of_kind(Kind::NotSet).find(|finding| is_new(&finding.field))?.message();
-            Some(message.split_once("): ").map_or(message.as_str(), |(_, reason)| reason).to_owned())
+            plan.of_kind(Kind::NotSet).find(|finding| is_new(&finding.field)).map(reason)
         };
         let has_grown = self.pod_total(resource) > before.pod_total(resource);
         let in_pod = self.plans.iter().zip(&before.plans).find_map(newly_not_set);
         in_pod.or_else(|| self.obstacle_in_nodes(resource).filter(|_| has_grown))
     }
 
-    /// The nodes that the pods may run on.
+    /// The nodes that are known to take the pods: those that they run on, and those that nothing keeps them off.
+    ///
+    /// A DaemonSet has to fit on each node, so it is taken to run on all that its `nodeSelector` allows.
     pub fn nodes(&self) -> Vec<&'a Node> {
-        let is_for_pods = |node: &&Node| self.plans.last().is_some_and(|plan| is_selected(node, &plan.pod));
-        self.suggester.audit.nodes.iter().filter(is_for_pods).collect()
+        let Some(Plan { pod, .. }) = self.plans.last() else { return Vec::new() };
+        let is_in_use = |node: &Node| self.row.live_pods.iter().any(|live| live.node == node.metadata.name);
+        let is_open = |node: &Node| is_open_to_all(node) && !pod.spec.affinity.requires_certain_nodes();
+        let takes_pods =
+            |node: &&Node| self.row.kind == "DaemonSet" || (!is_cordoned(node) && (is_in_use(node) || is_open(node)));
+        self.suggester.audit.nodes.iter().filter(|node| is_selected(node, pod)).filter(takes_pods).collect()
     }
 
     fn obstacle_in_nodes(&self, resource: Resource) -> Option<String> {

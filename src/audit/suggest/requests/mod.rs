@@ -2,27 +2,26 @@
 
 mod amounts;
 mod fit;
+mod quotas;
 mod scope;
+mod subject;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::time::Duration;
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 
 use super::scope::Use;
 use super::{Entry, Suggester};
-use crate::audit::quota::Room;
 use crate::audit::row::Row;
 use crate::audit::usage::{Replicas, Resource, Usage};
-use crate::baseline::{self, Baseline, Origin};
+use crate::baseline::Baseline;
 use crate::mend::Plan;
-use crate::pod::resources::request;
-use crate::pod::{Key, List, Place, Quantity, fields, text};
-use amounts::{Need, round_amounts};
+use crate::pod::{List, Place, Quantity, text};
+use amounts::{Need, nearby, round_amounts};
 use fit::{Fitted, Requests};
+use quotas::Quotas;
 use scope::Namesakes;
-
-const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+use subject::{Given, Subject};
 
 /// What the report says about the suggested requests.
 #[derive(Debug, Default)]
@@ -40,31 +39,8 @@ pub struct Sizing {
     pub not_sized: Vec<String>,
     /// The workloads with an active rule for whose pods no node is known.
     pub without_nodes: Vec<String>,
-}
-
-/// The request that the user's baseline gives a container.
-#[derive(Clone, Copy)]
-enum Given {
-    Placeholder,
-    Chosen(Quantity),
-}
-
-impl Given {
-    /// `None` if the request is not podmend's to choose: it is the container's own, the pod's, or from a source.
-    fn of(target: Use<'_>, plan: &Plan, resource: Resource) -> Option<Self> {
-        let (name, key) = (&target.container.name, Key::named(&fields::REQUESTS, resource.name()));
-        let (authored, place) = (target.pod.find(name)?, plan.pod.find(name)?);
-        let has_own = [authored, Place::Pod].into_iter().any(|at| request(target.pod, at, resource.name()).is_some());
-        let field = plan.pod.field(place, &key);
-        match plan.changes.iter().find(|change| change.field == field).map(|change| (&change.origin, &change.value)) {
-            _ if has_own || plan.skipped => None,
-            Some((Origin::Source(_), _)) => None,
-            Some((Origin::Defaults, Some(value))) if baseline::is_built_in_request(&key, value) => {
-                Some(Self::Placeholder)
-            }
-            _ => Some(request(&plan.pod, place, resource.name()).map_or(Self::Placeholder, Self::Chosen)),
-        }
-    }
+    /// The workloads with an active rule whose number of pods is not known, and which count as one pod in `added`.
+    pub without_count: Vec<String>,
 }
 
 /// The requests for one rule, and what to say about them.
@@ -76,50 +52,15 @@ struct Draft {
     decisions: Vec<String>,
 }
 
-/// One container of a workload, with what it has used.
-struct Subject<'a> {
-    row: &'a Row,
-    target: Use<'a>,
-    replicas: &'a Replicas<'a>,
-}
-
-impl Subject<'_> {
-    fn title(&self) -> String {
-        format!("{}, container {}", self.row.title(), text::name(&self.target.container.name))
-    }
-
-    /// The autoscaler that scales by this request, and its target.
-    fn autoscaler(&self, resource: Resource) -> Option<(&str, f64)> {
-        self.row.scale.autoscalers.iter().find_map(|autoscaler| {
-            Some((autoscaler.name.as_str(), autoscaler.target_percent(resource.name(), &self.target.container.name)?))
-        })
-    }
-
-    fn risk(&self) -> Option<&'static str> {
-        if !self.replicas.has_history() {
-            return Some("Risk: one sample does not show the peak. --prometheus reads the history.");
-        }
-        self.replicas.span().is_none_or(|span| span < DAY).then_some("Risk: less than a day may not show the peak.")
-    }
-}
-
 struct Sizer<'a> {
     suggester: &'a Suggester<'a>,
     /// The user's, to which rules are added while they are tried.
     baseline: Baseline,
     source: &'a str,
     namesakes: Namesakes<'a>,
-    /// What the ResourceQuotas have left, after the rules so far.
-    quota_room: HashMap<String, Vec<Room>>,
+    quotas: Quotas<'a>,
     entries: Vec<Entry>,
     sizing: Sizing,
-}
-
-/// What a ResourceQuota must have left for a workload to go from the requests `before` to those `after`.
-fn quota_need(row: &Row, before: &Fitted<'_>, after: &Fitted<'_>, room: &Room) -> Option<(Resource, Quantity)> {
-    let resource = Resource::ALL.into_iter().find(|resource| resource.name() == room.resource)?;
-    let (before, after) = (before.pod_total(resource), after.pod_total(resource));
-    (after > before).then(|| (resource, after.times(row.most_pods()).minus(before.times(row.replicas()))))
 }
 
 impl<'a> Sizer<'a> {
@@ -145,11 +86,18 @@ impl<'a> Sizer<'a> {
                 continue;
             }
             if !tried.gives(container, resource, amount) {
-                self.leave(subject, resource, "the baseline file skips or overrides this request");
+                self.leave(subject, resource, &tried.why_not_given(container, resource));
                 return Ok(());
             }
             let name = resource.name();
-            draft.comments.extend(obstacle.map(|reason| format!("Risk: it needs {wanted} of {name}, but {reason}.")));
+            if let Some(reason) = obstacle {
+                draft.comments.push(format!("Risk: it needs {wanted} of {name}, but {reason}."));
+            } else if let Some((autoscaler, percent)) = subject.autoscaler(resource) {
+                draft.comments.push(format!(
+                    "The {name} request allows for the autoscaler {}, which adds replicas at {percent}% of it.",
+                    text::name(autoscaler)
+                ));
+            }
             if let Given::Chosen(has) = given {
                 draft.comments.push(format!("This raises the {name} request from {has}."));
             }
@@ -171,12 +119,6 @@ impl<'a> Sizer<'a> {
         }
         let mut comments =
             vec![format!("{}.", subject.title()), format!("Evidence: {}.", subject.replicas.describe(self.source))];
-        for resource in draft.requests.keys() {
-            comments.extend(subject.autoscaler(*resource).map(|(autoscaler, percent)| {
-                let (autoscaler, name) = (text::name(autoscaler), resource.name());
-                format!("The {name} request allows for the autoscaler {autoscaler}, which adds replicas at {percent}% of it.")
-            }));
-        }
         comments.extend(draft.comments.into_iter().chain(subject.risk().map(str::to_owned)));
         comments.extend(draft.decisions.iter().map(|decision| format!("Your decision: {decision}.")));
         let is_active = draft.decisions.is_empty();
@@ -190,6 +132,7 @@ impl<'a> Sizer<'a> {
             },
             comments,
             rule: Some(fit::rule(&matched, &draft.requests)),
+            equivalents: nearby(&draft.requests).iter().map(|requests| fit::rule(&matched, requests)).collect(),
             is_active,
             summary: if is_active {
                 "These requests are from measured usage."
@@ -226,7 +169,7 @@ impl<'a> Sizer<'a> {
                     self.leave(subject, resource, &reason);
                 }
                 (Some(_), _) => is_close = true,
-                (None, Given::Chosen(has)) if need.is_far_below(has) && subject.replicas.has_history() => {
+                (None, Given::Chosen(has)) if need.is_far_below(has) && subject.risk().is_none() => {
                     lowered.requests.insert(resource, wanted);
                     lowered.decisions.push(format!("this lowers the {} request from {has}", resource.name()));
                 }
@@ -241,20 +184,7 @@ impl<'a> Sizer<'a> {
             self.sizing.without_data.entry(subject.row.title()).or_default().push(name);
         }
         self.sizing.kept += usize::from(is_close && raised.requests.is_empty() && lowered.requests.is_empty());
-        for room in self.quota_room.get(&subject.row.namespace).into_iter().flatten() {
-            if let Some((resource, need)) =
-                quota_need(subject.row, before, &tried, room).filter(|(_, need)| *need > room.left)
-            {
-                let [need, left] = [need, room.left].map(|amount| resource.show(amount.as_f64().max(0.0)));
-                raised.decisions.push(format!(
-                    "raise the ResourceQuota {} first. It has {left} of {} left, and this workload would need {need} \
-                     more with {}, which is the most that its autoscaler and a rolling update can give it",
-                    room.quota,
-                    room.resource,
-                    text::count(usize::try_from(subject.row.most_pods()).unwrap_or(usize::MAX), "pod"),
-                ));
-            }
-        }
+        raised.decisions.extend(self.quotas.objections(subject.row, before, &tried));
         if self.add_entry(subject, raised) {
             *fitted = tried;
         }
@@ -275,16 +205,16 @@ impl<'a> Sizer<'a> {
                 }
             }
         }
-        for room in self.quota_room.get_mut(&row.namespace).into_iter().flatten() {
-            room.left =
-                room.left.minus(quota_need(row, &before, &fitted, room).map(|(_, need)| need).unwrap_or_default());
-        }
+        self.quotas.take(row, &before, &fitted);
         for resource in Resource::ALL {
             let total = self.sizing.added.entry(resource).or_default();
             *total = total.plus(fitted.pod_total(resource).minus(before.pod_total(resource)).times(row.replicas()));
         }
         if self.sizing.active > active && fitted.nodes().is_empty() {
             self.sizing.without_nodes.push(row.title());
+        }
+        if self.sizing.active > active && !row.has_known_replicas() {
+            self.sizing.without_count.push(row.title());
         }
         Ok(())
     }
@@ -298,7 +228,7 @@ pub(super) fn entries(suggester: &Suggester<'_>, baseline: &Baseline, usage: &Us
         baseline: baseline.clone(),
         source: usage.source,
         namesakes: Namesakes::new(&audit.rows),
-        quota_room: audit.quota_room.clone(),
+        quotas: Quotas::new(&audit.quota_room, &audit.rows, |row| Fitted::new(suggester, baseline, row)),
         entries: Vec::new(),
         sizing: Sizing::default(),
     };

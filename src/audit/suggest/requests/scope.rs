@@ -31,6 +31,10 @@ fn narrow(others: &mut Vec<Use<'_>>, still_matches: impl Fn(&Use<'_>) -> bool) -
     others.len() < before
 }
 
+fn has_label(label: &str, value: &String) -> impl Fn(&Use<'_>) -> bool {
+    move |other| other.pod.metadata.labels.get(label) == Some(value)
+}
+
 impl<'a> Namesakes<'a> {
     pub fn new(rows: &'a [Row]) -> Self {
         let mut namesakes: HashMap<_, Vec<_>> = HashMap::new();
@@ -54,13 +58,12 @@ impl<'a> Namesakes<'a> {
         let mut matched = json!({"namespaces": [literal(target.namespace)], "containers": [literal(name)]});
 
         let lasting = row.common_labels.iter().filter(|(label, _)| is_lasting(label));
-        let (naming, further): (Vec<_>, Vec<_>) =
-            lasting.partition(|(label, _)| NAMING_LABELS.contains(&label.as_str()));
-        for (label, value) in naming.iter().chain(&further) {
-            let narrows = narrow(&mut others, |other| other.pod.metadata.labels.get(*label) == Some(value));
-            if narrows || naming.is_empty() || NAMING_LABELS.contains(&label.as_str()) {
-                matched["labels"][label] = literal(value).into();
-            }
+        let is_naming =
+            |(label, value): &(&String, &String)| NAMING_LABELS.contains(&label.as_str()) || **value == row.name;
+        let (naming, further): (Vec<_>, Vec<_>) = lasting.partition(is_naming);
+        for &(label, value) in &naming {
+            narrow(&mut others, has_label(label, value));
+            matched["labels"][label] = literal(value).into();
         }
         if let Some(owner) = target.pod.owner()
             && narrow(&mut others, |other| other.pod.owner().is_some_and(|other| other.kind == owner.kind))
@@ -70,6 +73,12 @@ impl<'a> Namesakes<'a> {
         let image = &target.container.image;
         if narrow(&mut others, |other| split_tag(&other.container.image).0 == split_tag(image).0) || naming.is_empty() {
             matched["images"] = every_tag(image);
+        }
+        // A running pod can have labels that it did not have at admission, such as its role in a database cluster.
+        for (label, value) in further.into_iter().filter(|_| row.has_template()) {
+            if narrow(&mut others, has_label(label, value)) || naming.is_empty() {
+                matched["labels"][label] = literal(value).into();
+            }
         }
         (matched, others.is_empty())
     }
