@@ -1,5 +1,8 @@
 //! Audits manifests one at a time, and keeps only their rows. No I/O happens here.
 
+use std::collections::HashSet;
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use super::autoscalers::{self, Autoscaler};
@@ -19,6 +22,8 @@ struct Judged {
     specs: Specs,
     autoscalers: Vec<Autoscaler>,
     quotas: Vec<Value>,
+    /// Every line of the rows' changes. Most are the same in many rows, which share them.
+    changes: HashSet<Arc<str>>,
 }
 
 /// An audit of files that is under way. It has one row for each pod and each pod template, in their order.
@@ -71,6 +76,10 @@ impl<'a> FileAudit<'a> {
             if !self.keeps_pods && !is_from_operator() {
                 row.drop_pods();
             }
+            for line in &mut row.changes {
+                judged.changes.insert(Arc::clone(line));
+                *line = Arc::clone(judged.changes.get(line).unwrap_or(line));
+            }
             judged.rows.push(row);
         }
         judged.autoscalers.extend(Autoscaler::read(object, self.namespace));
@@ -81,7 +90,7 @@ impl<'a> FileAudit<'a> {
     }
 
     pub fn finish(self) -> Audit {
-        let Judged { mut rows, not_judged, specs, autoscalers, quotas } = self.judged;
+        let Judged { mut rows, not_judged, specs, autoscalers, quotas, .. } = self.judged;
         rows.iter_mut().for_each(|row| self.sources.note_on(row, &specs, self.auditor, &self.state));
         autoscalers::note(&autoscalers, &mut rows);
         let mut audit = Audit { rows, not_judged, state: self.state, ..Audit::default() };

@@ -116,7 +116,7 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
         "--suggest prints a baseline file, so it cannot be used with -o sarif or -o junit"
     );
     let (named, registries) = (global.named_baseline()?, Registries::new(args.registries)?);
-    let manifests = Manifests::read(&args.filename)?;
+    let mut manifests = Manifests::read(&args.filename)?;
     let is_live = args.filename.is_empty();
     let cluster = if is_live || args.server_dry_run { Some(global.connect().await?) } else { None };
     let baseline = match &cluster {
@@ -141,6 +141,10 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
     };
     let overrides = Overrides { enforced: None, level: args.level, version: args.psa_version };
     let (auditor, mut audit) = evidence::audit(&subject, baseline, overrides, &options).await?;
+    // Only SARIF needs the files again, and the rest of the report can use their memory.
+    if args.output != Format::Sarif {
+        manifests = Manifests::default();
+    }
     if let Some(cluster) = live.filter(|_| args.trial) {
         run_trials(cluster, &auditor, &mut audit, &args.trials, args.yes).await?;
     }

@@ -26,19 +26,39 @@ pub fn print(text: &str) -> Result<()> {
     finish(out.write_all(text.as_bytes()).and_then(|()| out.flush()))
 }
 
-/// Writes JSON. The characters that JSON leaves bare and a terminal obeys are escaped too.
-pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
-    print_lines(&serde_json::to_string_pretty(value)?, "", "\n")
+/// Takes JSON from a serializer, which never splits a character. It indents each line after the first, and escapes the
+/// characters that JSON leaves bare and a terminal obeys.
+struct JsonLines<'a, W> {
+    out: W,
+    indent: &'a str,
 }
 
-/// Writes the lines of a part of a JSON document, each with an indent, and then `end`.
-pub fn print_lines(json: &str, indent: &str, end: &str) -> Result<()> {
-    progress("");
-    let mut out = io::BufWriter::new(io::stdout().lock());
-    let separators = std::iter::once("").chain(std::iter::repeat("\n"));
-    let mut lines = separators.zip(json.split('\n'));
-    let written = lines.try_for_each(|(separator, line)| write!(out, "{separator}{indent}{}", text::printable(line)));
-    finish(written.and_then(|()| out.write_all(end.as_bytes())).and_then(|()| out.flush()))
+impl<W: Write> Write for JsonLines<'_, W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        for (index, line) in String::from_utf8_lossy(bytes).split('\n').enumerate() {
+            if index > 0 {
+                write!(self.out, "\n{}", self.indent)?;
+            }
+            self.out.write_all(text::printable(line).as_bytes())?;
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
+}
+
+/// Writes a JSON document.
+pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    print_json_part(value, "").and_then(|()| print("\n"))
+}
+
+/// Writes a value inside a JSON document, at that indent.
+pub fn print_json_part(value: &impl serde::Serialize, indent: &str) -> Result<()> {
+    print(indent)?;
+    let mut lines = JsonLines { out: io::BufWriter::new(io::stdout().lock()), indent };
+    finish(serde_json::to_writer_pretty(&mut lines, value).map_err(io::Error::from).and_then(|()| lines.flush()))
 }
 
 /// Writes a page, in colour on a terminal.

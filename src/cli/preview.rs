@@ -51,7 +51,7 @@ fn print_object(object: &Value, format: Format, is_first: bool) -> Result<()> {
         Format::Yaml => output::print(&format!("{}{}", if is_first { "" } else { "---\n" }, input::to_yaml(object)?)),
         Format::Json => {
             output::print(if is_first { "\n" } else { ",\n" })?;
-            output::print_lines(&serde_json::to_string_pretty(object)?, "    ", "")
+            output::print_json_part(object, "    ")
         }
     }
 }

@@ -63,6 +63,7 @@ pub fn read_baseline(path: &Path) -> Result<Baseline> {
 ///
 /// Parsed objects take over twenty times the memory of their text, so they are handed over one at a time and not kept.
 /// The bytes are kept, since standard input cannot be read twice.
+#[derive(Default)]
 pub struct Manifests(Vec<(String, Vec<u8>)>);
 
 impl Manifests {

@@ -48,7 +48,7 @@ pub struct Row {
     pub findings: Vec<Finding>,
     pub notes: Vec<Note>,
     /// What admission would do to its next pod, as lines of the record.
-    pub changes: Vec<String>,
+    pub changes: Vec<Arc<str>>,
     /// Whether its next pod meets the level only if podmend mends it.
     pub depends_on_podmend: bool,
     pub pods: usize,
@@ -182,6 +182,7 @@ impl Row {
     pub fn drop_pods(&mut self) {
         (self.samples, self.common_labels) = Default::default();
         self.findings.shrink_to_fit();
+        self.notes.shrink_to_fit();
         for Mended { mending, .. } in self.containers.values_mut().map(Box::as_mut) {
             (mending.container.security_context, mending.container.resources) = Default::default();
         }
@@ -228,7 +229,7 @@ impl Row {
             |known: &Sample| known.pod.containers().map(essentials).eq(authored.containers().map(essentials));
         if self.samples.len() < MAX_SAMPLES && !self.samples.iter().any(is_known) {
             if self.samples.is_empty() {
-                self.changes = plan.changes.iter().map(ToString::to_string).collect();
+                self.changes = plan.changes.iter().map(|change| change.to_string().into()).collect();
             }
             plan.cautions.iter().cloned().chain(baseline::typos::in_pod(authored)).for_each(|note| self.note(note));
             self.note_sizes(plan);
@@ -289,6 +290,7 @@ impl Row {
     pub fn conclude(&mut self, images: &HashMap<Image, Contents>, baseline: &Baseline) {
         self.find_start_risks(images, baseline);
         self.findings.sort_by_key(|finding| (finding.kind != Kind::Blocker, finding.kind != Kind::Risk));
+        self.findings.shrink_to_fit();
         if self.pods_needing_restart > 0 {
             let more =
                 self.stale.len().checked_sub(4).map_or_else(String::new, |more| format!(", and {} more", more + 1));
