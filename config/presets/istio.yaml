@@ -2,7 +2,7 @@ operator: Istio
 readFrom: istio/istio (86c9f01fd73)
 runAgainstImages: false
 caveats:
-  - "istio-init needs root, NET_ADMIN and NET_RAW to write iptables rules, so no pod that has it meets baseline or restricted."
+  - "istio-init needs root, NET_ADMIN and NET_RAW to write iptables rules, so no pod that has it meets the baseline level or the restricted level."
   - "Do not remove istio-init with a rule: without the CNI node agent, the pod's traffic would bypass the proxy."
   - "Istio adds its containers at admission, so a workload's template does not show them; podmend check --server-dry-run does."
   - "The proxy's own seccomp profile is Istio's global.proxy.seccompProfile setting."

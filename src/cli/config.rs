@@ -33,7 +33,7 @@ fn list_presets() -> Page {
         } else if preset.has_sources() {
             "Sources"
         } else {
-            "Remedies only"
+            "Advice only"
         };
         page.plain(&format!("  {gives}. {}", preset.provenance()));
         preset.caveats.iter().for_each(|caveat| page.plain(&format!("  - {caveat}")));
