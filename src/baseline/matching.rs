@@ -22,13 +22,15 @@ impl Pattern {
         match self {
             Self::Glob(glob) => glob.is_match(text),
             Self::Pieces(pieces) => match pieces.as_slice() {
-                [first, middle @ .., last] => text
-                    .strip_prefix(first.as_str())
-                    .and_then(|rest| rest.strip_suffix(last.as_str()))
-                    .and_then(|rest| {
-                        middle.iter().try_fold(rest, |rest, piece| Some(rest.split_once(piece.as_str())?.1))
-                    })
-                    .is_some(),
+                [first, middle @ .., last] => {
+                    // On a CPU with AVX-512, glibc's `memcmp` is very slow on the dangling pointer of an empty string.
+                    let rest = if first.is_empty() { Some(text) } else { text.strip_prefix(first.as_str()) };
+                    rest.and_then(|rest| if last.is_empty() { Some(rest) } else { rest.strip_suffix(last.as_str()) })
+                        .and_then(|rest| {
+                            middle.iter().try_fold(rest, |rest, piece| Some(rest.split_once(piece.as_str())?.1))
+                        })
+                        .is_some()
+                }
                 whole => whole.iter().any(|whole| whole == text),
             },
         }
