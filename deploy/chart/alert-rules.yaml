@@ -50,7 +50,8 @@ groups:
         annotations:
           summary: podmend's standby policy is missing or outdated ({{ $labels.state }}), so pods may not be mended while podmend is down. See the Events of the ConfigMap podmend-baseline.
       - alert: PodmendPodsBlocked
-        expr: max by (namespace) (podmend_pods{verdict="blocked"}) > 0
+        # Accepted pods are left out. A namespace that has none has no series to subtract.
+        expr: max by (namespace) ((podmend_pods{verdict="blocked"} - podmend_pods_accepted) or podmend_pods{verdict="blocked"}) > 0
         for: 30m
         labels: {severity: warning}
         annotations:

@@ -19,6 +19,7 @@ pub struct Metrics {
     pub admission_duration: Histogram,
     pub injected_fields: Family<Named<1>, Counter>,
     pub pods: Family<Named<2>, Gauge>,
+    pub pods_accepted: Family<Named<2>, Gauge>,
     pub pods_not_starting: Family<Named<1>, Gauge>,
     pub events: Family<Fixed<1>, Counter>,
     pub events_dropped: Family<Fixed<1>, Counter>,
@@ -39,6 +40,14 @@ fn family<L: Clone + Hash + Eq + Debug, M: Default>() -> Family<L, M> {
     Family::default()
 }
 
+/// Adds to a gauge, and removes its series at 0, so that a deleted namespace leaves none behind.
+pub fn adjust<const N: usize>(gauges: &Family<Named<N>, Gauge>, labels: &Named<N>, step: i64) {
+    let before = gauges.get_or_create(labels).inc_by(step);
+    if before + step == 0 {
+        gauges.remove(labels);
+    }
+}
+
 impl Metrics {
     pub fn new() -> Self {
         let mut registry = Registry::with_prefix("podmend");
@@ -54,6 +63,7 @@ impl Metrics {
             ),
             injected_fields: add(r, "injected_fields", "Fields set or removed at admission", family()),
             pods: add(r, "pods", "Live pods in opted-in namespaces, on the leader", family()),
+            pods_accepted: add(r, "pods_accepted", "Live pods with an accepted exception, on the leader", family()),
             pods_not_starting: add(r, "pods_not_starting", "Mended pods that do not start, on the leader", family()),
             events: add(r, "events", "Events written", family()),
             events_dropped: add(r, "events_dropped", "Events that could not be written", family()),

@@ -289,9 +289,12 @@ fn an_accepted_workload_passes_check_has_no_events_and_leaves_its_namespace_unsa
     check("--fail-on unsafe").expect(1);
     crate::controller::reported(&plane, &ns, "Unreconciled");
     assert_eq!(plane.events(&ns, "Unreconciled", "StatefulSet/agent").len(), 0);
+    let accepted = || replica.sample(&format!("pods_accepted{{namespace=\"{ns}\",verdict=\"blocked\"}}"));
+    wait("the pod counts as accepted", || accepted() == Some(1.0));
 
     crate::support::install::reload(&plane, &replica, &format!("rules: [{}]", rule.replace("2999", "2020")));
     plane.note(&ns, "Unreconciled", "StatefulSet/agent", "hostPath");
+    wait("the pod no longer counts as accepted", || accepted().is_none());
 }
 
 #[test]

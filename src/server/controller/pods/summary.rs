@@ -18,6 +18,8 @@ pub(super) struct Summary {
     pub listing: u32,
     /// `None` while the pod is ignored.
     pub verdict: Option<Verdict>,
+    /// Whether a rule accepts its verdict.
+    pub is_accepted: bool,
     pub is_not_starting: bool,
     pub images: Images,
     /// Its direct owner, if it was mended and its deletion could be part of a loop of replacements.

@@ -22,6 +22,7 @@ use crate::pod::Pod;
 use crate::server::controller::Shared;
 use crate::server::controller::resize::{Attempt, Resizer};
 use crate::server::events::{Held, Reason, Report, Subject};
+use crate::server::metrics;
 use crate::workload::{Workload, WorkloadKind};
 
 /// In seconds.
@@ -72,19 +73,16 @@ impl<'a> Tracker<'a> {
     }
 
     fn count(shared: &Shared, summary: &Summary, step: i64) {
+        let (metrics, namespace) = (&shared.metrics, ("namespace", summary.namespace.to_string()));
         if let Some(verdict) = summary.verdict {
-            let labels = [("namespace", summary.namespace.to_string()), ("verdict", verdict.to_string())];
-            let before = shared.metrics.pods.get_or_create(&labels).inc_by(step);
-            if before + step == 0 {
-                shared.metrics.pods.remove(&labels);
+            let labels = [namespace.clone(), ("verdict", verdict.to_string())];
+            metrics::adjust(&metrics.pods, &labels, step);
+            if summary.is_accepted {
+                metrics::adjust(&metrics.pods_accepted, &labels, step);
             }
         }
         if summary.is_not_starting {
-            let (gauge, labels) = (&shared.metrics.pods_not_starting, [("namespace", summary.namespace.to_string())]);
-            let before = gauge.get_or_create(&labels).inc_by(step);
-            if before + step == 0 {
-                gauge.remove(&labels);
-            }
+            metrics::adjust(&metrics.pods_not_starting, &[namespace], step);
         }
     }
 
@@ -296,7 +294,8 @@ impl<'a> Tracker<'a> {
         }
 
         let (mut notes, mut failures) = (Vec::new(), Vec::new());
-        match assessment.next.accepted_until(today) {
+        let accepted_until = assessment.next.accepted_until(today);
+        match accepted_until {
             // No watch reports that the last day is over, so the pod is looked at again every day until then.
             Some(last) if last < Date::MAX => {
                 self.recheck(live.namespace(), SignedDuration::from_secs(DAY - Timestamp::now().as_second() % DAY))
@@ -334,6 +333,7 @@ impl<'a> Tracker<'a> {
             version: version_of(&live),
             listing: self.listing,
             verdict: (!pod.is_ignored()).then_some(verdict),
+            is_accepted: accepted_until.is_some() && failures.is_empty(),
             is_not_starting: !failures.is_empty(),
             images: Images::of(pod, &mut self.strings),
             churning,
