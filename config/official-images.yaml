@@ -6,6 +6,9 @@ postgres:
   program: postgres
   keepsData: true
   mustOwn: /var/lib/postgresql/data
+  dataDirectories:
+    - {tags: ["9*", "10*", "11*", "12*", "13*", "14*", "15*", "16*", "17*"], path: /var/lib/postgresql/data, variable: PGDATA}
+    - {tags: ["*"], path: /var/lib/postgresql, variable: PGDATA}
   variants:
     - tags: ["*alpine*"]
       user: 70
@@ -20,6 +23,8 @@ mysql:
   readFrom: docker-library/mysql (7f30fdb)
   program: mysqld
   keepsData: true
+  dataDirectories:
+    - {tags: ["*"], path: /var/lib/mysql, option: --datadir}
   variants:
     - tags: ["*oracle*"]
       user: 999
@@ -43,6 +48,8 @@ mariadb:
   readFrom: MariaDB/mariadb-docker (1b6429b)
   program: mariadbd
   keepsData: true
+  dataDirectories:
+    - {tags: ["*"], path: /var/lib/mysql, option: --datadir}
   variants:
     - tags: ["*ubi*"]
       user: 999
@@ -58,6 +65,8 @@ mongo:
   readFrom: docker-library/mongo (2c69a57)
   program: mongod
   keepsData: true
+  dataDirectories:
+    - {tags: ["*"], path: /data/db, option: --dbpath}
   variants:
     - tags: ["*windows*", "*nanoserver*"]
       runsAsUser: false
@@ -77,6 +86,8 @@ redis:
   readFrom: redis/docker-library-redis (e5650da)
   program: redis-server
   keepsData: true
+  dataDirectories:
+    - {tags: ["*"], path: /data, option: --dir}
   variants:
     # The numbers have been fixed since 4.0.14 and 5.0.5.
     - tags: ["4.0.14-alpine*"]
@@ -111,6 +122,8 @@ rabbitmq:
   readFrom: docker-library/rabbitmq (9193c1d)
   program: rabbitmq-server
   keepsData: true
+  dataDirectories:
+    - {tags: ["*"], path: /var/lib/rabbitmq, variable: RABBITMQ_MNESIA_BASE}
   variants:
     - tags: ["3.6*alpine*", "3.7.*alpine*"]
       user: 100
@@ -135,6 +148,8 @@ cassandra:
   readFrom: docker-library/cassandra (7b9da8f)
   program: cassandra
   keepsData: true
+  dataDirectories:
+    - {tags: ["*"], path: /var/lib/cassandra}
   variants:
     - tags: ["2.0*", "2.1.*", "2.2.*", "3.0.0", "3.0.1"]
       user: 999
@@ -201,6 +216,8 @@ wordpress:
   readFrom: docker-library/wordpress (bf223d1)
   program: apache2-foreground
   # The php base image gives Apache's run, lock and log folders to www-data. FPM listens on 9000.
+  dataDirectories:
+    - {tags: ["*"], path: /var/www/html}
   variants:
     # The cli tags are built on Alpine, although they do not say so.
     - tags: ["cli*"]

@@ -16,6 +16,17 @@ pods:
       labels: {foundationdb.org/fdb-cluster-name: "*", foundationdb.org/fdb-process-class: "*"}
     switch: "set runAsUser, runAsGroup and fsGroup to 4059 in spec.processes.general.podTemplate on the FoundationDBCluster"
 
+scratch:
+  - match:
+      labels: {foundationdb.org/fdb-cluster-name: "*"}
+    volumes: [fdb-trace-logs, shared-binaries, dynamic-conf]
+  # Only the classes storage, log, transaction and coordinator keep data.
+  - match:
+      labels:
+        foundationdb.org/fdb-process-class:
+          [stateless, cluster_controller, proxy, commit_proxy, grv_proxy, resolution, master, ratekeeper, data_distributor]
+    volumes: [data]
+
 # No runAsNonRoot on the pod: a sidecar added later would inherit it even if it asks for user 0.
 rules:
   - name: foundationdb-user

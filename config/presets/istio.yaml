@@ -11,3 +11,8 @@ pods:
   - match:
       containers: [istio-init]
     switch: "install the Istio CNI node agent and set pilot.cni.enabled: true, so that pods need no istio-init"
+
+scratch:
+  - match:
+      containers: [istio-proxy]
+    volumes: [istio-data, workload-socket, credential-socket, workload-certs, grpc-io-proxyless-bootstrap]

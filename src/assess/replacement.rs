@@ -1,6 +1,6 @@
 //! Whether anything would recreate a pod, and what replaces it if `podmend rollout` does not.
 
-use crate::pod::{Pod, text};
+use crate::pod::{Pod, names, text};
 use crate::workload::WorkloadKind;
 
 /// Why `podmend rollout` never evicts a pod.
@@ -78,7 +78,7 @@ pub fn change_template_of(pod: &Pod, namespace: &str) -> String {
         return "create the pod again from a manifest that has no podmend.io/injected annotation".to_owned();
     };
     // A Deployment names a ReplicaSet after itself and the hash of its template.
-    let hash = pod.metadata.labels.get("pod-template-hash").filter(|_| owner.kind == "ReplicaSet");
+    let hash = pod.metadata.labels.get(names::POD_TEMPLATE_HASH).filter(|_| owner.kind == "ReplicaSet");
     match hash.and_then(|hash| owner.name.strip_suffix(hash)?.strip_suffix('-')) {
         Some(deployment) => change_template("Deployment", deployment, namespace),
         None => change_template(&owner.kind, &owner.name, namespace),

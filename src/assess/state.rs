@@ -11,7 +11,7 @@ use crate::baseline::{Baseline, Catalog, Fragment, Source};
 use crate::mend::{Context, Stage};
 use crate::pod::{LimitRanges, Owner, Pod, json};
 use crate::standards::{Level, Version};
-use crate::workload::Workload;
+use crate::workload::{Workload, WorkloadKind};
 
 /// The longest chain of owners that is followed. Owner references can form a cycle.
 pub const MAX_OWNERS: usize = 8;
@@ -74,6 +74,16 @@ impl ClusterState {
         self.namespaces.get(namespace).filter(|policy| policy.is_opted_in() && !is_excluded(namespace, own_namespace))
     }
 
+    /// A pod's owner, then its owner, and so on.
+    pub fn chain<'s>(&'s self, first: Option<&'s Owner>) -> impl Iterator<Item = &'s Owner> {
+        std::iter::successors(first, |owner| self.owners.get(&owner.uid)).take(MAX_OWNERS)
+    }
+
+    /// The highest built-in workload above a pod, or else its direct owner.
+    pub fn workload_above<'s>(&'s self, first: Option<&'s Owner>) -> Option<&'s Owner> {
+        self.chain(first).take_while(|owner| WorkloadKind::of(owner).is_some()).last().or(first)
+    }
+
     /// The fragments for a pod. For a template, `above` is its workload's owner.
     pub fn fragments(
         &self,
@@ -86,8 +96,7 @@ impl ClusterState {
             return Vec::new();
         }
         let first = above.or_else(|| self.owners.get(&pod.owner()?.uid));
-        let chain = std::iter::successors(first, |owner| self.owners.get(&owner.uid)).take(MAX_OWNERS);
-        let chain: Vec<Owner> = pod.owner().into_iter().chain(chain).cloned().collect();
+        let chain: Vec<Owner> = pod.owner().into_iter().chain(self.chain(first)).cloned().collect();
         self.catalog.for_pod(sources, pod, namespace, first.map(|_| chain.as_slice()))
     }
 

@@ -8,6 +8,7 @@ use super::outage::{Cover, Outage};
 use super::row::Row;
 use super::{Audit, Gap};
 use crate::assess::Verdict;
+use crate::assess::hold::Holds;
 use crate::assess::namespace::Policy;
 use crate::pod::{names, text};
 use crate::standards::Level;
@@ -67,6 +68,9 @@ pub struct Advice {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     pub next: Option<String>,
+    /// The command that holds the at-risk workloads, if any is still to be held.
+    #[serde(skip)]
+    pub hold: Option<String>,
     #[serde(flatten)]
     pub outage: Outage,
 }
@@ -115,9 +119,25 @@ impl Namespace<'_> {
         (count > 0).then(|| format!("{} {}", text::count(count, "workload"), if count == 1 { "is" } else { "are" }))
     }
 
-    /// What would stand in the way even with podmend installed and every pod replaced.
+    fn is_held(&self, row: &Row) -> bool {
+        self.policy.holds.0.contains_key(&row.hold_name())
+    }
+
+    /// The command that keeps a drain from mending the at-risk workloads.
+    ///
+    /// A hold is of no use to a bare pod, to one that has been mended already, or where the unmended pod is refused.
+    fn hold_command(&self) -> Option<String> {
+        let needs_hold = |row: &&&Row| {
+            row.verdict == Verdict::AtRisk && row.kind != "Pod" && !row.has_start_failure && !self.is_held(row)
+        };
+        let new: Vec<String> = self.rows.iter().filter(needs_hold).map(|row| row.hold_name()).collect();
+        let is_of_use = !new.is_empty() && !self.policy.enforced;
+        is_of_use.then(|| Holds::command(self.policy.holds.0.keys().chain(&new), self.name))
+    }
+
+    /// What has to be put right before anything else.
     fn obstacle_in_workloads(&self, invocation: &Invocation<'_>) -> Option<Obstacle> {
-        let (name, suggest) = (self.name, invocation.towards_baseline(self.name, ""));
+        let name = self.name;
         if !self.gaps.is_empty() {
             let unread: Vec<&str> = self.gaps.iter().map(|gap| gap.resource.as_str()).collect();
             return Some((
@@ -126,27 +146,53 @@ impl Namespace<'_> {
             ));
         }
         if let Some(workloads) = self.workloads_that(|row| row.verdict == Verdict::Blocked) {
-            return Some((format!("{workloads} blocked"), suggest));
+            return Some((format!("{workloads} blocked"), invocation.towards_baseline(name, "")));
         }
-        if let Some(workloads) = self.workloads_that(|row| row.has_start_failure) {
-            return Some((
-                format!("{workloads} not starting since being mended"),
-                "follow the remedies above".to_owned(),
-            ));
-        }
-        if let Some((owner, hash)) = self.policy.holds.0.first_key_value() {
-            let next = match hash {
-                Some(_) => format!("correct the baseline file, then run {} rollout -n {name}", invocation.program),
-                None => format!("remove it from the annotation {} of the namespace", names::HOLD),
-            };
-            return Some((format!("{} is held, so its new pods are not mended", text::excerpt(owner, 300)), next));
-        }
-        if let Some(workloads) = self.workloads_that(|row| row.verdict == Verdict::AtRisk) {
-            return Some((
-                format!("{workloads} at risk of not starting"),
-                invocation.towards_baseline(name, " --inspect --trial"),
-            ));
-        }
+        let workloads = self.workloads_that(|row| row.has_start_failure)?;
+        Some((format!("{workloads} not starting since being mended"), "follow the remedies above".to_owned()))
+    }
+
+    /// The at-risk workloads. Once podmend is ready, the others can go ahead while those are held.
+    fn obstacle_in_risks(&self, podmend: &Installation, invocation: &Invocation<'_>) -> Option<Obstacle> {
+        let name = self.name;
+        let workloads = self.workloads_that(|row| row.verdict == Verdict::AtRisk)?;
+        let has_others = self.rows.iter().any(|row| row.verdict == Verdict::Mendable && !self.is_held(row));
+        let is_ready = podmend.is_running == Some(true) && podmend.is_in_force && !podmend.is_reloading;
+        let next = if is_ready && has_others && !self.policy.mends() && !self.is_over_quota {
+            self.hold_command().unwrap_or_else(|| self.opt_in_command())
+        } else {
+            invocation.towards_baseline(name, " --inspect --trial")
+        };
+        Some((format!("{workloads} at risk of not starting"), next))
+    }
+
+    fn opt_in_command(&self) -> String {
+        format!("kubectl label --overwrite ns {} {}=mend", self.name, names::MODE)
+    }
+
+    /// A hold, unless it is a person's that still protects an at-risk workload.
+    fn obstacle_in_holds(&self, program: &str) -> Option<Obstacle> {
+        let holds = &self.policy.holds;
+        let is_at_risk =
+            |name: &str| self.rows.iter().any(|row| row.verdict == Verdict::AtRisk && row.hold_name() == name);
+        let (name, hold) = holds.0.iter().find(|(name, hold)| hold.is_from_rollout() || !is_at_risk(name))?;
+        let next = match hold.is_from_rollout() {
+            true => format!("correct the baseline file, then run {program} rollout -n {}", self.name),
+            false => holds.command_to_lift(name, self.name),
+        };
+        Some((format!("{} is held, so its new pods are not mended", text::excerpt(name, 300)), next))
+    }
+
+    /// A hold is lifted only once the baseline that was judged is in force, or the earlier one would mend its pods.
+    fn obstacle_in_lifting(&self, podmend: &Installation, invocation: &Invocation<'_>) -> Option<Obstacle> {
+        let hold = self.obstacle_in_holds(invocation.program)?;
+        let is_in_force = podmend.is_in_force && !podmend.is_reloading;
+        if is_in_force { Some(hold) } else { self.obstacle_in_installation(podmend, invocation).or(Some(hold)) }
+    }
+
+    /// What else would stand in the way even with podmend installed and every pod replaced.
+    fn obstacle_in_mending(&self, invocation: &Invocation<'_>) -> Option<Obstacle> {
+        let name = self.name;
         if let Some(workloads) = self.workloads_that(|row| row.has_stuck_container) {
             return Some((format!("{workloads} mended and not running"), format!("kubectl get pods -n {name}")));
         }
@@ -157,7 +203,7 @@ impl Namespace<'_> {
         }
         let workloads = self.workloads_that(Row::withholds)?;
         let reason = format!("{workloads} not fully mended until a rule says that the containers are not root");
-        Some((reason, suggest))
+        Some((reason, invocation.towards_baseline(name, "")))
     }
 
     /// What keeps podmend from mending the new pods that need it.
@@ -193,7 +239,7 @@ impl Namespace<'_> {
         } else if !podmend.is_in_force {
             ("pods need podmend, but the installed podmend may not be using this baseline file", install)
         } else if !self.policy.mends() {
-            ("podmend does not mend it yet", format!("kubectl label --overwrite ns {} {}=mend", self.name, names::MODE))
+            ("podmend does not mend it yet", self.opt_in_command())
         } else {
             return None;
         };
@@ -212,9 +258,14 @@ impl Namespace<'_> {
     }
 
     fn advice(&self, podmend: &Installation, invocation: &Invocation<'_>) -> Advice {
-        let obstacle = self.obstacle_in_workloads(invocation);
-        let obstacle = obstacle.or_else(|| self.obstacle_in_installation(podmend, invocation));
-        let (reason, next) = obstacle.or_else(|| self.obstacle_in_pods(invocation.program)).unzip();
+        let obstacle = self
+            .obstacle_in_workloads(invocation)
+            .or_else(|| self.obstacle_in_lifting(podmend, invocation))
+            .or_else(|| self.obstacle_in_risks(podmend, invocation))
+            .or_else(|| self.obstacle_in_mending(invocation))
+            .or_else(|| self.obstacle_in_installation(podmend, invocation))
+            .or_else(|| self.obstacle_in_pods(invocation.program));
+        let (reason, next) = obstacle.unzip();
         let enforce = (!self.policy.enforced)
             .then(|| format!("kubectl label --overwrite ns {} {}={}", self.name, names::ENFORCE, invocation.level));
         Advice {
@@ -223,6 +274,7 @@ impl Namespace<'_> {
             enforced: self.policy.enforced,
             reason,
             next: next.or(enforce),
+            hold: self.hold_command(),
             outage: Outage::of(&self.rows, self.policy.mends(), podmend.cover),
         }
     }
@@ -247,6 +299,7 @@ pub fn for_namespaces(audit: &Audit, podmend: &Installation, invocation: &Invoca
 mod tests {
     use super::*;
     use crate::assess::namespace::Mode;
+    use crate::pod::Owner;
     use crate::standards::{Finding, Kind};
 
     /// The advice for a namespace whose one workload depends on a running podmend, after a change to that.
@@ -294,7 +347,12 @@ mod tests {
             (|a, _| a.rows[0].has_start_failure = true, "not starting", "remedies"),
             (|a, _| a.rows[0].has_stuck_container = true, "not running", "kubectl get pods -n db"),
             (
-                |a, _| a.state.namespaces.values_mut().for_each(|p| p.holds.0.extend([("Job/a".into(), None)])),
+                |a, _| {
+                    a.state
+                        .namespaces
+                        .values_mut()
+                        .for_each(|p| p.holds.0.extend([("Job/a".into(), Default::default())]))
+                },
                 "Job/a is held",
                 "podmend.io/hold",
             ),
@@ -319,6 +377,31 @@ mod tests {
             assert!(advice.reason.as_ref().unwrap().contains(reason), "{advice:?}");
             assert!(advice.next.as_ref().unwrap().contains(next), "{advice:?}");
         }
+    }
+
+    #[test]
+    fn an_at_risk_workload_is_held_before_the_namespace_opts_in_and_released_once_it_is_fixed() {
+        let next = |verdict, held: &[&str], is_in_force| {
+            let advice = advice(|audit, podmend| {
+                audit.rows[0].verdict = Verdict::Mendable;
+                let mut web =
+                    Row::new("db", &Owner { kind: "Deployment".into(), name: "web".into(), ..Owner::default() });
+                web.verdict = verdict;
+                audit.rows.push(web);
+                let holds = Holds(held.iter().map(|name| (name.to_string(), Default::default())).collect());
+                audit.state.namespaces.insert("db".to_owned(), Policy { holds, ..Policy::default() });
+                podmend.is_in_force = is_in_force;
+            });
+            advice.next.unwrap()
+        };
+        const HELD: &[&str] = &["Deployment/web"];
+        assert_eq!(
+            next(Verdict::AtRisk, &[], true),
+            "kubectl annotate --overwrite ns db 'podmend.io/hold=Deployment/web'"
+        );
+        assert_eq!(next(Verdict::AtRisk, HELD, true), "kubectl label --overwrite ns db podmend.io/mode=mend");
+        assert!(next(Verdict::Mendable, HELD, false).starts_with("helm upgrade"));
+        assert_eq!(next(Verdict::Mendable, HELD, true), "kubectl annotate --overwrite ns db podmend.io/hold-");
     }
 
     #[test]

@@ -41,7 +41,22 @@ pub struct Preset {
     pub keeps_data: bool,
     /// A folder that the server changes the mode of, so that being able to write there is not enough.
     pub must_own: Option<String>,
+    /// The first whose tags match is taken.
+    #[serde(default)]
+    pub data_directories: Vec<DataDirectory>,
     pub variants: Vec<Variant>,
+}
+
+/// Where some tags of a repository keep their data.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DataDirectory {
+    pub tags: Vec<String>,
+    pub path: String,
+    /// The environment variable that names another directory.
+    pub variable: Option<String>,
+    /// The command-line option that does.
+    pub option: Option<String>,
 }
 
 /// The tags of a repository that need the same.
@@ -67,6 +82,7 @@ pub struct Found {
     pub name: &'static str,
     pub preset: &'static Preset,
     pub variant: &'static Variant,
+    pub data_directory: Option<&'static DataDirectory>,
     /// Why the image may be another than the preset describes.
     pub doubts: Vec<String>,
 }
@@ -104,17 +120,16 @@ pub fn find(image: &str) -> Option<Found> {
     if tag.is_none() && image.contains('@') {
         doubts.push("the image has a digest and no tag, so podmend cannot tell which variant it is".to_owned());
     }
-    let fits = |variant: &&Variant| {
-        Patterns::compile(&variant.tags, "").is_ok_and(|tags| tags.matches(tag.unwrap_or("latest")))
-    };
-    let variant = preset.variants.iter().find(fits)?;
+    let fits = |tags: &Vec<String>| Patterns::compile(tags, "").is_ok_and(|tags| tags.matches(tag.unwrap_or("latest")));
+    let variant = preset.variants.iter().find(|variant| fits(&variant.tags))?;
     doubts.extend(
         variant
             .doubt
             .iter()
             .map(|doubt| format!("the image's tag does not show which UID it uses. {}", doubt.trim_end_matches('.'))),
     );
-    Some(Found { name, preset, variant, doubts })
+    let data_directory = preset.data_directories.iter().find(|directory| fits(&directory.tags));
+    Some(Found { name, preset, variant, data_directory, doubts })
 }
 
 #[cfg(test)]

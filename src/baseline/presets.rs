@@ -29,6 +29,8 @@ pub struct Preset {
     #[serde(skip)]
     primary_matcher: Option<Matcher>,
     #[serde(default)]
+    scratch: Vec<Scratch>,
+    #[serde(default)]
     pub(super) rules: Vec<format::Rule>,
     #[serde(default)]
     pub(super) sources: Vec<format::Source>,
@@ -45,11 +47,24 @@ struct KnownPod {
     matcher: Matcher,
 }
 
+/// The emptyDir volumes of some of its pods that hold nothing that has to outlive the pod.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Scratch {
+    r#match: format::Match,
+    volumes: Vec<String>,
+    #[serde(skip)]
+    matcher: Matcher,
+}
+
 fn load(name: &'static str, yaml: &str) -> Result<Preset, Invalid> {
     let mut preset: Preset = serde_yaml::from_str(yaml).map_err(|error| Invalid::new("", error))?;
     preset.name = name;
     for pod in &mut preset.pods {
         pod.matcher = Matcher::compile(Some(&pod.r#match), "pods")?;
+    }
+    for scratch in &mut preset.scratch {
+        scratch.matcher = Matcher::compile(Some(&scratch.r#match), "scratch")?;
     }
     preset.primary_matcher = preset.primary.as_ref().map(|spec| Matcher::compile(Some(spec), "primary")).transpose()?;
     Ok(preset)
@@ -73,6 +88,12 @@ pub fn recognise(pod: &Pod, namespace: &str) -> impl Iterator<Item = &'static Pr
 /// Whether a pod has the label with which an operator marks its primary.
 pub fn is_primary(pod: &Pod, namespace: &str) -> bool {
     all().iter().filter_map(|preset| preset.primary_matcher.as_ref()).any(|matcher| matcher.matches(pod, namespace))
+}
+
+/// Whether a preset lists a pod's emptyDir as scratch space.
+pub fn is_scratch(pod: &Pod, namespace: &str, volume: &str) -> bool {
+    let mut lists = all().iter().flat_map(|preset| &preset.scratch);
+    lists.any(|scratch| scratch.volumes.iter().any(|name| name == volume) && scratch.matcher.matches(pod, namespace))
 }
 
 impl Preset {

@@ -8,10 +8,13 @@ use super::{Global, Status, output, program};
 use crate::assess::state::Overrides;
 use crate::audit::advice::{self, Invocation, Presence};
 use crate::audit::gate::FailOn;
+use crate::audit::trial::{Ending, leftover};
 use crate::audit::{Audit, Auditor, suggest, trial};
 use crate::baseline::Baseline;
 use crate::cluster::installation::{self, Cluster};
+use crate::cluster::interrupts::Interrupts;
 use crate::evidence::registry::{self, Registries};
+use crate::evidence::trial::{NotIsolated, leftovers};
 use crate::evidence::{self, Subject, usage};
 use crate::input::baseline::{Syntax, parse};
 use crate::input::files::Manifests;
@@ -92,9 +95,17 @@ async fn run_trials(
     if candidates.is_empty() {
         output::note("there is no workload to try");
     } else {
-        output::aside(&report::trial::announcement(&candidates, options.copy_secrets));
+        output::aside(&report::trial::announcement(&candidates, options.copy_secrets, options.probe()));
         ensure!(yes || output::confirm("Start the trial?").await?, "nothing was created; answer y, or give --yes");
-        endings.extend(evidence::trial::run(&cluster.client, &candidates, options).await?);
+        match evidence::trial::run(&cluster.client, &candidates, options, &Interrupts::new()?).await {
+            Ok(ended) => endings.extend(ended),
+            Err(error) => {
+                let reason = error.downcast::<NotIsolated>()?.to_string();
+                output::warn(&reason);
+                endings
+                    .extend(candidates.iter().map(|candidate| (candidate.index, Ending::Inconclusive(reason.clone()))));
+            }
+        }
     }
     endings.into_iter().for_each(|(index, ending)| audit.rows[index].take_trial(ending));
     Ok(())
@@ -148,6 +159,9 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
     if let Some(cluster) = live.filter(|_| args.trial) {
         run_trials(cluster, &auditor, &mut audit, &args.trials, args.yes).await?;
     }
+    if let Some(cluster) = live {
+        audit.warnings.extend(leftovers::find(&cluster.client).await.iter().map(|name| leftover::explain(name)));
+    }
     audit.conclude(&auditor.baseline);
     let (now, only) = (jiff::Timestamp::now(), (is_live && !args.all_namespaces).then_some(namespace));
     audit.accept_exceptions(&auditor.baseline, crate::cluster::today(), only);
@@ -174,6 +188,7 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
     } else {
         Vec::new()
     };
+    closing.extend(conclusion::about_holds(&namespaces));
     let layout = table::Layout { is_live, is_verbose: args.verbose, has_suggested: args.suggest };
     if args.suggest {
         let suggested = suggest::suggest(&auditor, &audit)?;

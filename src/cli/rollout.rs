@@ -7,11 +7,13 @@ use anyhow::Result;
 
 use super::{Global, Status, output, program};
 use crate::cluster::installation;
+use crate::cluster::interrupts::Interrupts;
+use crate::evidence::registry::{self, Registries};
 use crate::evidence::trial;
 use crate::pod::text;
 use crate::report;
-use crate::report::page::{BOLD, DIM, GREEN, Page, RED, YELLOW};
-use crate::rollout::{Aftermath, Ending, Entry, Left, Options, Plan, Progress, Replace, Rollout, Stop};
+use crate::report::page::{Page, RED};
+use crate::rollout::{self, Ending, Limits, Options, Plan, Progress, Rollout, Selection, describe};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -33,9 +35,15 @@ pub struct Args {
     /// First start an isolated copy of each workload's new pod, and skip a workload whose copy fails
     #[arg(long)]
     trial: bool,
-    /// Let a Deployment start each new pod before the old one stops
+    /// Replace a Deployment's pods by its own rolling update, which can start a new pod before the old one stops
     #[arg(long)]
     surge: bool,
+    /// Also replace the pods of workloads that are at risk of not starting, or whose failure could not be undone
+    #[arg(long)]
+    allow_at_risk: bool,
+    /// Also replace pods whose data would go with them
+    #[arg(long)]
+    delete_emptydir_data: bool,
     /// Do not roll back when a replacement does not start
     #[arg(long)]
     no_undo: bool,
@@ -45,8 +53,13 @@ pub struct Args {
     /// Do not ask before starting
     #[arg(short, long)]
     yes: bool,
+    /// Ask no registry about an image
+    #[arg(long)]
+    offline: bool,
     #[command(flatten)]
     trials: trial::Options,
+    #[command(flatten)]
+    registries: registry::Options,
 }
 
 fn duration(text: &str) -> Result<Duration, String> {
@@ -54,150 +67,79 @@ fn duration(text: &str) -> Result<Duration, String> {
     (duration <= Duration::from_hours(24 * 30)).then_some(duration).ok_or_else(|| "expected at most 30 days".to_owned())
 }
 
-fn say(style: Style, line: &str) -> Result<()> {
-    let mut page = Page::default();
-    page.line(style, line);
-    output::show(&page)
-}
-
-fn describe_replacement(Replace { workload, pods, changes, warnings, advice, .. }: &Replace, page: &mut Page) {
-    let names: Vec<&str> = pods.iter().map(|live| live.name()).collect();
-    let names = match names.as_slice() {
-        [first, .., last] if names.len() > 6 => format!("{} pods, from {first} to {last}", names.len()),
-        few => few.join(", "),
-    };
-    page.line(BOLD, &format!("replace {names} ({} {})", workload.kind, workload.name));
-    changes.iter().for_each(|change| page.plain(&format!("  {change}")));
-    warnings.iter().for_each(|warning| page.line(YELLOW, &format!("  warning: {warning}")));
-    advice.iter().for_each(|advice| page.line(DIM, &format!("  advice: {advice}")));
-}
-
-fn describe(plan: &Plan) -> Page {
-    let mut page = Page::default();
-    for owner in &plan.lifts {
-        page.line(
-            BOLD,
-            &format!(
-                "lift the hold on {owner}, so that its new pods are mended again, since the baseline file has changed"
-            ),
-        );
-    }
-    for name in &plan.detached {
-        page.line(
-            RED,
-            &format!(
-                "return {name} to its ReplicaSet, from which an earlier --surge detached it; afterwards, run the \
-                 rollout again"
-            ),
-        );
-    }
-    for entry in &plan.entries {
-        match entry {
-            Entry::Leave { names, reason } => {
-                let style = if let Left::Because(_) = reason { RED } else { Style::new() };
-                page.line(style, &format!("leave {}: {}", names.join(", "), reason.reason()));
-            }
-            Entry::Replace(replace) => describe_replacement(replace, &mut page),
-        }
-    }
-    if plan.beyond_max_pods > 0 {
-        page.plain(&format!("--max-pods leaves {} for another run", text::count(plan.beyond_max_pods, "pod")));
-    }
-    if page.0.is_empty() {
-        page.plain("No pod needs a restart.");
-    }
-    page
-}
-
 fn show_progress(name: &str, progress: Progress<'_>) {
     // A terminal that has gone must not end a rollout between an eviction and its undo.
-    let _ = match progress {
-        Progress::Lifted => say(Style::new(), &format!("lifted the hold on {name}")),
-        Progress::UpToDate => say(GREEN, &format!("{name} no longer needs a restart")),
-        Progress::Left(left) => say(RED, &format!("leave {name}: {}", left.reason())),
-        Progress::Detached => say(Style::new(), &format!("{name} keeps serving while its replacement starts")),
-        Progress::Evicted => say(Style::new(), &format!("evicted {name}")),
-        Progress::Replaced { by } => say(GREEN, &format!("{by} is Ready and has stayed Ready")),
-        Progress::ScaledDown => say(GREEN, &format!("{name} needs no replacement, since its workload was scaled down")),
-        Progress::Failed => say(RED, &format!("the replacement of {name} has failed")),
-    };
+    let _ = output::show(&describe::progress(name, progress));
 }
 
-fn describe_stop(name: &str, Stop { reason, log, notes, aftermath }: &Stop) -> Page {
-    let mut page = Page::default();
-    page.line(RED, &format!("Stopped at {name}: {}. No further pod was touched.", reason.trim_end_matches('.')));
-    if !log.is_empty() {
-        page.plain("The end of its log:");
-        log.iter().for_each(|line| page.line(DIM, &format!("  {line}")));
+async fn confirm(args: &Args, question: &str, interrupts: &Interrupts) -> Result<bool> {
+    let is_confirmed = args.yes || interrupts.or_fail(output::confirm(question)).await?;
+    if !is_confirmed {
+        output::note("nothing was evicted; answer y, or give --yes");
     }
-    notes.iter().for_each(|note| page.plain(note));
-    match aftermath {
-        Aftermath::Unchanged => {}
-        Aftermath::Restored { pod, hold } => {
-            page.line(GREEN, &format!("The workload is back as it was, and {pod} is Ready."));
-            if let Some(owner) = hold {
-                page.line(
-                    BOLD,
-                    &format!(
-                        "{owner} is held, so its new pods are not mended (the namespace annotation podmend.io/hold \
-                         lists it). Correct the baseline file and run the rollout again, which lifts the hold."
-                    ),
-                );
-            }
-        }
-        Aftermath::NotRestored { reason, steps } => {
-            page.line(
-                BOLD,
-                &format!(
-                    "The change was not rolled back, since {}. To roll it back yourself:",
-                    reason.trim_end_matches('.')
-                ),
-            );
-            steps.iter().for_each(|step| page.plain(&format!("  {step}")));
-        }
-    }
-    page
+    Ok(is_confirmed)
+}
+
+fn conclude(ending: &Ending, args: &Args) -> Result<Status> {
+    output::show(&describe::ending(ending, program(), &args.namespace))?;
+    Ok(Status::trouble_if(!ending.is_success()))
 }
 
 pub(super) async fn run(args: &Args, global: &Global) -> Result<Status> {
     let named = global.named_baseline()?;
+    let registries = Registries::new(args.registries.clone())?;
     let cluster = global.connect().await?;
     let baseline = cluster.baseline(named);
     cluster.edited.iter().for_each(|edited| output::warn(&edited.warning));
     let options = Options {
-        settle: args.settle,
-        timeout: args.timeout,
+        limits: Limits { settle: args.settle, timeout: args.timeout },
         surge: args.surge,
         undo: !args.no_undo,
         trial: args.trial,
+        allow_at_risk: args.allow_at_risk,
+        delete_emptydir_data: args.delete_emptydir_data,
     };
     let mut rollout = Rollout::new(&cluster, &args.namespace, baseline, options).await?;
-    let mut plan = rollout.plan(args.selector.as_deref(), args.max_pods).await?;
-    output::show(&describe(&plan))?;
-    if args.dry_run || !plan.has_work() {
-        return Ok(Status::trouble_if(plan.leaves_a_problem()));
+    let interrupts = Interrupts::new()?;
+
+    let unfinished = rollout.unfinished();
+    output::show(&describe::unfinished(&unfinished))?;
+    if !unfinished.is_empty() && !args.dry_run {
+        if !confirm(args, "Go ahead?", &interrupts).await? {
+            return Ok(Status::Trouble);
+        }
+        let ending = rollout::execute(&mut rollout, &Plan::default(), &interrupts, &show_progress).await;
+        if !ending.stops.is_empty() {
+            return conclude(&ending, args);
+        }
     }
-    if let (candidates @ [_, ..], true) = (rollout.candidates(&plan).0.as_slice(), args.trial) {
-        output::aside(&report::trial::announcement(candidates, args.trials.copy_secrets));
-    }
+
+    let selection = Selection { labels: args.selector.as_deref(), max_pods: args.max_pods };
+    let registries = (!args.offline).then_some(&registries);
+    let mut plan = interrupts.or_fail(rollout::plan(&mut rollout, selection, registries)).await?;
+    let unfinished = rollout.unfinished();
+    output::show(&describe::plan(&plan, !unfinished.is_empty()))?;
     let count = plan.pods().count();
-    let question = if count == 0 { "Go ahead?".to_owned() } else { format!("Replace {}?", text::count(count, "pod")) };
-    if !args.yes && !output::confirm(&question).await? {
-        output::note("nothing was evicted; answer y, or give --yes");
+    if args.dry_run || count == 0 && unfinished.is_empty() {
+        return Ok(Status::trouble_if(plan.leaves_a_problem() || !unfinished.is_empty()));
+    }
+    if count == 0 {
+        return conclude(&Ending { unfinished, ..Ending::default() }, args);
+    }
+    if args.trial
+        && let candidates @ [_, ..] = rollout::trial::candidates(&rollout, &plan).0.as_slice()
+    {
+        output::aside(&report::trial::announcement(candidates, args.trials.copy_secrets, args.trials.probe()));
+    }
+    if !confirm(args, &format!("Replace {}?", text::count(count, "pod")), &interrupts).await? {
         return Ok(Status::Trouble);
     }
     if args.trial {
-        for (line, has_failed) in rollout.try_first(&mut plan, &args.trials).await? {
-            say(if has_failed { RED } else { Style::new() }, &line)?;
+        let mut page = Page::default();
+        for (line, is_left) in rollout::trial::run(&rollout, &mut plan, &args.trials, &interrupts).await? {
+            page.line(if is_left { RED } else { Style::new() }, &line);
         }
+        output::show(&page)?;
     }
-    let ending = rollout.execute(&plan, &show_progress).await?;
-    match &ending {
-        Ending::Finished { replaced, .. } => say(
-            BOLD,
-            &format!("Replaced {}. Next: {} check -n {}", text::count(*replaced, "pod"), program(), args.namespace),
-        ),
-        Ending::Stopped { name, stop } => output::show(&describe_stop(name, stop)),
-    }?;
-    Ok(Status::trouble_if(!ending.is_success()))
+    conclude(&rollout::execute(&mut rollout, &plan, &interrupts, &show_progress).await, args)
 }

@@ -15,8 +15,8 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use crate::cluster::{self, Backoff, Error, LEASE_SECONDS, call};
 
 /// A leader that cannot renew stops this long after its last renewal, well before another starts.
-const GRACE: Duration = Duration::from_secs(10);
-const RENEW: Duration = Duration::from_secs(3);
+pub const GRACE: Duration = Duration::from_secs(10);
+pub const RENEW: Duration = Duration::from_secs(3);
 const POLL: Duration = Duration::from_secs(1);
 
 pub struct Election {
@@ -26,6 +26,10 @@ pub struct Election {
     /// The resourceVersion that was last read, and when it was first.
     seen: Option<(Option<String>, Instant)>,
     backoff: Backoff,
+}
+
+fn holder(lease: &Lease) -> Option<&str> {
+    lease.spec.as_ref()?.holder_identity.as_deref().filter(|holder| !holder.is_empty())
 }
 
 impl Election {
@@ -54,12 +58,42 @@ impl Election {
     /// The same, and in the same write `annotate` may change the Lease's annotations.
     pub async fn claim_with(&mut self, annotate: impl FnOnce(&mut BTreeMap<String, String>)) -> Result<bool, Error> {
         let stored = call(self.api.get_opt(self.name)).await?;
-        let old = stored.as_ref().and_then(|lease| lease.spec.clone()).unwrap_or_default();
-        let holder = old.holder_identity.as_deref().filter(|holder| !holder.is_empty());
-        let is_mine = holder == Some(&self.identity);
-        if holder.is_some() && !is_mine && !stored.as_ref().is_some_and(|lease| self.has_expired(lease)) {
+        if let Some(lease) = &stored
+            && holder(lease).is_some_and(|holder| holder != self.identity)
+            && !self.has_expired(lease)
+        {
             return Ok(false);
         }
+        self.write(stored, annotate).await
+    }
+
+    /// Renews the Lease only if nobody else has held it in between, and says whether that is so.
+    pub async fn renew_with(&self, annotate: impl Fn(&mut BTreeMap<String, String>)) -> Result<bool, Error> {
+        loop {
+            let stored = call(self.api.get_opt(self.name)).await?;
+            if stored.as_ref().is_some_and(|lease| holder(lease) != Some(&self.identity)) {
+                return Ok(false);
+            }
+            if self.write(stored, &annotate).await? {
+                return Ok(true);
+            }
+        }
+    }
+
+    /// The Lease's annotations, whoever holds it.
+    pub async fn annotations(&self) -> Result<BTreeMap<String, String>, Error> {
+        let stored = call(self.api.get_opt(self.name)).await?;
+        Ok(stored.and_then(|lease| lease.metadata.annotations).unwrap_or_default())
+    }
+
+    /// Writes the Lease as this process's own. Returns `false` if another write came first.
+    async fn write(
+        &self,
+        stored: Option<Lease>,
+        annotate: impl FnOnce(&mut BTreeMap<String, String>),
+    ) -> Result<bool, Error> {
+        let is_mine = stored.as_ref().and_then(holder) == Some(&self.identity);
+        let old = stored.as_ref().and_then(|lease| lease.spec.clone()).unwrap_or_default();
         let now = Some(MicroTime(jiff::Timestamp::now()));
         let spec = Some(LeaseSpec {
             holder_identity: Some(self.identity.clone()),

@@ -119,6 +119,15 @@ impl Error {
         status.details.iter().flat_map(|details| &details.causes).flat_map(|cause| [" ", &cause.message]).collect()
     }
 
+    /// Whether the same call may succeed a moment later.
+    pub fn is_transient(&self) -> bool {
+        match self {
+            Self::Refused(status) => matches!(status.code, 409 | 429 | 500..),
+            Self::Failed(_) | Self::TimedOut => true,
+            Self::Undecodable(_) => false,
+        }
+    }
+
     /// Another writer came first, which is an ordinary outcome.
     pub fn is_conflict(&self) -> bool {
         self.code() == Some(409)

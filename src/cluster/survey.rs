@@ -15,7 +15,7 @@ use serde_json::Value;
 use super::installation::Cluster;
 use crate::assess::LivePod;
 use crate::assess::namespace::Policy;
-use crate::assess::state::{ClusterState, MAX_OWNERS};
+use crate::assess::state::ClusterState;
 use crate::audit::Gap;
 use crate::baseline::{Baseline, Fragment, Source};
 use crate::cluster::{self, Item, call};
@@ -244,16 +244,6 @@ impl<'a> Survey<'a> {
             }
         }
         Ok(())
-    }
-
-    /// A pod's owner, then its owner, and so on.
-    pub fn chain<'s>(&'s self, first: Option<&'s Owner>) -> impl Iterator<Item = &'s Owner> {
-        std::iter::successors(first, |owner| self.state.owners.get(&owner.uid)).take(MAX_OWNERS)
-    }
-
-    /// The highest built-in workload above a pod, or else its direct owner.
-    pub fn workload_above<'s>(&'s self, first: Option<&'s Owner>) -> Option<&'s Owner> {
-        self.chain(first).take_while(|owner| WorkloadKind::of(owner).is_some()).last().or(first)
     }
 
     pub fn policy(&self, namespace: &str) -> Policy {

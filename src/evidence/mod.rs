@@ -44,6 +44,7 @@ impl Subject<'_> {
 }
 
 /// Which evidence to gather besides the objects themselves.
+#[derive(Default)]
 pub struct Options<'a> {
     /// `None` to ask no registry.
     pub registries: Option<&'a Registries>,
@@ -93,7 +94,7 @@ pub async fn audit(
         }
     }
     if let Some(registries) = options.registries {
-        audit.images = registries.contents(audit.images_to_ask()).await;
+        audit.images = registries.contents(audit.images_to_ask(), registry::Depth::Layers).await;
     }
     Ok((auditor, audit))
 }

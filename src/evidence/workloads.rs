@@ -84,10 +84,10 @@ impl Reader<'_> {
             }
             let (direct, itself) = (Owner::of(&live.metadata), live.reference());
             let subject =
-                survey.workload_above(direct.as_ref()).filter(|owner| owner.kind != "Node").unwrap_or(&itself);
+                survey.state.workload_above(direct.as_ref()).filter(|owner| owner.kind != "Node").unwrap_or(&itself);
             let latest = latest.entry(key(live.namespace(), subject)).or_default();
             if live.is_pending() && live.annotations().contains_key(names::INJECTED) {
-                latest.owners_of_pending.extend(survey.chain(direct.as_ref()).map(|owner| owner.uid.clone()));
+                latest.owners_of_pending.extend(survey.state.chain(direct.as_ref()).map(|owner| owner.uid.clone()));
             }
             if !live.is_finished() {
                 latest.live.get_or_insert_with(|| live.name().to_owned());

@@ -2,14 +2,18 @@
 
 /// Namespace label that opts in.
 pub const MODE: &str = "podmend.io/mode";
-/// Namespace annotation with the direct owners whose new pods are admitted as authored.
+/// Namespace annotation with the workloads whose new pods are admitted as authored.
 pub const HOLD: &str = "podmend.io/hold";
-/// Namespace annotation with the hash of the baseline under which `rollout` held each of those owners.
+/// Namespace annotation with the hash of the baseline under which `rollout` held each of those workloads.
 pub const HELD_BASELINES: &str = "podmend.io/held-baselines";
+/// Namespace annotation with the hash of the changes that each of those workloads failed with.
+pub const HELD_CHANGES: &str = "podmend.io/held-changes";
+/// Annotation with which a rollout's dry run asks what a held workload's pod would get once the hold is lifted.
+pub const IGNORE_HOLD: &str = "podmend.io/ignore-hold";
 /// Annotation on a rollout's Lease with the number of pods that each operator's resource had before an eviction.
 pub const MEMBERS: &str = "podmend.io/members";
-/// Label that stands in for `pod-template-hash` while `rollout --surge` keeps a pod out of its ReplicaSet.
-pub const DETACHED: &str = "podmend.io/detached";
+/// Annotation on a rollout's Lease with the replacements that are not yet known to run, as JSON.
+pub const REPLACING: &str = "podmend.io/replacing";
 /// Pod annotation that silences findings, resizes and rollouts.
 pub const IGNORE: &str = "podmend.io/ignore";
 /// Pod annotation that keeps podmend away altogether.
@@ -43,6 +47,12 @@ pub const OWN_NAMESPACE: &str = "podmend.io/namespace";
 pub const ENFORCE: &str = "pod-security.kubernetes.io/enforce";
 /// Namespace label that pins the version of the standards.
 pub const ENFORCE_VERSION: &str = "pod-security.kubernetes.io/enforce-version";
+/// Label with the hash of the template that a Deployment made a pod from.
+pub const POD_TEMPLATE_HASH: &str = "pod-template-hash";
+/// Label with the revision that a StatefulSet or a DaemonSet made a pod from.
+pub const REVISION_HASH: &str = "controller-revision-hash";
+/// Template annotation that `kubectl rollout restart` sets.
+pub const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
 /// Annotation of a pod that mirrors a kubelet's static pod.
 pub const MIRROR: &str = "kubernetes.io/config.mirror";
 /// Legacy annotation with a pod's seccomp profile.

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use serde::de::IgnoredAny;
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 /// Reads `null` as absent, as the API server does.
@@ -33,7 +33,7 @@ pub struct Metadata {
 }
 
 /// An object that owns another.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Owner {
     pub kind: String,
@@ -77,6 +77,15 @@ impl Spec {
     /// Whether the pod does one piece of work, and is not meant to keep running.
     pub fn runs_once(&self) -> bool {
         self.restart_policy.as_deref().is_some_and(|policy| policy != "Always")
+    }
+
+    /// Whether any container can write to a volume.
+    pub fn writes_to(&self, volume: &Volume) -> bool {
+        let can_write = |container: &Container| {
+            container.volume_mounts.iter().any(|mount| mount.name == volume.name && !mount.read_only)
+                || container.volume_devices.iter().any(|device| device.name == volume.name)
+        };
+        volume.claim["readOnly"] != true && self.init_containers.iter().chain(&self.containers).any(can_write)
     }
 }
 
@@ -176,6 +185,7 @@ pub struct Mount {
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Device {
+    pub name: String,
     pub device_path: String,
 }
 
@@ -210,11 +220,17 @@ pub struct Volume {
     pub source: String,
     /// The settings of an `emptyDir`.
     pub empty_dir: Value,
+    /// The settings of a `persistentVolumeClaim`.
+    pub claim: Value,
 }
 
 impl Volume {
     pub fn new(name: &str, source: &str) -> Self {
-        Self { name: name.to_owned(), source: source.to_owned(), empty_dir: Value::Null }
+        Self { name: name.to_owned(), source: source.to_owned(), empty_dir: Value::Null, claim: Value::Null }
+    }
+
+    pub fn claim_name(&self) -> Option<&str> {
+        self.claim["claimName"].as_str()
     }
 
     /// Whether the kubelet fills it, and no container can write to it.
@@ -225,6 +241,11 @@ impl Volume {
     /// Whether it can hold data from before its pod.
     pub fn is_persistent(&self) -> bool {
         !self.is_read_only() && self.source != "emptyDir"
+    }
+
+    /// Whether the next pod finds what this one has written there.
+    pub fn outlives_pod(&self) -> bool {
+        self.is_persistent() && !matches!(self.source.as_str(), "ephemeral" | "gitRepo")
     }
 }
 
@@ -241,17 +262,23 @@ impl<'de> Deserialize<'de> for Volume {
             fn visit_map<A: serde::de::MapAccess<'de>>(self, mut map: A) -> Result<Volume, A::Error> {
                 let (mut name, mut source) = (String::new(), None);
                 let mut empty_dir = Value::Null;
+                let mut claim = Value::Null;
                 while let Some(key) = map.next_key::<String>()? {
                     if key == "name" {
                         name = map.next_value()?;
                     } else if key == "emptyDir" {
                         empty_dir = map.next_value()?;
+                    } else if key == "persistentVolumeClaim" {
+                        claim = map.next_value()?;
+                        if !claim.is_null() {
+                            source = Some(key);
+                        }
                     } else if map.next_value::<Option<IgnoredAny>>()?.is_some() {
                         source = Some(key);
                     }
                 }
                 let source = source.unwrap_or_else(|| "emptyDir".to_owned());
-                Ok(Volume { name, source, empty_dir })
+                Ok(Volume { name, source, empty_dir, claim })
             }
         }
         deserializer.deserialize_map(Visitor)

@@ -4,6 +4,7 @@ use super::Target;
 use super::cel::{self, FALSE, TRUE};
 use super::desired::Kind;
 use super::program::{Program, Side};
+use crate::assess::hold::{MAX_NAME, MIN_SCHEDULE_DIGITS};
 use crate::baseline::{Matcher, Patterns, Rule};
 use crate::mend;
 use crate::pod::writable::NAME_PREFIX;
@@ -40,6 +41,36 @@ pub fn any_rule(program: &Program<'_>, side: Side, test: impl Fn(&Rule) -> bool)
 /// The ranks of the rules for the pod or the container, in ascending order.
 pub fn rules(side: Side) -> &'static str {
     if side == Side::Pod { "variables.podRules" } else { "variables.containerRules[i]" }
+}
+
+/// Whether the namespace holds the pod's workload, as in `Holds::on`.
+fn is_held() -> String {
+    let holds = format!("dyn(namespaceObject).metadata.?annotations[?{}]", cel::string(names::HOLD));
+    let kind = "variables.owners[0].kind";
+    let name = "variables.owners[0].name";
+    let stem = format!(r#"{name}.substring(0, {name}.lastIndexOf("-"))"#);
+    let hash = format!("object.metadata.?labels[?{}]", cel::string(names::POD_TEMPLATE_HASH));
+    let is_direct = format!(r#"(held.trim() == {kind} + "/" + {name})"#);
+    let is_deployment = cel::all([
+        format!(r#"({kind} == "ReplicaSet")"#),
+        format!("{hash}.hasValue()"),
+        format!(r#"{name}.endsWith("-" + {hash}.value())"#),
+        cel::any([
+            format!(r#"(held.trim() == "Deployment/" + {stem})"#),
+            format!(r#"(size({name}) == {MAX_NAME} && held.trim().startsWith("Deployment/" + {stem}))"#),
+        ]),
+    ]);
+    let is_cron_job = cel::all([
+        format!(r#"({kind} == "Job")"#),
+        format!(r#"{name}.matches("-[0-9]{{{MIN_SCHEDULE_DIGITS},}}$")"#),
+        format!(r#"(held.trim() == "CronJob/" + {stem})"#),
+    ]);
+    cel::all([
+        format!("{holds}.hasValue()"),
+        "(size(variables.owners) > 0)".to_owned(),
+        format!("!({} in variables.annotations)", cel::string(names::IGNORE_HOLD)),
+        format!(r#"{holds}.value().split(",").exists(held, {})"#, cel::any([is_direct, is_deployment, is_cron_job])),
+    ])
 }
 
 impl<'a> Program<'a> {
@@ -204,17 +235,12 @@ impl<'a> Program<'a> {
         let ranks = self.ranks_where(Side::Container, &conditions);
         self.declare("containerRules", super::program::each(Side::Container, TRUE, &ranks));
 
-        let holds = format!("dyn(namespaceObject).metadata.?annotations[?{}]", cel::string(names::HOLD));
-        let is_held = format!(
-            "({holds}.hasValue() && size(variables.owners) > 0 && {holds}.value().split(\",\").exists(held, \
-             held.trim() == variables.owners[0].kind + \"/\" + variables.owners[0].name))"
-        );
         let asks = format!("(variables.annotations[?{}].orValue(\"\") == \"true\")", cel::string(names::SKIP));
         cel::any([
             cel::all([self.baseline.allow_skip_annotation.to_string(), asks]),
             format!("({} in variables.annotations)", cel::string(names::MIRROR)),
             format!("(size(variables.authoredContainers) > {MAX_CONTAINERS})"),
-            is_held,
+            is_held(),
             any_rule(self, Side::Pod, |rule| rule.skip_pod),
         ])
     }

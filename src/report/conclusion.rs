@@ -40,6 +40,18 @@ pub fn about_outages(advice: &[Advice]) -> Vec<String> {
     by_answer.into_iter().map(line).collect()
 }
 
+/// Says how to keep the at-risk workloads of each namespace from being mended, unless that is its next step already.
+pub fn about_holds(advice: &[Advice]) -> Vec<String> {
+    let line = |Advice { name, hold, next, .. }: &Advice| {
+        let command = hold.as_ref().filter(|_| advice.len() > 1 || hold != next)?;
+        Some(format!(
+            "While {name} has the label podmend.io/mode=mend, any drain mends its at-risk workloads too. Hold them \
+             until they are fixed: {command}"
+        ))
+    };
+    advice.iter().filter_map(line).collect()
+}
+
 /// Counts the verdicts.
 pub fn for_files(audit: &Audit, &Invocation { program, has_suggested, .. }: &Invocation<'_>) -> String {
     let (rows, not_judged) = (&audit.rows, audit.not_judged.len());

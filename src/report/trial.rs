@@ -4,7 +4,8 @@ use super::page::{BOLD, Page, YELLOW};
 use crate::audit::trial::Candidate;
 use crate::pod::text;
 
-pub fn announcement(candidates: &[Candidate<'_>], copy_secrets: bool) -> Page {
+/// `probe_image` is `None` if the network is not to be tested.
+pub fn announcement(candidates: &[Candidate<'_>], copy_secrets: bool, probe_image: Option<&str>) -> Page {
     let mut page = Page::default();
     page.line(BOLD, &format!("A trial starts copies of the pods of {}:", text::count(candidates.len(), "workload")));
     candidates.iter().for_each(|candidate| {
@@ -15,9 +16,14 @@ pub fn announcement(candidates: &[Candidate<'_>], copy_secrets: bool) -> Page {
     let secrets = if copy_secrets { "and their other Secrets" } else { "and placeholders for their other Secrets" };
     page.plain(&format!("  copies of their ConfigMaps and pull Secrets, {secrets}"));
     page.plain("  unmended and mended pods, a few at a time, with no DNS and an emptyDir in place of each PVC");
-    page.line(
-        YELLOW,
-        "Not every network plugin enforces a NetworkPolicy. Without that, a copy can reach any IP address.",
-    );
+    page.plain("Each namespace also gets a PriorityClass, so that its pods give way to all others.");
+    match probe_image {
+        Some(image) => page.plain(&format!("First, two pods with the image {image} test that the policy is enforced.")),
+        None => page.line(
+            YELLOW,
+            "With --allow-unisolated, nothing tests that the policy is enforced. If it is not, a copy can reach any IP \
+             address.",
+        ),
+    }
     page
 }

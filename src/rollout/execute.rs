@@ -1,169 +1,352 @@
-//! Carries out a plan, and leaves no Lease held and no pod detached however that ends.
+//! Carries out a plan, after whatever an earlier run has left unfinished.
+//!
+//! Each round reads the namespace, looks at every replacement so far, writes to the Lease what is about to happen, and
+//! only then acts. So a round can be repeated after an error, and the next run can take over at any point.
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use tokio::time::{Instant, sleep};
 
-use super::checkpoint::LEASE;
-use super::evict::{Departure, Eviction};
-use super::replace::Arrival;
-use super::{Left, Plan, Rollout, Stop};
+use super::begin::{self, Prepared};
+use super::decide::members::{self, Wait};
+use super::decide::snapshot::operator_of;
+use super::decide::step::Step;
+use super::follow::{Followed, Stage};
+use super::next_pod::NotReplaced;
+use super::{Depth, Ending, LEASE, Left, Plan, RETRY, Replace, Rollout, Stop, stop, undo};
 use crate::assess::LivePod;
 use crate::cluster::interrupts::Interrupts;
+use crate::workload::WorkloadKind;
 
-/// What has just happened to one pod, or to one owner.
+/// What has just happened to one pod, or to one workload.
 #[derive(Clone, Copy)]
 pub enum Progress<'a> {
-    /// The owner's hold was lifted.
+    /// The workload's hold was lifted.
     Lifted,
+    /// Its hold was put back, since its pod did not go after all.
+    HeldAgain,
     /// It has gone, or no longer needs a restart.
     UpToDate,
     Left(&'a Left),
-    /// It keeps serving while its replacement starts.
-    Detached,
     Evicted,
+    /// The Deployment was restarted through its template.
+    Restarted,
     Replaced {
         by: &'a str,
     },
     /// Its workload was scaled down, and needs no replacement.
     ScaledDown,
-    /// Its replacement has failed, and podmend is looking for the way back.
+    /// Its replacement has failed.
     Failed,
+    /// A first signal has come. It has no name.
+    Interrupted,
 }
 
-/// How a rollout ended.
-pub enum Ending {
-    Finished { replaced: usize, leaves_a_problem: bool },
-    Stopped { name: String, stop: Stop },
+/// Hears what happens, with the name of the pod or the workload.
+pub(super) type Report<'r> = &'r dyn Fn(&str, Progress<'_>);
+
+struct Run<'r, 'a> {
+    rollout: &'r mut Rollout<'a>,
+    plan: &'r Plan,
+    interrupts: &'r Interrupts,
+    report: Report<'r>,
+    /// The pods whose turn has yet to come.
+    waiting: Vec<(&'r Replace, &'r LivePod)>,
+    /// Since when the first of them has been waiting for nothing but its own turn.
+    turn_since: Instant,
+    /// The steps that the Lease has, and that may or may not have begun.
+    prepared: Vec<Prepared>,
+    followed: Vec<Followed>,
+    is_interrupted: bool,
+    ending: Ending,
 }
 
-impl Ending {
-    pub fn is_success(&self) -> bool {
-        matches!(self, Self::Finished { leaves_a_problem: false, .. })
-    }
-}
-
-/// Hears what happens, with the name of the pod or the owner.
-type Report<'r> = &'r dyn Fn(&str, Progress<'_>);
-
-impl Rollout<'_> {
-    /// Waits for the Lease, gives back what an earlier run has left detached, and lifts the holds.
-    async fn prepare(&mut self, plan: &Plan, report: Report<'_>) -> Result<(), Stop> {
-        let deadline = self.deadline();
-        while !self
-            .checkpoint
-            .claim()
-            .await
-            .map_err(|error| Stop::failed_call("acquire the rollout's Lease", &error))?
-        {
-            let reason = format!("another rollout holds the Lease {LEASE}");
+impl Run<'_, '_> {
+    async fn acquire_lease(&mut self) -> Result<()> {
+        let limits = self.rollout.options.limits;
+        let deadline = Instant::now() + limits.timeout;
+        let reason = format!("another rollout holds the Lease {LEASE}");
+        while !self.rollout.journal.acquire().await? {
             if Instant::now() >= deadline {
-                return Err(self.timed_out(&reason).into());
+                return Err(anyhow!(limits.timed_out(&reason)));
             }
             tracing::info!("waiting: {reason}");
-            sleep(super::pods::RETRY).await;
+            self.interrupts.until(1, sleep(RETRY)).await?;
         }
-        if !plan.detached.is_empty() {
-            self.reattach_all().await.map_err(|error| {
-                Stop::failed_call("return the pods that --surge detached to their ReplicaSets", &error)
-            })?;
+        let journal = &mut self.rollout.journal;
+        for mut step in journal.steps().iter().cloned() {
+            // Taking the number off the Lease is how the user says that an operator was scaled down on purpose.
+            if WorkloadKind::of(&step.workload).is_none() && journal.members(&step.workload).is_none() {
+                step.size = 0;
+            }
+            self.prepared.push(Prepared { step, submitted: None });
         }
-        if !plan.lifts.is_empty() {
-            // The rollout that this one waited for may have held an owner anew.
-            let hash = self.hash_in_force();
-            let lift = |holds: &mut crate::assess::hold::Holds| {
-                holds.0.retain(|owner, held| !plan.lifts.contains(owner) || held.as_deref() == Some(hash))
+        journal.migrate_files(self.plan.pods().filter_map(operator_of)).await
+    }
+
+    fn is_halted(&self) -> bool {
+        self.interrupts.count() > 0
+            || !self.ending.stops.is_empty()
+            || self.followed.iter().any(|followed| followed.stop.is_some())
+    }
+
+    /// Whether another pod may go.
+    fn may_begin(&self) -> bool {
+        !self.is_halted() && self.followed.iter().all(|followed| followed.stage != Stage::Waiting)
+    }
+
+    fn is_over(&self) -> bool {
+        (self.is_halted() || self.waiting.is_empty())
+            && self.prepared.is_empty()
+            && self.followed.iter().all(|followed| matches!(followed.stage, Stage::Stable | Stage::GivenUp))
+    }
+
+    fn depth(&self) -> Depth {
+        let needs_workload = |followed: &Followed| {
+            followed.stage != Stage::GivenUp
+                && (followed.watch.step.failure.is_some() || followed.watch.is_incomplete(self.rollout.snapshot()))
+        };
+        let has_turn = self.may_begin() && !self.waiting.is_empty();
+        let needs_all = has_turn || !self.prepared.is_empty() || self.followed.iter().any(needs_workload);
+        if needs_all { Depth::Everything } else { Depth::Pods }
+    }
+
+    async fn save(&mut self) -> Result<()> {
+        let unfinished = self.followed.iter().filter(|followed| followed.stage != Stage::Stable);
+        let steps = unfinished.map(|followed| &followed.watch.step).chain(self.prepared.iter().map(|next| &next.step));
+        self.rollout.journal.set_steps(steps.cloned().collect());
+        self.rollout.journal.save().await
+    }
+
+    fn follow(&mut self, begun: Prepared) {
+        let step = &begun.step;
+        let is_restart = step.restart.is_some();
+        if begun.submitted.is_some() && is_restart {
+            (self.report)(&step.hold_name, Progress::Restarted);
+        } else if begun.submitted.is_some() {
+            (self.report)(&step.pod, Progress::Evicted);
+        }
+        let is_replaced = |planned: &Replace, live: &LivePod| {
+            live.uid() == step.uid || is_restart && planned.workload.uid == step.workload.uid
+        };
+        self.waiting.retain(|(planned, live)| !is_replaced(planned, live));
+        match self.followed.iter_mut().find(|followed| followed.watch.step.workload.uid == step.workload.uid) {
+            Some(followed) if step.failure.is_none() => followed.advance(begun),
+            Some(followed) => *followed = Followed::new(begun),
+            None => self.followed.push(Followed::new(begun)),
+        }
+    }
+
+    /// Puts back what was changed for a step that has not begun.
+    async fn withdraw(&mut self, step: &Step) -> Result<()> {
+        if !step.lifted.0.is_empty() {
+            let restore = |holds: &mut crate::assess::hold::Holds| {
+                for (name, hold) in &step.lifted.0 {
+                    holds.0.entry(name.clone()).or_insert_with(|| hold.clone());
+                }
             };
-            self.change_holds(lift)
-                .await
-                .map_err(|error| Stop::failed_call("update the namespace annotation podmend.io/hold", &error))?;
-            plan.lifts.iter().for_each(|owner| report(owner, Progress::Lifted));
-            for replace in plan.replacements() {
-                self.await_webhook(&replace.submitted, true).await;
+            self.rollout.client.change_holds(restore).await?;
+            step.lifted.0.keys().for_each(|name| (self.report)(name, Progress::HeldAgain));
+            self.rollout.refresh(Depth::Everything).await?;
+        }
+        self.rollout.journal.set_members(&step.workload, None);
+        Ok(())
+    }
+
+    /// Follows each prepared step that has begun, and withdraws each other.
+    async fn resolve_prepared(&mut self) -> Result<()> {
+        while let Some(Prepared { step, .. }) = self.prepared.first() {
+            if step.has_begun(self.rollout.snapshot()) {
+                let begun = self.prepared.remove(0);
+                self.follow(begun);
+                continue;
+            }
+            let step = step.clone();
+            match self.withdraw(&step).await {
+                Err(error) if stop::is_refusal(&error) => {
+                    self.ending.stops.push(Stop::at(&step.pod, stop::explain(&error)))
+                }
+                other => other?,
+            }
+            self.prepared.remove(0);
+        }
+        Ok(())
+    }
+
+    async fn observe(&mut self) -> Result<()> {
+        for followed in self.followed.iter_mut().filter(|followed| followed.stage != Stage::GivenUp) {
+            let was_waiting = followed.stage == Stage::Waiting;
+            followed.observe(self.rollout, self.report).await?;
+            if was_waiting && matches!(followed.stage, Stage::Settled | Stage::Stable) {
+                self.rollout.journal.set_members(&followed.watch.step.workload, None);
+                self.turn_since = Instant::now();
             }
         }
         Ok(())
     }
 
-    /// Sees a pod's replacement through. Returns whether it got one.
-    async fn follow(&mut self, departure: Departure, report: Report<'_>) -> Result<bool, Stop> {
-        let name = departure.live.name().to_owned();
-        report(&name, if departure.is_detached { Progress::Detached } else { Progress::Evicted });
-        let new = match self.await_replacement(&departure).await? {
-            Arrival::Failed(reason, failed) => {
-                report(&name, Progress::Failed);
-                return Err(self.undo(departure, reason, failed.as_deref()).await);
+    async fn undo(&mut self) -> Result<()> {
+        for followed in self.followed.iter_mut().filter(|followed| followed.stage == Stage::Waiting) {
+            self.rollout.journal.renew().await?;
+            match undo::act(followed, self.rollout).await {
+                Err(error) if stop::is_refusal(&error) => followed.give_up(self.rollout, stop::explain(&error), None),
+                other => other?,
             }
-            Arrival::NotWanted => None,
-            Arrival::Settled(new) => Some(new),
-        };
-        self.checkpoint.clear(&departure.live).await;
-        if let Some(new) = new.as_ref().filter(|new| !Self::is_better(&self.assess(new), &departure.assessment)) {
-            return Err(format!(
-                "its replacement {} runs, but was not mended. Check that podmend is running, and that the \
-                 namespace still has the label podmend.io/mode=mend",
-                new.name()
-            )
-            .into());
         }
-        match &new {
-            Some(new) => report(&name, Progress::Replaced { by: new.name() }),
-            None => report(&name, Progress::ScaledDown),
-        }
-        if departure.is_detached {
-            self.evict_detached(&departure.live).await?;
-            report(&name, Progress::Evicted);
-        }
-        self.settled.extend(new.as_ref().map(|new| new.uid().to_owned()));
-        Ok(new.is_some())
+        Ok(())
     }
 
-    /// Takes the first pod that waits, unless that has become the primary and another of its owner waits too.
-    fn take_next<'p>(&self, waiting: &mut Vec<&'p LivePod>) -> Option<&'p LivePod> {
-        let top_owner = self.top_owner(waiting.first()?);
-        let is_primary = |planned: &LivePod| {
-            self.pods.iter().any(|live| live.uid() == planned.uid() && live.is_ready() && self.is_primary(live))
-        };
-        let index = waiting.iter().position(|live| self.top_owner(live) == top_owner && !is_primary(live));
-        Some(waiting.remove(index.unwrap_or(0)))
+    /// Writes a step to the Lease.
+    async fn announce(&mut self, prepared: Prepared) -> Result<Step> {
+        let step = prepared.step.clone();
+        if WorkloadKind::of(&step.workload).is_none() {
+            let size = self.rollout.snapshot().members(&step.workload).len();
+            self.rollout.journal.set_members(&step.workload, Some(size));
+        }
+        self.prepared = vec![prepared];
+        self.save().await?;
+        Ok(step)
     }
 
-    /// `current` keeps the name of the pod whose turn it is.
-    async fn replace_all(&mut self, plan: &Plan, report: Report<'_>, current: &mut String) -> Result<Ending, Stop> {
-        self.prepare(plan, report).await?;
-        let (mut replaced, mut leaves_a_problem) = (0, plan.leaves_a_problem());
-        let mut waiting: Vec<&LivePod> = plan.pods().collect();
-        while let Some(live) = self.take_next(&mut waiting) {
-            live.name().clone_into(current);
-            match self.evict(live.uid()).await? {
-                Eviction::Needless => report(current, Progress::UpToDate),
-                Eviction::Left(left) => {
-                    leaves_a_problem |= matches!(left, Left::Because(_));
-                    report(current, Progress::Left(&left));
+    /// Tries to begin a pod's replacement. `Ok(None)` means that it has, or that the next round knows why not.
+    async fn attempt(&mut self, planned: &Replace, live: &LivePod) -> Result<Option<Wait>, NotReplaced> {
+        if let Some(wait) = begin::reason_to_wait(self.rollout, live, &self.followed) {
+            return Ok(Some(wait));
+        }
+        let evidence = &self.plan.evidence;
+        let prepared = begin::prepare(self.rollout, evidence, planned, live, &self.followed).await?;
+        if let Some(wait) = begin::ask_budgets(self.rollout, live, planned.method).await? {
+            return Ok(Some(wait));
+        }
+        let submitted = prepared.submitted.clone();
+        let mut step = self.announce(prepared).await?;
+        if !step.lifted.0.is_empty() {
+            begin::lift_holds(self.rollout, &step, submitted.as_ref()).await?;
+            step.lifted.0.keys().for_each(|name| (self.report)(name, Progress::Lifted));
+            let mut unheld = begin::prepare(self.rollout, evidence, planned, live, &self.followed).await?;
+            unheld.step.lifted = step.lifted;
+            step = self.announce(unheld).await?;
+        }
+        // A dry run can take seconds, so the last look comes after it.
+        self.rollout.refresh(Depth::Pods).await?;
+        self.observe().await?;
+        if let Some(wait) = begin::reason_to_wait(self.rollout, live, &self.followed) {
+            return Ok(Some(wait));
+        }
+        if !self.may_begin() {
+            return Ok(None);
+        }
+        Ok(begin::act(self.rollout, &step, live).await?)
+    }
+
+    /// Gives the next pod its turn. Says whether the next round has to wait.
+    async fn take_turn(&mut self) -> Result<bool> {
+        let snapshot = self.rollout.snapshot();
+        let index = members::next_turn(snapshot, self.waiting.iter().map(|(_, live)| *live));
+        let (planned, as_planned) = self.waiting[index];
+        let name = as_planned.name();
+        let is_stale = |live: &&LivePod| !live.is_finished() && !snapshot.assess(live).stale.is_empty();
+        let Some(live) = snapshot.pod(as_planned.uid()).filter(is_stale).cloned() else {
+            (self.report)(name, Progress::UpToDate);
+            self.end_turn(index);
+            return Ok(false);
+        };
+        let limits = self.rollout.options.limits;
+        let (reason, limit) = match self.attempt(planned, &live).await {
+            Ok(None) => return Ok(false),
+            Ok(Some(Wait::Because(reason))) => (reason, limits.timeout),
+            Ok(Some(Wait::Settling(reason))) => (reason, limits.timeout + limits.settle),
+            Err(NotReplaced::Left(left)) => {
+                self.ending.leaves_a_problem |= matches!(left, Left::Because(_));
+                (self.report)(name, Progress::Left(&left));
+                self.end_turn(index);
+                return Ok(false);
+            }
+            Err(NotReplaced::Failed(error)) if stop::is_refusal(&error) => {
+                self.ending.stops.push(Stop::at(name, stop::explain(&error)));
+                return Ok(false);
+            }
+            Err(NotReplaced::Failed(error)) => return Err(error),
+        };
+        if self.turn_since.elapsed() >= limit {
+            self.ending.stops.push(Stop::at(name, limits.timed_out(&reason)));
+        }
+        tracing::info!("waiting: {reason}");
+        Ok(true)
+    }
+
+    fn end_turn(&mut self, index: usize) {
+        self.waiting.remove(index);
+        self.turn_since = Instant::now();
+    }
+
+    /// Says whether the next round has to wait.
+    async fn round(&mut self) -> Result<bool> {
+        let depth = self.depth();
+        self.rollout.refresh(depth).await?;
+        self.resolve_prepared().await?;
+        self.observe().await?;
+        self.save().await?;
+        self.undo().await?;
+        if !self.may_begin() || self.waiting.is_empty() {
+            return Ok(true);
+        }
+        if depth == Depth::Everything { self.take_turn().await } else { Ok(false) }
+    }
+
+    async fn carry_out(&mut self) -> Result<()> {
+        self.acquire_lease().await?;
+        self.turn_since = Instant::now();
+        let limits = self.rollout.options.limits;
+        let mut failing_since = None;
+        loop {
+            if self.interrupts.count() > 0 && !std::mem::replace(&mut self.is_interrupted, true) {
+                (self.report)("", Progress::Interrupted);
+            }
+            match self.round().await {
+                Ok(_) if self.is_over() => return Ok(()),
+                Ok(has_to_wait) => {
+                    failing_since = None;
+                    if has_to_wait {
+                        sleep(self.rollout.pause).await;
+                    }
                 }
-                Eviction::Done(departure) => replaced += usize::from(self.follow(*departure, report).await?),
+                Err(error) if stop::is_fatal(&error) => return Err(error),
+                Err(error) if failing_since.get_or_insert_with(Instant::now).elapsed() >= limits.timeout => {
+                    return Err(anyhow!(limits.timed_out(&format!("{error:#}"))));
+                }
+                Err(error) => {
+                    tracing::info!("waiting: {error:#}");
+                    sleep(RETRY).await;
+                }
             }
         }
-        Ok(Ending::Finished { replaced, leaves_a_problem })
     }
+}
 
-    pub async fn execute(&mut self, plan: &Plan, report: Report<'_>) -> Result<Ending> {
-        let (mut interrupts, mut name) = (Interrupts::new()?, "the start".to_owned());
-        let ended = tokio::select! {
-            ended = self.replace_all(plan, report, &mut name) => ended,
-            () = interrupts.next() => Err("the rollout was interrupted; check that this pod, or its replacement, is running".to_owned().into()),
-        };
-        let mut ending = ended.unwrap_or_else(|stop| Ending::Stopped { name, stop });
-        let may_have_detached = self.options.surge && self.checkpoint.may_act();
-        if let Ending::Stopped { stop, .. } = &mut ending
-            && may_have_detached
-            && let Err(error) = self.reattach_all().await
-        {
-            stop.notes.push(format!(
-                "A pod may still be detached from its ReplicaSet ({error}). The next rollout returns it to the \
-                 ReplicaSet."
-            ));
-        }
-        self.checkpoint.release().await;
-        Ok(ending)
-    }
+/// After one signal no further pod goes, and the run ends once its replacements are up or undone. A second ends it at once.
+pub async fn execute(rollout: &mut Rollout<'_>, plan: &Plan, interrupts: &Interrupts, report: Report<'_>) -> Ending {
+    let mut run = Run {
+        rollout,
+        plan,
+        interrupts,
+        report,
+        waiting: plan.replacements().flat_map(|planned| planned.pods.iter().map(move |live| (planned, live))).collect(),
+        turn_since: Instant::now(),
+        prepared: Vec::new(),
+        followed: Vec::new(),
+        is_interrupted: false,
+        ending: Ending { leaves_a_problem: plan.leaves_a_problem(), ..Ending::default() },
+    };
+    let reason = match interrupts.until(2, run.carry_out()).await {
+        Ok(Ok(())) if interrupts.count() == 0 => None,
+        Ok(Err(error)) => Some(stop::explain(&error)),
+        Ok(Ok(())) | Err(_) => Some("the rollout was interrupted".to_owned()),
+    };
+    let Run { followed, mut ending, .. } = run;
+    ending.replaced = followed.iter().map(|followed| followed.replaced.len()).sum();
+    ending.stops.extend(followed.into_iter().filter_map(|followed| followed.stop));
+    ending.stops.extend(reason.map(|reason| Stop { reason, ..Stop::default() }));
+    ending.unfinished = rollout.unfinished();
+    rollout.journal.release().await;
+    ending
 }

@@ -1,125 +1,169 @@
 //! Replaces the pods that need a restart, one at a time. It reports its progress, and prints nothing.
 //!
-//! Which pods need a restart is read from the pods, so a second run carries on where the first stopped.
+//! [`plan()`] finds the pods, and [`execute()`] replaces them. Their decisions are in `decide`.
 
-mod checkpoint;
-mod evict;
+mod begin;
+mod client;
+mod decide;
+pub mod describe;
+mod evidence;
+mod examine;
 mod execute;
+mod follow;
+mod journal;
 mod next_pod;
-mod obstacles;
 mod plan;
-mod pods;
-mod preflight;
-mod replace;
+mod planner;
 mod stop;
-mod surge;
-mod trial;
+pub mod trial;
 mod undo;
-mod warnings;
 
-use std::collections::HashSet;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
-use kube::Client;
+use anyhow::{Context, Result, bail};
+use k8s_openapi::api::core::v1::PersistentVolumeClaim;
+use tokio::time::Instant;
 
-pub use execute::{Ending, Progress};
-pub use plan::{Entry, Plan, Replace};
-pub use preflight::Left;
-pub use stop::{Aftermath, Stop};
+pub use decide::watch::Limits;
+pub use execute::{Progress, execute};
+pub use plan::{Entry, Left, Plan, Replace};
+pub use planner::{Selection, plan};
+pub use stop::{Ending, Stop, Undo};
 
-use crate::assess::namespace::{Policy, is_excluded};
-use crate::assess::state::Overrides;
-use crate::assess::{Assessment, LivePod};
+use crate::assess::LivePod;
+use crate::assess::namespace::is_excluded;
 use crate::baseline::Baseline;
 use crate::cluster::installation::Cluster;
-use crate::cluster::owners::Owners;
 use crate::cluster::survey::Survey;
-use crate::mend::Context;
 use crate::pod::names;
-use checkpoint::Checkpoint;
+use client::Client;
+use decide::snapshot::Snapshot;
+use journal::Journal;
+
+/// The name of the Lease that keeps two rollouts out of one namespace.
+const LEASE: &str = "podmend-rollout";
+/// How often the pods are listed, at most. A large namespace is listed less often.
+const POLL: Duration = Duration::from_millis(300);
+/// How long to wait after a refusal.
+const RETRY: Duration = Duration::from_secs(1);
+/// How long the webhook may take to see a change of a hold.
+const WEBHOOK_DELAY: Duration = Duration::from_secs(10);
 
 pub struct Options {
-    /// How long a replacement must stay Ready.
-    pub settle: Duration,
-    /// How long to wait for each thing.
-    pub timeout: Duration,
-    /// Whether a Deployment is to start each new pod before the old one stops.
+    pub limits: Limits,
+    /// Whether a Deployment is to be replaced by its own rolling update.
     pub surge: bool,
     /// Whether a workload is put back when its replacement does not start.
     pub undo: bool,
     /// Whether the pods are to be tried first.
     pub trial: bool,
+    pub allow_at_risk: bool,
+    pub delete_emptydir_data: bool,
 }
 
-/// A rollout in one namespace.
+/// How much to read again.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Depth {
+    Pods,
+    /// The namespace, the workloads and the claims too.
+    Everything,
+}
+
+/// A rollout's view of one namespace.
 pub struct Rollout<'a> {
     options: Options,
     namespace: &'a str,
     cluster: &'a Cluster,
-    client: Client,
-    /// A client that hands a disruption budget's 429 back at once.
-    evictor: Client,
+    client: Client<'a>,
     baseline: Baseline,
     survey: Survey<'a>,
-    owners: Owners,
-    checkpoint: Checkpoint,
-    /// The namespace's pods, as last listed.
+    journal: Journal<'a>,
     pods: Vec<LivePod>,
-    /// How long to wait before listing them again.
+    claims: Option<Vec<PersistentVolumeClaim>>,
+    /// How long to wait before reading again.
     pause: Duration,
-    /// The UIDs of the replacements that this run has seen settle.
-    settled: HashSet<String>,
 }
 
 impl<'a> Rollout<'a> {
     /// Reads the namespace, and fails if podmend would not mend a new pod there.
     pub async fn new(cluster: &'a Cluster, namespace: &'a str, baseline: Baseline, options: Options) -> Result<Self> {
-        let survey = Survey::take(cluster, Some(namespace.to_owned()), &baseline).await?;
-        if let Some(gap) = survey.gaps.first() {
-            bail!("cannot read {} in {namespace}, so podmend cannot tell which pods are safe to evict", gap.resource);
-        }
+        let mut survey = Survey::take(cluster, Some(namespace.to_owned()), &baseline).await?;
+        require_whole(&mut survey)?;
         if is_excluded(namespace, &cluster.own_namespace) {
             bail!("podmend never mends {namespace}: kube-system and podmend's own namespace are always excluded");
         }
-        if !survey.policy(namespace).mends() {
-            let label = format!("kubectl label --overwrite ns {namespace} {}=mend", names::MODE);
-            bail!(
-                "podmend does not mend {namespace}, so replacing its pods would not mend them. To opt the \
-                 namespace in, run: {label}"
-            );
+        let journal = Journal::read(&cluster.client, namespace).await?;
+        // What an earlier run began is finished even if the label has been taken off since.
+        if journal.steps().is_empty() {
+            require_label(&survey, namespace)?;
         }
         Ok(Self {
             options,
             namespace,
             cluster,
-            client: cluster.client.clone(),
-            evictor: cluster.connection.client_without_retries(),
+            client: Client::new(cluster, namespace),
             baseline,
             survey,
-            owners: Owners::new(cluster.client.clone()),
-            checkpoint: Checkpoint::new(&cluster.client, namespace),
+            journal,
             pods: Vec::new(),
-            pause: pods::POLL,
-            settled: HashSet::new(),
+            claims: None,
+            pause: POLL,
         })
     }
 
-    /// The namespace, as last read.
-    fn policy(&self) -> Policy {
-        self.survey.policy(self.namespace)
+    /// The workloads whose replacement an earlier run has begun, and has not seen through.
+    pub fn unfinished(&self) -> Vec<String> {
+        let title = |step: &decide::step::Step| format!("{} ({} {})", step.pod, step.workload.kind, step.workload.name);
+        self.journal.steps().iter().map(title).collect()
     }
 
-    /// The hash of the baseline that the webhook uses, as far as that is known.
-    fn hash_in_force(&self) -> &str {
-        &self.cluster.installed.as_ref().unwrap_or(&self.baseline).hash
+    fn snapshot(&self) -> Snapshot<'_> {
+        Snapshot {
+            namespace: self.namespace,
+            baseline: &self.baseline,
+            state: &self.survey.state,
+            workloads: &self.survey.workloads,
+            pods: &self.pods,
+            claims: self.claims.as_deref(),
+        }
     }
 
-    fn context<'p>(&self, live: &'p LivePod) -> Context<'p> {
-        self.survey.state.context_for_live(&self.baseline, live, Overrides::default())
+    /// Reads again. A watch is not used, since one that has silently stalled would show a pod that is down as Ready.
+    async fn refresh(&mut self, depth: Depth) -> Result<()> {
+        let start = Instant::now();
+        self.journal.renew().await?;
+        if depth == Depth::Everything {
+            self.survey.read_owners().await?;
+            require_whole(&mut self.survey)?;
+            self.claims = self.client.list_if_allowed().await?;
+        }
+        self.pods = self.client.list_pods(None).await.context("cannot list the pods")?;
+        self.pause = (4 * start.elapsed()).clamp(POLL, 4 * RETRY);
+        Ok(())
     }
+}
 
-    fn assess(&self, live: &LivePod) -> Assessment {
-        Assessment::new(live, &self.baseline, &self.context(live))
+/// A workload that could not be read would look like one that has been deleted.
+fn require_whole(survey: &mut Survey<'_>) -> Result<()> {
+    match std::mem::take(&mut survey.gaps).first() {
+        Some(gap) => {
+            bail!(
+                "cannot read {} in {}, so podmend cannot tell which pods are safe to evict",
+                gap.resource,
+                gap.namespace
+            )
+        }
+        None => Ok(()),
     }
+}
+
+fn require_label(survey: &Survey<'_>, namespace: &str) -> Result<()> {
+    if !survey.policy(namespace).mends() {
+        bail!(
+            "podmend does not mend {namespace}, so replacing its pods would not mend them. To opt the namespace in, \
+             run: kubectl label --overwrite ns {namespace} {}=mend",
+            names::MODE
+        );
+    }
+    Ok(())
 }

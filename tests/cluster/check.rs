@@ -218,7 +218,7 @@ fn check_and_rollout_say_when_the_config_maps_baseline_is_not_in_force() {
         let map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "podmend-baseline"}, "data": {"baseline.yaml": baseline}});
         plane.apply(HOME, &map).ok();
         let run = |command: &str| plane.podmend("admin", &format!("{command} -n {ns}"), "").expect(0);
-        (run("check --offline").out, run("rollout --dry-run").err)
+        (run("check --offline").out, run("rollout --offline --dry-run").err)
     };
     let (check, rollout) = edit("assumeNonRoot: true");
     for said in [&check, &rollout] {

@@ -74,7 +74,10 @@ fn an_object_that_cannot_be_decoded_is_named_and_the_others_are_judged() {
     ] {
         assert_has(&report, &part);
     }
-    assert_has(&plane.podmend("admin", &format!("rollout -n {odd} --dry-run"), "").expect(2).err, "cannot be decoded");
+    assert_has(
+        &plane.podmend("admin", &format!("rollout --offline -n {odd} --dry-run"), "").expect(2).err,
+        "cannot be decoded",
+    );
 }
 
 fn with_record(mut pod: Value, record: &str) -> Value {

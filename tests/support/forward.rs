@@ -18,6 +18,7 @@ fn listen(handle: impl Fn(TcpStream) -> io::Result<()> + Send + Sync + 'static) 
     port
 }
 
+#[derive(Clone)]
 pub struct Request {
     pub method: String,
     pub target: String,

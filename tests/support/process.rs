@@ -63,10 +63,18 @@ impl Daemon {
         assert!(self.exited().is_none(), "it has exited:\n{}", self.log());
     }
 
+    fn signal(&self, name: &str) {
+        let kill = format!("kill -{name} {}", self.child.id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    }
+
     pub fn terminate(&self) {
-        assert!(
-            Command::new("sh").args(["-c", &format!("kill -TERM {}", self.child.id())]).status().unwrap().success()
-        );
+        self.signal("TERM");
+    }
+
+    /// Stops the process, or lets it go on, as a laptop's sleep would.
+    pub fn set_paused(&self, is_paused: bool) {
+        self.signal(if is_paused { "STOP" } else { "CONT" });
     }
 
     /// A figure of /proc/PID/status, such as `VmHWM`, in MiB.

@@ -77,7 +77,7 @@ impl Inputs<'_> {
     }
 
     fn user_of_preset(&self) -> Option<Candidate> {
-        let official::Found { name, preset, variant, doubts } = self.preset.as_ref()?;
+        let official::Found { name, preset, variant, doubts, .. } = self.preset.as_ref()?;
         let reason = format!("the official {name} image works as UID {}, {PRESET_NOT_RUN}", variant.user?);
         let owns_data = variant.runs_as_user && preset.keeps_data;
         let mut user =

@@ -67,6 +67,17 @@ impl Row {
         self.findings.iter().any(|finding| finding.kind == Kind::Risk && is_for_it(finding))
     }
 
+    /// Why its next pod may not run. A failure of a pod that was mended differently says nothing about that.
+    pub fn risks_of_next_pod(&self, images: &HashMap<Image, Contents>) -> Vec<Finding> {
+        if !self.has_start_failure {
+            return self.findings.iter().filter(|finding| finding.kind == Kind::Risk).cloned().collect();
+        }
+        let risks = |((_, image), container): (&(String, Image), &Box<Mended>)| {
+            container.evidence(image, images).risks(&container.mending, image)
+        };
+        self.containers.iter().flat_map(risks).collect()
+    }
+
     pub(super) fn find_start_risks(&mut self, images: &HashMap<Image, Contents>, baseline: &Baseline) {
         let (mut risks, mut notes) = (Vec::new(), Vec::new());
         for ((name, image), container) in &self.containers {

@@ -6,9 +6,15 @@ use super::{Environment, Row, add};
 use crate::assess::replacement::NotEvictable;
 use crate::assess::{Assessment, LivePod, Verdict, start};
 use crate::mend::Record;
-use crate::pod::{Key, Pod, fields, names, text};
+use crate::pod::{Key, Owner, Pod, fields, names, text};
 use crate::standards::{Finding, Kind};
 use crate::workload::WorkloadKind;
+
+/// Whether deleting a pod could put two pods on its storage, since a ReplicaSet starts the next one at once.
+fn could_overlap(live: &LivePod) -> bool {
+    Owner::of(&live.metadata).is_some_and(|owner| owner.kind.starts_with("Replica"))
+        && live.spec.volumes.iter().any(|volume| volume.outlives_pod() && live.spec.writes_to(volume))
+}
 
 impl Row {
     /// Takes in the workload's latest pod, which has failed. Returns whether podmend may be the cause.
@@ -60,6 +66,12 @@ impl Row {
         let pod = format!("the pod {}", live.name());
         match NotEvictable::of(&assessment.pod) {
             Some(reason) => self.manual_step = Some(reason.remedy(&pod)),
+            None if assessment.stale.is_empty() && could_overlap(live) => {
+                self.manual_step = Some(format!(
+                    "restart the workload of {pod} so that the pod stops before the next one starts, as `kubectl \
+                     rollout restart` does under the strategy Recreate"
+                ));
+            }
             None if assessment.stale.is_empty() => {
                 self.manual_step = Some(format!("kubectl delete pod {} -n {}", live.name(), self.namespace));
             }

@@ -164,6 +164,11 @@ impl Row {
         [&self.namespace, &self.kind, &self.name]
     }
 
+    /// Its name in the annotation `podmend.io/hold`.
+    pub fn hold_name(&self) -> String {
+        format!("{}/{}", self.kind, self.name)
+    }
+
     pub fn title(&self) -> String {
         format!("{} {}/{}", self.kind, self.namespace, self.name)
     }

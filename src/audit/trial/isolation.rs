@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::probe::Probe;
 use crate::pod::{json as tree, names};
 
 /// The service account of every pod of a trial. It has no rights, and no token is mounted.
@@ -30,6 +31,10 @@ pub struct Placement<'a> {
     /// The names of the pull Secrets in the trial's namespace.
     pub pull_secrets: &'a [String],
     pub deadline: Duration,
+    /// The class with the lowest priority, whose pods preempt no other.
+    pub priority_class: &'a str,
+    /// Without one, the pod starts whether or not its network is closed.
+    pub probe: Option<&'a Probe>,
 }
 
 /// The same volume if it holds nothing but configuration, and otherwise an emptyDir.
@@ -60,6 +65,7 @@ pub fn isolate(pod: &Value, placement: &Placement<'_>) -> Value {
         "enableServiceLinks": false,
         "hostname": own["hostname"].as_str().or(placement.host_name),
         "imagePullSecrets": placement.pull_secrets.iter().map(|name| json!({"name": name})).collect::<Value>(),
+        "priorityClassName": placement.priority_class,
         "restartPolicy": "Never",
         "serviceAccountName": SERVICE_ACCOUNT,
         "terminationGracePeriodSeconds": 1,
@@ -72,6 +78,9 @@ pub fn isolate(pod: &Value, placement: &Placement<'_>) -> Value {
         }
     }
     tree::remove(&mut spec, &["resources", "claims"]);
+    if let Some(probe) = placement.probe {
+        spec["initContainers"] = [&[probe.gate()], tree::items(&spec, &["initContainers"])].concat().into();
+    }
     let is_profile = |(name, _): &(&String, &Value)| name.starts_with(names::CONTAINER_APPARMOR);
     let profiles = tree::members(pod, &["metadata", "annotations"]).filter(is_profile);
     let mut annotations: serde_json::Map<_, _> = profiles.map(|(name, value)| (name.clone(), value.clone())).collect();
@@ -132,17 +141,24 @@ mod tests {
         let pod: Value = serde_saphyr::from_str(
             "{metadata: {labels: {app: db}, annotations: {vault.hashicorp.com/agent-inject: 'true'}},
               spec: {serviceAccountName: db, priorityClassName: high, nodeName: a, hostAliases: [{ip: 10.0.0.1}],
+                initContainers: [{name: migrate}],
                 containers: [{name: db, env: [{name: P, valueFrom: {secretKeyRef: {name: login, key: password}}}]}],
                 volumes: [{name: a, persistentVolumeClaim: {claimName: data}}, {name: b, csi: {driver: vault}},
                   {name: c, projected: {sources: [{serviceAccountToken: {path: t}}, {configMap: {name: conf}}]}},
                   {name: d, projected: {sources: [{serviceAccountToken: {path: t}}]}}]}}",
         )
         .unwrap();
-        let copy = isolate(&pod, &Placement { host_name: None, pull_secrets: &[], deadline: Duration::from_secs(9) });
+        let probe = Probe { image: "busybox".to_owned(), address: "192.0.2.1".to_owned() };
+        let deadline = Duration::from_secs(9);
+        let placement =
+            Placement { host_name: None, pull_secrets: &[], deadline, priority_class: "lowest", probe: Some(&probe) };
+        let copy = isolate(&pod, &placement);
+        assert_eq!(copy["spec"]["priorityClassName"], "lowest");
+        assert_eq!(copy["spec"]["initContainers"], json!([probe.gate(), {"name": "migrate"}]));
         let volumes = "[{name: a, emptyDir: {}}, {name: b, emptyDir: {}},
             {name: c, projected: {sources: [{configMap: {name: conf}}]}}, {name: d, emptyDir: {}}]";
         assert_eq!(copy["spec"]["volumes"], serde_saphyr::from_str::<Value>(volumes).unwrap());
-        for word in ["labels", "vault", "priority", "nodeName", "hostAliases"] {
+        for word in ["labels", "vault", "high", "nodeName", "hostAliases"] {
             assert!(!copy.to_string().contains(word), "{word}");
         }
         let mut references = References::default();

@@ -1,6 +1,8 @@
 //! What a trial starts, and what its result means. `evidence::trial` runs it.
 
 pub mod isolation;
+pub mod leftover;
+pub mod probe;
 pub mod progress;
 mod search;
 

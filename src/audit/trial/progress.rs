@@ -2,6 +2,7 @@
 
 use k8s_openapi::api::core::v1::ContainerStatus;
 
+use super::probe::GATE;
 use crate::assess::{LivePod, start};
 use crate::pod::text;
 
@@ -71,6 +72,23 @@ fn failure_of(status: &ContainerStatus, may_end: bool) -> Option<Failure> {
     Some(about(status, format!("has {reason}: {}", message.split(" (pod: ").next().unwrap_or(message))))
 }
 
+/// Why a pod that has not come up says nothing about the workload, if that is so.
+pub fn inconclusive(live: &LivePod, failure: &Failure) -> Option<String> {
+    let reason = live.status.reason.as_deref().unwrap_or_default();
+    let lacks_room = live.spec.node_name.is_none()
+        || live.is_terminating()
+        || live.is_disrupted()
+        || reason.starts_with("OutOf")
+        || matches!(reason, "Evicted" | "Preempting" | "UnexpectedAdmissionError");
+    if lacks_room {
+        Some(format!("the cluster has no room for it: {}", failure.line()))
+    } else if failure.container.as_deref() == Some(GATE) {
+        Some(format!("its network was not seen to be closed, and --allow-unisolated was not given: {}", failure.line()))
+    } else {
+        None
+    }
+}
+
 impl Progress {
     /// `runs_once` says whether the workload's pods are meant to end.
     pub fn of(live: &LivePod, runs_once: bool) -> Self {
@@ -120,6 +138,22 @@ mod tests {
         assert!(matches!(progress("state: {running: {}}", false), Progress::Starting(_)));
         assert_eq!(progress("ready: true, state: {running: {}}", false), Progress::Ready);
         assert!(matches!(progress("ready: true, state: {running: {}}", true), Progress::Starting(_)));
+    }
+
+    #[test]
+    fn a_pod_that_gets_no_room_or_never_passes_its_gate_shows_nothing() {
+        let is_inconclusive = |pod: &str, container: &str| {
+            let failure = Failure { container: Some(container.to_owned()), ..Failure::default() };
+            inconclusive(&LivePod::from_yaml(pod), &failure).is_some()
+        };
+        assert!(!is_inconclusive("spec: {nodeName: a}", "db"));
+        assert!(is_inconclusive("spec: {nodeName: a}", GATE));
+        assert!(is_inconclusive("spec: {}", "db"));
+        assert!(is_inconclusive("{spec: {nodeName: a}, status: {reason: OutOfmemory}}", "db"));
+        assert!(is_inconclusive(
+            "{spec: {nodeName: a}, status: {conditions: [{type: DisruptionTarget, status: 'True'}]}}",
+            "db"
+        ));
     }
 
     #[test]

@@ -46,6 +46,14 @@ fn mirror(text: &str) -> Result<(String, String), &'static str> {
     pair.map(|(from, to)| (from.to_owned(), to.trim_end_matches('/').to_owned())).ok_or("expected FROM=TO")
 }
 
+/// How much of an image to read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Depth {
+    Config,
+    /// Its files too.
+    Layers,
+}
+
 /// Looks up images.
 pub struct Registries {
     options: Options,
@@ -109,7 +117,7 @@ impl Registries {
         tokio::time::timeout(limit, work).await.unwrap_or_else(late).map_err(explain)
     }
 
-    async fn read(&self, image: &Image) -> Contents {
+    async fn read(&self, image: &Image, depth: Depth) -> Contents {
         let config = async {
             let mut reader = self.open(image).await?;
             Ok((reader.config().await?, reader))
@@ -120,7 +128,7 @@ impl Registries {
         };
         let mut files = Files::default();
         // A Windows image has no /etc/passwd and no file capabilities.
-        if !image.is_windows() {
+        if depth == Depth::Layers && !image.is_windows() {
             let _turn = self.downloads.acquire().await;
             files.unread = self.limited(reader.layers(&self.layers, &mut files.layers)).await.err();
         }
@@ -128,10 +136,10 @@ impl Registries {
     }
 
     /// What the registries have for these images.
-    pub async fn contents(&self, images: BTreeSet<Image>) -> HashMap<Image, Contents> {
+    pub async fn contents(&self, images: BTreeSet<Image>, depth: Depth) -> HashMap<Image, Contents> {
         let total = images.len();
         let look_up = async |image| {
-            let contents = self.read(&image).await;
+            let contents = self.read(&image, depth).await;
             (image, contents)
         };
         let found = stream::iter(images).map(look_up).buffer_unordered(CONCURRENCY).enumerate();

@@ -1,118 +1,147 @@
-//! The namespaces of a trial: making them, sealing them off, and deleting them, even after a crash.
+//! The namespaces of a trial: making them, sealing them off, and deleting them.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::convert::Infallible;
+use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use futures::future;
 use k8s_openapi::api::core::v1::{Namespace, ServiceAccount};
 use k8s_openapi::api::networking::v1::NetworkPolicy;
-use kube::api::{Api, DeleteParams, ListParams, Patch, PatchParams, PostParams, Preconditions};
+use k8s_openapi::api::scheduling::v1::PriorityClass;
+use kube::api::{Api, DeleteParams, ListParams, Patch, PatchParams, PostParams};
 use kube::{Client, ResourceExt};
 use serde_json::{from_value, json};
+use tokio::time::{sleep, timeout};
 
+use super::POLL;
+use crate::assess::LivePod;
 use crate::audit::trial::isolation::SERVICE_ACCOUNT;
-use crate::cluster::interrupts::Interrupts;
+use crate::audit::trial::leftover::{PREFIX, RENEWAL};
 use crate::cluster::{self, call};
 use crate::pod::names;
 
-const PREFIX: &str = "podmend-trial-";
-/// How often a running trial changes its namespace, and how long one must stay unchanged to count as left over.
-const RENEWAL: Duration = Duration::from_secs(2);
-const ABANDONED: Duration = Duration::from_secs(10);
-/// How long to wait for a deleted namespace to go.
+/// How long to wait for deleted pods to go, and then for their namespace.
 const DELETION: Duration = Duration::from_secs(60);
 
-fn api(client: &Client) -> Api<Namespace> {
+pub(super) fn api(client: &Client) -> Api<Namespace> {
     Api::all(client.clone())
 }
 
-/// Makes a namespace, and returns its name.
-pub(super) async fn create(client: &Client) -> Result<String> {
-    // With the level `baseline`, the API server too refuses a pod that could reach its node.
-    let labels = json!({names::TRIAL: "true", names::ENFORCE: "baseline"});
-    let namespace = from_value(json!({"metadata": {"generateName": PREFIX, "labels": labels}}))?;
-    let created = call(api(client).create(&PostParams::default(), &namespace)).await;
-    Ok(created.context("cannot create a namespace for the trial")?.name_any())
+/// The namespaces that one run has made and not yet deleted.
+pub(super) struct Namespaces<'a> {
+    client: &'a Client,
+    names: RefCell<BTreeSet<String>>,
 }
 
-/// Denies all traffic, and makes the service account. No pod may be started before this has succeeded.
+impl<'a> Namespaces<'a> {
+    pub fn new(client: &'a Client) -> Self {
+        Self { client, names: RefCell::default() }
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        self.names.borrow().iter().cloned().collect()
+    }
+
+    /// Makes a namespace, its ServiceAccount and a PriorityClass of the same name. Returns that name.
+    pub async fn create(&self) -> Result<String> {
+        let name = format!("{PREFIX}{:010x}", RandomState::new().hash_one(0) >> 24);
+        // It is noted first, so that it is deleted even if a signal comes before the answer.
+        self.names.borrow_mut().insert(name.clone());
+        // With the level `baseline`, the API server too refuses a pod that could reach its node.
+        let labels = json!({names::TRIAL: "true", names::ENFORCE: "baseline"});
+        let namespace = from_value(json!({"metadata": {"name": name, "labels": labels}}))?;
+        let created = call(api(self.client).create(&PostParams::default(), &namespace)).await;
+        if created.as_ref().is_err_and(|error| error.code().is_some_and(|code| code < 500)) {
+            self.names.borrow_mut().remove(&name);
+        }
+        let uid = created.context("cannot create a namespace for the trial")?.uid();
+
+        let class: PriorityClass = from_value(json!({
+            "metadata": {"name": name, "ownerReferences": [{"apiVersion": "v1", "kind": "Namespace", "name": name, "uid": uid}]},
+            "description": "The pods of a podmend trial, which give way to every other pod.",
+            "value": i32::MIN,
+            "preemptionPolicy": "Never",
+        }))?;
+        call(Api::all(self.client.clone()).create(&PostParams::default(), &class))
+            .await
+            .context("cannot create the PriorityClass that keeps a trial's pods from preempting others")?;
+        let account: ServiceAccount =
+            from_value(json!({"metadata": {"name": SERVICE_ACCOUNT}, "automountServiceAccountToken": false}))?;
+        call(Api::namespaced(self.client.clone(), &name).create(&PostParams::default(), &account))
+            .await
+            .context("cannot create the ServiceAccount of the trial")?;
+        Ok(name)
+    }
+
+    /// Shows other runs that these namespaces are in use. If that fails, one of them may delete a namespace.
+    pub async fn keep_renewing(&self) -> Infallible {
+        loop {
+            sleep(RENEWAL).await;
+            let patch =
+                Patch::Merge(json!({"metadata": {"annotations": {names::TRIAL_RENEWED: jiff::Timestamp::now()}}}));
+            let renew = async |name: String| call(api(self.client).patch(&name, &PatchParams::default(), &patch)).await;
+            future::join_all(self.names().into_iter().map(renew)).await;
+        }
+    }
+
+    /// Deletes a namespace, and waits until it is gone.
+    pub async fn delete(&self, name: &str) {
+        if let Err(error) = delete(self.client, name).await {
+            tracing::warn!("cannot delete the trial's namespace: {error}. Run `kubectl delete namespace {name}`");
+        } else if timeout(DELETION, await_absence(self.client, name)).await.is_err() {
+            tracing::warn!("Kubernetes is still deleting the namespace {name}");
+        }
+        self.names.borrow_mut().remove(name);
+    }
+
+    pub async fn delete_all(&self) {
+        future::join_all(self.names().iter().map(|name| self.delete(name))).await;
+    }
+}
+
+/// Denies all traffic. No copy may be started before this has succeeded.
 pub(super) async fn seal(client: &Client, namespace: &str) -> Result<()> {
     let spec = json!({"podSelector": {}, "policyTypes": ["Ingress", "Egress"]});
     let policy: NetworkPolicy = from_value(json!({"metadata": {"name": "deny-all"}, "spec": spec}))?;
-    call(Api::namespaced(client.clone(), namespace).create(&PostParams::default(), &policy))
-        .await
-        .context("cannot create the NetworkPolicy of the trial")?;
-    let account: ServiceAccount =
-        from_value(json!({"metadata": {"name": SERVICE_ACCOUNT}, "automountServiceAccountToken": false}))?;
-    call(Api::namespaced(client.clone(), namespace).create(&PostParams::default(), &account))
-        .await
-        .context("cannot create the ServiceAccount of the trial")?;
-    Ok(())
+    let created = call(Api::namespaced(client.clone(), namespace).create(&PostParams::default(), &policy)).await;
+    created.map(drop).context("cannot create the NetworkPolicy of the trial")
 }
 
-pub(super) async fn keep_renewing(client: &Client, namespaces: &[&str]) -> Infallible {
+async fn await_absence(client: &Client, name: &str) {
+    while !matches!(call(api(client).get_opt(name)).await, Ok(None)) {
+        sleep(POLL).await;
+    }
+}
+
+async fn delete_pods(client: &Client, namespace: &str) -> Result<(), cluster::Error> {
+    let pods: Api<LivePod> = Api::namespaced(client.clone(), namespace);
     loop {
-        let patch = Patch::Merge(json!({"metadata": {"annotations": {names::TRIAL_RENEWED: jiff::Timestamp::now()}}}));
-        // If this fails, another run may delete the namespace, and this trial then ends as inconclusive.
-        future::join_all(
-            namespaces.iter().map(async |name| call(api(client).patch(name, &PatchParams::default(), &patch)).await),
-        )
-        .await;
-        tokio::time::sleep(RENEWAL).await;
+        let mut running = cluster::list(pods.clone(), ListParams::default()).await?;
+        running.retain(|live| !live.is_finished());
+        if running.is_empty() {
+            return Ok(());
+        }
+        for live in running.iter().filter(|live| !live.is_terminating()) {
+            // The next list shows whether this has worked.
+            let _ = call(pods.delete(live.name(), &DeleteParams::default())).await;
+        }
+        sleep(POLL).await;
     }
 }
 
-/// Deletes the namespaces of trials that have crashed. They are those that do not change for a while, by anyone's clock.
-pub(super) async fn delete_leftovers(client: &Client, own: &[&str]) {
-    let mut others = match cluster::list(api(client), ListParams::default().labels(names::TRIAL)).await {
-        Ok(namespaces) => namespaces,
-        Err(error) => return tracing::warn!("cannot look for the namespaces of earlier trials: {error}"),
-    };
-    others.retain(|other| {
-        let name = other.name_any();
-        name.starts_with(PREFIX) && !own.contains(&name.as_str()) && other.metadata.deletion_timestamp.is_none()
-    });
-    if !others.is_empty() {
-        tokio::time::sleep(ABANDONED).await;
+/// Deletes the pods first, since Kubernetes may delete a namespace's NetworkPolicy while they still run.
+pub(super) async fn delete(client: &Client, name: &str) -> Result<(), cluster::Error> {
+    tracing::info!("deleting the namespace {name}");
+    if let Ok(Err(error)) = timeout(DELETION, delete_pods(client, name)).await {
+        tracing::warn!("cannot wait for the pods in {name} to end: {error}");
     }
-    for other in others {
-        let unchanged = Preconditions { resource_version: other.resource_version(), uid: other.uid() };
-        match call(api(client).delete(&other.name_any(), &DeleteParams::default().preconditions(unchanged))).await {
-            Ok(_) => tracing::warn!("deleted the namespace {}, which an earlier trial left", other.name_any()),
-            Err(error) if matches!(error.code(), Some(404 | 409)) => {}
-            Err(error) => {
-                tracing::warn!("cannot delete the namespace {} of an earlier trial: {error}", other.name_any())
-            }
-        }
-    }
-}
-
-/// Deletes namespaces, and waits until they are gone. A further signal ends only the waiting.
-pub(super) async fn delete(client: &Client, namespaces: impl Iterator<Item = &str>, interrupts: &mut Interrupts) {
-    let mut deleted = Vec::new();
-    for name in namespaces {
-        tracing::info!("deleting the namespace {name}");
-        match call(api(client).delete(name, &DeleteParams::default())).await {
-            Err(error) if error.code() != Some(404) => {
-                tracing::warn!("cannot delete the trial's namespace: {error}. Run `kubectl delete namespace {name}`");
-            }
-            _ => deleted.push(name),
-        }
-    }
-    let wait = async {
-        while let Some(name) = deleted.last() {
-            match call(api(client).get_opt(name)).await {
-                Ok(None) => drop(deleted.pop()),
-                _ => tokio::time::sleep(Duration::from_millis(500)).await,
-            }
-        }
-    };
-    tokio::select! {
-        _ = tokio::time::timeout(DELETION, wait) => {}
-        () = interrupts.next() => {}
-    }
-    if !deleted.is_empty() {
-        tracing::warn!("Kubernetes is still deleting these namespaces: {}", deleted.join(", "));
+    // Otherwise it goes with the namespace, which owns it.
+    let _ = call(Api::<PriorityClass>::all(client.clone()).delete(name, &DeleteParams::default())).await;
+    match call(api(client).delete(name, &DeleteParams::default())).await {
+        Err(error) if matches!(error.code(), Some(404 | 409)) => Ok(()),
+        other => other.map(drop),
     }
 }

@@ -10,6 +10,7 @@ pub mod reload;
 mod resize;
 pub mod sources;
 mod standby;
+mod trials;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -78,6 +79,7 @@ pub async fn lead_when_elected(shared: Shared, mut election: Election) {
             () = fragments::run(&shared) => {}
             () = prerequisites::run(&shared) => {}
             () = standby::run(&shared) => {}
+            () = trials::run(&shared) => {}
             () = namespaces::report_namespaces(&shared) => {}
         }
         tracing::warn!("this replica lost the leader Lease, and stops reporting on running pods");

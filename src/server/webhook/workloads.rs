@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::review::{BadRequest, Decision, Outcome, Request};
 use super::route::{Job, Route};
 use crate::assess::state::Overrides;
-use crate::assess::{lost, ratchet};
+use crate::assess::{hold, lost, ratchet};
 use crate::cluster::today;
 use crate::mend::patch::Patch;
 use crate::mend::{self, Change, Plan};
@@ -63,6 +63,11 @@ fn judge(request: &Request<Value>, new: &Workload, old: Option<&Workload>, route
     Decision { outcome: Outcome::Warned, warnings, ..Decision::default() }
 }
 
+fn is_held(workload: &Workload, namespace: &str, cache: &Cache) -> bool {
+    let name = hold::name_of(&workload.this);
+    cache.state().namespaces.get(namespace).is_some_and(|policy| policy.holds.0.contains_key(&name))
+}
+
 pub(super) fn decide(request: &Request<Value>, route: &Route, cache: &Cache) -> Result<Decision, BadRequest> {
     let Some(object) =
         request.object.as_ref().filter(|_| request.sub_resource.as_deref().unwrap_or_default().is_empty())
@@ -88,7 +93,10 @@ pub(super) fn decide(request: &Request<Value>, route: &Route, cache: &Cache) -> 
         (Job::UndoTemplates, None) => template::Outcome::Leave,
         _ => {
             let cx = cache.state().context_for_workload(&baseline, namespace, &workload, route.overrides());
-            template::mend((&workload, object), old, &baseline, &cx)
+            match template::mend((&workload, object), old, &baseline, &cx) {
+                template::Outcome::Rewrite(_) if is_held(&workload, namespace, cache) => template::Outcome::Leave,
+                outcome => outcome,
+            }
         }
     };
     Ok(match outcome {

@@ -283,6 +283,36 @@ fn the_policy_agrees_on_holds_templates_records_many_rules_and_many_containers()
 }
 
 #[test]
+fn a_hold_on_a_deployment_or_a_cron_job_reaches_the_same_pods() {
+    let Some(engines) = Engines::start() else { return };
+    let namespaces = engines.namespaces(&[MEND]);
+    engines.load("rules: []");
+    let long = "a".repeat(250);
+    let owned_by = |kind: &str, name: &str| {
+        let mut owned = pod("p", crate::MENDABLE);
+        owned["metadata"]["labels"] = json!({"pod-template-hash": "5d8f"});
+        owned["metadata"]["ownerReferences"] = json!([{"apiVersion": "v1", "kind": kind, "name": name, "uid": "1"}]);
+        owned
+    };
+    let mut ignoring = owned_by("ReplicaSet", "web-5d8f");
+    ignoring["metadata"]["annotations"] = json!({"podmend.io/ignore-hold": "true"});
+    for namespace in &namespaces {
+        let is_held = |pod: &Value| annotation(&engines.plane.dry_run(namespace, pod).ok(), "injected").is_empty();
+        let holds = format!("podmend.io/hold=Deployment/web,CronJob/dump,Deployment/{long}");
+        engines.plane.kubectl(&format!("annotate ns {namespace} {holds}"), "").expect(0);
+        wait("the Deployment is held", || is_held(&owned_by("ReplicaSet", "web-5d8f")));
+        assert!(is_held(&owned_by("Job", "dump-29970000")));
+        assert!(is_held(&owned_by("ReplicaSet", &format!("{}-5d8f", &long[..248]))));
+        assert!(!is_held(&ignoring));
+        for (kind, name) in
+            [("ReplicaSet", "web-api-5d8f"), ("ReplicaSet", "web-api"), ("ReplicaSet", "web"), ("Job", "dump-2")]
+        {
+            assert!(!is_held(&owned_by(kind, name)), "{name}");
+        }
+    }
+}
+
+#[test]
 fn a_second_call_matches_the_same_rules_and_a_forged_line_hides_no_label() {
     let Some(engines) = Engines::start() else { return };
     let (enforced, lenient) = (engines.namespaces(&[MEND, ENFORCE]), engines.namespaces(&[MEND]));

@@ -29,7 +29,7 @@ fn check_and_rollout_take_a_namespace_to_restricted_with_the_policy_alone() {
     assert_has(&check("").out, "podmend does not mend it yet");
     plane.label(&ns, MEND).ok();
     assert_has(&check("").out, "rollout -n");
-    let rollout = format!("rollout -n {ns} --yes --settle 0s");
+    let rollout = format!("rollout --offline -n {ns} --yes --settle 0s");
     let log = with_kubelet(&plane, &ns, |pod, _| running(pod), || plane.podmend("admin", &rollout, "").expect(0).out);
     assert_has(&log, "Replaced 2 pods");
     assert_eq!(annotation(&plane.pod(&ns, "db-0"), "mended-by"), "policy");

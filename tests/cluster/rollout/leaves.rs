@@ -2,23 +2,13 @@
 
 use serde_json::json;
 
-use super::{budget, mended, rollout, unmended_namespace};
+use super::{assert_left, budget, mended, rollout, unmended_namespace};
 use crate::injector::Injector;
 use crate::kubelet::{running, with_kubelet};
 use crate::support::install::{self, MUTATING, install};
 use crate::support::plane::{ENFORCE, Plane, path_of};
 use crate::support::{pod, stateful_set, wait, yaml};
 use crate::{MENDABLE, assert_has, default_install, job, pool};
-
-/// Checks that a dry run and a real one both give this reason and this exit code, and change no pod.
-#[track_caller]
-fn assert_left(plane: &Plane, namespace: &str, code: i32, reason: &str) {
-    let before = plane.pods(namespace);
-    for flags in ["--dry-run", "--yes --settle 0s --timeout 2s"] {
-        assert_has(&rollout(plane, namespace, flags).expect(code).out, reason);
-    }
-    assert_eq!(plane.pods(namespace), before);
-}
 
 /// A namespace whose pod `db-0` needs a restart, in a cluster that has lost podmend's mutating webhooks.
 fn namespace_without_webhooks(plane: &Plane) -> String {

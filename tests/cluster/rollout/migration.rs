@@ -96,15 +96,13 @@ fn it_refuses_a_namespace_that_is_not_opted_in() {
 }
 
 #[test]
-fn a_dry_run_warns_of_downtime_and_of_lost_data_and_evicts_nothing() {
+fn a_dry_run_warns_of_downtime_and_evicts_nothing() {
     let plane = pool::plane();
     let ns = running_namespace(&plane);
     let _podmend = install_suggested(&plane, &ns);
     opt_in(&plane, &ns);
     let plan = rollout(&plane, &ns, "--dry-run").expect(0).out;
-    for warning in ["the workload has a single replica", "emptyDir volumes is lost: mycnfdata, rundir"] {
-        assert_has(&plan, warning);
-    }
+    assert_has(&plan, "the workload has a single replica");
     assert_eq!((plane.pods(&ns).len(), mended(&plane, &ns).len()), (5, 0));
 }
 

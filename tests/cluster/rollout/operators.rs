@@ -86,7 +86,8 @@ fn no_further_member_is_evicted_until_the_operator_has_replaced_the_last_even_in
     let plane = pool::plane();
     let database = Database::with_unmended_pods(&plane);
     assert_has(&database.stopped_rollout(), "Stopped at p-2: after 1s, no replacement has appeared");
-    assert_has(&database.stopped_rollout(), "Stopped at p-1: after 1s, its owner has 2 of the 3 pods");
+    assert_has(&database.stopped_rollout(), "no replacement has appeared, and its owner has 2 of the 3 pods");
+    assert_eq!(plane.pods(&database.ns).len(), 3);
 }
 
 #[test]
@@ -122,7 +123,7 @@ fn check_says_when_mended_pods_need_a_podmend_that_is_not_running() {
 }
 
 #[test]
-fn the_count_of_members_is_in_the_cluster_and_a_file_of_the_first_release_counts_too() {
+fn the_count_of_members_is_in_the_lease_and_a_file_of_format_1_is_moved_there() {
     let plane = pool::plane();
     let database = Database::with_unmended_pods(&plane);
     assert_has(&database.stopped_rollout(), "Stopped at p-2");
@@ -136,37 +137,57 @@ fn the_count_of_members_is_in_the_cluster_and_a_file_of_the_first_release_counts
     let file = plane.file("state").join(format!("podmend/rollout-{name}"));
     std::fs::create_dir_all(file.parent().unwrap()).unwrap();
     std::fs::write(&file, "3").unwrap();
-    assert_has(
-        &database.stopped_rollout(),
-        &format!(
-            "2 of the 3 pods that it had before an earlier eviction; if it was scaled down on purpose, delete {}",
-            file.display()
-        ),
-    );
-    std::fs::remove_dir_all(plane.file("state")).unwrap();
+    for _ in ["from the file", "from the Lease"] {
+        assert_has(&database.stopped_rollout(), "Stopped at p-1: after 1s, its owner has 2 of the 3 pods");
+        assert!(!file.exists());
+    }
 }
 
 #[test]
-fn with_only_the_rights_of_the_first_release_it_runs_and_says_what_it_lacks() {
+fn an_operator_that_already_lacks_a_pod_loses_no_other() {
+    let plane = pool::plane();
+    let database = Database::with_unmended_pods(&plane);
+    let resource = json!({
+        "apiVersion": database.owner["apiVersion"], "kind": "Database", "metadata": {"name": "main"}, "spec": {"instances": 4},
+    });
+    plane.apply(&database.ns, &resource).ok();
+    super::assert_left(&plane, &database.ns, 1, "Database main has 3 of its 4 pods, so it cannot spare another");
+}
+
+#[test]
+fn it_needs_the_lease_and_without_the_right_to_hold_it_takes_no_risk() {
     let plane = pool::plane();
     let database = Database::with_unmended_pods(&plane);
     let ns = &database.ns;
-    let rules = json!([
+    let mut role = json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role", "metadata": {"name": "few"}, "rules": [
         {"apiGroups": ["", "apps", "batch", format!("{ns}.example.com")], "verbs": ["get", "list"], "resources": [
             "namespaces", "pods", "deployments", "statefulsets", "daemonsets", "replicasets", "replicationcontrollers", "jobs", "cronjobs", "databases"]},
         {"apiGroups": [""], "verbs": ["create"], "resources": ["pods", "pods/eviction"]},
-    ]);
-    plane.apply(ns, &json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role", "metadata": {"name": "old"}, "rules": rules})).ok();
-    plane.kubectl(&format!("create rolebinding old --role=old --user=guest -n {ns}"), "").expect(0);
-    let args =
-        format!("rollout -n {ns} --yes --settle 0s --timeout 1s --config {}", install::baseline_file(&plane).display());
-    wait("the role is in force", || plane.podmend("guest", &format!("{args} --dry-run"), "").out.contains("replace"));
-    let ran = plane.podmend("guest", &args, "").expect(1);
-    assert_has(&ran.err, "lack the RBAC permission to use the Lease podmend-rollout");
-    assert_has(&ran.out, "not be rolled back automatically, since you lack the RBAC permission to patch the namespace");
-    assert_has(&ran.out, "evicted p-2");
-    assert_has(&plane.podmend("guest", &args, "").expect(1).out, "2 of the 3 pods");
-    std::fs::remove_dir_all(plane.file("state")).unwrap();
+    ]});
+    plane.apply(ns, &role).ok();
+    plane.kubectl(&format!("create rolebinding few --role=few --user=guest -n {ns}"), "").expect(0);
+    let config = install::baseline_file(&plane);
+    let as_guest = |flags: &str| {
+        let args =
+            format!("rollout --offline -n {ns} --yes --settle 0s --timeout 1s --config {} {flags}", config.display());
+        plane.podmend("guest", &args, "")
+    };
+    wait("the role is in force", || {
+        as_guest("").expect(2).err.contains("needs to get, create, patch and update the Lease")
+    });
+
+    role["rules"].as_array_mut().unwrap().push(json!({
+        "apiGroups": ["coordination.k8s.io"], "resources": ["leases"], "resourceNames": ["podmend-rollout"],
+        "verbs": ["get", "create", "patch", "update"],
+    }));
+    plane.apply(ns, &role).ok();
+    wait("the Lease is granted", || as_guest("--dry-run").code == 1);
+    assert_has(
+        &as_guest("").expect(1).out,
+        "could not be undone, since you lack the RBAC permission to patch the namespace",
+    );
+    assert_eq!(plane.pods(ns).len(), 4);
+    assert_has(&as_guest("--allow-at-risk").expect(1).out, "evicted p-2");
 }
 
 #[test]

@@ -1,11 +1,11 @@
 //! What the plan shows, and in which order it goes.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{mended, rollout, start_pods, unmended_namespace};
 use crate::kubelet::{running, with_kubelet};
 use crate::support::install::install;
-use crate::support::plane::path_of;
+use crate::support::plane::{Plane, path_of};
 use crate::support::{pod, stateful_set, wait, yaml};
 use crate::{MENDABLE, assert_has, default_install, pool};
 
@@ -55,12 +55,8 @@ fn each_member_is_judged_by_the_revision_that_its_statefulset_would_make_it_from
     );
 }
 
-#[test]
-fn a_daemon_sets_pod_is_replaced_unless_it_would_fit_no_node() {
-    let plane = pool::plane();
-    let rule =
-        "{name: big, match: {labels: {set: big}}, defaults: {container: {resources: {requests: {memory: 4Gi}}}}}";
-    let _podmend = install(&plane, &format!("rules: [{rule}]"), "");
+/// Makes the node `small`, and returns a DaemonSet for it. The test deletes both.
+fn node_with_daemon_set(plane: &Plane) -> Value {
     let node =
         yaml("{apiVersion: v1, kind: Node, metadata: {name: small}, status: {allocatable: {cpu: '2', memory: 2Gi}}}");
     plane.kubectl("create -f -", &node.to_string()).expect(0);
@@ -68,6 +64,36 @@ fn a_daemon_sets_pod_is_replaced_unless_it_would_fit_no_node() {
     let mut agent = stateful_set("agent", 1, &pod("db", MENDABLE));
     agent["kind"] = "DaemonSet".into();
     agent["spec"] = json!({"selector": agent["spec"]["selector"], "template": agent["spec"]["template"]});
+    agent
+}
+
+#[test]
+fn a_daemon_sets_pod_is_up_to_date_again_once_a_change_has_been_undone() {
+    let plane = pool::plane();
+    let _podmend = install(&plane, "", "");
+    let mut agent = node_with_daemon_set(&plane);
+    agent["spec"]["updateStrategy"] = json!({"type": "OnDelete"});
+    let ns = unmended_namespace(&plane, std::slice::from_ref(&agent), 1);
+    let await_generation = |generation: u32| {
+        wait("the change is seen", || plane.get(&path_of(&ns, &agent))["status"]["observedGeneration"] == generation);
+    };
+    plane.kubectl(&format!("set env daemonset/agent -n {ns} A=b"), "").expect(0);
+    await_generation(2);
+    super::assert_left(&plane, &ns, 1, "a pending change of its DaemonSet's template");
+    plane.kubectl(&format!("rollout undo daemonset/agent -n {ns}"), "").expect(0);
+    await_generation(3);
+    assert_has(&super::run(&plane, &ns, "", 0), "Replaced 1 pod");
+    plane.delete(&path_of(&ns, &agent)).ok();
+    plane.delete("/api/v1/nodes/small").ok();
+}
+
+#[test]
+fn a_daemon_sets_pod_is_replaced_unless_it_would_fit_no_node() {
+    let plane = pool::plane();
+    let rule =
+        "{name: big, match: {labels: {set: big}}, defaults: {container: {resources: {requests: {memory: 4Gi}}}}}";
+    let _podmend = install(&plane, &format!("rules: [{rule}]"), "");
+    let agent = node_with_daemon_set(&plane);
     let ns = unmended_namespace(&plane, &[agent.clone(), stateful_set("big", 1, &pod("db", MENDABLE))], 2);
 
     let log =

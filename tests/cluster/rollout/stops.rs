@@ -31,7 +31,7 @@ fn it_stops_at_a_replacement_that_does_not_start_and_touches_no_other_member() {
         ] {
             assert_has(&log, part);
         }
-        assert_has(&attempt(), "Stopped at db-1: after 3s, db-2 is not Ready");
+        assert_has(&attempt(), "Stopped at db-2: its replacement db-2 does not start");
         assert_eq!(plane.pods(&ns)[..2], before[..2]);
     });
 }
@@ -49,8 +49,9 @@ fn it_stops_at_a_replacement_that_is_ready_only_at_first() {
             await_ready(&plane, &ns, 1);
             plane.label(&ns, MEND).ok();
             std::thread::scope(|scope| {
-                let rollout =
-                    scope.spawn(|| plane.podmend("admin", &format!("rollout -n {ns} --yes --settle 2m --no-undo"), ""));
+                let rollout = scope.spawn(|| {
+                    plane.podmend("admin", &format!("rollout --offline -n {ns} --yes --settle 2m --no-undo"), "")
+                });
                 let mut restarts = 0;
                 wait("the rollout notices the crashes", || {
                     for pod in
@@ -125,7 +126,7 @@ fn a_template_that_changes_while_a_budget_holds_the_eviction_is_not_deployed() {
     start_pods(&plane, &ns, 1);
     opt_in(&plane, &ns);
     let mut command = process::podmend();
-    command.env("KUBECONFIG", plane.kubeconfig("admin")).args(["rollout", "-n", &ns, "--yes"]);
+    command.env("KUBECONFIG", plane.kubeconfig("admin")).args(["rollout", "-n", &ns, "--offline", "--yes"]);
     let mut rollout = Daemon::spawn(&mut command, &plane.file("rollout.log"));
     wait("the plan is made", || rollout.log().contains("replace db-0"));
     set["spec"]["template"]["spec"]["containers"][0]["args"] = json!(["--upgrade"]);

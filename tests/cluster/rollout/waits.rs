@@ -2,18 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::{mended, rollout, spawn_rollout, unmended_namespace};
+use super::{mended, rollout, set_finalizer, spawn_rollout, unmended_namespace};
 use crate::kubelet::{running, with_kubelet};
 use crate::support::install::{self, MUTATING, install};
 use crate::support::plane::path_of;
 use crate::support::{annotation, deployment, pod, stateful_set, wait};
 use crate::{MENDABLE, assert_has, default_install, pool};
-
-/// Keeps a pod from going once it is evicted, or with `None` lets it go.
-fn set_finalizer(plane: &crate::support::plane::Plane, namespace: &str, name: &str, finalizer: Option<&str>) {
-    let patch = json!({"metadata": {"finalizers": Vec::from_iter(finalizer)}});
-    plane.patch(&format!("/api/v1/namespaces/{namespace}/pods/{name}"), "merge", &patch).ok();
-}
 
 #[test]
 fn an_old_pod_that_waits_for_a_finalizer_is_named_as_the_reason() {

@@ -1,0 +1,218 @@
+//! Finds the data that would go with a pod.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::snapshot::{Snapshot, operator_of};
+use crate::assess::LivePod;
+use crate::audit::evidence::is_scratch;
+use crate::baseline::{official, presets};
+use crate::pod::writable::NAME_PREFIX;
+use crate::pod::{Container, Mount, Owner, Spec, Volume, json, text};
+
+/// The `VOLUME` directories of each image that could be read, by its name.
+pub type ImageVolumes = HashMap<String, Vec<String>>;
+
+/// The containers that keep running, and so can be servers.
+pub fn servers(spec: &Spec) -> impl Iterator<Item = &Container> {
+    spec.containers.iter().chain(spec.init_containers.iter().filter(|container| container.is_sidecar()))
+}
+
+/// Why a volume's data ends with the pod, if it does and may matter.
+fn loss_of_volume(snapshot: Snapshot<'_>, live: &LivePod, volume: &Volume) -> Option<String> {
+    let name = text::name(&volume.name);
+    if volume.source == "ephemeral" {
+        return Some(format!("the generic ephemeral volume {name}"));
+    }
+    if let Some(claim) = snapshot.claim(volume) {
+        let name = text::name(volume.claim_name()?);
+        if claim.metadata.deletion_timestamp.is_some() {
+            return Some(format!("the claim {name}, which has been deleted and exists only while the pod uses it"));
+        }
+        let is_owned = claim.metadata.owner_references.iter().flatten().any(|owner| owner.uid == live.uid());
+        return is_owned.then(|| format!("the claim {name}, which the pod owns"));
+    }
+    let is_on_disk = volume.source == "emptyDir" && volume.empty_dir["medium"].as_str().is_none_or(str::is_empty);
+    let has_claim = live.spec.volumes.iter().any(|volume| volume.source == "persistentVolumeClaim");
+    let is_stateful =
+        operator_of(live).is_some() || Owner::of(&live.metadata).is_some_and(|owner| owner.kind == "StatefulSet");
+    let holds_data = is_on_disk
+        && is_stateful
+        && !has_claim
+        && !volume.name.starts_with(NAME_PREFIX)
+        && !presets::is_scratch(&live.view(), snapshot.namespace, &volume.name);
+    holds_data.then(|| format!("the emptyDir {name}"))
+}
+
+/// Where a container keeps the data of a well-known directory, if its environment or its command line moves that.
+fn moved_to<'s>(path: &str, container: &Container, submitted: &'s Value) -> Option<&'s str> {
+    let mut known = official::all().values().flat_map(|preset| &preset.data_directories);
+    let directory = known.find(|directory| directory.path == path)?;
+    let mut written =
+        ["containers", "initContainers"].into_iter().flat_map(|list| json::items(submitted, &["spec", list]));
+    let written = written.find(|written| written["name"] == container.name)?;
+    if let Some(name) = &directory.variable {
+        return json::items(written, &["env"]).iter().rfind(|variable| variable["name"] == *name)?["value"].as_str();
+    }
+    let option = directory.option.as_ref()?;
+    let line = ["command", "args"].into_iter().flat_map(|list| json::items(written, &[list]));
+    line.filter_map(Value::as_str).flat_map(|item| item.split([' ', '='])).skip_while(|word| word != option).nth(1)
+}
+
+/// Whether a volume that outlives the pod, or one with configuration, holds what a container has in a directory.
+fn is_covered(directory: &str, container: &Container, spec: &Spec, image_volumes: &[String]) -> bool {
+    let volume = |mount: &Mount| spec.volumes.iter().find(|volume| volume.name == mount.name);
+    let place = |mount: &Mount| Path::new("/").join(&mount.mount_path);
+    let is_covered_from_above = container.mount_over(directory).is_some_and(|mount| {
+        // containerd gives a VOLUME a directory of its own, which hides a mount further up and goes with the container.
+        let hides_it = |path: &String| Path::new(directory).starts_with(path) && !place(mount).starts_with(path);
+        volume(mount).is_some_and(|volume| volume.outlives_pod() || volume.is_read_only())
+            && !image_volumes.iter().any(hides_it)
+    });
+    let is_covered_inside =
+        |mount: &Mount| place(mount).starts_with(directory) && volume(mount).is_some_and(Volume::outlives_pod);
+    is_covered_from_above || container.volume_mounts.iter().any(is_covered_inside)
+}
+
+/// The data directories of a container's image that nothing covers.
+fn uncovered_directories(container: &Container, spec: &Spec, submitted: &Value, images: &ImageVolumes) -> Vec<String> {
+    let official = official::find(&container.image).and_then(|found| found.data_directory);
+    let known = Vec::from_iter(official.map(|directory| directory.path.clone()));
+    let image_volumes = images.get(&container.image).unwrap_or(&known);
+    let is_for_logs = |path: &str| path.split('/').any(|part| matches!(part, "log" | "logs"));
+    let directories = if known.is_empty() { image_volumes } else { &known };
+    directories
+        .iter()
+        .map(|path| path.trim_end_matches('/'))
+        .filter(|path| !is_scratch(path) && !is_for_logs(path))
+        .map(|path| moved_to(path, container, submitted).unwrap_or(path))
+        .filter(|path| !is_covered(path, container, spec, image_volumes))
+        .map(str::to_owned)
+        .collect()
+}
+
+/// Why a pod is left for the sake of its data. `submitted` is the same pod with its environment.
+pub fn reason_to_leave(
+    snapshot: Snapshot<'_>,
+    live: &LivePod,
+    submitted: &Value,
+    images: &ImageVolumes,
+) -> Option<String> {
+    let losses = losses(snapshot, live, submitted, images);
+    if !losses.is_empty() {
+        let places = losses.join("; ");
+        return Some(format!(
+            "data would go with it ({places}). To replace it all the same, give --delete-emptydir-data"
+        ));
+    }
+    let has_claim = live.spec.volumes.iter().any(|volume| volume.claim_name().is_some());
+    (has_claim && snapshot.claims.is_none()).then(|| {
+        "you lack the RBAC permission to list persistentvolumeclaims, so podmend cannot tell whether its claim \
+         outlives it. Grant that, or give --delete-emptydir-data"
+            .to_owned()
+    })
+}
+
+/// Each place with data that would go with a pod.
+fn losses(snapshot: Snapshot<'_>, live: &LivePod, submitted: &Value, images: &ImageVolumes) -> Vec<String> {
+    let spec = &live.spec;
+    let mut losses: Vec<String> =
+        spec.volumes.iter().filter_map(|volume| loss_of_volume(snapshot, live, volume)).collect();
+    let uncovered = |container| uncovered_directories(container, spec, submitted, images);
+    for container in servers(spec) {
+        // Beside a server that keeps its data, the same image with a command of its own is a client or an exporter.
+        let keeps_data = |other: &'_ Container| {
+            other.image == container.image && uncovered_directories(other, spec, submitted, images).is_empty()
+        };
+        if !container.command.is_null() && servers(spec).any(keeps_data) {
+            continue;
+        }
+        for directory in uncovered(container) {
+            let name = text::name(&container.name);
+            losses.push(format!("the data directory {} of {name}, which no claim covers", text::name(&directory)));
+        }
+    }
+    losses
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::fixture::Fixture;
+    use super::*;
+
+    const CLAIM: &str = "{name: data, persistentVolumeClaim: {claimName: data}}";
+
+    fn lost(fixture: &Fixture) -> String {
+        let volumes = ["/srv/state/", "/tmp", "/var/log/app"].map(str::to_owned);
+        let images = [("app:1".to_owned(), volumes.into())].into();
+        losses(fixture.snapshot(), &fixture.pods[0], &fixture.submitted, &images).join("; ")
+    }
+
+    #[test]
+    fn an_empty_dir_counts_only_on_disk_in_a_stateful_pod_with_no_claim() {
+        for (kind, volumes, expected) in [
+            ("StatefulSet", "{name: a, emptyDir: {}}", "the emptyDir a"),
+            ("Cluster", "{name: a}", "the emptyDir a"),
+            ("StatefulSet", "{name: a, emptyDir: {medium: Memory}}", ""),
+            ("StatefulSet", "{name: podmend-run, emptyDir: {}}", ""),
+            ("StatefulSet", &format!("{{name: a, emptyDir: {{}}}}, {CLAIM}"), ""),
+            ("Deployment", "{name: a, emptyDir: {}}", ""),
+            ("Deployment", "{name: a, ephemeral: {}}", "the generic ephemeral volume a"),
+        ] {
+            assert_eq!(lost(&Fixture::workload(kind, "", &format!("volumes: [{volumes}]"), 1)), expected, "{volumes}");
+        }
+        let meshed = "containers: [{name: istio-proxy}], volumes: [{name: istio-data}]";
+        assert_eq!(lost(&Fixture::workload("StatefulSet", "", meshed, 1)), "");
+    }
+
+    #[test]
+    fn a_claim_that_ends_with_the_pod_counts() {
+        for (metadata, expected) in [
+            ("deletionTimestamp: '2026-01-01T00:00:00Z'", "which has been deleted"),
+            ("ownerReferences: [{apiVersion: v1, kind: Pod, name: db-0, uid: pod-0}]", "which the pod owns"),
+        ] {
+            let mut fixture = Fixture::workload("StatefulSet", "", &format!("volumes: [{CLAIM}]"), 1);
+            fixture.add_claim(&format!("metadata: {{name: data, {metadata}}}"));
+            assert!(lost(&fixture).contains(expected), "{metadata}");
+        }
+    }
+
+    #[test]
+    fn a_data_directory_counts_unless_a_claim_really_holds_it() {
+        const PG: &str = "/var/lib/postgresql/data";
+        for (container, volume, path, expected) in [
+            ("image: 'postgres:16'", "data", PG, None),
+            ("image: 'postgres:16'", "temporary", PG, Some(PG)),
+            ("image: 'postgres:16'", "data", "/backup", Some(PG)),
+            ("image: 'postgres:16'", "data", "/var/lib/postgresql", Some(PG)),
+            ("image: 'postgres:18'", "data", "/var/lib/postgresql", None),
+            ("image: 'postgres:16', env: [{name: PGDATA, value: /pg/16}]", "data", "/pg", None),
+            ("image: 'postgres:16', env: [{name: PGDATA, value: /pg/16}]", "data", PG, Some("/pg/16")),
+            ("image: mongo, args: [--dbpath=/mnt/db]", "data", "/mnt", None),
+            ("image: redis, command: [sh, -c, 'redis-server --dir /mnt']", "data", "/mnt", None),
+            ("image: 'app:1'", "data", "/backup", Some("/srv/state")),
+            ("image: 'app:1'", "data", "/srv/state/", None),
+            ("image: 'app:1'", "settings", "/srv/state", None),
+            ("image: 'unread:1'", "data", "/backup", None),
+        ] {
+            let spec = format!(
+                "containers: [{{name: db, {container}, volumeMounts: [{{name: {volume}, mountPath: {path}}}]}}],
+                 volumes: [{CLAIM}, {{name: temporary}}, {{name: settings, configMap: {{}}}}]"
+            );
+            let expected = expected.map(|path| format!("the data directory {path} of db, which no claim covers"));
+            let fixture = Fixture::workload("Deployment", "", &spec, 1);
+            assert_eq!(lost(&fixture), expected.unwrap_or_default(), "{container} with {volume} at {path}");
+        }
+    }
+
+    #[test]
+    fn a_client_beside_its_server_keeps_no_data() {
+        let spec = format!(
+            "containers: [{{name: db, image: redis, volumeMounts: [{{name: data, mountPath: /data}}]}},
+               {{name: sentinel, image: redis, command: [redis-sentinel]}}], volumes: [{CLAIM}]"
+        );
+        assert_eq!(lost(&Fixture::workload("StatefulSet", "", &spec, 1)), "");
+    }
+}

@@ -1,0 +1,156 @@
+//! In which order pods are replaced, and whether the other pods of an owner can spare one.
+
+use std::cmp::Reverse;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::snapshot::{Snapshot, is_unobserved, ordinal, wanted_pods};
+use crate::assess::{Assessment, LivePod};
+use crate::pod::{Owner, names, text};
+use crate::rollout::LEASE;
+
+/// Why a pod's turn has to wait.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Wait {
+    Because(String),
+    /// Another pod has yet to be Ready for long enough, which needs only time.
+    Settling(String),
+}
+
+/// The pods that need a restart, owner by owner: those that are down first, then from the highest ordinal, and the
+/// primary last.
+pub fn stale_pods(snapshot: Snapshot<'_>, selected: Vec<LivePod>) -> Vec<(LivePod, Assessment)> {
+    let mut pods = Vec::new();
+    for live in selected.into_iter().filter(|live| !live.is_finished() && !live.is_terminating()) {
+        let assessment = snapshot.assess(&live);
+        if !assessment.stale.is_empty() {
+            pods.push((live, assessment));
+        }
+    }
+    pods.sort_by_cached_key(|(live, _)| {
+        let owner = Owner::of(&live.metadata).map(|owner| owner.name);
+        let name = live.name().to_owned();
+        (snapshot.top_owner(live), live.is_ready(), snapshot.is_primary(live), owner, Reverse(ordinal(&name)), name)
+    });
+    pods
+}
+
+/// The position of the pod whose turn it is: the first, unless that has become the primary and another of its owner
+/// waits too.
+pub fn next_turn<'p>(snapshot: Snapshot<'_>, waiting: impl Iterator<Item = &'p LivePod>) -> usize {
+    let waiting: Vec<&LivePod> = waiting.collect();
+    let top_owner = waiting.first().map(|first| snapshot.top_owner(first));
+    let is_primary = |planned: &LivePod| {
+        snapshot.pod(planned.uid()).is_some_and(|live| live.is_ready() && snapshot.is_primary(live))
+    };
+    waiting.iter().position(|live| Some(snapshot.top_owner(live)) == top_owner && !is_primary(live)).unwrap_or(0)
+}
+
+/// Says that an operator has fewer pods than before, and how to make podmend forget that number.
+pub fn missing_members(present: usize, before: usize, namespace: &str) -> String {
+    format!(
+        "its owner has {present} of the {before} pods that it had before an earlier eviction; if it was scaled down \
+         on purpose, run `kubectl annotate lease {LEASE} -n {namespace} {}-`",
+        names::MEMBERS
+    )
+}
+
+/// Why an operator would not bring back just the pod that goes, as far as its resource shows.
+pub fn obstacle_in_operator(snapshot: Snapshot<'_>, owner: &Owner, resource: &Value) -> Option<String> {
+    let title = format!("{} {}", owner.kind, text::name(&owner.name));
+    if is_unobserved(resource) {
+        return Some(format!("its operator has not yet acted on the latest change of {title}"));
+    }
+    // Operators have no common field for their number of pods. These are the usual ones.
+    let spec = &resource["spec"];
+    let listed = spec["pods"].as_array().map(|pods| pods.len() as u64);
+    let wanted = ["replicas", "instances", "size"].into_iter().find_map(|key| spec[key].as_u64()).or(listed)?;
+    let present = snapshot.members(owner).len() as u64;
+    (present < wanted).then(|| format!("{title} has {present} of its {wanted} pods, so it cannot spare another"))
+}
+
+/// Names a workload under a top owner that has fewer pods than it asks for.
+fn short_workload(snapshot: Snapshot<'_>, top_owner: &Owner) -> Option<String> {
+    snapshot.workloads.iter().find_map(|(workload, object)| {
+        if snapshot.state.chain(Some(&workload.this)).last()?.uid != top_owner.uid {
+            return None;
+        }
+        let wanted = wanted_pods(object)?;
+        let present = snapshot.replicas(&workload.this).len() as u64;
+        let Owner { kind, name, .. } = &workload.this;
+        (present < wanted).then(|| format!("{kind} {name} has {present} of its {wanted} pods"))
+    })
+}
+
+/// Whether a pod's own condition shows that it has been Ready for this long.
+pub fn has_been_ready_for(live: &LivePod, duration: Duration, now: Timestamp) -> bool {
+    let Some(ready) = live.condition("Ready") else { return false };
+    let since = ready.last_transition_time.as_ref().or(live.metadata.creation_timestamp.as_ref());
+    since.is_some_and(|since| now.duration_since(since.0).try_into().unwrap_or(Duration::ZERO) >= duration)
+}
+
+/// Why the other pods of the same top owner cannot spare this one now.
+///
+/// `before` is how many there were before an eviction whose replacement was never seen.
+pub fn reason_to_wait(
+    snapshot: Snapshot<'_>,
+    live: &LivePod,
+    before: Option<usize>,
+    has_settled: impl Fn(&LivePod) -> bool,
+) -> Option<Wait> {
+    let top_owner = snapshot.top_owner(live);
+    let members = snapshot.members(&top_owner);
+    let others = || members.iter().filter(|other| other.uid() != live.uid());
+    if let Some(down) = others().find(|other| !other.is_ready()) {
+        return Some(Wait::Because(format!("{} is not Ready", down.name())));
+    }
+    if let Some(before) = before.filter(|before| members.len() < *before) {
+        return Some(Wait::Because(missing_members(members.len(), before, snapshot.namespace)));
+    }
+    // A StatefulSet makes no further pod while one is down, so a pod that is down does not wait for missing ones.
+    if live.is_ready()
+        && let Some(reason) = short_workload(snapshot, &top_owner)
+    {
+        return Some(Wait::Because(reason));
+    }
+    let unsettled = others().find(|other| !has_settled(other))?;
+    Some(Wait::Settling(format!("{} has not yet been Ready for the --settle time", unsettled.name())))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::super::fixture::Fixture;
+    use super::*;
+
+    #[test]
+    fn a_pod_waits_for_a_member_that_is_down_missing_or_new() {
+        let mut fixture = Fixture::workload("StatefulSet", "replicas: 2", "", 2);
+        let wait = |fixture: &Fixture, before, has_settled| {
+            reason_to_wait(fixture.snapshot(), &fixture.pods[0], before, |_| has_settled)
+        };
+        assert_eq!(wait(&fixture, None, true), None);
+        assert!(matches!(wait(&fixture, None, false), Some(Wait::Settling(_))));
+        assert_eq!(wait(&fixture, Some(3), true), Some(Wait::Because(missing_members(2, 3, "db"))));
+        fixture.pods[1].status.conditions = None;
+        assert_eq!(wait(&fixture, None, true), Some(Wait::Because("db-1 is not Ready".to_owned())));
+        fixture.pods.pop();
+        assert_eq!(wait(&fixture, None, true), Some(Wait::Because("StatefulSet db has 1 of its 2 pods".to_owned())));
+    }
+
+    #[test]
+    fn an_operator_that_lacks_a_pod_or_has_a_change_pending_cannot_spare_one() {
+        let fixture = Fixture::workload("Cluster", "", "", 2);
+        let owner = fixture.snapshot().workload(&fixture.pods[0]);
+        let obstacle = |resource| obstacle_in_operator(fixture.snapshot(), &owner, &resource);
+        assert_eq!(obstacle(json!({"spec": {"instances": 2}})), None);
+        assert_eq!(obstacle(json!({"spec": {"size": "large"}})), None);
+        assert!(obstacle(json!({"spec": {"instances": 3}})).unwrap().contains("has 2 of its 3 pods"));
+        assert!(obstacle(json!({"spec": {"pods": [{}, {}, {}]}})).unwrap().contains("has 2 of its 3 pods"));
+        let pending = json!({"metadata": {"generation": 2}, "status": {"observedGeneration": 1}});
+        assert!(obstacle(pending).unwrap().contains("not yet acted"));
+    }
+}

@@ -1,0 +1,399 @@
+//! Follows the replacements of one workload from one list of the pods to the next, and says how they stand.
+
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use kube::ResourceExt;
+use tokio::time::Instant;
+
+use super::snapshot::{Snapshot, is_rolling_out, ordinal, wanted_pods};
+use super::step::Step;
+use crate::assess::{LivePod, start};
+use crate::mend::Record;
+use crate::pod::{names, text};
+use crate::workload::WorkloadKind;
+
+/// A workload that has lost this many replacements before they were Ready is making them in a loop.
+const MAX_LOST: usize = 3;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Limits {
+    /// How long a replacement must stay Ready.
+    pub settle: Duration,
+    /// How long to wait for each thing.
+    pub timeout: Duration,
+}
+
+impl Limits {
+    pub fn timed_out(self, what: &str) -> String {
+        format!("after {}, {what}", humantime::format_duration(self.timeout))
+    }
+}
+
+#[derive(Debug)]
+pub enum Observation {
+    /// It is too early to tell, for this reason.
+    Waiting(String),
+    /// Every replacement has been Ready for the settle time, so another pod may go.
+    Settled,
+    /// They have been Ready for twice that time, so the rollout may end.
+    Stable,
+    /// A replacement does not run, for this reason.
+    Failed(String, Box<LivePod>),
+    /// Its replacements are deleted as soon as they are made. These are their UIDs.
+    Looping(HashSet<String>),
+    /// The time is up, and the old pod is still terminating.
+    Stuck(String),
+    /// The time is up, the old pod is gone, and there is no replacement.
+    Missing,
+}
+
+/// A replacement that has been seen Ready.
+struct Started {
+    restarts: i32,
+    /// `None` while it is not Ready.
+    ready_since: Option<Instant>,
+    has_settled: bool,
+}
+
+pub struct Watch {
+    pub step: Step,
+    started: HashMap<String, Started>,
+    /// The UIDs of the replacements that have been seen and were never Ready.
+    unstarted: HashSet<String>,
+    /// The UIDs of those that an undo has got rid of.
+    discarded: HashSet<String>,
+    /// When something last moved forward.
+    progress: Instant,
+    /// Whether the current step has settled once.
+    has_settled: bool,
+}
+
+/// Whether the webhook has mended a pod. Only it writes the hash.
+pub fn is_mended(live: &LivePod) -> bool {
+    live.annotations().contains_key(names::CONFIG_HASH)
+}
+
+fn restarts(live: &LivePod) -> i32 {
+    live.statuses().fold(0, |sum, status| sum.saturating_add(status.restart_count))
+}
+
+/// Why a pod will not become Ready by itself, if that is clear already.
+fn failure(live: &LivePod, now: Timestamp) -> Option<String> {
+    const HOPELESS: [&str; 4] =
+        ["CreateContainerConfigError", "CrashLoopBackOff", "InvalidImageName", "ErrImageNeverPull"];
+    if live.is_finished() {
+        let pod = live.view();
+        let ending = live.status.message.as_deref().or(live.status.phase.as_deref()).unwrap_or_default();
+        let failures = start::failures(live, &pod, &Record::of(&pod), &[], now);
+        return Some(failures.first().map_or_else(|| format!("It has ended: {ending}"), |first| first.summary(live)));
+    }
+    live.statuses().find_map(|status| {
+        let waiting = status.state.as_ref()?.waiting.as_ref()?;
+        let reason = waiting.reason.as_deref().filter(|reason| HOPELESS.contains(reason))?;
+        let pod = live.view();
+        Some(match start::of_container(&pod, &Record::of(&pod), status, false) {
+            Some(failure) => failure.summary(live),
+            None => {
+                let message = waiting.message.as_deref().unwrap_or("see its log");
+                format!("Container {} is in {reason}: {message}", text::name(&status.name))
+            }
+        })
+    })
+}
+
+/// What a pod that is not Ready is waiting for.
+fn state(live: &LivePod) -> String {
+    let waiting = live.statuses().find_map(|status| status.state.as_ref()?.waiting.as_ref()?.reason.clone());
+    let mut unmet = live.status.conditions.iter().flatten().filter(|condition| condition.status == "False");
+    let message = unmet.find_map(|condition| condition.message.clone());
+    waiting.or(message).or_else(|| live.status.phase.clone()).unwrap_or_default()
+}
+
+impl Watch {
+    pub fn new(step: Step, now: Instant) -> Self {
+        Self {
+            step,
+            started: HashMap::new(),
+            unstarted: HashSet::new(),
+            discarded: HashSet::new(),
+            progress: now,
+            has_settled: false,
+        }
+    }
+
+    /// Goes on to the workload's next step, or to the undo of this one. The earlier replacements stay in sight.
+    pub fn advance(&mut self, step: Step, now: Instant) {
+        self.step = step;
+        self.unstarted.clear();
+        self.progress = now;
+        self.has_settled = false;
+    }
+
+    pub fn has_settled(&self, live: &LivePod) -> bool {
+        self.started.get(live.uid()).is_some_and(|started| started.has_settled)
+    }
+
+    pub fn discard(&mut self, live: &LivePod) {
+        self.unstarted.remove(live.uid());
+        self.discarded.insert(live.uid().to_owned());
+    }
+
+    /// Whether an undo has got rid of so many mended pods that its hold cannot be in force.
+    pub fn has_discarded_too_many(&self) -> bool {
+        self.discarded.len() > self.step.size + MAX_LOST
+    }
+
+    /// Whether an undo is getting rid of a pod.
+    fn is_going(&self, live: &LivePod) -> bool {
+        let is_rolled_back =
+            self.step.failure.is_some() && self.step.restart.as_ref().is_some_and(|restart| restart.has_made(live));
+        live.is_terminating() || is_rolled_back || self.discarded.contains(live.uid())
+    }
+
+    /// The workload's new pods. A failed one that is left lying counts too.
+    pub fn replacements<'a>(&self, snapshot: Snapshot<'a>) -> Vec<&'a LivePod> {
+        let mut pods = snapshot.pods_of(&self.step.workload);
+        pods.retain(|live| !self.step.existing.contains(live) && !self.is_going(live));
+        pods
+    }
+
+    fn has_crashed(&self, live: &LivePod) -> bool {
+        self.started.get(live.uid()).is_some_and(|started| restarts(live) > started.restarts)
+    }
+
+    /// The mended replacements that an undo has to get rid of. One that runs is left running.
+    pub fn failing<'a>(&self, snapshot: Snapshot<'a>, now: Timestamp) -> Vec<&'a LivePod> {
+        let is_failing = |live: &LivePod| {
+            let is_blamed =
+                self.step.failure.as_ref().is_some_and(|failure| failure.uid.as_deref() == Some(live.uid()));
+            let has_yet_to_settle = !live.is_ready() && !self.has_settled(live);
+            is_blamed || has_yet_to_settle || self.has_crashed(live) || failure(live, now).is_some()
+        };
+        self.replacements(snapshot).into_iter().filter(|live| is_mended(live) && is_failing(live)).collect()
+    }
+
+    /// How many pods the workload should have. It may have been scaled down or deleted since.
+    fn expected(&self, snapshot: Snapshot<'_>) -> usize {
+        match snapshot.object(&self.step.workload) {
+            Some((_, object)) => wanted_pods(object).map_or(0, |wanted| self.step.size.min(wanted as usize)),
+            None if WorkloadKind::of(&self.step.workload).is_some() => 0,
+            None => self.step.size,
+        }
+    }
+
+    /// Whether the workload has yet to make a replacement, or to finish its restart.
+    pub fn is_incomplete(&self, snapshot: Snapshot<'_>) -> bool {
+        let mut pods = snapshot.replicas(&self.step.workload);
+        pods.retain(|live| !self.is_going(live));
+        let is_short = pods.len() < self.expected(snapshot);
+        match snapshot.object(&self.step.workload) {
+            Some((workload, set)) if workload.this.kind == "StatefulSet" => {
+                let first = set["spec"]["ordinals"]["start"].as_u64().unwrap_or(0);
+                let ordinals = first..first + wanted_pods(set).unwrap_or(0);
+                let is_wanted = ordinal(&self.step.pod).is_some_and(|ordinal| ordinals.contains(&ordinal));
+                is_short || is_wanted && pods.iter().all(|live| live.name() != self.step.pod)
+            }
+            Some((_, deployment)) if self.step.restart.is_some() && !self.has_settled => {
+                is_short || is_rolling_out(deployment)
+            }
+            _ => is_short,
+        }
+    }
+
+    /// Why the old pod has not gone, if it has not.
+    fn lingering(&self, snapshot: Snapshot<'_>) -> Option<String> {
+        let old = snapshot.pods.iter().find(|live| live.uid() == self.step.uid && live.is_terminating())?;
+        Some(match old.finalizers() {
+            [] => "the old pod is still terminating, since its node has not confirmed that it has stopped".to_owned(),
+            names => format!("the old pod is still terminating, and waits for the finalizers {}", names.join(", ")),
+        })
+    }
+
+    /// Takes in the latest status of one replacement. Returns why it has failed, if it has.
+    fn take_in(&mut self, live: &LivePod, settle: Duration, now: Instant, time: Timestamp) -> Option<String> {
+        let name = live.name();
+        let has_settled = self.has_settled(live);
+        let why = failure(live, time);
+        if has_settled && (why.is_some() || self.has_crashed(live)) {
+            let why = why.unwrap_or_default();
+            return Some(format!("its replacement {name} crashed after it had settled. {why}").trim_end().to_owned());
+        }
+        if let Some(why) = why {
+            return Some(format!("its replacement {name} does not start. {why}"));
+        }
+        let has_crashed = self.has_crashed(live);
+        match self.started.get_mut(live.uid()) {
+            Some(_) if has_crashed || !live.is_ready() && !has_settled => {
+                return Some(format!("its replacement did not stay Ready: {}", state(live)));
+            }
+            Some(started) if live.is_ready() => {
+                let since = *started.ready_since.get_or_insert(now);
+                started.has_settled |= now - since >= settle;
+            }
+            Some(started) => started.ready_since = None,
+            None if live.is_ready() => {
+                let started = Started { restarts: restarts(live), ready_since: Some(now), has_settled: false };
+                self.started.insert(live.uid().to_owned(), started);
+                self.unstarted.remove(live.uid());
+                self.progress = now;
+            }
+            None => drop(self.unstarted.insert(live.uid().to_owned())),
+        }
+        None
+    }
+
+    /// The replacement that the workload is waiting for. Once the step has settled, an extra replica is not one.
+    fn awaited<'a>(&self, snapshot: Snapshot<'a>, replacements: &[&'a LivePod]) -> Option<&'a LivePod> {
+        let ready = snapshot.replicas(&self.step.workload).iter().filter(|live| live.is_ready()).count();
+        let is_extra = |live: &LivePod| self.has_settled && !self.has_settled(live) && ready >= self.expected(snapshot);
+        replacements.iter().copied().find(|live| !live.is_ready() && !is_extra(live))
+    }
+
+    pub fn observe(&mut self, snapshot: Snapshot<'_>, limits: Limits, now: Instant, time: Timestamp) -> Observation {
+        let replacements = self.replacements(snapshot);
+        for live in &replacements {
+            if let Some(reason) = self.take_in(live, limits.settle, now, time) {
+                return Observation::Failed(reason, Box::new((*live).clone()));
+            }
+        }
+        let lost = self.unstarted.iter().filter(|uid| snapshot.pod(uid).is_none()).count();
+        if lost >= MAX_LOST && !self.has_settled {
+            return Observation::Looping(self.unstarted.clone());
+        }
+        let is_late = now - self.progress >= limits.timeout;
+        if let Some(live) = self.awaited(snapshot, &replacements) {
+            let what = format!("its replacement {} is not Ready: {}", live.name(), state(live));
+            return match is_late {
+                true => Observation::Failed(limits.timed_out(&what), Box::new(live.clone())),
+                false => Observation::Waiting(what),
+            };
+        }
+        if self.is_incomplete(snapshot) {
+            return match (self.lingering(snapshot), is_late) {
+                (Some(reason), true) => Observation::Stuck(limits.timed_out(&reason)),
+                (None, true) => Observation::Missing,
+                (reason, false) => Observation::Waiting(reason.unwrap_or("no replacement has appeared".to_owned())),
+            };
+        }
+        self.progress = now;
+        let ready: Vec<(&LivePod, &Started)> =
+            replacements.iter().filter_map(|live| Some((*live, self.started.get(live.uid())?))).collect();
+        if let Some((live, _)) = ready.iter().find(|(_, started)| !started.has_settled) {
+            return Observation::Waiting(format!("{} is Ready, and has to stay so", live.name()));
+        }
+        self.has_settled = true;
+        let is_stable = |started: &Started| started.ready_since.is_some_and(|since| now - since >= 2 * limits.settle);
+        if ready.iter().all(|(_, started)| is_stable(started)) { Observation::Stable } else { Observation::Settled }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::fixture::{Fixture, yaml};
+    use super::super::step::Existing;
+    use super::*;
+
+    const LIMITS: Limits = Limits { settle: Duration::from_secs(30), timeout: Duration::from_secs(600) };
+    const READY: &str = "conditions: [{type: Ready, status: 'True'}]";
+
+    /// A workload whose only pod has just been evicted.
+    struct Scene {
+        fixture: Fixture,
+        old: LivePod,
+        watch: Watch,
+        start: Instant,
+    }
+
+    impl Scene {
+        fn new(kind: &str) -> Self {
+            let mut fixture = Fixture::workload(kind, "replicas: 1", "", 1);
+            let old = fixture.pods.remove(0);
+            let step = Step {
+                pod: old.name().to_owned(),
+                uid: old.uid().to_owned(),
+                workload: fixture.snapshot().workload(&old),
+                size: 1,
+                existing: Existing::new(&[&old]),
+                ..Step::default()
+            };
+            let start = Instant::now();
+            Self { fixture, old, watch: Watch::new(step, start), start }
+        }
+
+        /// Makes the workload's only pod a replacement with this status. It is created in the old pod's second.
+        fn set(&mut self, uid: &str, status: &str) {
+            let mut new = self.old.clone();
+            new.metadata.uid = Some(uid.to_owned());
+            new.status = serde_json::from_value(yaml(&format!("{{{status}}}"))).unwrap();
+            self.fixture.pods = vec![new];
+        }
+
+        fn at(&mut self, seconds: u64) -> String {
+            let now = self.start + Duration::from_secs(seconds);
+            match self.watch.observe(self.fixture.snapshot(), LIMITS, now, Timestamp::UNIX_EPOCH) {
+                Observation::Failed(reason, _) => format!("Failed: {reason}"),
+                Observation::Waiting(_) => "Waiting".to_owned(),
+                Observation::Looping(_) => "Looping".to_owned(),
+                other => format!("{other:?}"),
+            }
+        }
+    }
+
+    #[test]
+    fn a_replacement_settles_and_is_stable_after_twice_that_time() {
+        for kind in ["StatefulSet", "Deployment", "Cluster"] {
+            let mut scene = Scene::new(kind);
+            assert_eq!(scene.at(0), "Waiting");
+            scene.set("new", READY);
+            assert_eq!(
+                [10, 39, 40, 69, 70].map(|at| scene.at(at)),
+                ["Waiting", "Waiting", "Settled", "Settled", "Stable"]
+            );
+        }
+    }
+
+    #[test]
+    fn a_crash_is_a_failure_however_late_it_comes() {
+        let mut scene = Scene::new("Deployment");
+        scene.set("new", READY);
+        assert_eq!([0, 3000].map(|at| scene.at(at)), ["Waiting", "Stable"]);
+        scene.set("new", &format!("{READY}, containerStatuses: [{{name: db, restartCount: 1}}]"));
+        assert_eq!(scene.at(3001), "Failed: its replacement db-0 crashed after it had settled.");
+    }
+
+    #[test]
+    fn a_settled_pod_may_be_unready_for_a_while_and_a_new_one_may_not() {
+        let mut scene = Scene::new("StatefulSet");
+        scene.set("new", READY);
+        assert_eq!([0, 30].map(|at| scene.at(at)), ["Waiting", "Settled"]);
+        scene.set("new", "phase: Running");
+        assert_eq!(scene.at(629), "Waiting");
+        assert_eq!(scene.at(630), "Failed: after 10m, its replacement db-0 is not Ready: Running");
+
+        let mut scene = Scene::new("StatefulSet");
+        scene.set("new", READY);
+        scene.at(0);
+        scene.set("new", "phase: Running");
+        assert_eq!(scene.at(1), "Failed: its replacement did not stay Ready: Running");
+    }
+
+    #[test]
+    fn no_replacement_is_awaited_only_while_the_workload_wants_one() {
+        let mut scene = Scene::new("StatefulSet");
+        assert_eq!(scene.at(600), "Missing");
+        scene.fixture.workloads[0].1["spec"]["replicas"] = 0.into();
+        assert_eq!(scene.at(601), "Stable");
+    }
+
+    #[test]
+    fn replacements_that_keep_vanishing_are_a_loop() {
+        let mut scene = Scene::new("StatefulSet");
+        let seen = ["a", "b", "c", "d"].map(|uid| {
+            scene.set(uid, "phase: Pending");
+            scene.at(1)
+        });
+        assert_eq!(seen, ["Waiting", "Waiting", "Waiting", "Looping"]);
+    }
+}

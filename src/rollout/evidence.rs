@@ -1,0 +1,123 @@
+//! What a plan is based on besides the namespace's objects. It is gathered once.
+
+use std::collections::{BTreeSet, HashMap};
+
+use anyhow::Result;
+
+use super::Rollout;
+use super::decide::data::{self, ImageVolumes};
+use super::decide::obstacles::Obstacles;
+use super::decide::replacement::hold_for;
+use super::decide::risk::Judgement;
+use super::decide::snapshot::operator_of;
+use super::next_pod::{self, NotReplaced};
+use crate::assess::hold::Hold;
+use crate::assess::state::Overrides;
+use crate::assess::{Assessment, LivePod};
+use crate::audit::image::{Image, User};
+use crate::audit::{Audit, Auditor};
+use crate::cluster;
+use crate::evidence::registry::{Depth, Registries};
+use crate::evidence::{self, Subject};
+use crate::pod::Owner;
+
+#[derive(Default)]
+pub(super) struct Evidence {
+    /// By the workload's kind and name.
+    judgements: HashMap<(String, String), Judgement>,
+    pub image_volumes: ImageVolumes,
+    pub obstacles: Obstacles,
+    pub may_hold: bool,
+    /// The holds whose pods would no longer get what they failed with.
+    pub outdated_holds: BTreeSet<String>,
+}
+
+/// The hold that a failure of this pod's replacement would leave. It is `None` if there would be no replacement.
+pub(super) async fn next_hold(rollout: &Rollout<'_>, live: &LivePod) -> Result<Option<Hold>> {
+    let dry_run = async {
+        let submitted = next_pod::submitted(rollout, live, &rollout.snapshot().assess(live)).await?;
+        next_pod::admitted(rollout, &submitted, true).await
+    };
+    match dry_run.await {
+        Ok(admitted) => Ok(Some(hold_for(&admitted.view()))),
+        Err(NotReplaced::Left(_)) => Ok(None),
+        Err(NotReplaced::Failed(error)) => Err(error),
+    }
+}
+
+/// Asks the installed podmend, whose presets can differ from this program's.
+async fn outdated_holds(rollout: &Rollout<'_>) -> Result<BTreeSet<String>> {
+    let holds = rollout.snapshot().policy().holds;
+    let mut outdated = BTreeSet::new();
+    let mut current = BTreeSet::new();
+    for live in rollout.pods.iter().filter(|live| !live.is_finished() && !live.is_terminating()) {
+        for (name, hold) in holds.on(&live.view()).0.into_iter().filter(|(_, hold)| hold.is_from_rollout()) {
+            // An operator's pods differ, and any of them can be the one that failed.
+            if current.contains(&name) || outdated.contains(&name) && operator_of(live).is_none() {
+                continue;
+            }
+            match next_hold(rollout, live).await? {
+                Some(next) if hold.is_outdated_by(&next) => outdated.insert(name),
+                Some(_) => current.insert(name),
+                None => false,
+            };
+        }
+    }
+    Ok(&outdated - &current)
+}
+
+/// What `podmend check` finds, with no inspection and no trial.
+async fn check(rollout: &Rollout<'_>, registries: Option<&Registries>) -> Result<(Auditor, Audit)> {
+    let subject = Subject::Cluster { cluster: rollout.cluster, namespace: Some(rollout.namespace) };
+    let options = evidence::Options { registries, ..evidence::Options::default() };
+    let (auditor, mut audit) =
+        evidence::audit(&subject, rollout.baseline.clone(), Overrides::default(), &options).await?;
+    audit.conclude(&auditor.baseline);
+    audit.accept_exceptions(&auditor.baseline, cluster::today(), Some(rollout.namespace));
+    Ok((auditor, audit))
+}
+
+async fn obstacles(rollout: &Rollout<'_>) -> Result<Obstacles> {
+    let nodes = rollout.client.nodes().await?;
+    if nodes.is_none() {
+        tracing::warn!(
+            "you lack the RBAC permission to list nodes, so podmend cannot check that a new pod fits on one"
+        );
+    }
+    // A budget that cannot be read still refuses the eviction.
+    let budgets = rollout.client.list_if_allowed().await?;
+    Ok(Obstacles { nodes: nodes.unwrap_or_default(), budgets: budgets.unwrap_or_default() })
+}
+
+impl Evidence {
+    pub async fn gather(
+        rollout: &Rollout<'_>,
+        stale: &[(LivePod, Assessment)],
+        registries: Option<&Registries>,
+    ) -> Result<Self> {
+        let (auditor, Audit { rows, mut images, .. }) = check(rollout, registries).await?;
+        let judgements =
+            rows.iter().map(|row| ((row.kind.clone(), row.name.clone()), Judgement::new(row, &images))).collect();
+        if let Some(registries) = registries.filter(|_| !rollout.options.delete_emptydir_data) {
+            let mut unread = BTreeSet::new();
+            for (_, Assessment { pod, .. }) in stale {
+                unread
+                    .extend(data::servers(&pod.spec).map(|container| Image::of(pod, &container.image, &auditor.nodes)));
+            }
+            unread.retain(|image| !images.contains_key(image));
+            images.extend(registries.contents(unread, Depth::Config).await);
+        }
+        images.retain(|_, contents| !matches!(contents.user, User::Unknown(_)));
+        Ok(Self {
+            judgements,
+            image_volumes: images.into_iter().map(|(image, contents)| (image.name, contents.volumes)).collect(),
+            obstacles: obstacles(rollout).await?,
+            may_hold: rollout.client.may_hold().await,
+            outdated_holds: outdated_holds(rollout).await?,
+        })
+    }
+
+    pub fn judgement(&self, workload: &Owner) -> Option<&Judgement> {
+        self.judgements.get(&(workload.kind.clone(), workload.name.clone()))
+    }
+}

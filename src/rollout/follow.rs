@@ -1,0 +1,294 @@
+//! Follows one workload from its first step to the end of the run, and decides on an undo if a replacement fails.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::Event;
+use serde_json::Value;
+use tokio::time::Instant;
+
+use super::begin::Prepared;
+use super::decide::members::missing_members;
+use super::decide::step::{Failure, Step};
+use super::decide::undo::{self as decide, Response};
+use super::decide::watch::{Observation, Watch, is_mended};
+use super::evidence::next_hold;
+use super::execute::{Progress, Report};
+use super::{Rollout, Stop, Undo};
+use crate::assess::LivePod;
+use crate::audit::trial::need_in;
+use crate::cluster::{self, survey};
+use crate::pod::text;
+use crate::workload::submit;
+
+/// How far a workload has come, in its replacement or in the undo of it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Stage {
+    Waiting,
+    Settled,
+    Stable,
+    /// It is not known to run, and this run can do no more about that. The Lease keeps it for the next.
+    GivenUp,
+}
+
+pub(super) struct Followed {
+    pub watch: Watch,
+    pub stage: Stage,
+    pub submitted: Option<Value>,
+    /// Set once the rollout stops because of this workload.
+    pub stop: Option<Stop>,
+    /// The UIDs of the replacements that have been reported as Ready.
+    pub replaced: HashSet<String>,
+    /// Whether the current step has been reported.
+    is_reported: bool,
+    /// Whether this run has set the hold of the undo.
+    pub has_set_hold: bool,
+    /// When this run took up the current step, or its undo.
+    pub since: Instant,
+}
+
+/// The end of the log of the container that has failed, and what that log asks for.
+async fn end_of_log(rollout: &Rollout<'_>, failed: &LivePod) -> Option<(Vec<String>, Option<String>)> {
+    let unfinished = failed.statuses().filter(|status| !failed.has_finished(&status.name));
+    let status = unfinished.max_by_key(|status| (status.restart_count, !status.ready))?;
+    let has_ended = status.state.as_ref().is_some_and(|state| state.terminated.is_some());
+    let log = rollout.client.log(failed.name(), &status.name, status.restart_count > 0 && !has_ended).await.ok()?;
+    let pod = failed.view();
+    let container = pod.container(pod.find(&status.name)?)?;
+    let need = log.lines().rev().find_map(|line| need_in(line, container));
+    let lines = log.lines().map(|line| text::excerpt(line, 300)).collect();
+    Some((lines, need.map(|need| format!("Its log suggests that it needs {need}."))))
+}
+
+/// The last warning about pods that were gone before their status could be read, or about their owners.
+async fn last_warning(rollout: &Rollout<'_>, step: &Step, uids: &HashSet<String>) -> Option<String> {
+    let is_about = |event: &Event| {
+        let uid = event.involved_object.uid.clone().unwrap_or_default();
+        let is_on_owner = event.reason.as_deref() == Some("StartFailed")
+            && rollout.survey.state.chain(Some(&step.owner)).any(|owner| owner.uid == uid);
+        is_on_owner || uids.contains(&uid) && event.reporting_component.as_deref() != Some(cluster::NAME)
+    };
+    let events = rollout.client.warnings().await.ok()?.into_iter().filter(is_about);
+    let event = events.max_by_key(|event| event.metadata.creation_timestamp.clone())?;
+    Some(format!("{}: {}", event.reason?, event.message?))
+}
+
+impl Followed {
+    pub fn new(Prepared { step, submitted }: Prepared) -> Self {
+        let stop = step.failure.as_ref().map(|failure| Stop {
+            notes: Vec::from_iter(step.lasting_change.clone()),
+            undo: Undo::Unfinished,
+            ..Stop::at(&step.pod, failure.reason.clone())
+        });
+        Self {
+            watch: Watch::new(step, Instant::now()),
+            stage: Stage::Waiting,
+            submitted,
+            stop,
+            replaced: HashSet::new(),
+            is_reported: false,
+            has_set_hold: false,
+            since: Instant::now(),
+        }
+    }
+
+    /// Goes on to the next pod of the workload.
+    pub fn advance(&mut self, Prepared { step, submitted }: Prepared) {
+        self.watch.advance(step, Instant::now());
+        self.submitted = submitted;
+        self.stage = Stage::Waiting;
+        self.is_reported = false;
+    }
+
+    /// Ends this run's work on the workload. During an undo, `reason` is why that did not bring it back.
+    pub fn give_up(&mut self, rollout: &Rollout<'_>, reason: String, failed: Option<&str>) {
+        let step = &self.watch.step;
+        match &mut self.stop {
+            Some(stop) => {
+                let cluster = rollout.cluster;
+                let commands =
+                    decide::commands(rollout.snapshot(), step, failed, cluster.presence, &cluster.own_namespace);
+                stop.undo = Undo::NotDone { reason, commands };
+            }
+            None => self.stop = Some(Stop::at(&step.pod, reason)),
+        }
+        self.stage = Stage::GivenUp;
+    }
+
+    /// Whether the user has corrected the baseline file since an earlier run's replacement failed.
+    async fn is_corrected(&self, rollout: &Rollout<'_>, failed: &LivePod) -> Result<bool> {
+        let is_from_earlier_run = self.submitted.is_none();
+        if !is_from_earlier_run || !is_mended(failed) || rollout.snapshot().assess(failed).stale.is_empty() {
+            return Ok(false);
+        }
+        Ok(next_hold(rollout, failed).await?.is_some_and(|next| self.watch.step.hold.is_outdated_by(&next)))
+    }
+
+    /// Takes in a failure. The undo that it decides on is carried out only once the Lease has it.
+    async fn fail(
+        &mut self,
+        rollout: &Rollout<'_>,
+        reason: String,
+        failed: Option<&LivePod>,
+        report: Report<'_>,
+    ) -> Result<()> {
+        if let Some(failure) = &mut self.watch.step.failure {
+            match failed {
+                // Another member has crashed too, or one replica of the webhook saw the hold later than another.
+                Some(failed) if is_mended(failed) && failure.sets_hold => failure.uid = Some(failed.uid().to_owned()),
+                _ if failure.sets_hold => {
+                    self.give_up(rollout, format!("even without podmend's changes, {reason}"), None)
+                }
+                _ => self.give_up(rollout, format!("with the earlier template too, {reason}"), None),
+            }
+            return Ok(());
+        }
+        if let Some(failed) = failed
+            && self.is_corrected(rollout, failed).await?
+        {
+            // The plan replaces it, as it does any pod that is down.
+            self.stage = Stage::GivenUp;
+            return Ok(());
+        }
+        let step = &self.watch.step;
+        let name = failed.filter(|failed| self.watch.has_settled(failed)).map_or(step.pod.as_str(), LivePod::name);
+        report(name, Progress::Failed);
+        let mut stop = Stop::at(name, reason.clone());
+        if let Some(failed) = failed {
+            let (log, need) = end_of_log(rollout, failed).await.unwrap_or_default();
+            stop.log = log;
+            stop.notes.extend(need.into_iter().chain(step.lasting_change.clone()));
+        }
+        let response = match rollout.options.undo {
+            true => decide::respond(
+                step,
+                failed,
+                step.unmended.obstacle(rollout.snapshot(), rollout.client.may_hold().await),
+            ),
+            false => Response::Cannot("--no-undo was given"),
+        };
+        let stop = self.stop.insert(stop);
+        match response {
+            Response::NotTheCause => {
+                stop.notes.push("podmend's changes are not the cause, so nothing was rolled back.".to_owned());
+                self.stage = Stage::GivenUp;
+            }
+            Response::Cannot(obstacle) => self.give_up(rollout, obstacle.to_owned(), failed.map(LivePod::name)),
+            Response::Hold | Response::RestoreTemplate => {
+                stop.undo = Undo::Unfinished;
+                let uid = failed.map(|failed| failed.uid().to_owned());
+                let failure = Some(Failure { reason, uid, sets_hold: response == Response::Hold });
+                self.watch.advance(Step { failure, ..step.clone() }, Instant::now());
+                self.since = Instant::now();
+            }
+        }
+        Ok(())
+    }
+
+    /// The time is up and there is no new pod. podmend's changes are at fault only if they get the pod refused.
+    async fn explain_absence(&mut self, rollout: &Rollout<'_>, report: Report<'_>) -> Result<()> {
+        let snapshot = rollout.snapshot();
+        let step = &self.watch.step;
+        let absence = rollout.options.limits.timed_out("no replacement has appeared");
+        let from_template =
+            || snapshot.object(&step.workload).map(|(workload, object)| submit::from_template(workload, object));
+        if let Some(submitted) = self.submitted.clone().or_else(from_template)
+            && let Err(error) = rollout.client.dry_run(&submitted).await
+            && matches!(error.code(), Some(400 | 403 | 422))
+        {
+            let reason =
+                format!("{absence}, and a dry run of one is refused: {}", survey::without_generated_name(&error));
+            return self.fail(rollout, reason, None, report).await;
+        }
+        let reason = match rollout.journal.members(&step.workload) {
+            Some(before) => {
+                let present = snapshot.members(&step.workload).len();
+                format!("{absence}, and {}", missing_members(present, before, snapshot.namespace))
+            }
+            None => absence,
+        };
+        self.give_up(rollout, reason, None);
+        Ok(())
+    }
+
+    fn report_replacements(&mut self, rollout: &Rollout<'_>, report: Report<'_>) {
+        let snapshot = rollout.snapshot();
+        let step = &self.watch.step;
+        let mut new = self.watch.replacements(snapshot);
+        new.retain(|live| live.is_ready() && !self.replaced.contains(live.uid()));
+        if new.is_empty() {
+            report(&step.pod, Progress::ScaledDown);
+        }
+        for live in new {
+            if !is_mended(live) && snapshot.assess(live).stale.len() >= step.lacked {
+                let reason = format!(
+                    "its replacement {} runs, but was not mended. Check that podmend is running, and that the \
+                     namespace still has the label podmend.io/mode=mend",
+                    live.name()
+                );
+                self.stop.get_or_insert(Stop::at(&step.pod, reason));
+            } else {
+                report(&step.pod, Progress::Replaced { by: live.name() });
+                self.replaced.insert(live.uid().to_owned());
+            }
+        }
+    }
+
+    fn conclude_undo(&mut self, rollout: &Rollout<'_>, sets_hold: bool) {
+        let snapshot = rollout.snapshot();
+        let step = &self.watch.step;
+        let replacements = self.watch.replacements(snapshot);
+        let unmended = replacements.iter().copied().filter(|live| !is_mended(live));
+        let Some(ready) = unmended.chain(snapshot.replicas(&step.workload)).find(|live| live.is_ready()) else {
+            return self.give_up(
+                rollout,
+                "its workload has no Ready pod, or was scaled down or deleted".to_owned(),
+                None,
+            );
+        };
+        if let Some(stop) = &mut self.stop {
+            let hold = sets_hold.then(|| step.hold_name.clone());
+            stop.undo = Undo::Done {
+                pod: ready.name().to_owned(),
+                hold,
+                differences: decide::differences(step, &replacements),
+            };
+        }
+    }
+
+    fn settle(&mut self, rollout: &Rollout<'_>, stage: Stage, report: Report<'_>) {
+        self.stage = stage;
+        if let Some(failure) = &self.watch.step.failure {
+            self.conclude_undo(rollout, failure.sets_hold);
+        } else if !std::mem::replace(&mut self.is_reported, true) {
+            self.report_replacements(rollout, report);
+        }
+    }
+
+    /// Takes in the pods as they were last listed.
+    pub async fn observe(&mut self, rollout: &Rollout<'_>, report: Report<'_>) -> Result<()> {
+        self.stage = Stage::Waiting;
+        if let Some(Stop { undo: undo @ Undo::Done { .. }, .. }) = &mut self.stop {
+            *undo = Undo::Unfinished;
+        }
+        if super::undo::has_work(self, rollout.snapshot()) {
+            return Ok(());
+        }
+        match self.watch.observe(rollout.snapshot(), rollout.options.limits, Instant::now(), Timestamp::now()) {
+            Observation::Waiting(reason) => tracing::info!("waiting: {reason}"),
+            Observation::Settled => self.settle(rollout, Stage::Settled, report),
+            Observation::Stable => self.settle(rollout, Stage::Stable, report),
+            Observation::Failed(reason, failed) => self.fail(rollout, reason, Some(&failed), report).await?,
+            Observation::Looping(uids) => {
+                let why = last_warning(rollout, &self.watch.step, &uids).await;
+                let why = why.unwrap_or_else(|| "`kubectl events` may show why".to_owned());
+                let reason = format!("its replacements are deleted as soon as they are made. {why}");
+                self.fail(rollout, reason, None, report).await?;
+            }
+            Observation::Stuck(reason) => self.give_up(rollout, reason, None),
+            Observation::Missing => self.explain_absence(rollout, report).await?,
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,50 @@
+//! A pod whose data would go with it is left.
+
+use super::{assert_left, mended, run, unmended_namespace};
+use crate::support::install::install;
+use crate::support::plane::path_of;
+use crate::support::{corpus, deployment, pod, stateful_set, yaml};
+use crate::{MENDABLE, assert_has, default_install, pool};
+
+const CLAIM_SPEC: &str = "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}";
+
+#[test]
+fn each_kind_of_data_leaves_its_pod_unless_the_flag_is_given() {
+    let plane = default_install();
+    let with_volume = |source: &str| pod("db", &format!("{MENDABLE}, volumes: [{{name: data, {source}}}]"));
+    let postgres = pod("db", "securityContext: {runAsUser: 999}, containers: [{name: db, image: 'postgres:16'}]");
+    for (workload, place) in [
+        (stateful_set("db", 1, &with_volume("emptyDir: {}")), "the emptyDir data"),
+        (
+            deployment("db", 1, &with_volume(&format!("ephemeral: {{volumeClaimTemplate: {{{CLAIM_SPEC}}}}}"))),
+            "the generic ephemeral volume data",
+        ),
+        (deployment("db", 1, &postgres), "the data directory /var/lib/postgresql/data of db, which no claim covers"),
+    ] {
+        let ns = unmended_namespace(&plane, &[workload], 1);
+        assert_left(&plane, &ns, 1, &format!("({place}). To replace it all the same, give --delete-emptydir-data"));
+        assert_has(&run(&plane, &ns, "--delete-emptydir-data", 0), "Replaced 1 pod");
+    }
+}
+
+#[test]
+fn a_pod_that_keeps_a_deleted_claim_in_existence_is_left() {
+    let plane = default_install();
+    let claim =
+        yaml(&format!("{{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {{name: data}}, {CLAIM_SPEC}}}"));
+    let spec = format!("{MENDABLE}, volumes: [{{name: data, persistentVolumeClaim: {{claimName: data}}}}]");
+    let ns = unmended_namespace(&plane, &[claim.clone(), stateful_set("db", 1, &pod("db", &spec))], 1);
+    plane.delete(&path_of(&ns, &claim)).ok();
+    assert_left(&plane, &ns, 1, "the claim data, which has been deleted and exists only while the pod uses it");
+}
+
+#[test]
+fn mysqls_servers_and_routers_need_no_flag() {
+    let plane = pool::plane();
+    let _podmend = install(&plane, "presets: [mysql-operator]", "");
+    let workloads =
+        [stateful_set("mycluster", 1, &corpus("mysql-server")), deployment("router", 1, &corpus("mysql-router"))];
+    let ns = unmended_namespace(&plane, &workloads, 2);
+    run(&plane, &ns, "", 0);
+    assert_eq!(mended(&plane, &ns).len(), 2);
+}
