@@ -8,7 +8,7 @@ postgres:
   mustOwn: /var/lib/postgresql/data
   dataDirectories:
     - {tags: ["9*", "10*", "11*", "12*", "13*", "14*", "15*", "16*", "17*"], path: /var/lib/postgresql/data, variable: PGDATA}
-    - {tags: ["*"], path: /var/lib/postgresql, variable: PGDATA}
+    - {tags: ["*"], path: /var/lib/postgresql, variable: PGDATA, subdirectories: [data, "18", 18/docker]}
   variants:
     - tags: ["*alpine*"]
       user: 70
@@ -123,7 +123,7 @@ rabbitmq:
   program: rabbitmq-server
   keepsData: true
   dataDirectories:
-    - {tags: ["*"], path: /var/lib/rabbitmq, variable: RABBITMQ_MNESIA_BASE}
+    - {tags: ["*"], path: /var/lib/rabbitmq, variable: RABBITMQ_MNESIA_BASE, subdirectories: [mnesia]}
   variants:
     - tags: ["3.6*alpine*", "3.7.*alpine*"]
       user: 100

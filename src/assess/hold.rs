@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::pod::{Owner, Pod, names, text};
+use crate::pod::{Owner, Pod, json as tree, names, text};
 
 /// The longest name of an object. A Deployment shortens its own name to make its ReplicaSet's fit.
 pub const MAX_NAME: usize = 253;
@@ -109,19 +109,31 @@ impl Holds {
         self.on(pod).0.into_keys().next()
     }
 
-    /// The command that holds exactly these workloads.
-    pub fn command<'n>(held: impl IntoIterator<Item = &'n String>, namespace: &str) -> String {
-        let held: Vec<&str> = held.into_iter().map(String::as_str).collect();
-        let annotation = match held.as_slice() {
-            [] => format!("{}-", names::HOLD),
-            _ => format!("{}={}", names::HOLD, held.join(",")),
-        };
-        format!("kubectl annotate --overwrite ns {} {}", text::shell_word(namespace), text::shell_word(&annotation))
+    /// The command that changes the namespace's annotations from these holds to others.
+    fn command(&self, after: &Self, namespace: &str) -> String {
+        let before = self.annotations();
+        let mut command = format!("kubectl annotate --overwrite ns {}", text::shell_word(namespace));
+        for (name, value) in tree::members(&after.annotations(), &[]).filter(|(name, value)| before[name] != **value) {
+            let change = value.as_str().map_or_else(|| format!("{name}-"), |value| format!("{name}={value}"));
+            command.extend([" ", &text::shell_word(&change)]);
+        }
+        command
+    }
+
+    /// The command that holds more workloads, unless all of them are held already.
+    pub fn command_to_add(&self, held: impl IntoIterator<Item = String>, namespace: &str) -> Option<String> {
+        let mut after = self.clone();
+        for name in held {
+            after.0.entry(name).or_default();
+        }
+        (after != *self).then(|| self.command(&after, namespace))
     }
 
     /// The command that lifts one hold, and keeps the others.
     pub fn command_to_lift(&self, name: &str, namespace: &str) -> String {
-        Self::command(self.0.keys().filter(|other| *other != name), namespace)
+        let mut after = self.clone();
+        after.0.remove(name);
+        self.command(&after, namespace)
     }
 
     /// What a hold means, and how it ends.
@@ -165,6 +177,11 @@ mod tests {
                 names::HELD_BASELINES: "Deployment/web=1f",
                 names::HELD_CHANGES: "Deployment/web=3c",
             })
+        );
+        assert_eq!(
+            holds.command_to_lift("Deployment/web", "db"),
+            "kubectl annotate --overwrite ns db 'podmend.io/hold=StatefulSet/db' podmend.io/held-baselines- \
+             podmend.io/held-changes-"
         );
         assert!(Holds::default().annotations().as_object().unwrap().values().all(Value::is_null));
     }

@@ -8,7 +8,6 @@ use super::outage::{Cover, Outage};
 use super::row::Row;
 use super::{Audit, Gap};
 use crate::assess::Verdict;
-use crate::assess::hold::Holds;
 use crate::assess::namespace::Policy;
 use crate::pod::{names, text};
 use crate::standards::Level;
@@ -128,11 +127,9 @@ impl Namespace<'_> {
     /// A hold is of no use to a bare pod, to one that has been mended already, or where the unmended pod is refused.
     fn hold_command(&self) -> Option<String> {
         let needs_hold = |row: &&&Row| {
-            row.verdict == Verdict::AtRisk && row.kind != "Pod" && !row.has_start_failure && !self.is_held(row)
+            row.verdict == Verdict::AtRisk && row.kind != "Pod" && !row.has_start_failure && !self.policy.enforced
         };
-        let new: Vec<String> = self.rows.iter().filter(needs_hold).map(|row| row.hold_name()).collect();
-        let is_of_use = !new.is_empty() && !self.policy.enforced;
-        is_of_use.then(|| Holds::command(self.policy.holds.0.keys().chain(&new), self.name))
+        self.policy.holds.command_to_add(self.rows.iter().filter(needs_hold).map(|row| row.hold_name()), self.name)
     }
 
     /// What has to be put right before anything else.
@@ -298,6 +295,7 @@ pub fn for_namespaces(audit: &Audit, podmend: &Installation, invocation: &Invoca
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::assess::hold::Holds;
     use crate::assess::namespace::Mode;
     use crate::pod::Owner;
     use crate::standards::{Finding, Kind};

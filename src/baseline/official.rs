@@ -57,6 +57,9 @@ pub struct DataDirectory {
     pub variable: Option<String>,
     /// The command-line option that does.
     pub option: Option<String>,
+    /// Directories inside it, any of which holds all of the data if a volume is mounted there.
+    #[serde(default)]
+    pub subdirectories: Vec<String>,
 }
 
 /// The tags of a repository that need the same.

@@ -13,7 +13,7 @@ use super::decide::warnings::lasting_change;
 use super::decide::watch::is_mended;
 use super::evidence::Evidence;
 use super::examine::{examine, without_trial};
-use super::follow::Followed;
+use super::follow::{Followed, Stage};
 use super::next_pod::NotReplaced;
 use super::{Depth, RETRY, Replace, Rollout, WEBHOOK_DELAY};
 use crate::assess::{LivePod, hold};
@@ -34,7 +34,8 @@ pub(super) fn reason_to_wait(rollout: &Rollout<'_>, live: &LivePod, followed: &[
         followed.iter().any(|followed| followed.watch.has_settled(other))
             || members::has_been_ready_for(other, rollout.options.limits.settle, Timestamp::now())
     };
-    members::reason_to_wait(snapshot, live, rollout.journal.members(&snapshot.workload(live)), has_settled)
+    let before = rollout.journal.members(&snapshot.workload(live));
+    members::reason_to_wait(snapshot, live, before, Timestamp::now(), has_settled)
 }
 
 /// Judges a pod anew, and leaves it if its replacement is no longer the one that was planned.
@@ -61,7 +62,8 @@ pub(super) async fn prepare(
         return Err(NotReplaced::Left(without_trial(reason)));
     }
     let workload = snapshot.workload(live);
-    let earlier = followed.iter().map(|followed| &followed.watch.step).find(|step| step.workload.uid == workload.uid);
+    let running = followed.iter().filter(|followed| followed.stage != Stage::GivenUp);
+    let earlier = running.map(|followed| &followed.watch.step).find(|step| step.workload.uid == workload.uid);
     let step = Step {
         pod: live.name().to_owned(),
         uid: live.uid().to_owned(),

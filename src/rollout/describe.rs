@@ -3,8 +3,8 @@
 use anstyle::Style;
 
 use super::decide::method::Method;
-use super::{Ending, Entry, Left, Plan, Progress, Replace, Stop, Undo};
-use crate::pod::text;
+use super::{Ending, Entry, LEASE, Left, Plan, Progress, Replace, Stop, Undo};
+use crate::pod::{names, text};
 use crate::report::page::{BOLD, DIM, GREEN, Page, RED, YELLOW};
 
 fn replacement(replace: &Replace, page: &mut Page) {
@@ -140,7 +140,9 @@ pub fn ending(ending: &Ending, program: &str, namespace: &str) -> Page {
 
 fn not_known_to_run(replacements: &[String], program: &str, namespace: &str) -> String {
     format!(
-        "The replacement of {} is not known to run. The next `{program} rollout -n {namespace}` begins with it.",
-        replacements.join(", ")
+        "The replacement of {} is not known to run. The next `{program} rollout -n {namespace}` begins with it. To \
+         go on without it, run `kubectl annotate lease {LEASE} -n {namespace} {}-`.",
+        replacements.join(", "),
+        names::REPLACING
     )
 }

@@ -14,7 +14,7 @@ use super::next_pod::{self, NotReplaced};
 use crate::assess::hold::Hold;
 use crate::assess::state::Overrides;
 use crate::assess::{Assessment, LivePod};
-use crate::audit::image::{Image, User};
+use crate::audit::image::{Contents, Image, User};
 use crate::audit::{Audit, Auditor};
 use crate::cluster;
 use crate::evidence::registry::{Depth, Registries};
@@ -107,10 +107,13 @@ impl Evidence {
             unread.retain(|image| !images.contains_key(image));
             images.extend(registries.contents(unread, Depth::Config).await);
         }
-        images.retain(|_, contents| !matches!(contents.user, User::Unknown(_)));
+        let volumes = |contents: Contents| match contents.user {
+            User::Unknown(why) => Err(why),
+            _ => Ok(contents.volumes),
+        };
         Ok(Self {
             judgements,
-            image_volumes: images.into_iter().map(|(image, contents)| (image.name, contents.volumes)).collect(),
+            image_volumes: images.into_iter().map(|(image, contents)| (image.name, volumes(contents))).collect(),
             obstacles: obstacles(rollout).await?,
             may_hold: rollout.client.may_hold().await,
             outdated_holds: outdated_holds(rollout).await?,

@@ -108,7 +108,7 @@ pub(super) async fn examine(
     // Another rollout may have held the workload anew since the evidence was gathered.
     leave_if(lifts.0.iter().find(|(_, held)| !held.is_outdated_by(&hold)).map(|(name, _)| explain_hold(name)))?;
 
-    let is_already_down = risk::is_already_down(live, old, Timestamp::now());
+    let is_already_down = risk::is_already_down(live, Timestamp::now());
     if !is_already_down {
         let judgement = evidence.judgement(&snapshot.workload(live));
         let judgement = judgement.ok_or_else(|| "its workload changed while it was being checked".to_owned())?;

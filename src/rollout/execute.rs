@@ -55,6 +55,8 @@ struct Run<'r, 'a> {
     turn_since: Instant,
     /// The steps that the Lease has, and that may or may not have begun.
     prepared: Vec<Prepared>,
+    /// The last that had not. A request that got no answer can still take effect.
+    withdrawn: Option<Prepared>,
     followed: Vec<Followed>,
     is_interrupted: bool,
     ending: Ending,
@@ -110,7 +112,22 @@ impl Run<'_, '_> {
         if needs_all { Depth::Everything } else { Depth::Pods }
     }
 
+    /// Keeps each operator's number of pods in the Lease for as long as its step is there.
+    fn keep_members(&mut self) {
+        let journal = &mut self.rollout.journal;
+        for Followed { watch, stage, .. } in &self.followed {
+            let Step { workload, size, .. } = &watch.step;
+            if WorkloadKind::of(workload).is_some() || self.prepared.iter().any(|next| next.step.workload == *workload)
+            {
+                continue;
+            }
+            let is_kept = *stage != Stage::Stable && *size > 0;
+            journal.set_members(workload, is_kept.then(|| journal.members(workload).unwrap_or(*size)));
+        }
+    }
+
     async fn save(&mut self) -> Result<()> {
+        self.keep_members();
         let unfinished = self.followed.iter().filter(|followed| followed.stage != Stage::Stable);
         let steps = unfinished.map(|followed| &followed.watch.step).chain(self.prepared.iter().map(|next| &next.step));
         self.rollout.journal.set_steps(steps.cloned().collect());
@@ -167,7 +184,7 @@ impl Run<'_, '_> {
                 }
                 other => other?,
             }
-            self.prepared.remove(0);
+            self.withdrawn = Some(self.prepared.remove(0));
         }
         Ok(())
     }
@@ -177,7 +194,6 @@ impl Run<'_, '_> {
             let was_waiting = followed.stage == Stage::Waiting;
             followed.observe(self.rollout, self.report).await?;
             if was_waiting && matches!(followed.stage, Stage::Settled | Stage::Stable) {
-                self.rollout.journal.set_members(&followed.watch.step.workload, None);
                 self.turn_since = Instant::now();
             }
         }
@@ -203,6 +219,7 @@ impl Run<'_, '_> {
             self.rollout.journal.set_members(&step.workload, Some(size));
         }
         self.prepared = vec![prepared];
+        self.withdrawn = None;
         self.save().await?;
         Ok(step)
     }
@@ -244,6 +261,10 @@ impl Run<'_, '_> {
         let index = members::next_turn(snapshot, self.waiting.iter().map(|(_, live)| *live));
         let (planned, as_planned) = self.waiting[index];
         let name = as_planned.name();
+        if let Some(late) = self.withdrawn.take_if(|withdrawn| withdrawn.step.has_begun(snapshot)) {
+            self.prepared.push(late);
+            return Ok(false);
+        }
         let is_stale = |live: &&LivePod| !live.is_finished() && !snapshot.assess(live).stale.is_empty();
         let Some(live) = snapshot.pod(as_planned.uid()).filter(is_stale).cloned() else {
             (self.report)(name, Progress::UpToDate);
@@ -325,6 +346,7 @@ impl Run<'_, '_> {
 
 /// After one signal no further pod goes, and the run ends once its replacements are up or undone. A second ends it at once.
 pub async fn execute(rollout: &mut Rollout<'_>, plan: &Plan, interrupts: &Interrupts, report: Report<'_>) -> Ending {
+    let followed = std::mem::take(&mut rollout.finished);
     let mut run = Run {
         rollout,
         plan,
@@ -333,7 +355,8 @@ pub async fn execute(rollout: &mut Rollout<'_>, plan: &Plan, interrupts: &Interr
         waiting: plan.replacements().flat_map(|planned| planned.pods.iter().map(move |live| (planned, live))).collect(),
         turn_since: Instant::now(),
         prepared: Vec::new(),
-        followed: Vec::new(),
+        withdrawn: None,
+        followed,
         is_interrupted: false,
         ending: Ending { leaves_a_problem: plan.leaves_a_problem(), ..Ending::default() },
     };
@@ -344,7 +367,13 @@ pub async fn execute(rollout: &mut Rollout<'_>, plan: &Plan, interrupts: &Interr
     };
     let Run { followed, mut ending, .. } = run;
     ending.replaced = followed.iter().map(|followed| followed.replaced.len()).sum();
-    ending.stops.extend(followed.into_iter().filter_map(|followed| followed.stop));
+    for followed in followed {
+        match followed.stop {
+            Some(stop) => ending.stops.push(stop),
+            None if followed.stage == Stage::Stable => rollout.finished.push(followed),
+            None => {}
+        }
+    }
     ending.stops.extend(reason.map(|reason| Stop { reason, ..Stop::default() }));
     ending.unfinished = rollout.unfinished();
     rollout.journal.release().await;

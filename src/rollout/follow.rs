@@ -10,6 +10,8 @@ use tokio::time::Instant;
 
 use super::begin::Prepared;
 use super::decide::members::missing_members;
+use super::decide::rollback::next_action;
+use super::decide::snapshot::Snapshot;
 use super::decide::step::{Failure, Step};
 use super::decide::undo::{self as decide, Response};
 use super::decide::watch::{Observation, Watch, is_mended};
@@ -42,8 +44,6 @@ pub(super) struct Followed {
     pub replaced: HashSet<String>,
     /// Whether the current step has been reported.
     is_reported: bool,
-    /// Whether this run has set the hold of the undo.
-    pub has_set_hold: bool,
     /// When this run took up the current step, or its undo.
     pub since: Instant,
 }
@@ -88,7 +88,6 @@ impl Followed {
             stop,
             replaced: HashSet::new(),
             is_reported: false,
-            has_set_hold: false,
             since: Instant::now(),
         }
     }
@@ -178,7 +177,7 @@ impl Followed {
             Response::Hold | Response::RestoreTemplate => {
                 stop.undo = Undo::Unfinished;
                 let uid = failed.map(|failed| failed.uid().to_owned());
-                let failure = Some(Failure { reason, uid, sets_hold: response == Response::Hold });
+                let failure = Some(Failure { reason, uid, sets_hold: response == Response::Hold, has_set_hold: false });
                 self.watch.advance(Step { failure, ..step.clone() }, Instant::now());
                 self.since = Instant::now();
             }
@@ -266,13 +265,32 @@ impl Followed {
         }
     }
 
+    /// Drops an undo whose workload is gone, or whose hold the user has lifted since an earlier run.
+    fn end_needless_undo(&mut self, snapshot: Snapshot<'_>) {
+        let step = &self.watch.step;
+        let Some(failure) = &step.failure else { return };
+        let is_from_earlier_run = self.submitted.is_none();
+        let is_lifted = failure.has_set_hold && !snapshot.policy().holds.0.contains_key(&step.hold_name);
+        let is_needless = self.watch.expected(snapshot) == 0 || is_from_earlier_run && is_lifted;
+        if !is_needless {
+            return;
+        }
+        self.watch.advance(Step { failure: None, ..step.clone() }, Instant::now());
+        self.is_reported = true;
+        match &mut self.stop {
+            Some(stop) if !is_from_earlier_run => stop.undo = Undo::NotNeeded,
+            stop => *stop = None,
+        }
+    }
+
     /// Takes in the pods as they were last listed.
     pub async fn observe(&mut self, rollout: &Rollout<'_>, report: Report<'_>) -> Result<()> {
         self.stage = Stage::Waiting;
         if let Some(Stop { undo: undo @ Undo::Done { .. }, .. }) = &mut self.stop {
             *undo = Undo::Unfinished;
         }
-        if super::undo::has_work(self, rollout.snapshot()) {
+        self.end_needless_undo(rollout.snapshot());
+        if next_action(&self.watch, rollout.snapshot(), Timestamp::now()).is_some() {
             return Ok(());
         }
         match self.watch.observe(rollout.snapshot(), rollout.options.limits, Instant::now(), Timestamp::now()) {

@@ -78,6 +78,8 @@ pub struct Rollout<'a> {
     baseline: Baseline,
     survey: Survey<'a>,
     journal: Journal<'a>,
+    /// The replacements of an earlier run that this one has finished. They are watched to its end too.
+    finished: Vec<follow::Followed>,
     pods: Vec<LivePod>,
     claims: Option<Vec<PersistentVolumeClaim>>,
     /// How long to wait before reading again.
@@ -105,6 +107,7 @@ impl<'a> Rollout<'a> {
             baseline,
             survey,
             journal,
+            finished: Vec::new(),
             pods: Vec::new(),
             claims: None,
             pause: POLL,

@@ -12,8 +12,8 @@ use crate::baseline::{official, presets};
 use crate::pod::writable::NAME_PREFIX;
 use crate::pod::{Container, Mount, Owner, Spec, Volume, json, text};
 
-/// The `VOLUME` directories of each image that could be read, by its name.
-pub type ImageVolumes = HashMap<String, Vec<String>>;
+/// The `VOLUME` directories of each image that was looked up, or why it could not be read, by its name.
+pub type ImageVolumes = HashMap<String, Result<Vec<String>, String>>;
 
 /// The containers that keep running, and so can be servers.
 pub fn servers(spec: &Spec) -> impl Iterator<Item = &Container> {
@@ -46,10 +46,14 @@ fn loss_of_volume(snapshot: Snapshot<'_>, live: &LivePod, volume: &Volume) -> Op
     holds_data.then(|| format!("the emptyDir {name}"))
 }
 
+/// What is known of a directory in which an official image, or one that is built on it, keeps its data.
+fn well_known(path: &str) -> Option<&'static official::DataDirectory> {
+    official::all().values().flat_map(|preset| &preset.data_directories).find(|directory| directory.path == path)
+}
+
 /// Where a container keeps the data of a well-known directory, if its environment or its command line moves that.
 fn moved_to<'s>(path: &str, container: &Container, submitted: &'s Value) -> Option<&'s str> {
-    let mut known = official::all().values().flat_map(|preset| &preset.data_directories);
-    let directory = known.find(|directory| directory.path == path)?;
+    let directory = well_known(path)?;
     let mut written =
         ["containers", "initContainers"].into_iter().flat_map(|list| json::items(submitted, &["spec", list]));
     let written = written.find(|written| written["name"] == container.name)?;
@@ -61,6 +65,11 @@ fn moved_to<'s>(path: &str, container: &Container, submitted: &'s Value) -> Opti
     line.filter_map(Value::as_str).flat_map(|item| item.split([' ', '='])).skip_while(|word| word != option).nth(1)
 }
 
+/// Whether a volume surely keeps its data. Most drivers delete an inline CSI volume with its pod.
+fn keeps_data(volume: &Volume) -> bool {
+    volume.outlives_pod() && volume.source != "csi"
+}
+
 /// Whether a volume that outlives the pod, or one with configuration, holds what a container has in a directory.
 fn is_covered(directory: &str, container: &Container, spec: &Spec, image_volumes: &[String]) -> bool {
     let volume = |mount: &Mount| spec.volumes.iter().find(|volume| volume.name == mount.name);
@@ -68,11 +77,14 @@ fn is_covered(directory: &str, container: &Container, spec: &Spec, image_volumes
     let is_covered_from_above = container.mount_over(directory).is_some_and(|mount| {
         // containerd gives a VOLUME a directory of its own, which hides a mount further up and goes with the container.
         let hides_it = |path: &String| Path::new(directory).starts_with(path) && !place(mount).starts_with(path);
-        volume(mount).is_some_and(|volume| volume.outlives_pod() || volume.is_read_only())
+        volume(mount).is_some_and(|volume| keeps_data(volume) || volume.is_read_only())
             && !image_volumes.iter().any(hides_it)
     });
-    let is_covered_inside =
-        |mount: &Mount| place(mount).starts_with(directory) && volume(mount).is_some_and(Volume::outlives_pod);
+    let inner = well_known(directory).map_or(&[][..], |known| &known.subdirectories);
+    let is_covered_inside = |mount: &Mount| {
+        inner.iter().any(|name| place(mount) == Path::new(directory).join(name))
+            && volume(mount).is_some_and(keeps_data)
+    };
     is_covered_from_above || container.volume_mounts.iter().any(is_covered_inside)
 }
 
@@ -80,7 +92,7 @@ fn is_covered(directory: &str, container: &Container, spec: &Spec, image_volumes
 fn uncovered_directories(container: &Container, spec: &Spec, submitted: &Value, images: &ImageVolumes) -> Vec<String> {
     let official = official::find(&container.image).and_then(|found| found.data_directory);
     let known = Vec::from_iter(official.map(|directory| directory.path.clone()));
-    let image_volumes = images.get(&container.image).unwrap_or(&known);
+    let image_volumes = images.get(&container.image).and_then(|read| read.as_ref().ok()).unwrap_or(&known);
     let is_for_logs = |path: &str| path.split('/').any(|part| matches!(part, "log" | "logs"));
     let directories = if known.is_empty() { image_volumes } else { &known };
     directories
@@ -91,6 +103,18 @@ fn uncovered_directories(container: &Container, spec: &Spec, submitted: &Value, 
         .filter(|path| !is_covered(path, container, spec, image_volumes))
         .map(str::to_owned)
         .collect()
+}
+
+/// An image of which podmend knows nothing, in a pod that has nowhere else to keep data, and why it was not read.
+fn unread_image<'i>(snapshot: Snapshot<'_>, live: &LivePod, images: &'i ImageVolumes) -> Option<(&'i str, &'i str)> {
+    if live.spec.volumes.iter().any(keeps_data) || presets::recognise(&live.view(), snapshot.namespace).next().is_some()
+    {
+        return None;
+    }
+    servers(&live.spec).filter(|container| official::find(&container.image).is_none()).find_map(|container| {
+        let (image, read) = images.get_key_value(&container.image)?;
+        Some((image.as_str(), read.as_ref().err()?.as_str()))
+    })
 }
 
 /// Why a pod is left for the sake of its data. `submitted` is the same pod with its environment.
@@ -105,6 +129,13 @@ pub fn reason_to_leave(
         let places = losses.join("; ");
         return Some(format!(
             "data would go with it ({places}). To replace it all the same, give --delete-emptydir-data"
+        ));
+    }
+    if let Some((image, why)) = unread_image(snapshot, live, images) {
+        return Some(format!(
+            "it has no claim, and podmend cannot tell whether its image {} keeps data in the container: {why}. Log in \
+             to the registry or name a mirror, or give --offline to go by the pod's spec alone",
+            text::name(image)
         ));
     }
     let has_claim = live.spec.volumes.iter().any(|volume| volume.claim_name().is_some());
@@ -123,10 +154,10 @@ fn losses(snapshot: Snapshot<'_>, live: &LivePod, submitted: &Value, images: &Im
     let uncovered = |container| uncovered_directories(container, spec, submitted, images);
     for container in servers(spec) {
         // Beside a server that keeps its data, the same image with a command of its own is a client or an exporter.
-        let keeps_data = |other: &'_ Container| {
+        let is_server = |other: &'_ Container| {
             other.image == container.image && uncovered_directories(other, spec, submitted, images).is_empty()
         };
-        if !container.command.is_null() && servers(spec).any(keeps_data) {
+        if !container.command.is_null() && servers(spec).any(is_server) {
             continue;
         }
         for directory in uncovered(container) {
@@ -146,7 +177,7 @@ mod tests {
 
     fn lost(fixture: &Fixture) -> String {
         let volumes = ["/srv/state/", "/tmp", "/var/log/app"].map(str::to_owned);
-        let images = [("app:1".to_owned(), volumes.into())].into();
+        let images = [("app:1".to_owned(), Ok(volumes.into()))].into();
         losses(fixture.snapshot(), &fixture.pods[0], &fixture.submitted, &images).join("; ")
     }
 
@@ -192,6 +223,8 @@ mod tests {
             ("image: 'postgres:16', env: [{name: PGDATA, value: /pg/16}]", "data", PG, Some("/pg/16")),
             ("image: mongo, args: [--dbpath=/mnt/db]", "data", "/mnt", None),
             ("image: redis, command: [sh, -c, 'redis-server --dir /mnt']", "data", "/mnt", None),
+            ("image: redis", "data", "/data/backup", Some("/data")),
+            ("image: rabbitmq", "data", "/var/lib/rabbitmq/mnesia", None),
             ("image: 'app:1'", "data", "/backup", Some("/srv/state")),
             ("image: 'app:1'", "data", "/srv/state/", None),
             ("image: 'app:1'", "settings", "/srv/state", None),
@@ -205,6 +238,17 @@ mod tests {
             let fixture = Fixture::workload("Deployment", "", &spec, 1);
             assert_eq!(lost(&fixture), expected.unwrap_or_default(), "{container} with {volume} at {path}");
         }
+    }
+
+    #[test]
+    fn an_image_that_could_not_be_read_leaves_a_pod_that_has_no_claim() {
+        let images = [("db:1".to_owned(), Err("401 Unauthorized".to_owned()))].into();
+        let reason = |volumes: &str| {
+            let fixture = Fixture::workload("Deployment", "", &format!("volumes: [{volumes}]"), 1);
+            reason_to_leave(fixture.snapshot(), &fixture.pods[0], &fixture.submitted, &images)
+        };
+        assert!(reason("").unwrap().contains("keeps data in the container: 401 Unauthorized"));
+        assert_eq!(reason(CLAIM), None);
     }
 
     #[test]

@@ -6,6 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::Value;
 
+use super::risk::is_already_down;
 use super::snapshot::{Snapshot, is_unobserved, ordinal, wanted_pods};
 use crate::assess::{Assessment, LivePod};
 use crate::pod::{Owner, names, text};
@@ -32,7 +33,9 @@ pub fn stale_pods(snapshot: Snapshot<'_>, selected: Vec<LivePod>) -> Vec<(LivePo
     pods.sort_by_cached_key(|(live, _)| {
         let owner = Owner::of(&live.metadata).map(|owner| owner.name);
         let name = live.name().to_owned();
-        (snapshot.top_owner(live), live.is_ready(), snapshot.is_primary(live), owner, Reverse(ordinal(&name)), name)
+        // A StatefulSet makes no pod while one with a lower ordinal is down.
+        let order = if live.is_ready() { (None, Reverse(ordinal(&name))) } else { (ordinal(&name), Reverse(None)) };
+        (snapshot.top_owner(live), live.is_ready(), snapshot.is_primary(live), owner, order, name)
     });
     pods
 }
@@ -98,11 +101,14 @@ pub fn reason_to_wait(
     snapshot: Snapshot<'_>,
     live: &LivePod,
     before: Option<usize>,
+    now: Timestamp,
     has_settled: impl Fn(&LivePod) -> bool,
 ) -> Option<Wait> {
     let top_owner = snapshot.top_owner(live);
     let members = snapshot.members(&top_owner);
-    let others = || members.iter().filter(|other| other.uid() != live.uid());
+    // Pods that podmend's changes keep from running would wait for each other for ever.
+    let is_down_too = |other: &LivePod| is_already_down(live, now) && is_already_down(other, now);
+    let others = || members.iter().filter(|other| other.uid() != live.uid() && !is_down_too(other));
     if let Some(down) = others().find(|other| !other.is_ready()) {
         return Some(Wait::Because(format!("{} is not Ready", down.name())));
     }
@@ -130,7 +136,7 @@ mod tests {
     fn a_pod_waits_for_a_member_that_is_down_missing_or_new() {
         let mut fixture = Fixture::workload("StatefulSet", "replicas: 2", "", 2);
         let wait = |fixture: &Fixture, before, has_settled| {
-            reason_to_wait(fixture.snapshot(), &fixture.pods[0], before, |_| has_settled)
+            reason_to_wait(fixture.snapshot(), &fixture.pods[0], before, Timestamp::UNIX_EPOCH, |_| has_settled)
         };
         assert_eq!(wait(&fixture, None, true), None);
         assert!(matches!(wait(&fixture, None, false), Some(Wait::Settling(_))));

@@ -1,7 +1,8 @@
 //! How a pod can be replaced so that two pods never run at once where they must not.
 //!
-//! A ReplicaSet creates the replacement as soon as the old pod starts to terminate. A StatefulSet and a DaemonSet wait
-//! until it is gone. So eviction is right only where two pods may overlap, or where the owner waits.
+//! A ReplicaSet creates the replacement as soon as the old pod starts to terminate. A StatefulSet waits until it is
+//! gone, and so does a DaemonSet that has no `maxSurge`.
+//! So eviction is right only where two pods may overlap, or where the owner waits.
 
 use kube::ResourceExt;
 use serde_json::Value;
@@ -33,11 +34,18 @@ pub fn has_recreate_strategy(object: &Value) -> bool {
     object["spec"]["strategy"]["type"] == "Recreate"
 }
 
+fn has_max_surge(daemon_set: &Value) -> bool {
+    let strategy = &daemon_set["spec"]["updateStrategy"];
+    let surge = &strategy["rollingUpdate"]["maxSurge"];
+    strategy["type"] != "OnDelete" && !surge.is_null() && *surge != 0 && *surge != "0%"
+}
+
 /// Whether a pod's owner makes the replacement without waiting for the old pod to go.
-fn is_replaced_at_once(live: &LivePod) -> bool {
+fn is_replaced_at_once(live: &LivePod, workload: Option<&Value>) -> bool {
     let Some(owner) = Owner::of(&live.metadata) else { return false };
     match owner.kind.as_str() {
-        "StatefulSet" | "DaemonSet" => false,
+        "StatefulSet" => false,
+        "DaemonSet" => workload.is_some_and(has_max_surge),
         _ if WorkloadKind::of(&owner).is_some() => true,
         // An operator that gives its pods fixed names has to wait for the name. Kruise's CloneSet makes up a new one.
         _ => live.metadata.generate_name.is_some() && !live.labels().contains_key("statefulset.kubernetes.io/pod-name"),
@@ -76,10 +84,10 @@ fn exclusive_volume<'p>(snapshot: Snapshot<'_>, live: &'p LivePod) -> Option<&'p
 ///
 /// `controller` is the custom resource above its ReplicaSet or ReplicationController, if there is one.
 pub fn harm_of_eviction(snapshot: Snapshot<'_>, live: &LivePod, controller: Option<&Value>) -> Option<String> {
-    if !is_replaced_at_once(live) {
+    let workload = snapshot.object(&snapshot.workload(live)).map(|(_, object)| object);
+    if !is_replaced_at_once(live, workload) {
         return None;
     }
-    let workload = snapshot.object(&snapshot.workload(live)).map(|(_, object)| object);
     let consequence = match exclusive_volume(snapshot, live) {
         Some(volume) => match volume.claim_name() {
             Some(claim) => format!("and both would write to the claim {}", text::name(claim)),
@@ -174,6 +182,9 @@ pub fn choose(
     };
     let target = format!("{} -n {}", kubectl_name(&snapshot.workload(live)), snapshot.namespace);
     let remedy = match own_deployment(snapshot, live) {
+        Err(_) if snapshot.workload(live).kind == "DaemonSet" => {
+            "Give the DaemonSet `maxSurge: 0`, with which it waits for the old pod".to_owned()
+        }
         Err(_) => format!(
             "Pause the operator, autoscaler or GitOps tool that would restore its replicas, and run: {}",
             commands_to_recreate(snapshot, live)
@@ -229,6 +240,16 @@ mod tests {
         for kind in ["StatefulSet", "DaemonSet", "Cluster"] {
             assert_eq!(method(&with_claim(kind, "", 1), SURGE), Ok(Method::Evict), "{kind}");
         }
+    }
+
+    #[test]
+    fn a_daemon_set_with_max_surge_does_not_wait() {
+        let with_surge = |surge: &str| {
+            let spec = format!("updateStrategy: {{type: RollingUpdate, rollingUpdate: {{maxSurge: {surge}}}}}");
+            with_volume("DaemonSet", &spec, "hostPath: {path: /srv}", 1)
+        };
+        assert_eq!(method(&with_surge("0"), SURGE), Ok(Method::Evict));
+        assert_left(&with_surge("10%"), "Give the DaemonSet `maxSurge: 0`");
     }
 
     #[test]

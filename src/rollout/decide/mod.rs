@@ -7,6 +7,7 @@ pub mod obstacles;
 pub mod replacement;
 pub mod revision;
 pub mod risk;
+pub mod rollback;
 pub mod snapshot;
 pub mod step;
 pub mod undo;

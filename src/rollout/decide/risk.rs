@@ -68,9 +68,12 @@ pub fn change_that_can_stop(assessment: &Assessment) -> Option<&Stale> {
 }
 
 /// Whether earlier changes of podmend's already keep a pod from running, so that a replacement can only help.
-pub fn is_already_down(live: &LivePod, assessment: &Assessment, now: Timestamp) -> bool {
-    let pod = &assessment.pod;
-    !live.is_ready() && !start::failures(live, pod, &Record::of(pod), &[], now).is_empty()
+pub fn is_already_down(live: &LivePod, now: Timestamp) -> bool {
+    if live.is_ready() || live.is_terminating() {
+        return false;
+    }
+    let pod = live.view();
+    !start::failures(live, &pod, &Record::of(&pod), &[], now).is_empty()
 }
 
 #[cfg(test)]

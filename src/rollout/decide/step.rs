@@ -72,6 +72,7 @@ pub struct Failure {
     pub uid: Option<String>,
     /// Without a hold, only a Deployment's template is restored.
     pub sets_hold: bool,
+    pub has_set_hold: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

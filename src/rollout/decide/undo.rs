@@ -6,7 +6,6 @@ use super::method::kubectl_name;
 use super::snapshot::Snapshot;
 use super::step::Step;
 use super::watch::is_mended;
-use crate::assess::hold::Holds;
 use crate::assess::{Assessment, LivePod, start};
 use crate::audit::advice::Presence;
 use crate::mend::{Change, Record};
@@ -151,9 +150,7 @@ pub fn commands(
             if is_refused {
                 commands.push(format!("kubectl label --overwrite ns {namespace} {}=privileged", names::ENFORCE));
             }
-            let mut holds = snapshot.policy().holds;
-            holds.0.entry(step.hold_name.clone()).or_default();
-            commands.push(Holds::command(holds.0.keys(), namespace));
+            commands.extend(snapshot.policy().holds.command_to_add([step.hold_name.clone()], namespace));
         }
     }
     match (&step.restart, failed) {

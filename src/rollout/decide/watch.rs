@@ -14,7 +14,7 @@ use crate::mend::Record;
 use crate::pod::{names, text};
 use crate::workload::WorkloadKind;
 
-/// A workload that has lost this many replacements before they were Ready is making them in a loop.
+/// A workload that has lost this many replacements before they settled is making them in a loop.
 const MAX_LOST: usize = 3;
 
 #[derive(Debug, Clone, Copy)]
@@ -55,19 +55,23 @@ struct Started {
     /// `None` while it is not Ready.
     ready_since: Option<Instant>,
     has_settled: bool,
+    /// Whether it has been unready since it settled.
+    has_flapped: bool,
 }
 
 pub struct Watch {
     pub step: Step,
     started: HashMap<String, Started>,
-    /// The UIDs of the replacements that have been seen and were never Ready.
-    unstarted: HashSet<String>,
+    /// The UIDs of the current step's replacements that have been seen, and have not settled.
+    unsettled: HashSet<String>,
     /// The UIDs of those that an undo has got rid of.
     discarded: HashSet<String>,
     /// When something last moved forward.
     progress: Instant,
-    /// Whether the current step has settled once.
-    has_settled: bool,
+    was_old_pod_stopping: bool,
+    /// When the current step first settled.
+    settled: Option<Instant>,
+    has_been_stable: bool,
 }
 
 /// Whether the webhook has mended a pod. Only it writes the hash.
@@ -116,19 +120,22 @@ impl Watch {
         Self {
             step,
             started: HashMap::new(),
-            unstarted: HashSet::new(),
+            unsettled: HashSet::new(),
             discarded: HashSet::new(),
             progress: now,
-            has_settled: false,
+            was_old_pod_stopping: false,
+            settled: None,
+            has_been_stable: false,
         }
     }
 
     /// Goes on to the workload's next step, or to the undo of this one. The earlier replacements stay in sight.
     pub fn advance(&mut self, step: Step, now: Instant) {
         self.step = step;
-        self.unstarted.clear();
+        self.unsettled.clear();
         self.progress = now;
-        self.has_settled = false;
+        self.settled = None;
+        self.has_been_stable = false;
     }
 
     pub fn has_settled(&self, live: &LivePod) -> bool {
@@ -136,7 +143,7 @@ impl Watch {
     }
 
     pub fn discard(&mut self, live: &LivePod) {
-        self.unstarted.remove(live.uid());
+        self.unsettled.remove(live.uid());
         self.discarded.insert(live.uid().to_owned());
     }
 
@@ -163,11 +170,11 @@ impl Watch {
         self.started.get(live.uid()).is_some_and(|started| restarts(live) > started.restarts)
     }
 
-    /// The mended replacements that an undo has to get rid of. One that runs is left running.
+    /// The mended replacements that a hold is to get rid of. One that has never failed is left running.
     pub fn failing<'a>(&self, snapshot: Snapshot<'a>, now: Timestamp) -> Vec<&'a LivePod> {
+        let Some(undo) = self.step.failure.as_ref().filter(|failure| failure.sets_hold) else { return Vec::new() };
         let is_failing = |live: &LivePod| {
-            let is_blamed =
-                self.step.failure.as_ref().is_some_and(|failure| failure.uid.as_deref() == Some(live.uid()));
+            let is_blamed = undo.uid.as_deref() == Some(live.uid());
             let has_yet_to_settle = !live.is_ready() && !self.has_settled(live);
             is_blamed || has_yet_to_settle || self.has_crashed(live) || failure(live, now).is_some()
         };
@@ -175,7 +182,7 @@ impl Watch {
     }
 
     /// How many pods the workload should have. It may have been scaled down or deleted since.
-    fn expected(&self, snapshot: Snapshot<'_>) -> usize {
+    pub fn expected(&self, snapshot: Snapshot<'_>) -> usize {
         match snapshot.object(&self.step.workload) {
             Some((_, object)) => wanted_pods(object).map_or(0, |wanted| self.step.size.min(wanted as usize)),
             None if WorkloadKind::of(&self.step.workload).is_some() => 0,
@@ -195,7 +202,7 @@ impl Watch {
                 let is_wanted = ordinal(&self.step.pod).is_some_and(|ordinal| ordinals.contains(&ordinal));
                 is_short || is_wanted && pods.iter().all(|live| live.name() != self.step.pod)
             }
-            Some((_, deployment)) if self.step.restart.is_some() && !self.has_settled => {
+            Some((_, deployment)) if self.step.restart.is_some() && self.settled.is_none() => {
                 is_short || is_rolling_out(deployment)
             }
             _ => is_short,
@@ -223,23 +230,35 @@ impl Watch {
         if let Some(why) = why {
             return Some(format!("its replacement {name} does not start. {why}"));
         }
-        let has_crashed = self.has_crashed(live);
+        if self.has_crashed(live) || self.started.contains_key(live.uid()) && !live.is_ready() && !has_settled {
+            return Some(format!("its replacement did not stay Ready: {}", state(live)));
+        }
+        if !has_settled && self.unsettled.insert(live.uid().to_owned()) {
+            self.progress = now;
+        }
         match self.started.get_mut(live.uid()) {
-            Some(_) if has_crashed || !live.is_ready() && !has_settled => {
-                return Some(format!("its replacement did not stay Ready: {}", state(live)));
-            }
             Some(started) if live.is_ready() => {
                 let since = *started.ready_since.get_or_insert(now);
-                started.has_settled |= now - since >= settle;
+                if now - since >= settle {
+                    started.has_settled = true;
+                    self.unsettled.remove(live.uid());
+                }
             }
-            Some(started) => started.ready_since = None,
+            Some(started) => {
+                started.ready_since = None;
+                started.has_flapped = true;
+            }
             None if live.is_ready() => {
-                let started = Started { restarts: restarts(live), ready_since: Some(now), has_settled: false };
+                let started = Started {
+                    restarts: restarts(live),
+                    ready_since: Some(now),
+                    has_settled: false,
+                    has_flapped: false,
+                };
                 self.started.insert(live.uid().to_owned(), started);
-                self.unstarted.remove(live.uid());
                 self.progress = now;
             }
-            None => drop(self.unstarted.insert(live.uid().to_owned())),
+            None => {}
         }
         None
     }
@@ -247,20 +266,53 @@ impl Watch {
     /// The replacement that the workload is waiting for. Once the step has settled, an extra replica is not one.
     fn awaited<'a>(&self, snapshot: Snapshot<'a>, replacements: &[&'a LivePod]) -> Option<&'a LivePod> {
         let ready = snapshot.replicas(&self.step.workload).iter().filter(|live| live.is_ready()).count();
-        let is_extra = |live: &LivePod| self.has_settled && !self.has_settled(live) && ready >= self.expected(snapshot);
+        let is_extra =
+            |live: &LivePod| self.settled.is_some() && !self.has_settled(live) && ready >= self.expected(snapshot);
         replacements.iter().copied().find(|live| !live.is_ready() && !is_extra(live))
     }
 
+    /// Judges replacements that are all there and Ready by how long they have been.
+    fn observe_ready(&mut self, replacements: &[&LivePod], limits: Limits, now: Instant) -> Observation {
+        let ready: Vec<(&LivePod, &Started)> =
+            replacements.iter().filter_map(|live| Some((*live, self.started.get(live.uid())?))).collect();
+        let settling = ready.iter().find(|(_, started)| !started.has_settled);
+        if let Some((live, _)) = settling
+            && self.settled.is_none()
+        {
+            return Observation::Waiting(format!("{} is Ready, and has to stay so", live.name()));
+        }
+        let is_late = now - *self.settled.get_or_insert(now) >= limits.timeout + limits.settle;
+        let is_stable = |started: &Started| started.ready_since.is_some_and(|since| now - since >= 2 * limits.settle);
+        let unstable: Vec<_> = ready.iter().filter(|(_, started)| !is_stable(started)).collect();
+        if let Some((live, _)) = unstable.iter().find(|(_, started)| started.has_flapped)
+            && is_late
+            && !self.has_been_stable
+        {
+            let reason = limits.timed_out(&format!("its replacement {} keeps becoming unready", live.name()));
+            return Observation::Failed(reason, Box::new((*live).clone()));
+        }
+        // An autoscaler may never stop adding pods.
+        self.has_been_stable |= unstable.is_empty() || is_late;
+        if self.has_been_stable { Observation::Stable } else { Observation::Settled }
+    }
+
     pub fn observe(&mut self, snapshot: Snapshot<'_>, limits: Limits, now: Instant, time: Timestamp) -> Observation {
-        let replacements = self.replacements(snapshot);
+        let failing = self.failing(snapshot, time);
+        let mut replacements = self.replacements(snapshot);
+        // A pod that has crashed and is Ready again stays until the others can spare it.
+        replacements.retain(|live| failing.iter().all(|failing| failing.uid() != live.uid()));
         for live in &replacements {
             if let Some(reason) = self.take_in(live, limits.settle, now, time) {
                 return Observation::Failed(reason, Box::new((*live).clone()));
             }
         }
-        let lost = self.unstarted.iter().filter(|uid| snapshot.pod(uid).is_none()).count();
-        if lost >= MAX_LOST && !self.has_settled {
-            return Observation::Looping(self.unstarted.clone());
+        let lost = self.unsettled.iter().filter(|uid| snapshot.pod(uid).is_none()).count();
+        if lost >= MAX_LOST && self.settled.is_none() {
+            return Observation::Looping(self.unsettled.clone());
+        }
+        let lingering = self.lingering(snapshot);
+        if std::mem::replace(&mut self.was_old_pod_stopping, lingering.is_some()) && lingering.is_none() {
+            self.progress = now;
         }
         let is_late = now - self.progress >= limits.timeout;
         if let Some(live) = self.awaited(snapshot, &replacements) {
@@ -271,21 +323,14 @@ impl Watch {
             };
         }
         if self.is_incomplete(snapshot) {
-            return match (self.lingering(snapshot), is_late) {
+            return match (lingering, is_late) {
                 (Some(reason), true) => Observation::Stuck(limits.timed_out(&reason)),
                 (None, true) => Observation::Missing,
                 (reason, false) => Observation::Waiting(reason.unwrap_or("no replacement has appeared".to_owned())),
             };
         }
         self.progress = now;
-        let ready: Vec<(&LivePod, &Started)> =
-            replacements.iter().filter_map(|live| Some((*live, self.started.get(live.uid())?))).collect();
-        if let Some((live, _)) = ready.iter().find(|(_, started)| !started.has_settled) {
-            return Observation::Waiting(format!("{} is Ready, and has to stay so", live.name()));
-        }
-        self.has_settled = true;
-        let is_stable = |started: &Started| started.ready_since.is_some_and(|since| now - since >= 2 * limits.settle);
-        if ready.iter().all(|(_, started)| is_stable(started)) { Observation::Stable } else { Observation::Settled }
+        self.observe_ready(&replacements, limits, now)
     }
 }
 
@@ -388,12 +433,38 @@ mod tests {
     }
 
     #[test]
-    fn replacements_that_keep_vanishing_are_a_loop() {
+    fn replacements_that_keep_vanishing_are_a_loop_even_if_they_were_ready() {
+        for status in ["phase: Pending", READY] {
+            let mut scene = Scene::new("StatefulSet");
+            let seen = ["a", "b", "c", "d"].map(|uid| {
+                scene.set(uid, status);
+                scene.at(1)
+            });
+            assert_eq!(seen, ["Waiting", "Waiting", "Waiting", "Looping"]);
+        }
+    }
+
+    #[test]
+    fn a_replacement_that_is_never_ready_for_long_fails_in_the_end() {
         let mut scene = Scene::new("StatefulSet");
-        let seen = ["a", "b", "c", "d"].map(|uid| {
-            scene.set(uid, "phase: Pending");
-            scene.at(1)
+        let cycles = (0..20).map(|cycle| {
+            scene.set("new", READY);
+            scene.at(45 * cycle);
+            let seen = scene.at(45 * cycle + 40);
+            scene.set("new", "phase: Running");
+            scene.at(45 * cycle + 41);
+            seen
         });
-        assert_eq!(seen, ["Waiting", "Waiting", "Waiting", "Looping"]);
+        let last = cycles.filter(|seen| seen != "Settled").last();
+        assert_eq!(last.unwrap(), "Failed: after 10m, its replacement db-0 keeps becoming unready");
+    }
+
+    #[test]
+    fn a_slow_stop_takes_no_time_from_the_start() {
+        let mut scene = Scene::new("StatefulSet");
+        assert_eq!(scene.at(540), "Waiting");
+        scene.set("new", "phase: Pending");
+        assert_eq!([550, 1149].map(|at| scene.at(at)), ["Waiting", "Waiting"]);
+        assert!(scene.at(1150).starts_with("Failed"));
     }
 }

@@ -2,10 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::{RIGHT, WRONG, are_all_ready, hold, mended, rollout, root_kubelet, run, spawn_rollout, unmended_namespace};
-use crate::kubelet::{crashed, is_ready, running, with_kubelet};
+use super::{
+    RIGHT, WRONG, are_all_ready, hold, mended, rollout, root_kubelet, run, spawn_rollout, start_pods,
+    unmended_namespace,
+};
+use crate::kubelet::{crashed, is_ready, refused, running, with_kubelet};
 use crate::support::install::{self, install};
-use crate::support::plane::ENFORCE;
+use crate::support::plane::{ENFORCE, MEND};
 use crate::support::{annotation, deployment, pod, stateful_set, wait};
 use crate::{MENDABLE, UNDECLARED, assert_has, default_install, pool};
 
@@ -120,4 +123,50 @@ fn a_crash_after_the_settle_time_stops_the_rollout_and_is_undone() {
     assert_has(&run.log(), "crashed after it had settled");
     assert!(!run.log().contains("evicted c-"), "{}", run.log());
     assert!(are_all_ready(&plane, &ns, 3) && mended(&plane, &ns).is_empty(), "{}", run.log());
+}
+
+#[test]
+fn two_members_that_are_down_are_both_replaced_once_the_baseline_is_corrected() {
+    let plane = pool::plane();
+    let podmend = install(&plane, WRONG, "");
+    let ns = plane.namespace(&[MEND]);
+    plane.apply(&ns, &stateful_set("db", 2, &pod("db", UNDECLARED))).ok();
+    start_pods(&plane, &ns, 2);
+    for name in ["db-0", "db-1"] {
+        let mut status = refused("app");
+        status["containerStatuses"][0]["state"]["running"] = Value::Null;
+        status["conditions"] = json!([{"type": "Ready", "status": "False"}]);
+        plane.set_status(&ns, name, &status).ok();
+    }
+    install::reload(&plane, &podmend, RIGHT);
+    let log = run(&plane, &ns, &format!("--config {}", install::baseline_file(&plane).display()), 0);
+    assert_has(&log, "replace db-0, db-1");
+    assert!(are_all_ready(&plane, &ns, 2));
+}
+
+#[test]
+fn an_undo_that_failed_is_dropped_once_the_user_has_lifted_its_hold_or_deleted_its_workload() {
+    let plane = pool::plane();
+    let podmend = install(&plane, WRONG, "");
+    let set = stateful_set("db", 1, &pod("db", UNDECLARED));
+    let namespaces = [(); 2].map(|()| unmended_namespace(&plane, std::slice::from_ref(&set), 1));
+    for ns in &namespaces {
+        let log = with_kubelet(&plane, ns, |_, _| refused("app"), || rollout(&plane, ns, "--yes").expect(1).out);
+        assert_has(&log, "even without podmend's changes");
+    }
+    install::reload(&plane, &podmend, RIGHT);
+    let [lifted, deleted] = &namespaces;
+    plane.kubectl(&format!("annotate ns {lifted} podmend.io/hold-"), "").expect(0);
+    wait("the hold is gone", || {
+        plane.kubectl(&format!("delete pod db-0 -n {lifted}"), "");
+        !annotation(&plane.pod(lifted, "db-0"), "injected").is_empty()
+    });
+    plane.kubectl(&format!("delete statefulset/db pod/db-0 -n {deleted}"), "").expect(0);
+    for ns in &namespaces {
+        assert_has(
+            &run(&plane, ns, &format!("--config {}", install::baseline_file(&plane).display()), 0),
+            "No pod needs",
+        );
+    }
+    assert_eq!(hold(&plane, lifted), "");
 }
