@@ -3,6 +3,7 @@
 set -euo pipefail
 source lib/podmend.sh
 source lib/shapes.sh
+source lib/network-policy.sh
 
 inside() { kubectl -n shapes exec "$(pod_of shapes "$1")" -c main -- "${@:2}"; }
 served() { curl -sf "http://$(field shapes "pod/$(pod_of shapes "$1")" .status.podIP):$2/"; }
@@ -13,7 +14,9 @@ inside database psql -qU postgres -c "CREATE TABLE orders (item text); INSERT IN
 inside cache redis-cli set item thread >/dev/null
 
 baseline=$TMPDIR/baseline.yaml status=0
-podmend check -n shapes --suggest --inspect --trial --yes --verbose >"$baseline" 2>/var/log/cures-report.txt || status=$?
+start_network_plugin
+podmend check -n shapes --suggest --inspect --trial "$probe_image" --yes --verbose >"$baseline" 2>/var/log/cures-report.txt || status=$?
+stop_network_plugin
 cp "$baseline" /var/log/cures-baseline.yaml
 report=$(</var/log/cures-report.txt)
 equal "the exit status" 1 "$status"
@@ -23,7 +26,10 @@ contains "the suggestion" "fsGroup changes the group of every file" "$(<"$baseli
 
 install_podmend --set-file "baseline=$baseline"
 opt_in shapes
-quietly podmend rollout -n shapes --yes --settle 3s
+output=$(podmend rollout -n shapes --yes --settle 3s 2>&1) || true
+echo "$output" >/var/log/cures-rollout.txt
+contains "the rollout" "Replaced ${#curable[@]} pods" "$output"
+contains "what it leaves" "it is at risk of not starting" "$(grep '^leave needs-root' <<<"$output")"
 all_ready shapes
 
 equal "the row" thread "$(inside database psql -tAU postgres -c 'SELECT item FROM orders')"

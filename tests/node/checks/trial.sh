@@ -4,6 +4,8 @@ set -euo pipefail
 source lib/podmend.sh
 
 check=(podmend check -n guarded --offline --verbose)
+# checks/isolation.sh tests the probe.
+try=(--trial --allow-unisolated)
 trial_namespaces() { kubectl get namespaces -l podmend.io/trial -o 'jsonpath={.items[*].metadata.name}'; }
 
 # running_pod PREFIX: sets $namespace and $pod.
@@ -20,14 +22,14 @@ kubectl -n guarded apply -f manifests/trial.yaml >/dev/null
 quietly kubectl -n guarded rollout status deployment --timeout=90s
 becomes_ready guarded no-shell
 
-answer=$("${check[@]}" --trial 2>&1 <<<n) || true
-contains "the question" "Not every network plugin" "$answer"
+answer=$("${check[@]}" "${try[@]}" 2>&1 <<<n) || true
+contains "the question" "nothing tests that the policy is enforced" "$answer"
 contains "the answer no" "nothing was created" "$answer"
 equal "namespaces after the answer no" "" "$(trial_namespaces)"
 
 # Without job control, a command in the background would ignore SIGINT.
 set -m
-"${check[@]}" --trial --yes &>/var/log/trial-interrupted.txt &
+"${check[@]}" "${try[@]}" --yes &>/var/log/trial-interrupted.txt &
 trial=$!
 set +m
 running_pod copy-app
@@ -43,13 +45,14 @@ wait "$trial" || status=$?
 equal "the exit status after Ctrl-C" 2 "$status"
 equal "namespaces after Ctrl-C" "" "$(trial_namespaces)"
 
-"${check[@]}" --trial --yes &>/dev/null &
+"${check[@]}" "${try[@]}" --yes &>/dev/null &
 trial=$!
 running_pod control-app
 { kill -KILL "$trial" && wait "$trial"; } 2>/dev/null || true
 equal "namespaces after a crash" "$namespace" "$(trial_namespaces)"
+contains "a later check" "the namespace $namespace is left over" "$(podmend check -n default --offline 2>&1)"
 
-report=$("${check[@]}" --inspect --trial --yes 2>&1) || true
+report=$("${check[@]}" --inspect "${try[@]}" --yes 2>&1) || true
 echo "$report" >/var/log/trial-report.txt
 about() { sed -n "\|^$1\$|,/^\$/p" <<<"$report"; }
 contains "the next run" "deleted the namespace $namespace" "$report"
@@ -68,6 +71,6 @@ kubectl -n guarded create rolebinding lister --role=lister --user=lister >/dev/n
 contains "a user who may not exec" "was not inspected: pods" "$("${check[@]}" --inspect --as lister 2>&1 || true)"
 
 kubectl -n guarded delete deployment/app --cascade=foreground >/dev/null
-report=$("${check[@]}" --trial --yes --copy-secrets 2>&1) || true
+report=$("${check[@]}" "${try[@]}" --yes --copy-secrets 2>&1) || true
 contains "the same Job with --copy-secrets" "trial proved" "$(about "CronJob guarded/needs-secret")"
 kubectl delete namespace guarded --wait=false >/dev/null

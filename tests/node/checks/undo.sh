@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# A wrong UID for the only copy of a database is caught by --trial, and otherwise undone. --surge loses no request.
+# A wrong UID for the only copy of a database is caught by its verdict or by --trial, and otherwise undone.
+# --surge loses no request.
 set -euo pipefail
 source lib/podmend.sh
 source lib/shapes.sh
@@ -15,7 +16,9 @@ opt_in only
 
 rollout=(podmend rollout -n only --yes --settle 3s)
 before=$(field only pod/database-0 .metadata.uid)
-contains "the trial" "leave database-0: in the trial, a copy of the pod runs unmended, but fails when mended" "$("${rollout[@]}" -l app=database --trial 2>&1 || true)"
+contains "the verdict" "leave database-0: it is at risk" "$("${rollout[@]}" -l app=database 2>&1 || true)"
+rollout+=(--allow-at-risk)
+contains "the trial" "leave database-0: in the trial, a copy of the pod runs unmended, but fails when mended" "$("${rollout[@]}" -l app=database --trial --allow-unisolated 2>&1 || true)"
 has_field only pod/database-0 .metadata.uid "$before"
 
 status=0

@@ -2,7 +2,7 @@
 # Debian packages for the node and its images. They are unpacked into a folder, never installed.
 
 readonly node_packages="busybox-static containerd containernetworking-plugins docker-registry gosu libcap2-bin \
-mariadb-client-core mariadb-server-core memcached nginx postgresql redis-tools runc"
+mariadb-client-core mariadb-server-core memcached nftables nginx postgresql redis-tools runc"
 
 # unpack_packages FOLDER: with the dependencies that this machine lacks.
 unpack_packages() (

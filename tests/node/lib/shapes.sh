@@ -72,12 +72,16 @@ publish_shapes() (
   done
 )
 
+require_shapes() {
+  start_registry
+  curl -sf "http://$registry/v2/needs-root/tags/list" >/dev/null || publish_shapes
+}
+
 # deploy_shapes NAMESPACE [WORKLOAD...]: those workloads or all, running as their authors wrote them.
 deploy_shapes() {
   local name only
   only=$(IFS=, && echo "${*:2}")
-  start_registry
-  curl -sf "http://$registry/v2/needs-root/tags/list" >/dev/null || publish_shapes
+  require_shapes
   new_namespace "$1"
   for name in cache database root-data; do add_volume "$1" "$name"; done
   kubectl -n "$1" apply -f manifests/shapes.yaml -l "app${only:+ in ($only)}" >/dev/null

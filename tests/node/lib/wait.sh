@@ -14,3 +14,14 @@ eventually() {
     sleep 0.3
   done
 }
+
+# side_by_side FUNCTION...: runs them at the same time, and fails if any does.
+side_by_side() {
+  local name job jobs=() status=0
+  for name; do
+    "$name" &
+    jobs+=($!)
+  done
+  for job in "${jobs[@]}"; do wait "$job" || status=1; done
+  return "$status"
+}
