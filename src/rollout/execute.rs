@@ -75,6 +75,7 @@ impl Run<'_, '_> {
             self.interrupts.until(1, sleep(RETRY)).await?;
         }
         let journal = &mut self.rollout.journal;
+        journal.migrate_files(self.plan.pods().filter_map(operator_of)).await?;
         for mut step in journal.steps().iter().cloned() {
             // Taking the number off the Lease is how the user says that an operator was scaled down on purpose.
             if WorkloadKind::of(&step.workload).is_none() && journal.members(&step.workload).is_none() {
@@ -82,7 +83,7 @@ impl Run<'_, '_> {
             }
             self.prepared.push(Prepared { step, submitted: None });
         }
-        journal.migrate_files(self.plan.pods().filter_map(operator_of)).await
+        Ok(())
     }
 
     fn is_halted(&self) -> bool {

@@ -131,6 +131,8 @@ fn the_count_of_members_is_in_the_lease_and_a_file_of_format_1_is_moved_there() 
     let stopped = database.stopped_rollout();
     let command = stopped.split_once("run `kubectl ").unwrap().1.split_once('`').unwrap().0;
     plane.kubectl(command, "").expect(0);
+    // Format 1 had no record of the pod that was being replaced.
+    plane.kubectl(&format!("annotate lease podmend-rollout -n {} podmend.io/replacing-", database.ns), "").expect(0);
 
     let digest = Sha256::digest(database.owner["uid"].as_str().unwrap());
     let name: String = digest[..6].iter().map(|byte| format!("{byte:02x}")).collect();

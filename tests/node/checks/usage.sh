@@ -35,7 +35,7 @@ equal "a second run" "$(grep -v '^ *#' "$baseline" | grep -c 'memory:')" \
 
 uninstall_podmend
 install_podmend --set-file "baseline=$baseline"
-quietly podmend rollout -n usage --yes --settle 1s
+quietly podmend rollout -n usage --offline --yes --settle 1s
 for pod in hungry-0 hungry-1; do
   becomes_ready usage "$pod"
   # The peak of both replicas, 200Mi, with a fifth on top.
