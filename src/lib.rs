@@ -8,6 +8,7 @@ mod assess;
 mod audit;
 mod baseline;
 mod mend;
+mod namespace;
 mod pod;
 mod policy;
 mod report;

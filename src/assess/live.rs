@@ -65,6 +65,7 @@ impl LivePod {
             labels: self.metadata.labels.clone().unwrap_or_default(),
             annotations: self.metadata.annotations.clone().unwrap_or_default(),
             owner_references: self.metadata.owner_references.iter().flatten().map(Owner::from).collect(),
+            has_authors_record: false,
         };
         Pod { metadata, spec: self.spec.clone() }
     }

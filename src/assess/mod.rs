@@ -8,6 +8,7 @@ mod live;
 pub mod lost;
 pub mod namespace;
 pub mod nodes;
+pub mod observed;
 pub mod ratchet;
 pub mod replacement;
 pub mod resize;

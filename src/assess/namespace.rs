@@ -3,7 +3,7 @@
 use kube::ResourceExt;
 
 use super::hold::Holds;
-use crate::pod::names;
+use crate::pod::{json, names};
 use crate::standards::{Level, Version};
 
 /// The value of `podmend.io/mode`.
@@ -20,6 +20,8 @@ pub struct Policy {
     /// The namespace's own, for Events about it.
     pub uid: String,
     pub mode: Option<Mode>,
+    /// When the writer of the mode label last wrote to the namespace.
+    pub opted_in_at: Option<jiff::Timestamp>,
     /// Whether it enforces `restricted`.
     pub enforced: bool,
     /// Whether it enforces the level `baseline`.
@@ -37,7 +39,12 @@ impl Policy {
             "dry-run" => Mode::DryRun,
             _ => Mode::Unknown(value.clone()),
         };
+        let mode_path = ["f:metadata", "f:labels", &format!("f:{}", names::MODE)];
+        let writers = namespace.managed_fields().iter().filter(|writer| {
+            writer.fields_v1.as_ref().is_some_and(|fields| json::get(&fields.0, &mode_path).is_some())
+        });
         Self {
+            opted_in_at: writers.filter_map(|writer| Some(writer.time.as_ref()?.0)).min(),
             uid: namespace.uid().unwrap_or_default(),
             holds: Holds::read(namespace.annotations()),
             enforces_baseline: labels.get(names::ENFORCE).is_some_and(|level| level == "baseline"),

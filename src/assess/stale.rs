@@ -3,8 +3,9 @@
 use super::{LivePod, Verdict, replacement};
 use crate::baseline::Baseline;
 use crate::mend::{self, Change, Context, Plan, Record, annotate, show};
+use crate::pod::resources::{Qos, qos};
 use crate::pod::{Field, Place, Pod, names};
-use crate::standards::{self, Finding, Kind};
+use crate::standards::{Finding, Kind};
 
 /// A difference that a restart would end.
 #[derive(Debug, Clone, PartialEq)]
@@ -71,12 +72,10 @@ fn differences(pod: &Pod, record: &Record, plan: &Plan) -> Vec<Stale> {
     // hardening away. That is no reason to restart.
     let is_withdrawn = |line: &&Change| {
         let field = line.field.to_string();
-        !plan.is_blocked()
+        let is_reported = |finding: &Finding| finding.field == field || line.assumed && finding.kind == Kind::Withheld;
+        let does_harm = plan.withheld_requests.contains(&line.field);
+        (does_harm || !plan.is_blocked() && !plan.findings.iter().any(is_reported))
             && !plan.changes.iter().any(|change| change.field == line.field)
-            && !plan
-                .findings
-                .iter()
-                .any(|finding| finding.field == field || line.assumed && finding.kind == Kind::Withheld)
             && !line.holds_in(&plan.pod)
     };
     let withdrawn = record.0.iter().filter(is_withdrawn).cloned().map(Stale::Withdrawn);
@@ -150,10 +149,17 @@ fn dropped_by_server(pod: &Pod, stale: &mut Vec<Stale>) -> Vec<Finding> {
     dropped.map(finding).collect()
 }
 
+/// Whether a pod was admitted while the webhook did not answer, by a policy or by nothing of podmend's.
+fn is_from_outage(live: &LivePod, pod: &Pod, cx: &Context<'_>) -> bool {
+    let created = live.metadata.creation_timestamp.as_ref().map(|created| created.0);
+    let is_after_opt_in = cx.opted_in_at.is_some() && created > cx.opted_in_at;
+    pod.annotation(names::MENDED_BY).is_some() || is_after_opt_in && pod.annotation(names::CONFIG_HASH).is_none()
+}
+
 impl Assessment {
     pub fn new(live: &LivePod, baseline: &Baseline, cx: &Context<'_>) -> Self {
         let mut pod = live.view();
-        let passes = standards::check(&pod, cx.level, cx.version).is_empty();
+        let passes = cx.admits(&pod);
         pod.spec.ephemeral_containers.clear();
 
         let (templated, admitted): (Vec<_>, Vec<_>) = Record::of(&pod).0.into_iter().partition(|line| line.in_template);
@@ -169,6 +175,7 @@ impl Assessment {
         let mut findings: Vec<Finding> = Vec::new();
         let candidates = (now.of_kind(Kind::Blocker).chain(next.of_kind(Kind::Blocker)))
             .chain(next.of_kind(Kind::NotSet))
+            .chain(next.of_kind(Kind::Risk))
             .chain(now.of_kind(Kind::Withheld));
         for finding in candidates {
             if !findings.iter().any(|known| known.field == finding.field) {
@@ -186,6 +193,11 @@ impl Assessment {
             let field = &stale.change().field;
             field.key.resource().is_none() || !field.container_name().is_some_and(|name| live.has_finished(name))
         });
+        let lacks_blanket = |stale: &Stale| matches!(stale, Stale::Lacks(change) if change.is_blanket_request());
+        let can_be_resized = baseline.resize_in_place && qos(&pod) != Qos::BestEffort;
+        if is_from_outage(live, &pod, cx) && !can_be_resized && stale.iter().all(lacks_blanket) {
+            stale.clear();
+        }
 
         let verdict = if now.is_blocked() || next.is_blocked() {
             Verdict::Blocked

@@ -7,8 +7,10 @@ use serde_json::Value;
 
 use super::LivePod;
 use super::namespace::{Policy, is_excluded};
+use super::observed::Observed;
 use crate::baseline::{Baseline, Catalog, Fragment, Source};
 use crate::mend::{Context, Stage};
+use crate::namespace::{Autoscaler, ByNamespace, Quota};
 use crate::pod::{LimitRanges, Owner, Pod, json};
 use crate::standards::{Level, Version};
 use crate::workload::{Workload, WorkloadKind};
@@ -35,6 +37,9 @@ pub struct ClusterState {
     pub catalog: Catalog,
     /// By namespace.
     pub limit_ranges: HashMap<String, LimitRanges>,
+    pub quotas: ByNamespace<Quota>,
+    pub autoscalers: ByNamespace<Autoscaler>,
+    pub observed: Observed,
 }
 
 impl Default for ClusterState {
@@ -45,18 +50,18 @@ impl Default for ClusterState {
             owners: HashMap::new(),
             catalog: Catalog::default(),
             limit_ranges: HashMap::new(),
+            quotas: ByNamespace::default(),
+            autoscalers: ByNamespace::default(),
+            observed: Observed::default(),
         }
     }
 }
 
 impl ClusterState {
-    /// Takes in an object from a file, if it is a LimitRange or the resource of a source. Returns whether it is.
+    /// Takes in an object from a file, if the plans of pods depend on it. Returns whether it is.
     pub fn add_from_file(&mut self, object: &Value, sources: &[Source], default_namespace: &str) -> bool {
         let namespace = object["metadata"]["namespace"].as_str().unwrap_or(default_namespace);
-        let mut is_added = object["apiVersion"] == "v1" && object["kind"] == "LimitRange";
-        if is_added {
-            self.add_limit_range(namespace, object);
-        }
+        let mut is_added = self.add_namespace_object(namespace, object);
         for source in sources.iter().filter(|source| source.is_kind_of(object)) {
             self.catalog.insert(namespace, Fragment::read(source, object));
             is_added = true;
@@ -64,9 +69,27 @@ impl ClusterState {
         is_added
     }
 
-    pub fn add_limit_range(&mut self, namespace: &str, range: &Value) {
-        let ranges = self.limit_ranges.entry(namespace.to_owned()).or_default();
-        ranges.set(json::string(range, &["metadata", "name"]), &range["spec"]);
+    /// Takes in an object, if it is a LimitRange, a ResourceQuota or an autoscaler. Returns whether it is.
+    pub fn add_namespace_object(&mut self, namespace: &str, object: &Value) -> bool {
+        let name = json::string(object, &["metadata", "name"]);
+        if object["apiVersion"] == "v1" && object["kind"] == "LimitRange" {
+            self.limit_ranges.entry(namespace.to_owned()).or_default().set(name, &object["spec"]);
+        } else if let Some(quota) = Quota::read(object) {
+            self.quotas.set(namespace, name, Some(quota));
+        } else if let Some(autoscaler) = Autoscaler::read(object) {
+            // KEDA gives this name to the HorizontalPodAutoscaler that it makes.
+            let prefix = if object["kind"] == "ScaledObject" { "keda-hpa-" } else { "" };
+            self.autoscalers.set(namespace, &format!("{prefix}{name}"), Some(autoscaler));
+        } else {
+            return false;
+        }
+        true
+    }
+
+    /// The autoscalers whose pods only their target's `scale` subresource tells, each after its namespace.
+    pub fn autoscalers_of_custom_resources(&self) -> Vec<(String, Arc<Autoscaler>)> {
+        let custom = self.autoscalers.all().filter(|(_, _, autoscaler)| autoscaler.target.is_custom());
+        custom.map(|(namespace, _, autoscaler)| (namespace.to_owned(), autoscaler.clone())).collect()
     }
 
     /// The policy of a namespace that the controller looks into. `own_namespace` is podmend's own.
@@ -122,16 +145,28 @@ impl ClusterState {
         overrides: Overrides,
     ) -> Context<'a> {
         let policy = self.namespaces.get(namespace);
+        let is_exempt = pod
+            .spec
+            .runtime_class_name
+            .as_ref()
+            .is_some_and(|class| self.observed.exempt_runtime_classes.contains(class));
         let enforced = overrides.enforced.unwrap_or(policy.is_some_and(|policy| policy.enforced))
-            && overrides.level != Some(Level::Baseline);
+            && overrides.level != Some(Level::Baseline)
+            && !is_exempt;
+        let scales_pod = |autoscaler: &&Arc<Autoscaler>| autoscaler.scales(pod, self.chain(above.or(pod.owner())));
         Context {
             namespace,
             enforced,
+            is_exempt,
             // A namespace that enforces sets the level, whatever the baseline's.
             level: if enforced { Level::Restricted } else { overrides.level.unwrap_or(baseline.level) },
             version: overrides.version.unwrap_or(policy.map_or(self.server, |policy| policy.version_on(self.server))),
             server: self.server,
             limit_ranges: self.limit_ranges.get(namespace).cloned().unwrap_or_default(),
+            quotas: self.quotas.of(namespace).cloned().collect(),
+            autoscalers: self.autoscalers.of(namespace).filter(scales_pod).cloned().collect(),
+            derives_limits: self.observed.derived_limits.contains(namespace),
+            opted_in_at: policy.and_then(|policy| policy.opted_in_at),
             fragments: self.fragments(&baseline.sources, pod, namespace, above),
             selector: &[],
             stage: Stage::Admitted,
@@ -152,8 +187,11 @@ impl ClusterState {
 
     /// The context of a stored pod.
     pub fn context_for_live<'a>(&self, baseline: &Baseline, live: &'a LivePod, overrides: Overrides) -> Context<'a> {
-        // Only sources look at the pod, and its view is a copy.
-        let pod = if baseline.sources.is_empty() { Pod::default() } else { live.view() };
+        // The view is a copy, so it is made only if something will look at it.
+        let is_needed = !baseline.sources.is_empty()
+            || live.spec.runtime_class_name.is_some()
+            || self.autoscalers.of(live.namespace()).next().is_some();
+        let pod = if is_needed { live.view() } else { Pod::default() };
         self.context(baseline, live.namespace(), &pod, None, overrides)
     }
 }

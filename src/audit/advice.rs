@@ -127,7 +127,8 @@ impl Namespace<'_> {
     /// A hold is of no use to a bare pod, to one that has been mended already, or where the unmended pod is refused.
     fn hold_command(&self) -> Option<String> {
         let needs_hold = |row: &&&Row| {
-            row.verdict == Verdict::AtRisk && row.kind != "Pod" && !row.has_start_failure && !self.policy.enforced
+            let is_refused_unmended = self.policy.enforced || row.needs_blanket_request;
+            row.verdict == Verdict::AtRisk && row.kind != "Pod" && !row.has_start_failure && !is_refused_unmended
         };
         self.policy.holds.command_to_add(self.rows.iter().filter(needs_hold).map(|row| row.hold_name()), self.name)
     }

@@ -3,9 +3,6 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use serde_json::Value;
-
-use super::autoscalers::{self, Autoscaler};
 use super::row::Row;
 use super::sources::{Sources, Specs};
 use super::{Audit, Auditor};
@@ -20,8 +17,6 @@ struct Judged {
     rows: Vec<Row>,
     not_judged: Vec<NotJudged>,
     specs: Specs,
-    autoscalers: Vec<Autoscaler>,
-    quotas: Vec<Value>,
     /// Every line of the rows' changes. Most are the same in many rows, which share them.
     changes: HashSet<Arc<str>>,
 }
@@ -82,19 +77,14 @@ impl<'a> FileAudit<'a> {
             }
             judged.rows.push(row);
         }
-        judged.autoscalers.extend(Autoscaler::read(object, self.namespace));
-        if object["apiVersion"] == "v1" && object["kind"] == "ResourceQuota" {
-            judged.quotas.push(object.clone());
-        }
         judged.not_judged.extend(manifest.not_judged(&self.auditor.baseline, self.namespace));
     }
 
     pub fn finish(self) -> Audit {
-        let Judged { mut rows, not_judged, specs, autoscalers, quotas, .. } = self.judged;
+        let Judged { mut rows, not_judged, specs, .. } = self.judged;
         rows.iter_mut().for_each(|row| self.sources.note_on(row, &specs, self.auditor, &self.state));
-        autoscalers::note(&autoscalers, &mut rows);
         let mut audit = Audit { rows, not_judged, state: self.state, ..Audit::default() };
-        audit.take_quotas(&quotas, self.namespace);
+        audit.judge_quotas();
         audit
     }
 }

@@ -2,7 +2,6 @@
 
 pub mod advice;
 mod auditor;
-pub mod autoscalers;
 pub mod evidence;
 pub mod files;
 pub mod gate;
@@ -20,7 +19,6 @@ use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 
 use k8s_openapi::api::core::v1::Node;
-use serde_json::Value;
 
 pub use auditor::Auditor;
 
@@ -80,15 +78,17 @@ impl Audit {
         self.usage = Some(usage);
     }
 
-    pub fn take_quotas(&mut self, quotas: &[Value], default_namespace: &str) {
+    /// Holds the rows against the ResourceQuotas of their namespaces.
+    pub fn judge_quotas(&mut self) {
         let mut by_namespace: HashMap<&str, Vec<&Row>> = HashMap::new();
         self.rows.iter().for_each(|row| by_namespace.entry(&row.namespace).or_default().push(row));
-        for quota in quotas {
-            let namespace = quota["metadata"]["namespace"].as_str().unwrap_or(default_namespace);
+        let mut quotas: Vec<_> = self.state.quotas.all().collect();
+        quotas.sort_by_key(|(namespace, name, _)| (*namespace, *name));
+        for (namespace, _, quota) in quotas {
             let rows = by_namespace.get(namespace).map_or(&[][..], Vec::as_slice);
             self.quota_room.entry(namespace.to_owned()).or_default().extend(quota::room(quota, rows));
             let warnings = quota::warnings(namespace, quota, rows);
-            if !warnings.is_empty() && !quota::is_scoped(quota) {
+            if !warnings.is_empty() {
                 self.over_quota.insert(namespace.to_owned());
             }
             self.warnings.extend(warnings);

@@ -42,6 +42,11 @@ impl Outage {
             _ if !rows.iter().any(|row| row.depends_on_podmend) => {
                 return Self { outlives_outage: Some(true), explanation: None };
             }
+            _ if rows.iter().any(|row| row.needs_blanket_request) => (
+                Some(false),
+                "a ResourceQuota would refuse new pods that have no requests, since a MutatingAdmissionPolicy sets \
+                 only the amounts of a rule or a preset",
+            ),
             Cover::Policy if !mends => {
                 (None, "its MutatingAdmissionPolicy would mend new pods, once the namespace is in mend mode")
             }

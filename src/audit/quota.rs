@@ -1,21 +1,14 @@
-//! Warns where the amounts that podmend gives would exceed a ResourceQuota. No I/O happens here.
+//! Works out where the amounts that podmend gives would get pods refused by a ResourceQuota.
 
-use serde_json::Value;
+use std::collections::BTreeMap;
 
 use super::row::Row;
-use crate::pod::{LimitRanges, Pod, Quantity, json, text};
+use crate::mend::Context;
+use crate::namespace::Quota;
+use crate::pod::{Pod, Quantity};
+use crate::standards::{Finding, Kind};
 
-/// The amounts that a quota can bound and podmend can change.
-const COUNTED: [(&str, &str); 6] = [
-    ("requests", "cpu"),
-    ("requests", "memory"),
-    ("requests", "ephemeral-storage"),
-    ("limits", "cpu"),
-    ("limits", "memory"),
-    ("limits", "ephemeral-storage"),
-];
-
-/// What some pods take of one amount.
+/// What some pods take of one entry of a quota.
 #[derive(Debug, Clone, Copy, Default)]
 struct Totals {
     /// The live pods as they are, which a quota's `status.used` includes.
@@ -26,67 +19,87 @@ struct Totals {
     mended: Quantity,
 }
 
-/// What a workload's pods take of each amount in [`COUNTED`].
+/// What a workload's pods take, by the name of each quota and the key in its `spec.hard`.
 #[derive(Debug, Default)]
-pub struct Demand([Totals; COUNTED.len()]);
+pub struct Demand(BTreeMap<(String, String), Totals>);
+
+/// What one pod takes of an entry. A scope can make its count depend on its requests.
+fn share(pod: &Pod, quota: &Quota, key: &str, cx: &Context<'_>) -> Quantity {
+    let (side, resource) = Quota::amount_of(key);
+    match key {
+        _ if !quota.covers(pod, &cx.limit_ranges) => Quantity::default(),
+        "pods" | "count/pods" => Quantity::from_json(&1.into()).unwrap_or_default(),
+        _ if matches!(side, "requests" | "limits") => {
+            cx.limit_ranges.pod_total(pod, side, resource).unwrap_or_default()
+        }
+        _ => Quantity::default(),
+    }
+}
 
 impl Demand {
     /// Adds a live pod, or with `replicas` that many pods that do not exist yet.
-    pub fn add(&mut self, before: &Pod, after: &Pod, replicas: Option<i64>, ranges: &LimitRanges) {
-        for ((side, resource), totals) in COUNTED.into_iter().zip(&mut self.0) {
-            let total = |pod| ranges.pod_total(pod, side, resource).unwrap_or_default().times(replicas.unwrap_or(1));
-            let unmended = if replicas.is_some() { &mut totals.pending } else { &mut totals.live };
-            *unmended = unmended.plus(total(before));
-            totals.mended = totals.mended.plus(total(after));
+    pub fn add(&mut self, before: &Pod, after: &Pod, replicas: Option<i64>, cx: &Context<'_>) {
+        for quota in &cx.quotas {
+            for key in quota.hard.keys() {
+                let totals = self.0.entry((quota.name.clone(), key.clone())).or_default();
+                let total = |pod| share(pod, quota, key, cx).times(replicas.unwrap_or(1));
+                let unmended = if replicas.is_some() { &mut totals.pending } else { &mut totals.live };
+                *unmended = unmended.plus(total(before));
+                totals.mended = totals.mended.plus(total(after));
+            }
         }
     }
 }
 
-/// Whether a ResourceQuota counts only some pods, so that it may not count those that podmend mends.
-pub fn is_scoped(quota: &Value) -> bool {
-    !json::items(quota, &["spec", "scopes"]).is_empty() || !json::is_empty(&quota["spec"]["scopeSelector"])
+/// A finding if podmend's amounts bring a pod under a quota that demands an amount which it lacks.
+pub fn refusal(authored: &Pod, mended: &Pod, cx: &Context<'_>) -> Option<Finding> {
+    let mut further = cx.quotas.iter().filter(|quota| !quota.covers(authored, &cx.limit_ranges));
+    further.find_map(|quota| {
+        let (side, resource) = quota.missing_amount(mended, &cx.limit_ranges)?;
+        let message = format!(
+            "the amounts that podmend sets bring the pod under the ResourceQuota {}, which refuses a container with \
+             no {side}.{resource}",
+            quota.name
+        );
+        let remedy = format!("give every container {side}.{resource} in a rule, or use `skipFields: [resources]`");
+        Some(Finding::new(Kind::Blocker, format!("resources.{side}.{resource}"), message, remedy))
+    })
 }
 
 /// One entry of a ResourceQuota's `spec.hard`.
 struct Bound<'a> {
     key: &'a str,
-    /// An item of [`COUNTED`].
-    counted: (&'a str, &'a str),
     hard: Quantity,
-    /// What the pods take without podmend's changes, and what those changes add.
+    /// What the pods take without podmend's changes.
     used: Quantity,
+    /// What those changes add.
     added: Quantity,
 }
 
-fn bounds<'a>(quota: &'a Value, rows: &[&Row]) -> impl Iterator<Item = Bound<'a>> {
-    json::members(quota, &["spec", "hard"]).filter_map(move |(key, hard)| {
-        // `cpu` alone means `requests.cpu`.
-        let counted = key.split_once('.').unwrap_or(("requests", key));
-        let (index, hard) = (COUNTED.iter().position(|known| *known == counted)?, Quantity::from_json(hard).ok()?);
-        let sum = |part: fn(Totals) -> Quantity| {
-            rows.iter().map(|row| part(row.demand.0[index])).fold(Quantity::default(), Quantity::plus)
+fn bounds<'a>(quota: &'a Quota, rows: &[&Row]) -> impl Iterator<Item = Bound<'a>> {
+    quota.hard.iter().map(move |(key, hard)| {
+        let entry = (quota.name.clone(), key.clone());
+        let sum = |part: fn(&Totals) -> Quantity| {
+            rows.iter().filter_map(|row| row.demand.0.get(&entry)).map(part).fold(Quantity::default(), Quantity::plus)
         };
-        let (live, pending) = (sum(|totals| totals.live), sum(|totals| totals.pending));
-        let used = Quantity::from_json(&quota["status"]["used"][key]).unwrap_or(live).plus(pending);
-        Some(Bound { key, counted, hard, used, added: sum(|totals| totals.mended).minus(live).minus(pending) })
+        let live = sum(|totals| totals.live);
+        let pending = sum(|totals| totals.pending);
+        let used = quota.used.get(key).unwrap_or(&live).plus(pending);
+        Bound { key, hard: *hard, used, added: sum(|totals| totals.mended).minus(live).minus(pending) }
     })
 }
 
-fn name(quota: &Value) -> String {
-    text::name(json::string(quota, &["metadata", "name"])).into_owned()
-}
-
 /// The warnings for one ResourceQuota, given the rows of its namespace.
-pub fn warnings(namespace: &str, quota: &Value, rows: &[&Row]) -> Vec<String> {
+pub fn warnings(namespace: &str, quota: &Quota, rows: &[&Row]) -> Vec<String> {
     let is_exceeded =
         |bound: &Bound<'_>| bound.added > Quantity::default() && bound.used.plus(bound.added) > bound.hard;
-    let warning = |Bound { key, hard, used, added, .. }| {
+    let warning = |Bound { key, hard, used, added }| {
         format!(
-            "podmend would add {added} to {key} in {namespace}, where {used} is already counted. That would exceed the \
-             hard limit of {hard} in the ResourceQuota {}{}. Pods would be refused; raise the quota, or set smaller \
+            "podmend would add {added} to {} in {namespace}, where {used} is already counted. That would exceed the \
+             hard limit of {hard} in the ResourceQuota {}. Pods would be refused; raise the quota, or set smaller \
              requests or limits in a rule",
-            name(quota),
-            if is_scoped(quota) { ", if its scopes cover those pods" } else { "" },
+            crate::pod::text::name(key),
+            quota.name,
         )
     };
     bounds(quota, rows).filter(is_exceeded).map(warning).collect()
@@ -95,17 +108,20 @@ pub fn warnings(namespace: &str, quota: &Value, rows: &[&Row]) -> Vec<String> {
 /// How much more of one resource a ResourceQuota lets pods request.
 #[derive(Debug, Clone)]
 pub struct Room {
-    pub quota: String,
+    pub quota: Quota,
     pub resource: String,
     pub left: Quantity,
 }
 
 /// What one ResourceQuota has left, once the pods of these rows are mended.
-pub fn room(quota: &Value, rows: &[&Row]) -> Vec<Room> {
-    let room = |Bound { counted: (_, resource), hard, used, added, .. }| Room {
-        quota: name(quota),
-        resource: resource.to_owned(),
-        left: hard.minus(used).minus(added),
+pub fn room(quota: &Quota, rows: &[&Row]) -> Vec<Room> {
+    let room = |Bound { key, hard, used, added }| {
+        let (side, resource) = Quota::amount_of(key);
+        (side == "requests").then(|| Room {
+            quota: quota.clone(),
+            resource: resource.to_owned(),
+            left: hard.minus(used).minus(added),
+        })
     };
-    bounds(quota, rows).filter(|bound| bound.counted.0 == "requests").map(room).collect()
+    bounds(quota, rows).filter_map(room).collect()
 }

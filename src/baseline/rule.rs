@@ -92,8 +92,16 @@ impl Rule {
     /// Whether the rule is for a pod, as its author wrote it.
     pub fn matches(&self, pod: &Pod, namespace: &str) -> bool {
         self.matcher.matches_where(pod, namespace, |container| {
-            self.matcher.selects(container) || container.is_removed && self.removes(container)
+            // The record keeps no image of a removed container. It had this rule's if this rule removed it.
+            let was_selected = || container.removed_by == self.origin.to_string() && self.removes(container);
+            self.matcher.selects(container) || container.is_removed && was_selected()
         })
+    }
+
+    /// Whether it picks containers by name or by image, and has a default for this field.
+    pub fn has_default_for_some_containers(&self, key: &Key) -> bool {
+        let mut defaults = self.defaults.pod.iter().chain(&self.defaults.container);
+        self.matcher.narrows() && defaults.any(|setting| setting.key == *key)
     }
 
     /// Whether the rule removes this init container of a matching pod.

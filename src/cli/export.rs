@@ -43,6 +43,7 @@ pub(super) fn run(args: &Args, global: &Global) -> Result<Status> {
         server: args.psa_version.unwrap_or(first),
         own_namespace: DEFAULT_NAMESPACE,
         enforced_by_default: args.enforced_by_default,
+        exempt_runtime_classes: &Default::default(),
         standby_for: None,
     };
     let compiled = policy::compile(&baseline, &target)?;

@@ -38,8 +38,8 @@ pub struct Args {
     /// Assume that the cluster enforces `restricted` in namespaces that have no enforce label
     #[arg(long)]
     enforced_by_default: bool,
-    /// Keep a MutatingAdmissionPolicy that mends pods while this Deployment, in --namespace, has no ready replica
-    #[arg(long, value_name = "DEPLOYMENT")]
+    /// Keep a MutatingAdmissionPolicy that mends pods while this Service, in --namespace, has no ready endpoint
+    #[arg(long, value_name = "SERVICE")]
     standby: Option<String>,
     /// Serve this PEM certificate instead of a generated one, and reload it when it changes
     #[arg(long, value_name = "FILE", requires = "tls_key")]

@@ -1,5 +1,6 @@
 //! Ways of talking to the API server that everything shares: deadlines, pages, watches and back-off.
 
+pub mod autoscalers;
 mod backoff;
 pub mod connect;
 pub mod installation;
@@ -7,6 +8,7 @@ pub mod interrupts;
 mod item;
 pub mod lease;
 mod list;
+pub mod observed;
 pub mod owners;
 pub mod policies;
 pub mod source_pods;

@@ -6,13 +6,16 @@ use std::pin::pin;
 
 use anyhow::{Context, Result, bail};
 use futures::TryStreamExt;
-use k8s_openapi::api::core::v1::{LimitRange, Namespace};
+use k8s_openapi::api::autoscaling::v2::HorizontalPodAutoscaler;
+use k8s_openapi::api::core::v1::{LimitRange, Namespace, ResourceQuota};
+use k8s_openapi::api::node::v1::RuntimeClass;
 use kube::api::{Api, ApiResource, DynamicObject, ListParams, PartialObjectMeta, PostParams};
 use kube::{Client, Resource, ResourceExt};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::installation::Cluster;
+use super::observed::{self, Probe};
 use crate::assess::LivePod;
 use crate::assess::namespace::Policy;
 use crate::assess::state::ClusterState;
@@ -77,11 +80,41 @@ impl<'a> Survey<'a> {
         let state = ClusterState { server: cluster.version, ..ClusterState::default() };
         let mut survey = Self { cluster, only, state, workloads: Vec::new(), gaps: BTreeSet::new() };
         survey.read_owners().await?;
-        for range in survey.optional_objects::<LimitRange>("requests are planned as if there were none").await? {
-            survey.state.add_limit_range(json::string(&range, &["metadata", "namespace"]), &range);
-        }
+        survey.read_namespace_objects().await?;
+        survey.state.observed = observed::read(&cluster.client, &cluster.own_namespace).await;
         survey.read_sources(&baseline.sources, true).await?;
         Ok(survey)
+    }
+
+    /// Reads the objects on which a pod's requests depend.
+    async fn read_namespace_objects(&mut self) -> Result<()> {
+        const CONSEQUENCE: &str = "requests are planned as if there were none";
+        let kinds = [
+            self.optional_objects::<LimitRange>(CONSEQUENCE).await?,
+            self.optional_objects::<ResourceQuota>(CONSEQUENCE).await?,
+            self.optional_objects::<HorizontalPodAutoscaler>(CONSEQUENCE).await?,
+        ];
+        for object in kinds.iter().flatten() {
+            self.state.add_namespace_object(json::string(object, &["metadata", "namespace"]), object);
+        }
+        for (namespace, autoscaler) in self.state.autoscalers_of_custom_resources() {
+            let selector = super::autoscalers::selector_of(&self.cluster.client, &namespace, &autoscaler.target).await;
+            self.state.autoscalers.set(&namespace, &autoscaler.name, Some(autoscaler.with_selector(selector)));
+        }
+        Ok(())
+    }
+
+    /// Finds out by dry runs which RuntimeClasses Pod Security Admission exempts. That shows only where it enforces.
+    pub async fn find_exemptions(&mut self) {
+        let client = &self.cluster.client;
+        let api: Api<PartialObjectMeta<RuntimeClass>> = Api::all(client.clone());
+        let listed = cluster::list(api, ListParams::default()).await.unwrap_or_default();
+        let used = self.workloads.iter().filter_map(|(workload, _)| workload.pod.spec.runtime_class_name.clone());
+        let classes = Vec::from_iter(listed.iter().map(ResourceExt::name_any).chain(used).collect::<BTreeSet<_>>());
+        let enforcing = self.state.namespaces.iter().filter(|(_, policy)| policy.enforced).map(|(name, _)| name).min();
+        let namespace = enforcing.unwrap_or(&self.cluster.own_namespace);
+        let exemptions = observed::exemptions(client, namespace, Probe::Pod, &classes).await;
+        self.state.observed.take_exemptions(exemptions);
     }
 
     /// Reads the namespaces and the workloads. If that fails, what was known before stays.
@@ -169,7 +202,7 @@ impl<'a> Survey<'a> {
     }
 
     /// Every object of a kind that the user need not be allowed to read. `consequence` says what follows if they are not.
-    pub async fn optional_objects<K: Resource<DynamicType = ()>>(&self, consequence: &str) -> Result<Vec<Value>> {
+    async fn optional_objects<K: Resource<DynamicType = ()>>(&self, consequence: &str) -> Result<Vec<Value>> {
         self.optional_resource(&ApiResource::erase::<K>(&()), consequence).await
     }
 

@@ -8,12 +8,12 @@ use crate::assess::namespace::Policy;
 use crate::assess::state::ClusterState;
 use crate::audit::row::Row;
 use crate::audit::{Auditor, Gap};
-use crate::baseline::Origin;
 use crate::cluster::survey;
+use crate::mend::derived_limits::{self, DerivedLimit};
 use crate::mend::patch::patch;
-use crate::mend::{self, Change, Context, Record, Stage, annotate};
-use crate::pod::resources::{limit, request};
-use crate::pod::{Pod, json, names, text};
+use crate::mend::{self, Change, Context, Record, Stage, annotate, show};
+use crate::pod::resources::limit;
+use crate::pod::{Pod, Quantity, json, names, text};
 use crate::standards::{Finding, Kind};
 
 /// What the API server makes of a pod.
@@ -82,32 +82,25 @@ fn refusal_of(change: &Change, message: &str) -> Finding {
     Finding::new(Kind::Blocker, &change.field, message, remedy)
 }
 
-/// Reports each injected request that the platform has made a limit too, as GKE Autopilot does.
+/// Reports each injected request from which the platform has derived a limit, as GKE Autopilot does.
 fn report_new_limits(row: &mut Row, written: &Pod, admitted: &Pod) {
-    let record = Record::of(admitted);
-    for line in &record.0 {
-        let (Some(resource), Some(place)) = (line.field.key.request(), admitted.place_of(&line.field)) else {
+    for DerivedLimit { line, limit: amount, .. } in derived_limits::find(admitted) {
+        let resource = line.field.key.request().unwrap_or_default();
+        if written.place_of(&line.field).is_none_or(|place| limit(written, place, resource).is_some()) {
             continue;
+        }
+        let given = line.value.as_ref().map(|value| show(&line.field.key, value)).unwrap_or_default();
+        let message = if Quantity::from_json(&given.as_ref().into()) == Ok(amount) {
+            format!("the cluster also uses the request of {given}, which podmend sets, as the container's limit")
+        } else {
+            format!("the cluster derives a limit of {amount} from the request of {given}, which podmend sets")
         };
-        let is_written = written.place_of(&line.field).is_none_or(|place| limit(written, place, resource).is_some());
-        let is_injected = record.0.iter().any(|other| {
-            other.field.container == line.field.container && other.field.key.resource() == Some(("limits", resource))
-        });
-        let Some(amount) =
-            limit(admitted, place, resource).filter(|amount| Some(*amount) == request(admitted, place, resource))
-        else {
-            continue;
-        };
-        let message =
-            format!("the cluster also uses the request of {amount}, which podmend sets, as the container's limit");
-        match line.origin {
-            _ if is_written || is_injected => {}
-            Origin::Defaults => {
-                let remedy =
-                    "set the resources that the container really needs in a rule, or use `skipFields: [resources]`";
-                row.find(Finding::new(Kind::Risk, &line.field, message, remedy));
-            }
-            _ => row.note(format!("{}: {message}", line.field)),
+        if line.is_blanket_request() {
+            let remedy =
+                "set the resources that the container really needs in a rule, or use `skipFields: [resources]`";
+            row.find(Finding::new(Kind::Risk, &line.field, message, remedy));
+        } else {
+            row.note(format!("{}: {message}", line.field));
         }
     }
 }

@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
-use k8s_openapi::api::autoscaling::v2::HorizontalPodAutoscaler;
-use k8s_openapi::api::core::v1::{Node, Pod as StoredPod, ResourceQuota};
+use k8s_openapi::api::core::v1::{Node, Pod as StoredPod};
 use kube::api::{Api, ApiResource, DynamicObject, ListParams, PartialObjectMeta};
 use kube::{Client, ResourceExt};
 
@@ -13,7 +12,6 @@ use super::dry_run::{DryRun, Submission};
 use super::events::StartFailedEvents;
 use crate::assess::state::ClusterState;
 use crate::assess::{Assessment, LivePod, ignored};
-use crate::audit::autoscalers::{self, Autoscaler};
 use crate::audit::row::Row;
 use crate::audit::sources::{Sources, Specs};
 use crate::audit::{Audit, Auditor};
@@ -171,6 +169,9 @@ impl Reader<'_> {
         let (client, sources) = (&cluster.client, Sources::new(&self.auditor.baseline));
         let mut survey = Survey::take(cluster, only, &self.auditor.baseline).await?;
         survey.read_sources(&sources.all[self.auditor.baseline.sources.len()..], false).await?;
+        if options.server_dry_run {
+            survey.find_exemptions().await;
+        }
         let mut rows = Rows::new();
         let latest = self.read_pods(&mut survey, &mut rows).await?;
         let mut submissions = BTreeMap::new();
@@ -212,8 +213,6 @@ impl Reader<'_> {
             }
         }
 
-        let autoscalers = survey.optional_objects::<HorizontalPodAutoscaler>("autoscalers are not checked").await?;
-        let quotas = survey.optional_objects::<ResourceQuota>("no quota is checked").await?;
         let Survey { state, mut gaps, .. } = survey;
         let specs = self.read_source_specs(client, &sources, &state).await?;
         for (key, row) in &mut rows {
@@ -225,9 +224,7 @@ impl Reader<'_> {
             row.next_pod = options.for_trials.then_some(pod.object);
         }
         let mut audit = Audit { rows: rows.into_values().collect(), gaps, state, not_judged, ..Audit::default() };
-        let autoscalers: Vec<_> = autoscalers.iter().filter_map(|object| Autoscaler::read(object, "")).collect();
-        autoscalers::note(&autoscalers, &mut audit.rows);
-        audit.take_quotas(&quotas, "");
+        audit.judge_quotas();
         Ok(audit)
     }
 }

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use crate::baseline::Fragment;
-use crate::pod::LimitRanges;
-use crate::standards::{Level, Version};
+use crate::namespace::{Autoscaler, Quota};
+use crate::pod::{LimitRanges, Pod};
+use crate::standards::{self, Level, Version};
 
 /// How far a pod has come on its way into the cluster.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -23,6 +24,8 @@ pub struct Context<'a> {
     pub namespace: &'a str,
     /// Whether the namespace enforces `restricted`.
     pub enforced: bool,
+    /// Whether Pod Security Admission exempts the pod's RuntimeClass. Nothing is then enforced for it.
+    pub is_exempt: bool,
     /// The level that the pod has to reach.
     pub level: Level,
     /// The version of the Pod Security Standards.
@@ -30,6 +33,13 @@ pub struct Context<'a> {
     /// The version of the API server, which drops the fields that it does not have.
     pub server: Version,
     pub limit_ranges: LimitRanges,
+    pub quotas: Vec<Arc<Quota>>,
+    /// Those that scale this pod's workload.
+    pub autoscalers: Vec<Arc<Autoscaler>>,
+    /// Whether a later webhook has been seen to derive limits from requests in the namespace.
+    pub derives_limits: bool,
+    /// When the namespace got its mode label, or a later time.
+    pub opted_in_at: Option<jiff::Timestamp>,
     /// What operators' resources ask for this pod.
     pub fragments: Vec<Arc<Fragment>>,
     /// For a template that is to be written, the labels that its workload selects on. They are never changed.
@@ -41,7 +51,12 @@ impl<'a> Context<'a> {
     /// The same, once the namespace enforces the level.
     #[must_use]
     pub fn as_enforced(&self) -> Self {
-        Self { enforced: self.level == Level::Restricted, ..self.clone() }
+        Self { enforced: self.level == Level::Restricted && !self.is_exempt, ..self.clone() }
+    }
+
+    /// Whether Pod Security Admission would let the pod in at the level.
+    pub fn admits(&self, pod: &Pod) -> bool {
+        self.is_exempt || standards::check(pod, self.level, self.version).is_empty()
     }
 
     /// The same, for changing a stored template. Sources reach only pods.
@@ -59,7 +74,12 @@ impl<'a> Context<'a> {
             level: if enforced { Level::Restricted } else { baseline.level },
             version: Version::LATEST,
             server: Version::LATEST,
+            is_exempt: false,
             limit_ranges: LimitRanges::default(),
+            quotas: Vec::new(),
+            autoscalers: Vec::new(),
+            derives_limits: false,
+            opted_in_at: None,
             fragments: Vec::new(),
             selector: &[],
             stage: Stage::Admitted,

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::Context;
 use super::record::{Change, show};
 use crate::baseline::{Origin, Setting};
-use crate::pod::{Key, Place, Pod, fields, json};
+use crate::pod::{Field, Key, Place, Pod, fields, json};
 use crate::standards::{self, Finding, Kind, Version, Violation};
 
 /// A length of the logs to go back to.
@@ -20,6 +20,10 @@ pub(super) struct Draft<'a> {
     pub pod: Pod,
     pub log: Vec<(Place, Change)>,
     pub findings: Vec<Finding>,
+    /// The blanket requests that would do harm.
+    pub withheld_requests: Vec<Field>,
+    /// Whether a ResourceQuota would refuse the pod without a blanket request.
+    pub needs_blanket_request: bool,
 }
 
 /// Tries each item until none is left or none succeeds, since one change can make way for another.
@@ -36,7 +40,15 @@ pub(super) fn retry_until_no_progress<T>(items: &mut Vec<T>, mut succeeds: impl 
 impl<'a> Draft<'a> {
     pub fn new(original: &'a Pod, cx: &'a Context<'a>) -> Self {
         let log = Vec::with_capacity(6 * (original.spec.init_containers.len() + original.spec.containers.len()));
-        Self { original, cx, pod: original.clone(), log, findings: Vec::new() }
+        Self {
+            original,
+            cx,
+            pod: original.clone(),
+            log,
+            findings: Vec::new(),
+            withheld_requests: Vec::new(),
+            needs_blanket_request: false,
+        }
     }
 
     /// The value in effect at a place, which a container may inherit.
@@ -149,6 +161,7 @@ impl<'a> Draft<'a> {
     pub fn rewind(&mut self, mark: Mark) {
         for (place, change) in self.log.drain(mark.0..).rev() {
             self.pod.set(place, &change.field.key, change.was);
+            self.pod.restore_empty_parents(place, &change.field.key, self.original);
         }
         self.findings.truncate(mark.1);
     }

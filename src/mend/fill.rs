@@ -2,9 +2,10 @@
 
 use super::desired::{Desired, DesiredPod, DesiredValue};
 use super::draft::{Draft, retry_until_no_progress};
-use crate::baseline::{Origin, Setting};
-use crate::pod::Place;
+use super::privileged;
+use crate::baseline::{Origin, Rule, Setting};
 use crate::pod::fields::{self, Merge};
+use crate::pod::{Key, Place};
 use crate::standards::{Kind, Level};
 
 /// Why a container does not get a default that could stop it: a message and a remedy.
@@ -75,6 +76,23 @@ impl Draft<'_> {
         } else if let Err(reason) = self.try_set(wanted.place, setting, &value) {
             self.not_set(wanted.place, setting, &reason);
         }
+    }
+
+    /// Applies every default but the non-root ones.
+    pub(super) fn fill_plain_defaults(&mut self, desired: &DesiredPod<'_>, rules: &[&Rule]) {
+        let mut keys: Vec<&Key> =
+            desired.all().flat_map(|wanted| &wanted.defaults).map(|entry| &entry.setting.key).collect();
+        keys.retain(|key| key.can_stop_any_container());
+        let mut withheld = Vec::new();
+        if !keys.is_empty() {
+            for place in privileged::containers(&self.pod, self.cx) {
+                let refused = keys.iter().filter(|key| privileged::is_withheld(&self.pod, place, key, rules));
+                withheld.extend(refused.map(|key| (place, *key)));
+            }
+        }
+        self.fill(desired, false, &|container, setting| {
+            if withheld.contains(&(container.place, &setting.key)) { Err(privileged::REFUSAL) } else { Ok(()) }
+        });
     }
 
     /// Applies the defaults that can stop an image which runs as root, or else all the others.

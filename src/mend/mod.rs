@@ -3,7 +3,9 @@
 //! The webhook, the controller and every command call [`plan`], so they cannot disagree.
 
 pub mod annotate;
+mod blanket;
 mod context;
+pub mod derived_limits;
 mod desired;
 mod draft;
 mod ephemeral;
@@ -11,6 +13,7 @@ mod fill;
 mod forgery;
 mod non_root;
 pub mod patch;
+mod privileged;
 mod record;
 mod reinvocation;
 mod size;
@@ -49,6 +52,10 @@ pub struct Plan {
     pub cautions: Vec<String>,
     /// Containers that get the non-root defaults only because the namespace enforces. They may not start.
     pub unverified: Vec<String>,
+    /// The blanket requests that are not set because they would do harm. A pod that has one should be replaced.
+    pub withheld_requests: Vec<Field>,
+    /// Whether a ResourceQuota would refuse the pod without a blanket request.
+    pub needs_blanket_request: bool,
     /// podmend leaves this pod alone. The findings say only how it fares by itself.
     pub skipped: bool,
     /// The `accept` of each rule that matches, expired or not.
@@ -65,13 +72,15 @@ impl Plan {
             findings: Vec::new(),
             cautions: Vec::new(),
             unverified: Vec::new(),
+            withheld_requests: Vec::new(),
+            needs_blanket_request: false,
             skipped: false,
             exceptions: Vec::new(),
         }
     }
 
     fn skipped(pod: &Pod, cx: &Context<'_>) -> Self {
-        let mut findings = standards::check(pod, cx.level, cx.version);
+        let mut findings = if cx.is_exempt { Vec::new() } else { standards::check(pod, cx.level, cx.version) };
         findings.iter_mut().for_each(|finding| finding.is_skipped = true);
         Self { findings, skipped: true, ..Self::unchanged(pod.clone()) }
     }
@@ -236,7 +245,7 @@ pub fn plan(pod: &Pod, baseline: &Baseline, cx: &Context<'_>) -> Plan {
     if selection.skips(pod) {
         return Plan { exceptions, ..Plan::skipped(pod, cx) };
     }
-    let (viable, taken_back) = reinvocation::undo_fatal_changes(pod, &mut selection.kept);
+    let (viable, taken_back) = reinvocation::undo_fatal_changes(pod, &mut selection.kept, &selection.rules, cx);
     let mut draft = Draft::new(&viable, cx);
     let earlier_copiers = EarlierCopiers::take(&mut draft.pod, &selection.kept);
     let removals = remove_init_containers(&mut draft, &selection.rules);
@@ -245,7 +254,7 @@ pub fn plan(pod: &Pod, baseline: &Baseline, cx: &Context<'_>) -> Plan {
     });
     report_invalid_sources(&mut draft, &desired);
     draft.force(&desired);
-    draft.fill(&desired, false, &|_, _| Ok(()));
+    draft.fill_plain_defaults(&desired, &selection.rules);
     let non_root = draft.apply_non_root_defaults(&desired, &selection.kept);
     draft.size(&desired);
     let copiers = Record(draft.add_writable_paths(&desired));
@@ -253,6 +262,9 @@ pub fn plan(pod: &Pod, baseline: &Baseline, cx: &Context<'_>) -> Plan {
     copiers.replay(&mut draft.pod);
 
     let mut findings = merge(non_root.blockers, draft.findings);
+    if cx.is_exempt {
+        findings.retain(|finding| !matches!(finding.kind, Kind::Blocker | Kind::Withheld));
+    }
     advise(&mut findings, &selection.authored, baseline, cx.namespace);
     let mut changes = Draft::changes(draft.log);
     changes.extend(removals.into_iter().chain(copiers.0));
@@ -261,6 +273,8 @@ pub fn plan(pod: &Pod, baseline: &Baseline, cx: &Context<'_>) -> Plan {
         kept: selection.kept,
         findings,
         unverified: non_root.unverified,
+        withheld_requests: draft.withheld_requests,
+        needs_blanket_request: draft.needs_blanket_request,
         exceptions,
         ..Plan::unchanged(draft.pod)
     };

@@ -138,6 +138,11 @@ impl Change {
         })
     }
 
+    /// Whether it gives a request of the top-level `defaults`.
+    pub fn is_blanket_request(&self) -> bool {
+        self.origin == Origin::Defaults && self.field.key.request().is_some()
+    }
+
     /// Whether the pod has what this line says.
     pub fn holds_in(&self, pod: &Pod) -> bool {
         let Some(place) = pod.place_of(&self.field) else {
@@ -237,6 +242,7 @@ impl Record {
                     pod.spec.init_containers.push(Container {
                         name: name.to_owned(),
                         is_removed: true,
+                        removed_by: change.origin.to_string(),
                         ..Container::default()
                     });
                 }

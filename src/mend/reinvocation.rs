@@ -7,7 +7,8 @@ use std::collections::HashSet;
 use std::mem::discriminant;
 
 use super::size::{OVERCOMMITTABLE, above_limit, above_pod};
-use super::{Change, Record};
+use super::{Change, Context, Record, privileged};
+use crate::baseline::Rule;
 use crate::pod::{Place, Pod, fields};
 
 fn exceeds_limits(pod: &Pod, name: &str) -> bool {
@@ -58,14 +59,24 @@ fn fatal_mounts<'l>(pod: &Pod, lines: &[&'l Change]) -> Vec<&'l Change> {
 }
 
 /// The pod without its fatal lines, and those lines, which leave `kept`. The plan then sets what still fits.
-pub(super) fn undo_fatal_changes<'p>(pod: &'p Pod, kept: &mut Record) -> (Cow<'p, Pod>, Record) {
+pub(super) fn undo_fatal_changes<'p>(
+    pod: &'p Pod,
+    kept: &mut Record,
+    rules: &[&Rule],
+    cx: &Context<'_>,
+) -> (Cow<'p, Pod>, Record) {
     let can_be_undone = |line: &&Change| {
         line.value.as_ref().is_some_and(|value| line.was.iter().all(|was| discriminant(was) == discriminant(value)))
     };
     let lines: Vec<&Change> = kept.0.iter().filter(can_be_undone).collect();
-    let fatal = [fatal_sizes(pod, &lines), fatal_non_root_defaults(pod, &lines), fatal_mounts(pod, &lines)];
-    let fatal = Record(fatal.into_iter().flatten().cloned().collect());
-    let taken: HashSet<_> = fatal.0.iter().map(|line| &line.field).collect();
+    let fatal = [
+        fatal_sizes(pod, &lines),
+        fatal_non_root_defaults(pod, &lines),
+        fatal_mounts(pod, &lines),
+        privileged::inherited_defaults(pod, &lines, rules, cx),
+    ];
+    let mut taken = HashSet::new();
+    let fatal = Record(fatal.into_iter().flatten().filter(|line| taken.insert(line.field.clone())).cloned().collect());
     kept.0.retain(|line| !taken.contains(&line.field));
     (fatal.undone(pod), fatal)
 }
@@ -77,7 +88,8 @@ mod tests {
 
     fn taken_back(record: &str, spec: &str) -> Vec<String> {
         let pod = from_yaml(&format!("spec: {{{spec}}}"));
-        undo_fatal_changes(&pod, &mut Record::parse(record)).1.0.iter().map(Change::summary).collect()
+        let cx = Context::for_test(true, &crate::baseline::Baseline::built_in());
+        undo_fatal_changes(&pod, &mut Record::parse(record), &[], &cx).1.0.iter().map(Change::summary).collect()
     }
 
     #[test]

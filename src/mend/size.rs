@@ -1,11 +1,13 @@
 //! Applies requests and limits. The two sides of one resource constrain each other, so they go in together.
 
-use super::Stage;
+use super::blanket::{self, Blanket, Decision};
 use super::desired::{Desired, DesiredPod, DesiredValue};
 use super::draft::{Draft, retry_until_no_progress};
-use crate::baseline::Setting;
+use super::{Stage, show};
+use crate::baseline::{Origin, Setting};
 use crate::pod::resources::{limit, request, total_request};
 use crate::pod::{Key, Place, Pod, Quantity, fields, json};
+use crate::standards::{Finding, Kind};
 
 /// The resources whose request may differ from their limit.
 pub const OVERCOMMITTABLE: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
@@ -24,6 +26,16 @@ struct Sizing<'a> {
 impl Sizing<'_> {
     fn is_forced(&self) -> bool {
         self.request_is_forced || self.limit_is_forced
+    }
+
+    fn blanket_request(&self) -> Option<&Setting> {
+        self.request.filter(|setting| setting.origin == Origin::Defaults)
+    }
+
+    /// Whether it takes a pod out of the BestEffort class with no blanket request.
+    fn sets_class(&self) -> bool {
+        let has_chosen_request = self.request.is_some() && self.blanket_request().is_none();
+        matches!(self.name, "cpu" | "memory") && (has_chosen_request || self.limit.is_some())
     }
 }
 
@@ -194,10 +206,35 @@ impl Draft<'_> {
         }
     }
 
+    /// Takes out the blanket requests that would do harm, and reports them.
+    fn withhold_blanket_requests(&mut self, sizings: &mut [Sizing<'_>]) {
+        let blanket = Blanket::new(&self.pod, self.cx, sizings.iter().any(Sizing::sets_class));
+        for sizing in sizings {
+            let Some(setting) = sizing.blanket_request() else { continue };
+            let (kind, verb, reason) = match blanket.decide(sizing.place, sizing.name) {
+                Decision::Set => continue,
+                Decision::Withhold(reason) => (Kind::NotSet, "not set", reason),
+                Decision::Required { quota, effect } => {
+                    self.needs_blanket_request = true;
+                    let Some(effect) = effect else { continue };
+                    (Kind::Risk, "set", format!("the ResourceQuota {quota} requires a request, but {effect}"))
+                }
+            };
+            let field = self.pod.field(sizing.place, &setting.key);
+            let message = format!("{verb} to {} ({}): {reason}", show(&setting.key, &setting.value), setting.origin);
+            self.findings.push(Finding::new(kind, &field, message, blanket::REMEDY));
+            if kind == Kind::NotSet {
+                self.withheld_requests.push(field);
+                sizing.request = None;
+            }
+        }
+    }
+
     /// Applies every request and limit: those of overrides and sources first, in case the pod's total cannot hold all.
     pub(super) fn size(&mut self, desired: &DesiredPod<'_>) {
         let mut sizings = Vec::new();
         desired.all().for_each(|wanted| self.sizings(wanted, &mut sizings));
+        self.withhold_blanket_requests(&mut sizings);
         let (forced, defaults): (Vec<_>, Vec<_>) = sizings.into_iter().partition(Sizing::is_forced);
         for mut pending in [forced, defaults] {
             retry_until_no_progress(&mut pending, |&sizing| self.try_size(sizing).is_ok());

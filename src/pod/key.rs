@@ -93,6 +93,13 @@ impl Key {
         self.field.scope == Scope::Inherited
     }
 
+    /// Whether a value for it can stop a container whatever user its image has.
+    pub fn can_stop_any_container(&self) -> bool {
+        let risky =
+            [&super::fields::RUN_AS_USER, &super::fields::RUN_AS_GROUP, &super::fields::READ_ONLY_ROOT_FILESYSTEM];
+        risky.into_iter().any(|field| self.is(field))
+    }
+
     /// The minor version of Kubernetes from which an API server keeps this field without a feature gate.
     pub fn since(&self, on_pod: bool) -> u32 {
         if on_pod { self.field.since.max(self.field.on_pod_since) } else { self.field.since }

@@ -81,11 +81,6 @@ impl LimitRanges {
         self.items().is_empty()
     }
 
-    /// The name of each LimitRange, once for each of its items.
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.items().iter().map(|item| item.name.as_str())
-    }
-
     /// Adds or replaces the LimitRange of that name. A `spec` that is null removes it.
     pub fn set(&mut self, name: &str, spec: &Value) {
         let mut items: Vec<Item> = self.items().iter().filter(|item| item.name != name).cloned().collect();
@@ -102,7 +97,7 @@ impl LimitRanges {
     }
 
     /// A container's request or limit, once the API server has applied the defaults.
-    fn defaulted(&self, pod: &Pod, place: Place, side: &str, resource: &str) -> Option<Quantity> {
+    pub fn defaulted(&self, pod: &Pod, place: Place, side: &str, resource: &str) -> Option<Quantity> {
         let own = if side == "requests" { request(pod, place, resource) } else { limit(pod, place, resource) };
         own.or_else(|| self.default_amount(side, resource))
     }

@@ -1,5 +1,6 @@
 //! A view of a pod, with field paths and quantities.
 
+mod downward;
 mod field;
 pub mod fields;
 pub mod json;
@@ -252,6 +253,23 @@ impl Pod {
             }
             Section::InitContainers => self.set_added_init_container(name(), value),
             Section::Container => {}
+        }
+    }
+
+    /// Puts back the empty maps on the way to a field that `original` has, which go when the field is removed.
+    pub fn restore_empty_parents(&mut self, place: Place, key: &Key, original: &Self) {
+        let Some(there) = original.place_of(&self.field(place, key)) else { return };
+        let (security_context, resources) = self.settings_mut(place);
+        let (root, written) = match key.field().section {
+            Section::SecurityContext => (security_context, original.security_context(there)),
+            Section::Requests | Section::Limits => (resources, original.resources(there)),
+            _ => return,
+        };
+        let path = &key.segments()[1..];
+        for parent in (0..path.len()).map(|length| &path[..length]) {
+            if json::get(written, parent).is_some_and(json::is_empty) && json::get(root, parent).is_none() {
+                json::set(root, parent, Value::Object(serde_json::Map::new()));
+            }
         }
     }
 

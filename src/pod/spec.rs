@@ -8,6 +8,10 @@ use std::collections::BTreeMap;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::downward::{self, Projection, ResourceRef};
+use super::names;
 
 /// Reads `null` as absent, as the API server does.
 pub fn nullable<'de, D, T>(deserializer: D) -> Result<T, D::Error>
@@ -30,6 +34,14 @@ pub struct Metadata {
     pub annotations: BTreeMap<String, String>,
     #[serde(deserialize_with = "nullable")]
     pub owner_references: Vec<Owner>,
+    /// Whether the pod came with a record from whoever creates it, as a copy of another pod does.
+    #[serde(rename = "managedFields", deserialize_with = "own_record")]
+    pub has_authors_record: bool,
+}
+
+/// The API server writes `managedFields` before admission, so they name only what the author has sent.
+fn own_record<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
+    Ok(Box::<RawValue>::deserialize(deserializer)?.get().contains(names::INJECTED))
 }
 
 /// An object that owns another.
@@ -65,6 +77,9 @@ pub struct Spec {
     pub host_ipc: Option<bool>,
     pub host_users: Option<bool>,
     pub restart_policy: Option<String>,
+    pub active_deadline_seconds: Option<i64>,
+    pub priority_class_name: Option<String>,
+    pub runtime_class_name: Option<String>,
     pub os: Option<Named>,
     pub node_name: Option<String>,
     #[serde(deserialize_with = "nullable")]
@@ -89,12 +104,35 @@ impl Spec {
     }
 }
 
-/// A pod's affinity, of which it matters only whether it rules out any node.
+/// A pod's affinity, of which it matters only whether it rules out any node and whether it looks at other namespaces.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Affinity {
     #[serde(deserialize_with = "nullable")]
     node_affinity: NodeAffinity,
+    pod_affinity: Option<Box<PodAffinity>>,
+    pod_anti_affinity: Option<Box<PodAffinity>>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct PodAffinity {
+    required_during_scheduling_ignored_during_execution: Option<Vec<Term>>,
+    preferred_during_scheduling_ignored_during_execution: Option<Vec<WeightedTerm>>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct WeightedTerm {
+    pod_affinity_term: Term,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Term {
+    #[serde(deserialize_with = "nullable")]
+    namespaces: Vec<IgnoredAny>,
+    namespace_selector: Option<IgnoredAny>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -106,6 +144,15 @@ struct NodeAffinity {
 impl Affinity {
     pub fn requires_certain_nodes(&self) -> bool {
         self.node_affinity.required_during_scheduling_ignored_during_execution.is_some()
+    }
+
+    pub fn crosses_namespaces(&self) -> bool {
+        let mut terms = self.pod_affinity.iter().chain(&self.pod_anti_affinity).flat_map(|affinity| {
+            let required = affinity.required_during_scheduling_ignored_during_execution.iter().flatten();
+            let preferred = affinity.preferred_during_scheduling_ignored_during_execution.iter().flatten();
+            required.chain(preferred.map(|weighted| &weighted.pod_affinity_term))
+        });
+        terms.any(|term| !term.namespaces.is_empty() || term.namespace_selector.is_some())
     }
 }
 
@@ -126,6 +173,8 @@ pub struct Container {
     pub image_pull_policy: Option<String>,
     pub command: Value,
     pub args: Value,
+    #[serde(rename = "env", deserialize_with = "downward::in_env")]
+    pub resource_refs: Vec<ResourceRef>,
     pub restart_policy: Option<String>,
     pub security_context: Value,
     pub resources: Value,
@@ -144,6 +193,9 @@ pub struct Container {
     /// Set on the placeholder for an init container that podmend removed. The record keeps only its name.
     #[serde(skip)]
     pub is_removed: bool,
+    /// On that placeholder, the rule or the preset that removed it, as the record names it.
+    #[serde(skip)]
+    pub removed_by: String,
 }
 
 impl Container {
@@ -222,11 +274,19 @@ pub struct Volume {
     pub empty_dir: Value,
     /// The settings of a `persistentVolumeClaim`.
     pub claim: Value,
+    /// The resources that it shows as files.
+    pub resource_refs: Vec<ResourceRef>,
 }
 
 impl Volume {
     pub fn new(name: &str, source: &str) -> Self {
-        Self { name: name.to_owned(), source: source.to_owned(), empty_dir: Value::Null, claim: Value::Null }
+        Self {
+            name: name.to_owned(),
+            source: source.to_owned(),
+            empty_dir: Value::Null,
+            claim: Value::Null,
+            resource_refs: Vec::new(),
+        }
     }
 
     pub fn claim_name(&self) -> Option<&str> {
@@ -263,6 +323,7 @@ impl<'de> Deserialize<'de> for Volume {
                 let (mut name, mut source) = (String::new(), None);
                 let mut empty_dir = Value::Null;
                 let mut claim = Value::Null;
+                let mut resource_refs = Vec::new();
                 while let Some(key) = map.next_key::<String>()? {
                     if key == "name" {
                         name = map.next_value()?;
@@ -273,12 +334,17 @@ impl<'de> Deserialize<'de> for Volume {
                         if !claim.is_null() {
                             source = Some(key);
                         }
+                    } else if key == "downwardAPI" || key == "projected" {
+                        if let Some(projection) = map.next_value::<Option<Projection>>()? {
+                            resource_refs = projection.into_references();
+                            source = Some(key);
+                        }
                     } else if map.next_value::<Option<IgnoredAny>>()?.is_some() {
                         source = Some(key);
                     }
                 }
                 let source = source.unwrap_or_else(|| "emptyDir".to_owned());
-                Ok(Volume { name, source, empty_dir, claim })
+                Ok(Volume { name, source, empty_dir, claim, resource_refs })
             }
         }
         deserializer.deserialize_map(Visitor)

@@ -6,6 +6,7 @@ use super::cel::{self, FALSE, TRUE};
 use super::conflict::needs_escalation;
 use super::desired::{Desired, Kind};
 use super::program::{Phase, Program, Side, Step, any_container, authored};
+use super::select::any_rule;
 use crate::pod::fields::{self, Definition, Merge, Type};
 use crate::pod::{Key, json};
 
@@ -206,7 +207,12 @@ impl<'a> Program<'a> {
 
     /// Applies the defaults. Those that can stop a root image go only where the webhook would put them.
     pub fn fill_defaults(&mut self) {
-        self.fill(&Turn { stops_root: false, permit: &|_, _| TRUE.to_owned(), is_declared: TRUE });
+        let is_privileged = self.define(Side::Container, "hasForbiddenValue", self.container_has_forbidden_value());
+        let unless_privileged = |program: &Program<'_>, key: &Key| {
+            let is_meant = any_rule(program, Side::Container, |rule| rule.has_default_for_some_containers(key));
+            cel::any([(!key.can_stop_any_container()).to_string(), is_meant, cel::not(&is_privileged)])
+        };
+        self.fill(&Turn { stops_root: false, permit: &unless_privileged, is_declared: TRUE });
 
         // A runAsNonRoot that an earlier call gave on an assumption is not the author's word.
         self.declare("hasAssumed", "variables.record.contains(\", assumed non-root\")");

@@ -14,6 +14,8 @@ mod size;
 mod standards;
 mod writable;
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use crate::assess::namespace::excluded_namespaces;
@@ -46,7 +48,9 @@ pub struct Target<'a> {
     /// The namespace that podmend is installed in, or would be. It is never mended.
     pub own_namespace: &'a str,
     pub enforced_by_default: bool,
-    /// A Deployment in that namespace. The policy then acts only while it has no ready replica.
+    /// The RuntimeClasses whose pods Pod Security Admission does not check.
+    pub exempt_runtime_classes: &'a BTreeSet<String>,
+    /// A Service in podmend's namespace. The policy then acts only while it has no ready endpoint.
     pub standby_for: Option<&'a str>,
 }
 
@@ -73,8 +77,8 @@ fn within(what: &str, size: usize, limit: usize, unit: &str) -> Result<(), TooLa
 pub fn limits(baseline: &Baseline) -> Vec<String> {
     let always = [
         "it writes no Events, warnings or findings, and reports no failed start",
-        "it cannot read LimitRanges, so a pod is refused if the baseline file sets a request or limit that a \
-         LimitRange forbids",
+        "it cannot read autoscalers or ResourceQuotas, so it sets no request or limit of the top-level `defaults`",
+        "it cannot read LimitRanges, so a pod is refused if a rule sets a request or limit that a LimitRange forbids",
         "it sets no requests or limits in a pod that has pod-level `spec.resources`, since it cannot check that \
          they add up",
         "it does not mend ephemeral (debug) containers, and does not revert a field that a later webhook makes \
@@ -104,7 +108,9 @@ pub fn limits(baseline: &Baseline) -> Vec<String> {
 
 /// The variables and the expression of the mutation.
 fn expressions(baseline: &Baseline, target: &Target<'_>) -> (Vec<(String, String)>, String) {
-    let mut program = Program::new(baseline, target.server);
+    let mut baseline = baseline.clone();
+    baseline.defaults.container.retain(|setting| setting.key.resource().is_none());
+    let mut program = Program::new(&baseline, target.server);
     let is_skipped = program.select(target);
     program.declare_room();
     program.force();
@@ -114,6 +120,18 @@ fn expressions(baseline: &Baseline, target: &Target<'_>) -> (Vec<(String, String
     program.declare_record(&writable);
     let mutation = program.patch(&is_skipped, writable);
     (program.variables_for(&mutation), mutation)
+}
+
+/// The policy runs once for each EndpointSlice, and one can be empty while the webhook answers from another. So the
+/// webhook sizes a pod again after the policy, and the policy leaves a pod that the webhook has seen.
+fn standby_conditions() -> Value {
+    let has_ready_endpoint = "has(params.endpoints) && dyn(params.endpoints) != null \
+                              && params.endpoints.exists(e, e.?conditions.?ready.orValue(true))";
+    let has = |name| format!("object.metadata.?annotations[?{}].hasValue()", cel::string(name));
+    json!([
+        {"name": "podmend-is-down", "expression": format!("!({has_ready_endpoint})")},
+        {"name": "not-mended-by-the-webhook", "expression": format!("!{} || {}", has(names::CONFIG_HASH), has(names::MENDED_BY))},
+    ])
 }
 
 pub fn compile(baseline: &Baseline, target: &Target<'_>) -> Result<Compiled, TooLarge> {
@@ -156,12 +174,16 @@ pub fn compile(baseline: &Baseline, target: &Target<'_>) -> Result<Compiled, Too
 
     let annotations = &mut policy["metadata"]["annotations"];
     annotations[names::CONFIG_HASH] = baseline.hash.as_str().into();
-    if let Some(deployment) = target.standby_for {
-        policy["spec"]["paramKind"] = json!({"apiVersion": "apps/v1", "kind": "Deployment"});
-        policy["spec"]["matchConditions"] =
-            json!([{"name": "podmend-is-down", "expression": "params.?status.?readyReplicas.orValue(0) == 0"}]);
-        binding["spec"]["paramRef"] =
-            json!({"name": deployment, "namespace": target.own_namespace, "parameterNotFoundAction": "Allow"});
+    if let Some(service) = target.standby_for {
+        // The API server stops following any other kind of parameter for good once the last binding for that kind has
+        // gone, as it does in a reinstall (kubernetes#130887).
+        policy["spec"]["paramKind"] = json!({"apiVersion": "discovery.k8s.io/v1", "kind": "EndpointSlice"});
+        policy["spec"]["matchConditions"] = standby_conditions();
+        binding["spec"]["paramRef"] = json!({
+            "namespace": target.own_namespace,
+            "selector": {"matchLabels": {"kubernetes.io/service-name": service}},
+            "parameterNotFoundAction": "Allow",
+        });
     } else {
         within("its JSON", baseline.document.len(), MAX_BASELINE, "bytes")?;
         annotations[names::BASELINE] = baseline.document.as_str().into();

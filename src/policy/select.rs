@@ -105,8 +105,12 @@ impl<'a> Program<'a> {
 
     /// Whether the pod has a container that the rule is for, or had one that an earlier call removed.
     fn has_container_for(rule: &Rule) -> String {
-        let is_removed_by_it = matches(Some(&rule.remove_init_containers), "name");
-        // The record keeps no image of a removed container, so its name has to do.
+        // The record keeps no image of a removed container. It had this rule's if this rule removed it.
+        let has_line = [")", ","].map(|end| {
+            let rest = cel::string(&format!("] removed ({}{end}", rule.origin));
+            format!("variables.record.contains(\"initContainers[\" + name + {rest})")
+        });
+        let is_removed_by_it = cel::all([matches(Some(&rule.remove_init_containers), "name"), cel::any(has_line)]);
         let has_image = if rule.matcher.images.is_some() { is_removed_by_it } else { TRUE.to_owned() };
         let was_selected = cel::all([matches(rule.matcher.containers.as_ref(), "name"), has_image]);
         let removed = (was_selected != FALSE).then(|| format!("variables.removedEarlier.exists(name, {was_selected})"));
@@ -151,7 +155,11 @@ impl<'a> Program<'a> {
         self.declare("namespaceLabels", "dyn(namespaceObject).metadata.?labels.orValue({})");
         self.declare("isDryRun", format!("{}.orValue(\"\") == \"dry-run\"", label(names::MODE)));
         let unlabelled = cel::string(if target.enforced_by_default { "restricted" } else { "" });
-        self.declare("isEnforced", format!("{}.orValue({unlabelled}) == \"restricted\"", label(names::ENFORCE)));
+        let enforces = format!("({}.orValue({unlabelled}) == \"restricted\")", label(names::ENFORCE));
+        let is_exempt =
+            |class: &String| format!("(object.spec.?runtimeClassName.orValue(\"\") == {})", cel::string(class));
+        let is_exempt = cel::any(target.exempt_runtime_classes.iter().map(is_exempt));
+        self.declare("isEnforced", cel::all([enforces, cel::not(&is_exempt)]));
         self.declare(
             "isRestricted",
             if self.baseline.level == Level::Restricted { TRUE } else { "variables.isEnforced" },

@@ -61,8 +61,8 @@ impl Program<'_> {
         ])
     }
 
-    /// Whether the container `c` fails a check, after the steps so far.
-    pub fn container_fails(&self) -> String {
+    /// Whether the container `c` has a value that the level forbids, as in `mend::privileged`.
+    pub fn container_has_forbidden_value(&self) -> String {
         let own = |field| self.field(Side::Container, field);
         let strict = self.restricted_on_linux_since(22);
         let may_add = cel::choose(&strict, "[\"NET_BIND_SERVICE\"]", &strings(BASELINE_CAPABILITIES));
@@ -90,6 +90,16 @@ impl Program<'_> {
             cel::all(["has(c.securityContext)", &set_by_author]),
             "(has(c.ports) && c.ports.exists(p, p.?hostPort.orValue(0) != 0))".to_owned(),
             cel::all([cel::any([in_probe, in_hook]), self.since(34)]),
+            cel::all([cel::is_true(&own(&fields::ALLOW_PRIVILEGE_ESCALATION)), self.restricted_on_linux_since(8)]),
+        ])
+    }
+
+    /// Whether the container `c` fails a check, after the steps so far.
+    pub fn container_fails(&self) -> String {
+        let own = |field| self.field(Side::Container, field);
+        let strict = self.restricted_on_linux_since(22);
+        cel::any([
+            self.container_has_forbidden_value(),
             cel::all([cel::not(&self.runs_as_non_root()), self.restricted_since(0), cel::not(&self.allows_root())]),
             cel::all([
                 cel::not(&cel::is_false(&own(&fields::ALLOW_PRIVILEGE_ESCALATION))),

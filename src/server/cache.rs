@@ -1,5 +1,6 @@
 //! What the server knows about the cluster. Watches write it, and admission only reads it.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use tokio::sync::{broadcast, watch};
@@ -25,6 +26,8 @@ pub struct Cache {
     baseline: watch::Sender<Arc<Baseline>>,
     state: RwLock<ClusterState>,
     changes: broadcast::Sender<Affected>,
+    /// The namespaces in which the webhook has seen derived limits, and that are yet to be stored.
+    derived_limits: watch::Sender<BTreeSet<String>>,
 }
 
 impl Cache {
@@ -33,6 +36,7 @@ impl Cache {
             baseline: watch::Sender::new(Arc::new(baseline)),
             state: RwLock::default(),
             changes: broadcast::Sender::new(1024),
+            derived_limits: watch::Sender::default(),
         }
     }
 
@@ -56,6 +60,18 @@ impl Cache {
 
     pub fn state_mut(&self) -> RwLockWriteGuard<'_, ClusterState> {
         self.state.write().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// From now on no pod in the namespace gets a blanket request.
+    pub fn note_derived_limits(&self, namespace: String) {
+        self.state_mut().observed.derived_limits.insert(namespace.clone());
+        self.derived_limits.send_modify(|unsaved| unsaved.extend([namespace]));
+    }
+
+    /// Waits for namespaces that have been noted since the last call.
+    pub async fn take_derived_limits(&self) -> BTreeSet<String> {
+        let _ = self.derived_limits.subscribe().wait_for(|unsaved| !unsaved.is_empty()).await;
+        self.derived_limits.send_replace(BTreeSet::new())
     }
 
     /// Tells the controller to look at pods again. A replica that does not lead has no listener.

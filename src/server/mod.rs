@@ -29,7 +29,7 @@ use cache::Cache;
 use certificates::pki::Terms;
 use certificates::registration::External;
 use certificates::{Files, Rotator, Serving};
-use controller::{Shared, limit_ranges, namespaces, reload, sources};
+use controller::{Shared, namespace_objects, namespaces, observed, reload, sources};
 use events::Events;
 use metrics::Metrics;
 use webhook::Webhook;
@@ -151,10 +151,7 @@ pub async fn serve(options: Options, connection: &connect::Options) -> Result<()
         move || match *loaded.borrow() {
             _ if stopping.load(Ordering::Relaxed) => Some("shutting down"),
             _ if !serving.is_trusted() => Some("no webhook configuration trusts this replica's certificate yet"),
-            loaded if !loaded.namespaces => Some("the namespaces have not been read yet"),
-            loaded if !loaded.limit_ranges => Some("the LimitRanges have not been read yet"),
-            loaded if !loaded.sources => Some("the sources have not been read yet"),
-            _ => None,
+            loaded => loaded.missing(),
         }
     };
     let admitter = Arc::new(Webhook::new(shared.cache.clone(), shared.events.clone(), shared.metrics.clone()));
@@ -167,7 +164,8 @@ pub async fn serve(options: Options, connection: &connect::Options) -> Result<()
     tasks.spawn(async { drop(status.await) });
     tasks.spawn(rotator.run());
     tasks.spawn(namespaces::follow(shared.clone()));
-    tasks.spawn(limit_ranges::follow(shared.clone()));
+    tasks.spawn(namespace_objects::follow(shared.clone()));
+    tasks.spawn(observed::follow(shared.clone()));
     tasks.spawn(sources::follow(shared.clone()));
     tasks.spawn(reload::keep_copy(shared.clone()));
     if let Some(path) = options.baseline_file.as_deref() {

@@ -15,7 +15,17 @@ rules:
     resources: [pods, namespaces, replicationcontrollers]
     verbs: [get, list, watch]
   - apiGroups: [""]
-    resources: [limitranges]
+    resources: [limitranges, resourcequotas]
+    verbs: [list, watch]
+  - apiGroups: [autoscaling]
+    resources: [horizontalpodautoscalers]
+    verbs: [list, watch]
+  # The selector of a custom resource that an autoscaler scales.
+  - apiGroups: ["*"]
+    resources: ["*/scale"]
+    verbs: [get]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
     verbs: [list, watch]
   - apiGroups: [apps]
     resources: [deployments, replicasets, statefulsets, daemonsets]
@@ -66,8 +76,16 @@ rules:
     verbs: [get, create, patch, update]
   - apiGroups: [""]
     resources: [configmaps]
+    resourceNames: [podmend-observed]
+    verbs: [get, list, watch, create, patch, update]
+  - apiGroups: [""]
+    resources: [configmaps]
     resourceNames: [podmend-baseline]
     verbs: [get]
+  # For dry runs that show which RuntimeClasses Pod Security Admission exempts. A PodTemplate starts no pod.
+  - apiGroups: [""]
+    resources: [podtemplates]
+    verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -15,6 +15,10 @@ rules:
     resources: [clusterroles]
     resourceNames: [podmend-standby]
     verbs: [get]
+  # The API server lets only a user who may read a policy's parameters write that policy.
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

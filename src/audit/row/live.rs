@@ -93,7 +93,7 @@ impl Row {
         self.take_helm_hook(now.pod.annotation(names::HELM_HOOK).filter(|_| self.kind == "Pod"));
         self.is_opted_in = environment.mends;
         self.take_start_failures(live, &now.pod, time);
-        self.demand.add(&now.pod, &enforced.next.pod, None, &cx.limit_ranges);
+        self.demand.add(&now.pod, &enforced.next.pod, None, cx);
         let passes_alone = self.take_next(&enforced.authored, &enforced.next, Some((live, &now.pod)), environment);
         let counts = |finding: &&Finding| finding.kind != Kind::Withheld || differs;
         now.findings.iter().chain(&now.next.findings).filter(counts).for_each(|finding| self.find(finding.clone()));

@@ -18,13 +18,13 @@ use requests::GivenRequests;
 use scale::Scale;
 
 use super::image::{Contents, Image};
-use super::quota::Demand;
+use super::quota::{self, Demand};
 use super::trial::Outcome;
 use crate::assess::{LivePod, Verdict, replacement};
 use crate::baseline::{self, Acceptance, Baseline, Fragment};
 use crate::mend::{self, Context, Plan, Stage};
 use crate::pod::{Container, Owner, Place, Pod, text};
-use crate::standards::{self, Finding, Kind, Level};
+use crate::standards::{Finding, Kind, Level};
 use crate::workload::{Workload, missing_volumes};
 
 /// The most different pods of one workload that are kept for `--suggest`.
@@ -73,6 +73,12 @@ pub struct Row {
     /// The exceptions that match every one of its pods, once any pod has been taken in.
     #[serde(skip)]
     pub exceptions: Option<Vec<Acceptance>>,
+    /// Whether a ResourceQuota refuses its pods without a blanket request, which only the webhook gives.
+    #[serde(skip)]
+    pub needs_blanket_request: bool,
+    /// Whether Pod Security Admission exempts its RuntimeClass.
+    #[serde(skip)]
+    pub is_exempt: bool,
     /// Live pods that do not meet the level as they are.
     #[serde(skip)]
     pub failing_pods: usize,
@@ -110,9 +116,6 @@ pub struct Row {
     pub next_pod: Option<Value>,
     #[serde(skip)]
     pub samples: Vec<Sample>,
-    /// The resources of which podmend gives a request, with the container.
-    #[serde(skip)]
-    pub injected_requests: Vec<(String, String)>,
     #[serde(skip)]
     pub live_pods: Vec<GivenRequests>,
     /// The labels that its template and all of its pods have.
@@ -217,12 +220,15 @@ impl Row {
         environment: &Environment<'_>,
     ) -> bool {
         let cx = &environment.cx;
-        let passes_alone = standards::check(authored, cx.level, cx.version).is_empty()
-            && !authored.containers().any(|(_, c)| c.is_removed);
+        let passes_alone = cx.admits(authored) && !authored.containers().any(|(_, c)| c.is_removed);
         self.exceptions
             .get_or_insert_with(|| plan.exceptions.clone())
             .retain(|exception| plan.exceptions.contains(exception));
-        self.depends_on_podmend |= !passes_alone && !plan.is_blocked();
+        self.depends_on_podmend |= (!passes_alone || plan.needs_blanket_request) && !plan.is_blocked();
+        self.needs_blanket_request |= plan.needs_blanket_request;
+        self.is_exempt |= cx.is_exempt;
+        cx.autoscalers.iter().for_each(|autoscaler| add(&mut self.scale.autoscalers, autoscaler.clone()));
+        quota::refusal(authored, &plan.pod, cx).into_iter().for_each(|finding| self.find(finding));
         if cx.level == Level::Restricted && !plan.skipped {
             self.take_containers(authored, plan, live, environment);
         }
@@ -240,7 +246,9 @@ impl Row {
             self.note_sizes(plan);
             self.samples.push(Sample { pod: authored.clone(), fragments: cx.fragments.clone(), stage: cx.stage });
         }
-        if plan.is_silent() {
+        if let Some(class) = authored.spec.runtime_class_name.as_ref().filter(|_| cx.is_exempt) {
+            self.note(format!("Pod Security Admission exempts its RuntimeClass {}", text::name(class)));
+        } else if plan.is_silent() {
             self.note(format!(
                 "podmend {} it, but Pod Security Admission still checks its pods",
                 if plan.skipped { "skips" } else { "is told to ignore" }
@@ -259,7 +267,7 @@ impl Row {
             .filter(|_| workload.kind.is_some())
             .for_each(|finding| self.find(finding));
         if self.pods == 0 {
-            self.demand.add(&workload.pod, &plan.pod, Some(workload.replicas), &environment.cx.limit_ranges);
+            self.demand.add(&workload.pod, &plan.pod, Some(workload.replicas), &environment.cx);
         }
     }
 

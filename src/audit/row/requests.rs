@@ -34,8 +34,13 @@ impl Row {
                 || plan.pod.find(name).and_then(|place| plan.pod.container(place)).is_some_and(|c| c.is_sidecar());
             let is_built_in =
                 change.value.as_ref().is_some_and(|value| baseline::is_built_in_request(&change.field.key, value));
-            if is_running {
-                add(&mut self.injected_requests, (resource.to_owned(), name.clone()));
+            let measuring = self.scale.autoscalers.iter().find(|autoscaler| autoscaler.measures(resource, Some(name)));
+            if let Some(autoscaler) = measuring.filter(|_| is_running && !change.is_blanket_request()) {
+                self.note(format!(
+                    "the autoscaler {} measures {resource} utilization against a request that podmend sets; if that \
+                     request is too small, the autoscaler will add replicas",
+                    text::name(&autoscaler.name)
+                ));
             }
             if change.origin == Origin::Defaults && is_built_in {
                 add(&mut on_placeholders, text::name(name));

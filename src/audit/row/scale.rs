@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Row;
-use crate::audit::autoscalers::Autoscaler;
+use crate::namespace::Autoscaler;
 use crate::workload::Workload;
 
 /// The pods that a rolling update starts before it stops the old ones.
@@ -18,7 +18,7 @@ pub struct Scale {
     /// `None` if only its pods have been seen.
     replicas: Option<i64>,
     surge: Option<Surge>,
-    pub autoscalers: Vec<Autoscaler>,
+    pub autoscalers: Vec<std::sync::Arc<Autoscaler>>,
 }
 
 impl Scale {

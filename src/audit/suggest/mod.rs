@@ -2,6 +2,7 @@
 
 mod blockers;
 mod cures;
+mod exempt;
 pub mod presets;
 pub mod requests;
 mod scope;
@@ -52,7 +53,8 @@ impl Suggester<'_> {
     }
 
     fn context<'r>(&self, baseline: &Baseline, row: &'r Row, sample: &Sample) -> Context<'r> {
-        let cx = self.audit.state.context(baseline, &row.namespace, &sample.pod, None, self.auditor.overrides);
+        let cx =
+            self.audit.state.context(baseline, &row.namespace, &sample.pod, row.owner.as_ref(), self.auditor.overrides);
         Context { fragments: sample.fragments.clone(), stage: sample.stage, ..cx.as_enforced() }
     }
 }
@@ -78,6 +80,7 @@ pub fn suggest(auditor: &Auditor, audit: &Audit) -> Result<Suggestion> {
     let with_presets = auditor.baseline.with_presets(active)?;
 
     let mut entries = cures::entries(&suggester, &with_presets, &preset_pods);
+    entries.extend(exempt::entries(&suggester, &with_presets));
     let sized = audit.usage.as_ref().map(|usage| requests::entries(&suggester, &with_presets, usage));
     let (sized, sizing) = sized.transpose()?.unzip();
     entries.extend(sized.into_iter().flatten());

@@ -2,8 +2,9 @@
 
 mod census;
 mod fragments;
-pub mod limit_ranges;
+pub mod namespace_objects;
 pub mod namespaces;
+pub mod observed;
 mod pods;
 mod prerequisites;
 pub mod reload;
@@ -28,10 +29,28 @@ use census::Census;
 pub struct Loaded {
     pub namespaces: bool,
     pub sources: bool,
-    /// Also set if they cannot be read, since podmend works without them.
-    pub limit_ranges: bool,
+    /// This and the next three are also set if they cannot be read, since podmend works without them.
+    limit_ranges: bool,
+    quotas: bool,
+    autoscalers: bool,
+    observed: bool,
     /// A source that a reload brought is being read for the first time.
     settling: bool,
+}
+
+impl Loaded {
+    /// The first part that is still to be read.
+    pub fn missing(&self) -> Option<&'static str> {
+        let parts = [
+            (self.namespaces, "the namespaces have not been read yet"),
+            (self.limit_ranges, "the LimitRanges have not been read yet"),
+            (self.quotas, "the ResourceQuotas have not been read yet"),
+            (self.autoscalers, "the HorizontalPodAutoscalers have not been read yet"),
+            (self.observed, "the ConfigMap podmend-observed has not been read yet"),
+            (self.sources, "the sources have not been read yet"),
+        ];
+        parts.into_iter().find(|(is_loaded, _)| !is_loaded).map(|(_, message)| message)
+    }
 }
 
 /// What the controller's tasks share.
@@ -41,7 +60,7 @@ pub struct Shared {
     /// The namespace that podmend is installed in.
     pub own_namespace: String,
     pub enforced_by_default: bool,
-    /// The Deployment for which a standby policy is kept.
+    /// The Service for which a standby policy is kept.
     pub standby: Option<String>,
     /// Filled on the leader only.
     pub census: Arc<Mutex<Census>>,
@@ -58,11 +77,7 @@ impl Shared {
 
     /// Waits until a plan made from the cache is the right one.
     async fn until_loaded(&self) {
-        let _ = self
-            .loaded
-            .subscribe()
-            .wait_for(|loaded| loaded.namespaces && loaded.limit_ranges && loaded.sources && !loaded.settling)
-            .await;
+        let _ = self.loaded.subscribe().wait_for(|loaded| loaded.missing().is_none() && !loaded.settling).await;
     }
 }
 
@@ -79,6 +94,7 @@ pub async fn lead_when_elected(shared: Shared, mut election: Election) {
             () = fragments::run(&shared) => {}
             () = prerequisites::run(&shared) => {}
             () = standby::run(&shared) => {}
+            () = observed::find_exemptions(&shared) => {}
             () = trials::run(&shared) => {}
             () = namespaces::report_namespaces(&shared) => {}
         }

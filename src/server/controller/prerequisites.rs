@@ -17,8 +17,16 @@ const POLL: (Duration, Duration) = (Duration::from_secs(5), Duration::from_secs(
 
 /// Each RBAC permission that an installation can lack: what needs it, the verb, the group, the resource and the subresource.
 fn permissions(baseline: &Baseline) -> Vec<(String, &'static str, &str, &str, &'static str)> {
-    let mut permissions =
-        Vec::from(["list", "watch"].map(|verb| ("respecting LimitRanges".to_owned(), verb, "", "limitranges", "")));
+    let followed = [
+        ("respecting LimitRanges", "", "limitranges"),
+        ("respecting ResourceQuotas", "", "resourcequotas"),
+        ("respecting autoscalers", "autoscaling", "horizontalpodautoscalers"),
+        ("respecting Pod Security's exemptions", "node.k8s.io", "runtimeclasses"),
+    ];
+    let mut permissions = Vec::new();
+    for (user, group, resource) in followed {
+        permissions.extend(["list", "watch"].map(|verb| (user.to_owned(), verb, group, resource, "")));
+    }
     if baseline.resize_in_place {
         permissions.extend(["resize", "status"].map(|part| ("resizeInPlace".to_owned(), "patch", "", "pods", part)));
     }

@@ -1,5 +1,6 @@
 //! Keeps a MutatingAdmissionPolicy in step with the baseline in force. It acts only while podmend is down.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use k8s_openapi::api::rbac::v1::ClusterRole;
@@ -37,17 +38,32 @@ async fn remove(api: &Policies) -> Result<(), Error> {
     Ok(())
 }
 
-async fn write(shared: &Shared, deployment: &str) -> Result<State, Error> {
+fn exempt_runtime_classes(shared: &Shared) -> BTreeSet<String> {
+    shared.cache.state().observed.exempt_runtime_classes.clone()
+}
+
+/// Waits until the policy would be another than it is with this baseline and these exemptions.
+async fn until_outdated(shared: &Shared, hash: &str, exempt: &BTreeSet<String>) {
+    let mut changes = shared.cache.changes();
+    while shared.cache.baseline().hash == hash && exempt_runtime_classes(shared) == *exempt {
+        let _ = changes.recv().await;
+    }
+}
+
+async fn write(shared: &Shared, service: &str) -> Result<State, Error> {
     let Some(api) = Policies::discover(&shared.client).await? else {
         return Ok(State::Unsupported);
     };
-    let (baseline, server) = (shared.cache.baseline(), shared.cache.state().server);
+    let baseline = shared.cache.baseline();
+    let server = shared.cache.state().server;
+    let exempt_runtime_classes = &exempt_runtime_classes(shared);
     let target = Target {
         api_version: api.version,
         server,
         own_namespace: &shared.own_namespace,
         enforced_by_default: shared.enforced_by_default,
-        standby_for: Some(deployment),
+        exempt_runtime_classes,
+        standby_for: Some(service),
     };
     let compiled = match policy::compile(&baseline, &target) {
         Ok(compiled) => compiled,
@@ -86,14 +102,16 @@ fn enter(shared: &Shared, state: &State) -> Option<String> {
 }
 
 pub(super) async fn run(shared: &Shared) {
-    let Some(deployment) = &shared.standby else {
+    let Some(service) = &shared.standby else {
         return std::future::pending().await;
     };
     shared.until_loaded().await;
-    let (mut baselines, mut backoff) = (shared.cache.baselines(), Backoff::new("writing the standby policy"));
+    let mut backoff = Backoff::new("writing the standby policy");
     let (mut last, mut _held) = (None, None::<Held>);
     loop {
-        let result = write(shared, deployment).await;
+        let baseline = shared.cache.baseline();
+        let exempt = exempt_runtime_classes(shared);
+        let result = write(shared, service).await;
         let pause = backoff.pace(&result.as_ref().map(drop), POLL);
         let state = result.unwrap_or_else(|error| State::Failing(error.to_string()));
         if last.as_ref() != Some(&state) {
@@ -106,6 +124,6 @@ pub(super) async fn run(shared: &Shared) {
             };
             last = Some(state);
         }
-        let _ = tokio::time::timeout(pause, baselines.changed()).await;
+        let _ = tokio::time::timeout(pause, until_outdated(shared, &baseline.hash, &exempt)).await;
     }
 }

@@ -42,7 +42,9 @@ fn answer_with<T: DeserializeOwned>(
     tracing::debug!(outcome = decision.outcome.as_str(), fields = decision.injected.len(), "decided");
     let response = decision.response(&request.uid);
     if request.dry_run == Some(true) {
-        (decision.reports, decision.restored) = (Vec::new(), None);
+        decision.reports.clear();
+        decision.restored = None;
+        decision.derives_limits_in = None;
     }
     Ok((response, decision))
 }
@@ -121,6 +123,7 @@ impl server::Admit for Webhook {
         self.count(route, decision.outcome);
         self.count_fields(&decision.injected);
         decision.restored.iter().for_each(|workload| self.count_restore(workload));
+        decision.derives_limits_in.into_iter().for_each(|namespace| self.cache.note_derived_limits(namespace));
         decision.reports.into_iter().for_each(|report| self.events.send(report));
         Ok(response)
     }

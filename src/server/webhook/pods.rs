@@ -4,8 +4,8 @@ use super::review::{Decision, Outcome, Request};
 use super::route::Route;
 use crate::cluster::today;
 use crate::mend::patch::patch;
-use crate::mend::{self, Change, Context, Plan};
-use crate::pod::{List, MAX_CONTAINERS, Owner, Place, Pod, fields};
+use crate::mend::{self, Change, Context, Plan, Record, derived_limits};
+use crate::pod::{List, MAX_CONTAINERS, Owner, Place, Pod, fields, names};
 use crate::server::cache::Cache;
 use crate::server::events::{self, Reason, Report, Subject};
 use crate::standards::Finding;
@@ -44,6 +44,14 @@ fn start_warnings(plan: &Plan) -> Vec<String> {
     warnings
 }
 
+/// The standby policy can act just before the webhook. It sees no LimitRange, so the webhook sizes the pod again.
+fn without_amounts_of_policy(pod: &Pod) -> Option<Pod> {
+    pod.annotation(names::MENDED_BY)?;
+    let mut amounts = Record::of(pod);
+    amounts.0.retain(|line| line.field.key.resource().is_some() && !line.in_template);
+    Some(amounts.undone(pod).into_owned())
+}
+
 /// Admits a held owner's pod as it is, and says so.
 fn held(pod: &Pod, namespace: &str, note: String) -> Decision {
     let report =
@@ -74,7 +82,12 @@ pub(super) fn decide(request: &Request<Pod>, route: &Route, cache: &Cache) -> De
 
     match (request.operation.as_str(), request.sub_resource.as_deref().unwrap_or_default(), &request.old_object) {
         ("CREATE", "", _) => {
-            let mut plan = mend::plan(pod, &baseline, &cx);
+            let is_reinvoked = !pod.metadata.has_authors_record && !route.dry_run;
+            let without_limits = is_reinvoked.then(|| derived_limits::take_back(pod)).flatten();
+            let derives_limits_in = without_limits.is_some().then(|| namespace.to_owned());
+            let cx = Context { derives_limits: cx.derives_limits || without_limits.is_some(), ..cx };
+            let unsized_pod = without_limits.or_else(|| is_reinvoked.then(|| without_amounts_of_policy(pod)).flatten());
+            let mut plan = mend::plan(unsized_pod.as_ref().unwrap_or(pod), &baseline, &cx);
             if pod.owner().is_none() && !plan.is_silent() && !route.dry_run {
                 let warnings = start_warnings(&plan);
                 plan.cautions.extend(warnings);
@@ -105,7 +118,7 @@ pub(super) fn decide(request: &Request<Pod>, route: &Route, cache: &Cache) -> De
                     unread.map(|note| Report::new(&owner, Reason::Unreconciled, &format!("For a new pod, {note}."))),
                 );
             }
-            Decision { reports, ..decision(pod, plan, route.dry_run) }
+            Decision { reports, derives_limits_in, ..decision(pod, plan, route.dry_run) }
         }
         ("UPDATE", "ephemeralcontainers", Some(old)) if cx.enforced && !route.dry_run => {
             let plan = mend::plan_ephemeral(pod, old, &baseline, &Context { fragments: Vec::new(), ..cx });

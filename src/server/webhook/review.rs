@@ -103,6 +103,8 @@ pub struct Decision {
     pub reports: Vec<Report>,
     /// A workload whose writer has just undone podmend's changes to its template.
     pub restored: Option<std::sync::Arc<crate::server::events::Subject>>,
+    /// A namespace in which a later webhook has just derived a limit from a blanket request.
+    pub derives_limits_in: Option<String>,
 }
 
 impl Decision {

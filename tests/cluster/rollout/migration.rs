@@ -125,7 +125,9 @@ fn a_selector_and_max_pods_limit_a_run_and_the_next_run_carries_on() {
         &ns,
         |pod, _| running(pod),
         || {
-            plane.podmend("admin", &format!("rollout -n {ns} --offline -l set=db --max-pods 1 --settle 0s"), "y\n").expect(0);
+            plane
+                .podmend("admin", &format!("rollout -n {ns} --offline -l set=db --max-pods 1 --settle 0s"), "y\n")
+                .expect(0);
             assert_eq!(mended(&plane, &ns), ["db-2"]);
             let log = rollout(&plane, &ns, "--yes --settle 0s").expect(0).out;
             assert_eq!(evictions_of_db(&log), ["evicted db-1", "evicted db-0"]);

@@ -7,11 +7,12 @@ use super::fit::Fitted;
 use crate::audit::quota::Room;
 use crate::audit::row::Row;
 use crate::audit::usage::Resource;
+use crate::namespace::Quota;
 use crate::pod::{Quantity, text};
 
 /// What one ResourceQuota has left of one resource, after the rules so far.
 struct Budget<'a> {
-    quota: &'a str,
+    quota: &'a Quota,
     resource: Resource,
     left: Quantity,
     /// What each workload takes beyond its present pods when it is updated or scaled up, in falling order.
@@ -20,16 +21,21 @@ struct Budget<'a> {
 }
 
 impl Budget<'_> {
+    /// Whether the quota counts a workload's pods once they have requests.
+    fn covers(&self, row: &Row) -> bool {
+        row.samples.iter().any(|sample| self.quota.would_cover(&sample.pod, false))
+    }
+
     /// What it takes for a workload to go from the requests `before` to those `after`, if they are larger.
     fn need(&self, row: &Row, before: &Fitted<'_>, after: &Fitted<'_>) -> Option<Quantity> {
         let (before, after) = (before.pod_total(self.resource), after.pod_total(self.resource));
-        (after > before).then(|| after.times(row.most_pods()).minus(before.times(row.replicas())))
+        (after > before && self.covers(row)).then(|| after.times(row.most_pods()).minus(before.times(row.replicas())))
     }
 
     fn objection(&self, row: &Row, need: Quantity) -> Option<String> {
         let show = |amount: Quantity| self.resource.show(amount.as_f64().max(0.0));
         let pods = text::count(usize::try_from(row.most_pods()).unwrap_or(usize::MAX), "pod");
-        let (quota, resource) = (self.quota, self.resource.name());
+        let (quota, resource) = (&self.quota.name, self.resource.name());
         let room =
             format!("It has {} of {resource} left, and this workload would need {}", show(self.left), show(need));
         let (peak, other) = self.peaks.iter().find(|(_, other)| other.id() != row.id()).copied().unzip();
@@ -67,7 +73,9 @@ impl<'a> Quotas<'a> {
         let mut budgets: HashMap<&str, Vec<_>> =
             rooms.iter().map(|(namespace, rooms)| (&**namespace, rooms.iter().filter_map(budget).collect())).collect();
         for row in rows {
-            for budget in budgets.get_mut(row.namespace.as_str()).into_iter().flatten() {
+            for budget in
+                budgets.get_mut(row.namespace.as_str()).into_iter().flatten().filter(|budget| budget.covers(row))
+            {
                 budget.peaks.push((fit(row).pod_total(budget.resource).times(row.most_pods() - row.replicas()), row));
             }
         }
