@@ -75,6 +75,9 @@ refuses failurPolicy --set failurPolicy=Fail
 refuses failurePolicy --set failurePolicy=Deny
 refuses caValidity --set certificates.caValidity=long
 refuses "not a YAML map" --set-literal 'baseline=level = "restricted"'
+for empty in "" $'# a: comment\n---\n' null; do refuses "baseline is empty" --set-literal "baseline=$empty"; done
+refuses "baseline is empty" --set-file baseline=/dev/null
+gives "{}" --set-literal "baseline={}"
 refuses "give true or false" --set-string baseline.resizeInPlace=false
 refuses "more than one YAML document" --set-literal $'baseline=level: baseline\n---\nresizeInPlace: true'
 refuses plural.group --set "baseline.sources[0].resource=secrets"

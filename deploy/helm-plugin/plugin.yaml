@@ -7,4 +7,4 @@ runtime: subprocess
 runtimeConfig:
   platformCommand:
     - command: podmend
-      args: [preview, --output=yaml, "-"]
+      args: [preview, --post-renderer, "-"]

@@ -18,6 +18,9 @@ use crate::workload::{Workload, WorkloadKind};
 /// The longest chain of owners that is followed. Owner references can form a cycle.
 pub const MAX_OWNERS: usize = 8;
 
+/// The kinds that [`ClusterState::add_namespace_object`] takes in.
+pub const NAMESPACE_KINDS: [&str; 4] = ["LimitRange", "ResourceQuota", "HorizontalPodAutoscaler", "ScaledObject"];
+
 /// What a caller knows better than the cluster's state: the webhook's route, or the command line.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Overrides {
@@ -58,7 +61,7 @@ impl Default for ClusterState {
 }
 
 impl ClusterState {
-    /// Takes in an object from a file, if the plans of pods depend on it. Returns whether it is.
+    /// Takes in an object from a file, if the plans of pods depend on it. Says whether they may have changed.
     pub fn add_from_file(&mut self, object: &Value, sources: &[Source], default_namespace: &str) -> bool {
         let namespace = object["metadata"]["namespace"].as_str().unwrap_or(default_namespace);
         let mut is_added = self.add_namespace_object(namespace, object);
@@ -69,21 +72,32 @@ impl ClusterState {
         is_added
     }
 
-    /// Takes in an object, if it is a LimitRange, a ResourceQuota or an autoscaler. Returns whether it is.
+    /// Stores a LimitRange, or with a null `spec` removes it. Says whether that has changed anything.
+    pub fn set_limit_range(&mut self, namespace: &str, name: &str, spec: &Value) -> bool {
+        let ranges = self.limit_ranges.entry(namespace.to_owned()).or_default();
+        let before = ranges.clone();
+        ranges.set(name, spec);
+        let has_changed = *ranges != before;
+        if ranges.is_empty() {
+            self.limit_ranges.remove(namespace);
+        }
+        has_changed
+    }
+
+    /// Takes in an object, if it is a LimitRange, a ResourceQuota or an autoscaler. Says whether it is news.
     pub fn add_namespace_object(&mut self, namespace: &str, object: &Value) -> bool {
         let name = json::string(object, &["metadata", "name"]);
         if object["apiVersion"] == "v1" && object["kind"] == "LimitRange" {
-            self.limit_ranges.entry(namespace.to_owned()).or_default().set(name, &object["spec"]);
+            self.set_limit_range(namespace, name, &object["spec"])
         } else if let Some(quota) = Quota::read(object) {
-            self.quotas.set(namespace, name, Some(quota));
+            self.quotas.set(namespace, name, Some(quota))
         } else if let Some(autoscaler) = Autoscaler::read(object) {
             // KEDA gives this name to the HorizontalPodAutoscaler that it makes.
             let prefix = if object["kind"] == "ScaledObject" { "keda-hpa-" } else { "" };
-            self.autoscalers.set(namespace, &format!("{prefix}{name}"), Some(autoscaler));
+            self.autoscalers.set(namespace, &format!("{prefix}{name}"), Some(autoscaler))
         } else {
-            return false;
+            false
         }
-        true
     }
 
     /// The autoscalers whose pods only their target's `scale` subresource tells, each after its namespace.

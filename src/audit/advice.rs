@@ -11,6 +11,7 @@ use crate::assess::Verdict;
 use crate::assess::namespace::Policy;
 use crate::pod::{names, text};
 use crate::standards::Level;
+use crate::workload::manifest::NotJudged;
 
 /// The file that a first suggestion goes to.
 const DRAFT: &str = "baseline.yaml";
@@ -50,10 +51,12 @@ pub struct Invocation<'a> {
     pub level: Level,
     /// The file that the baseline came from.
     pub file: Option<&'a str>,
-    /// The first of [`file_names`] that does not exist, since a redirection would destroy one that does.
+    /// The first of [`file_names`] that does not exist, since `--write` would replace one that does.
     pub new_file: &'a str,
     /// Whether this run prints a suggested baseline.
     pub has_suggested: bool,
+    /// The file that it writes that baseline to.
+    pub written: Option<&'a str>,
 }
 
 /// The conclusion for one namespace.
@@ -83,6 +86,7 @@ struct Namespace<'a> {
     policy: Policy,
     rows: Vec<&'a Row>,
     gaps: Vec<&'a Gap>,
+    not_judged: Vec<&'a NotJudged>,
     /// Whether a ResourceQuota would refuse mended pods.
     is_over_quota: bool,
 }
@@ -91,13 +95,19 @@ impl Invocation<'_> {
     /// The next step towards a baseline that unblocks a namespace.
     fn towards_baseline(&self, namespace: &str, flags: &str) -> String {
         let check = format!("{} check -n {namespace}", self.program);
-        match self.file.map(text::shell_word) {
+        if let Some(written) = self.written.map(text::shell_word) {
+            return format!("review {written}, then run {check} --config {written}");
+        }
+        match self.file {
             _ if self.has_suggested => format!("save and review the suggested file, then run {check} --config FILE"),
             Some(file) => {
-                format!("follow the remedies above, or {check} --config {file} --suggest{flags} > {}", self.new_file)
+                let is_yaml = file.ends_with(".yaml") || file.ends_with(".yml");
+                let target = text::shell_word(if is_yaml { file } else { self.new_file });
+                let file = text::shell_word(file);
+                format!("follow the remedies above, or {check} --config {file} --suggest{flags} --write {target}")
             }
             None if self.new_file != DRAFT => format!("{check} --config {DRAFT}"),
-            None => format!("{check} --suggest{flags} > {DRAFT}"),
+            None => format!("{check} --suggest{flags} --write {DRAFT}"),
         }
     }
 
@@ -255,6 +265,18 @@ impl Namespace<'_> {
         ))
     }
 
+    /// The resources that will make pods which nothing shows yet.
+    fn obstacle_in_unseen_pods(&self) -> Option<Obstacle> {
+        let resources = Some(self.not_judged.len()).filter(|count| *count > 0)?;
+        Some((
+            format!("the pods of {} could not be judged", text::count(resources, "resource")),
+            format!(
+                "have each of them create its pods, and see in `kubectl events -n {}` that podmend reports none as Unreconciled",
+                self.name
+            ),
+        ))
+    }
+
     fn advice(&self, podmend: &Installation, invocation: &Invocation<'_>) -> Advice {
         let obstacle = self
             .obstacle_in_workloads(invocation)
@@ -262,7 +284,8 @@ impl Namespace<'_> {
             .or_else(|| self.obstacle_in_risks(podmend, invocation))
             .or_else(|| self.obstacle_in_mending(invocation))
             .or_else(|| self.obstacle_in_installation(podmend, invocation))
-            .or_else(|| self.obstacle_in_pods(invocation.program));
+            .or_else(|| self.obstacle_in_pods(invocation.program))
+            .or_else(|| self.obstacle_in_unseen_pods());
         let (reason, next) = obstacle.unzip();
         let enforce = (!self.policy.enforced)
             .then(|| format!("kubectl label --overwrite ns {} {}={}", self.name, names::ENFORCE, invocation.level));
@@ -288,6 +311,7 @@ pub fn for_namespaces(audit: &Audit, podmend: &Installation, invocation: &Invoca
         policy: audit.state.namespaces.get(name).cloned().unwrap_or_default(),
         rows,
         gaps: audit.gaps.iter().filter(|gap| gap.namespace == name).collect(),
+        not_judged: audit.not_judged.iter().filter(|resource| resource.namespace == name).collect(),
         is_over_quota: audit.over_quota.contains(name),
     });
     namespaces.map(|namespace| namespace.advice(podmend, invocation)).collect()
@@ -322,6 +346,7 @@ mod tests {
             file: None,
             new_file: DRAFT,
             has_suggested: false,
+            written: None,
         };
         for_namespaces(&audit, &podmend, &invocation).remove(0)
     }
@@ -339,9 +364,14 @@ mod tests {
     #[test]
     fn each_obstacle_alone_makes_it_unsafe_and_is_named_with_its_next_step() {
         type Change = fn(&mut Audit, &mut Installation);
-        let cases: [(Change, &str, &str); 16] = [
+        let cases: [(Change, &str, &str); 17] = [
+            (
+                |a, _| a.not_judged.push(NotJudged::new(&serde_json::json!({}), "db", None, String::new())),
+                "1 resource could not be judged",
+                "kubectl events",
+            ),
             (|a, _| a.gaps.extend([Gap { namespace: "db".into(), resource: "pods".into() }]), "read pods", "can-i"),
-            (|a, _| a.rows[0].verdict = Verdict::Blocked, "1 workload is blocked", "--suggest > baseline.yaml"),
+            (|a, _| a.rows[0].verdict = Verdict::Blocked, "1 workload is blocked", "--suggest --write baseline.yaml"),
             (|a, _| a.rows[0].verdict = Verdict::AtRisk, "at risk", "--suggest"),
             (|a, _| a.rows[0].has_start_failure = true, "not starting", "remedies"),
             (|a, _| a.rows[0].has_stuck_container = true, "not running", "kubectl get pods -n db"),

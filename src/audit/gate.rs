@@ -20,6 +20,11 @@ pub enum FailOn {
 }
 
 impl FailOn {
+    /// On a cluster, status 0 is taken as the signal to enforce.
+    pub fn by_default(is_cluster: bool) -> Self {
+        if is_cluster { Self::Unsafe } else { Self::AtRisk }
+    }
+
     pub fn fails(self, row: &Row) -> bool {
         match self {
             Self::Blocked => row.verdict == Verdict::Blocked && row.accepted.is_none(),

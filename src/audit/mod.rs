@@ -75,6 +75,9 @@ impl Audit {
 
     pub fn take_usage(&mut self, usage: Usage) {
         self.rows.iter_mut().for_each(|row| usage.note_on(row));
+        let mixed: BTreeSet<String> =
+            usage.by_container(&self.rows).values().filter_map(usage::Replicas::mixed_clusters).collect();
+        self.warnings.extend(mixed.iter().map(|problem| format!("some requests get no active rule: {problem}")));
         self.usage = Some(usage);
     }
 

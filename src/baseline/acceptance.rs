@@ -2,10 +2,11 @@
 
 use jiff::civil::Date;
 use serde::Serialize;
+use serde_json::Value;
 
 use super::format;
 use super::parse::Invalid;
-use crate::pod::text;
+use crate::pod::{json, text};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Acceptance {
@@ -15,6 +16,17 @@ pub struct Acceptance {
     /// The last day on which it holds, in UTC.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub until: Option<Date>,
+}
+
+/// Everywhere else a null is an absent value. Here that would make an exception last for ever.
+pub(super) fn refuse_empty_until(tree: &Value) -> Result<(), Invalid> {
+    match json::items(tree, &["rules"]).iter().position(|rule| rule["accept"].get("until") == Some(&Value::Null)) {
+        Some(index) => Err(Invalid::new(
+            &format!("rules[{index}].accept.until"),
+            "expected a day such as 2027-03-31, found nothing; leave the key out for an exception with no end",
+        )),
+        None => Ok(()),
+    }
 }
 
 impl Acceptance {

@@ -88,6 +88,7 @@ impl Baseline {
     /// Lays a tree of keys over the built-in baseline.
     pub fn from_tree(tree: &Value) -> Result<Self, Invalid> {
         let file = parse::over_built_in(tree)?;
+        acceptance::refuse_empty_until(tree)?;
         refuse_repeats(file.presets.iter().map(String::as_str), "presets", "")?;
         refuse_repeats(file.rules.iter().map(|rule| rule.name.as_str()), "rules", ".name")?;
 
@@ -182,6 +183,7 @@ impl Baseline {
 
     #[cfg(test)]
     pub fn from_yaml(yaml: &str) -> Self {
+        let yaml = if yaml.is_empty() { "version: 1" } else { yaml };
         crate::input::baseline::parse(yaml.as_bytes(), crate::input::baseline::Syntax::Yaml).unwrap()
     }
 }

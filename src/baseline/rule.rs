@@ -25,10 +25,15 @@ pub struct Rule {
     pub accept: Option<Acceptance>,
 }
 
+/// Whether a character can only continue a word, as the accent of a decomposed `é` does. Joiners are invisible.
+fn is_combining_mark(c: char) -> bool {
+    unicode_ident::is_xid_continue(c) && !matches!(c, '\u{200c}' | '\u{200d}')
+}
+
 /// Refuses a name that could not stand in a line of the record.
 pub(super) fn check_name(name: &str, parent: &str) -> Result<(), Invalid> {
-    let allowed = |c: char| text::is_plain(c) || c == ' ' || c.is_alphanumeric();
-    if (1..=100).contains(&name.len()) && name.chars().all(allowed) {
+    let allowed = |c: char| text::is_plain(c) || c == ' ' || c.is_alphanumeric() || is_combining_mark(c);
+    if (1..=100).contains(&name.chars().count()) && name.chars().all(allowed) {
         return Ok(());
     }
     let problem =

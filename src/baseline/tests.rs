@@ -123,7 +123,7 @@ fn spellings_of_one_meaning_have_one_hash() {
     assert_eq!(hash(&format!("%YAML 1.1\n---# mine\n{}", &awkward[8..]), Syntax::Yaml), plain);
     assert_eq!(hash(toml, Syntax::Toml), plain);
     assert_ne!(Baseline::built_in().hash, plain);
-    assert_eq!(hash("# nothing\n", Syntax::Yaml), Baseline::built_in().hash);
+    assert_eq!(hash("version: 1\n", Syntax::Yaml), Baseline::built_in().hash);
 }
 
 #[test]

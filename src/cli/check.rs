@@ -17,7 +17,7 @@ use crate::evidence::registry::{self, Registries};
 use crate::evidence::trial::{NotIsolated, leftovers};
 use crate::evidence::{self, Subject, usage};
 use crate::input::baseline::{Syntax, parse};
-use crate::input::files::Manifests;
+use crate::input::files::{self, Manifests};
 use crate::report::{self, conclusion, json, junit, sarif, sizing, suggestion, table};
 use crate::standards::{Level, Version};
 
@@ -54,12 +54,15 @@ pub struct Args {
     /// Show every finding and every note of each workload, where the table otherwise groups them by cause
     #[arg(short, long)]
     verbose: bool,
-    /// What gives exit status 1
-    #[arg(long, value_name = "WHAT", default_value = "at-risk")]
-    fail_on: FailOn,
+    /// What gives exit status 1 [default: unsafe for a cluster, at-risk for files, nothing with --suggest]
+    #[arg(long, value_name = "WHAT")]
+    fail_on: Option<FailOn>,
     /// Print a baseline file with suggested rules; the report then goes to standard error
     #[arg(long)]
     suggest: bool,
+    /// Replace this file with the suggested one, once that is whole and valid; it may be the --config file
+    #[arg(long, value_name = "FILE", requires = "suggest")]
+    write: Option<PathBuf>,
     /// Look into one running pod of each workload, through pods/exec; nothing there is changed
     #[arg(long, conflicts_with = "filename")]
     inspect: bool,
@@ -123,8 +126,12 @@ fn lines_of_findings(audit: &Audit, manifests: &Manifests) -> Result<Vec<usize>>
 
 pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
     ensure!(
-        !args.suggest || matches!(args.output, Format::Table | Format::Json),
-        "--suggest prints a baseline file, so it cannot be used with -o sarif or -o junit"
+        !args.suggest || args.output == Format::Table,
+        "--suggest prints a baseline file, so it cannot be used with -o json, -o sarif or -o junit"
+    );
+    ensure!(
+        args.write.as_deref().is_none_or(|path| Syntax::of(path) == Syntax::Yaml),
+        "the suggested baseline file is YAML, so --write cannot name a .toml file"
     );
     let (named, registries) = (global.named_baseline()?, Registries::new(args.registries)?);
     let mut manifests = Manifests::read(&args.filename)?;
@@ -167,12 +174,14 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
     audit.accept_exceptions(&auditor.baseline, crate::cluster::today(), only);
 
     let file = global.config_path().map(Path::to_string_lossy);
+    let written = args.write.as_deref().map(Path::to_string_lossy);
     let invocation = Invocation {
         program: program(),
         level: auditor.level(),
         file: file.as_deref(),
         new_file: &advice::file_names().find(|name| !Path::new(name).exists()).unwrap_or_default(),
         has_suggested: args.suggest,
+        written: written.as_deref(),
     };
     let (namespaces, conclusion) = match live {
         Some(cluster) => {
@@ -190,12 +199,17 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
     };
     closing.extend(conclusion::about_holds(&namespaces));
     let layout = table::Layout { is_live, is_verbose: args.verbose, has_suggested: args.suggest };
+    let fail_on = args.fail_on.unwrap_or(FailOn::by_default(is_live));
     if args.suggest {
         let suggested = suggest::suggest(&auditor, &audit)?;
         closing.extend(suggested.sizing.iter().flat_map(sizing::lines));
         output::aside(&table::report(&audit, layout, &closing, &conclusion));
         let suggested = suggestion::write(suggested, |text| parse(text.as_bytes(), Syntax::Yaml));
-        output::print(&suggested.context("the suggested baseline is not valid")?)?;
+        let suggested = suggested.context("the suggested baseline is not valid")?;
+        match &args.write {
+            Some(path) => files::replace(path, &suggested)?,
+            None => output::print(&suggested)?,
+        }
     } else {
         match args.output {
             Format::Table => output::show(&table::report(&audit, layout, &closing, &conclusion)),
@@ -203,11 +217,12 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
                 output::print_json(&json::Report::new(&audit, &namespaces, &conclusion, &auditor.baseline.hash, now))
             }
             Format::Sarif => output::print_json(&sarif::report(&audit, &lines_of_findings(&audit, &manifests)?)),
-            Format::Junit => output::print(&junit::report(&audit, &namespaces, args.fail_on)),
+            Format::Junit => output::print(&junit::report(&audit, &namespaces, fail_on)),
         }?;
     }
+    let is_gate = args.fail_on.is_some() || !args.suggest;
     Ok(if audit.gaps.is_empty() {
-        Status::trouble_if(args.fail_on.fails_any(&audit, &namespaces))
+        Status::trouble_if(is_gate && fail_on.fails_any(&audit, &namespaces))
     } else {
         Status::Incomplete
     })

@@ -25,7 +25,7 @@ use crate::input::files;
     version,
     after_help = "Exit status:\n  \
         0  success\n  \
-        1  a workload is blocked or at risk, or a rollout did not complete\n  \
+        1  a workload is blocked or at risk, it is not safe to enforce, or a rollout did not complete\n  \
         2  invalid input or usage, or something could not be reached or read"
 )]
 struct Cli {
@@ -83,9 +83,6 @@ impl Status {
 /// Reads a baseline, and passes on its warnings.
 fn load(path: &Path) -> Result<Baseline> {
     let baseline = files::read_baseline(path)?;
-    if std::fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() == 0) {
-        output::warn(&format!("{} is empty, so podmend uses its built-in defaults", path.display()));
-    }
     baseline.warnings.iter().for_each(|warning| output::warn(&format!("{}: {warning}", path.display())));
     Ok(baseline)
 }

@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
-use serde_json::Value;
+use anyhow::{Result, ensure};
 
 use super::{Global, Status, output};
 use crate::assess::state::{ClusterState, Overrides};
 use crate::audit::preview::{Preview, Previewed};
 use crate::cluster::{installation, today};
 use crate::input::{self, files::Manifests};
+use crate::pod::text;
 use crate::report::diff;
 use crate::standards::Version;
 
@@ -40,24 +40,33 @@ pub struct Args {
     /// What to print
     #[arg(short, long, value_name = "FORMAT", default_value = "diff")]
     output: Format,
+    /// Run as Helm's post-renderer, which hides standard error: print warnings as comments, and a failure as a text
+    /// that Helm refuses and shows
+    #[arg(long, conflicts_with = "output")]
+    post_renderer: bool,
 }
 
 /// The text of a List before its items and after them. They are printed one at a time, so as not to keep them all.
 const LIST: (&str, &str) = ("{\n  \"apiVersion\": \"v1\",\n  \"kind\": \"List\",\n  \"items\": [", "\n  ]\n}\n");
 
-fn print_object(object: &Value, format: Format, is_first: bool) -> Result<()> {
+fn print(previewed: &Previewed<'_>, format: Format, is_first: bool) -> Result<()> {
+    let object = previewed.object;
     match format {
-        Format::Diff => Ok(()),
+        Format::Diff => {
+            previewed.workloads.iter().try_for_each(|one| output::show(&diff::describe(&one.name, &one.plan)))
+        }
         Format::Yaml => output::print(&format!("{}{}", if is_first { "" } else { "---\n" }, input::to_yaml(object)?)),
         Format::Json => {
-            output::print(if is_first { "\n" } else { ",\n" })?;
+            output::print(if is_first { LIST.0 } else { "," })?;
+            output::print("\n")?;
             output::print_json_part(object, "    ")
         }
     }
 }
 
-pub(super) fn run(args: &Args, global: &Global) -> Result<Status> {
-    let (baseline, manifests) = (global.baseline_or_built_in()?, Manifests::read(&args.paths)?);
+fn mend(args: &Args, global: &Global, mut take: impl FnMut(Previewed<'_>) -> Result<()>) -> Result<()> {
+    let baseline = global.baseline_or_built_in()?;
+    let manifests = Manifests::read(&args.paths)?;
     // This first pass also finds every error in the input, so that kubectl is never given a part of it.
     let mut state = ClusterState::default();
     manifests.for_each(|manifest| {
@@ -70,30 +79,47 @@ pub(super) fn run(args: &Args, global: &Global) -> Result<Status> {
         namespace: &args.namespace,
         overrides: Overrides { enforced: Some(!args.not_enforced), level: None, version: Some(args.psa_version) },
     };
+    manifests.for_each(|mut manifest| take(preview.mend(&mut manifest)?))
+}
 
-    if args.output == Format::Json {
-        output::print(LIST.0)?;
+/// The mended objects, each after its warnings.
+fn post_render(args: &Args, global: &Global) -> Result<String> {
+    let mut documents = String::new();
+    let mut blockers = Vec::new();
+    mend(args, global, |previewed| {
+        blockers.extend(previewed.blockers(today));
+        documents.push_str("---\n");
+        for warning in previewed.warnings(true) {
+            documents.extend(["# podmend: ", &text::printable(&warning), "\n"]);
+        }
+        documents.push_str(&input::to_yaml(previewed.object)?);
+        Ok(())
+    })?;
+    ensure!(blockers.is_empty(), "Pod Security would refuse these pods. {}", blockers.join(". "));
+    Ok(documents)
+}
+
+pub(super) fn run(args: &Args, global: &Global) -> Result<Status> {
+    if args.post_renderer {
+        // Helm shows nothing of a post-renderer that fails, and all of a document that is not a map.
+        let failure = |error: anyhow::Error| text::quoted(&format!("podmend: {error:#}")) + "\n";
+        return output::print(&post_render(args, global).unwrap_or_else(failure)).map(|()| Status::Fine);
     }
-    let (mut is_first, mut has_pods, mut blocked) = (true, false, false);
-    manifests.for_each(|mut manifest| {
-        if let Some(resource) = manifest.not_judged(&baseline, &args.namespace) {
-            output::warn(&format!("not judged: {resource}"));
-        }
-        for Previewed { name, plan, warnings } in preview.mend(&mut manifest)? {
-            has_pods = true;
-            blocked |= plan.is_blocked() && plan.accepted_until(today).is_none();
-            let findings = plan.findings.iter().filter(|_| args.output != Format::Diff).map(|finding| finding.line());
-            findings.chain(warnings).for_each(|warning| output::warn(&format!("{name}: {warning}")));
-            if args.output == Format::Diff {
-                output::show(&diff::describe(&name, &plan))?;
-            }
-        }
-        print_object(&manifest.object, args.output, std::mem::take(&mut is_first))
+    let mut objects = 0;
+    let mut has_pods = false;
+    let mut is_blocked = false;
+    mend(args, global, |previewed| {
+        has_pods |= !previewed.workloads.is_empty();
+        is_blocked |= !previewed.blockers(today).is_empty();
+        previewed.warnings(args.output != Format::Diff).iter().for_each(|warning| output::warn(warning));
+        objects += 1;
+        print(&previewed, args.output, objects == 1)
     })?;
     match args.output {
         Format::Diff if !has_pods => output::note("there is no pod and no pod template in the input"),
+        Format::Json if objects == 0 => output::print(&[LIST.0, LIST.1].concat())?,
         Format::Json => output::print(LIST.1)?,
         Format::Diff | Format::Yaml => {}
     }
-    Ok(Status::trouble_if(blocked))
+    Ok(Status::trouble_if(is_blocked))
 }

@@ -3,14 +3,18 @@
 use anyhow::{Result, anyhow};
 
 use super::dry_run::{DryRun, Submission};
+use crate::assess::state::NAMESPACE_KINDS;
 use crate::audit::files::FileAudit;
 use crate::audit::{Audit, Auditor};
 use crate::cluster::installation::{Cluster, namespace_name};
 use crate::input::files::Manifests;
 use crate::workload::submit;
 
-/// Parses the manifests once, or twice if one such as a LimitRange comes after a pod.
+/// Parses the manifests once, or twice if one such as a source's resource comes after a pod.
 pub(super) fn audit(mut audit: FileAudit<'_>, manifests: &Manifests) -> Result<Audit> {
+    manifests.for_each_mentioning(&NAMESPACE_KINDS, |manifest| {
+        let _ = audit.add_context(&manifest);
+    });
     let mut needs_second_pass = false;
     manifests.for_each(|manifest| {
         needs_second_pass |= audit.add_context(&manifest);

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use reqwest::{Certificate, Client, Response};
+use reqwest::{Certificate, Client, ClientBuilder, Response};
 
 /// The certificates in some PEM files.
 pub(super) fn read_certificates(paths: &[PathBuf]) -> Result<Vec<Certificate>> {
@@ -18,8 +18,8 @@ pub(super) fn read_certificates(paths: &[PathBuf]) -> Result<Vec<Certificate>> {
 }
 
 /// A client that trusts these CAs besides the system's.
-pub(super) fn client(roots: Vec<Certificate>) -> reqwest::Result<Client> {
-    Client::builder().user_agent(concat!("podmend/", env!("CARGO_PKG_VERSION"))).tls_certs_merge(roots).build()
+pub(super) fn client(roots: Vec<Certificate>) -> ClientBuilder {
+    Client::builder().user_agent(concat!("podmend/", env!("CARGO_PKG_VERSION"))).tls_certs_merge(roots)
 }
 
 /// Whether a host, with or without a port, is this machine.

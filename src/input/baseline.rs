@@ -8,10 +8,10 @@ use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error, MapAccess, Se
 use serde_json::{Map, Value};
 
 use super::limits::{Counter, Limit};
-use super::split::{Section, sections};
+use super::split::sections;
 use super::{decode, json};
 use crate::baseline::{Baseline, Invalid, MAX_BYTES};
-use crate::pod::json::shown;
+use crate::pod::json::{is_empty, shown};
 
 /// The language of a baseline file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -161,17 +161,18 @@ fn check_brackets(text: &str) -> Result<(), Limit> {
 }
 
 fn read_yaml(text: &str) -> Result<Option<Value>, Invalid> {
-    let Some(Section { offset, text: section }) = only(sections(text).collect())? else { return Ok(None) };
-    check_brackets(&section).map_err(unreadable)?;
-    let numbered_as_in_the_file = "\n".repeat(offset) + &section;
-    let (parser, mut counter) =
-        (serde_yaml::Deserializer::from_str(&numbered_as_in_the_file), Counter::for_file_of(text.len()));
-    Builder(&mut counter).deserialize(parser).map(Some).map_err(|error| match error.to_string() {
+    check_brackets(text).map_err(unreadable)?;
+    let text: String = sections(text).map(|section| section.text).collect();
+    let mut counter = Counter::for_file_of(text.len());
+    let documents = serde_yaml::Deserializer::from_str(&text).map(|parser| Builder(&mut counter).deserialize(parser));
+    let mut documents: Vec<Value> = documents.collect::<Result<_, _>>().map_err(|error| match error.to_string() {
         message if message.contains("repetition limit") => {
             unreadable(format!("{}, or nests them too deeply", Limit::Aliases))
         }
         message => unreadable(message),
-    })
+    })?;
+    documents.retain(|document| !document.is_null());
+    only(documents)
 }
 
 /// serde_yaml refuses some of JSON's escapes, and the last good baseline is stored as JSON.
@@ -181,7 +182,7 @@ fn read_json(text: &str) -> Result<Option<Value>, Invalid> {
 }
 
 fn read_toml(text: &str) -> Result<Option<Value>, Invalid> {
-    Toml::from_str(text).map(|Tree(value)| Some(value)).map_err(|error| {
+    Toml::from_str(text).map(|Tree(value)| Some(value).filter(|tree| !is_empty(tree))).map_err(|error| {
         let line = error.span().map_or(0, |span| text.bytes().take(span.start).filter(|b| *b == b'\n').count());
         unreadable(format!("not valid TOML at line {}: {}", line + 1, error.message().replace('\n', "; ")))
     })
@@ -199,7 +200,8 @@ pub fn parse(bytes: &[u8], syntax: Syntax) -> Result<Baseline, Invalid> {
         Syntax::Yaml => read_yaml(&text),
     };
     match tree?.filter(|tree| !tree.is_null()) {
-        None => Ok(Baseline::built_in()),
+        // This is what a redirection leaves after a failed command, and it would take every rule away.
+        None => Err(unreadable("the baseline file is empty; for the built-in defaults, write `version: 1` in it")),
         Some(tree) if tree.is_object() => Baseline::from_tree(&tree),
         Some(other) => Err(unreadable(format!("expected a map of keys, found {}", shown(&other)))),
     }

@@ -1,16 +1,18 @@
 //! Reads baselines and manifests from files.
 
+use std::cell::Cell;
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use serde_json::Value;
 
 use super::baseline::{self, Syntax};
-use super::{Document, decode, documents, folders, lines};
+use super::{Document, decode, documents, documents_where, folders, lines};
 use crate::baseline::{Baseline, MAX_BYTES};
-use crate::pod::text;
+use crate::pod::{json, text};
 use crate::workload::manifest::{self, Manifest};
 
 /// The largest manifest file.
@@ -59,27 +61,90 @@ pub fn read_baseline(path: &Path) -> Result<Baseline> {
     Ok(baseline)
 }
 
+/// Replaces a file, or the one that it links to, so that a reader or a crash never meets a part of the new text.
+pub fn replace(path: &Path, text: &str) -> Result<()> {
+    let write = || -> io::Result<()> {
+        let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        let folder = target.parent().unwrap_or(&target);
+        // A file made by `tempfile` itself would be for its owner alone.
+        let mut new = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+        match fs::metadata(&target) {
+            Ok(old) if old.is_file() => new.as_file().set_permissions(old.permissions())?,
+            Ok(_) => return Err(io::Error::other("it is not a regular file")),
+            Err(_) => {}
+        }
+        new.write_all(text.as_bytes())?;
+        new.as_file().sync_all()?;
+        Ok(new.persist(&target).map(drop)?)
+    };
+    write().with_context(|| format!("cannot write {}", shown(path)))
+}
+
 /// The bytes of every manifest file that some paths stand for.
 ///
 /// Parsed objects take over twenty times the memory of their text, so they are handed over one at a time and not kept.
 /// The bytes are kept, since standard input cannot be read twice.
 #[derive(Default)]
-pub struct Manifests(Vec<(String, Vec<u8>)>);
+pub struct Manifests {
+    files: Vec<ManifestFile>,
+    /// Whether the files that hold no object have been named, which is done once.
+    has_been_parsed: Cell<bool>,
+}
+
+struct ManifestFile {
+    name: String,
+    bytes: Vec<u8>,
+    /// Whether it was only found in a folder, where it may be anything, such as a chart's values.
+    is_in_folder: bool,
+}
+
+/// Whether a document is meant as a Kubernetes object, even if it lacks its `kind` or its `apiVersion`.
+fn is_meant_as_object(document: &Value) -> bool {
+    ["apiVersion", "kind", "metadata", "spec"].into_iter().filter(|key| document.get(key).is_some()).count() >= 2
+}
+
+/// Whether a document is what `helm template` prints before a chart from an OCI registry (helm#32215).
+fn is_helm_preamble(document: &Value) -> bool {
+    document.get("Pulled").is_some() && json::members(document, &[]).all(|(key, _)| key == "Pulled" || key == "Digest")
+}
+
+/// Whether every document of a file can be read, and none is meant as a Kubernetes object.
+fn holds_no_object(text: &str) -> bool {
+    documents(text).is_ok_and(|mut all| all.all(|found| found.is_ok_and(|found| !is_meant_as_object(&found.value))))
+}
 
 impl Manifests {
     /// Reads files and folders. `-` is standard input.
     pub fn read(paths: &[PathBuf]) -> Result<Self> {
         let mut files = Vec::new();
         for path in paths {
-            for path in &folders::manifest_files(path)? {
-                files.push((shown(path), read_limited(path, MAX_MANIFEST)?));
+            for found in &folders::manifest_files(path)? {
+                let bytes = read_limited(found, MAX_MANIFEST)?;
+                files.push(ManifestFile { name: shown(found), bytes, is_in_folder: found != path });
             }
         }
-        Ok(Self(files))
+        Ok(Self { files, ..Self::default() })
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Self {
-        Self(vec![(shown(Path::new("-")), bytes.to_vec())])
+        let file = ManifestFile { name: shown(Path::new("-")), bytes: bytes.to_vec(), is_in_folder: false };
+        Self { files: vec![file], ..Self::default() }
+    }
+
+    /// Hands over the objects in the documents whose text has one of these words, and parses no other.
+    ///
+    /// Errors are passed over, since a full pass reports them.
+    pub fn for_each_mentioning(&self, words: &[&str], mut take: impl FnMut(Manifest)) {
+        let mentions = |text: &str| words.iter().any(|word| text.contains(word));
+        for ManifestFile { name, bytes, .. } in &self.files {
+            let Some(text) = decode(bytes).ok().filter(|text| mentions(text)) else { continue };
+            for Document { line, value } in documents_where(&text, mentions).into_iter().flatten().map_while(Result::ok)
+            {
+                let mut manifests = Vec::new();
+                let _ = manifest::collect(value, name, line, "", &mut manifests);
+                manifests.into_iter().for_each(&mut take);
+            }
+        }
     }
 
     /// Hands over each object, in order.
@@ -93,13 +158,23 @@ impl Manifests {
     }
 
     fn parse(&self, with_lines: bool, mut take: impl FnMut(Manifest) -> Result<()>) -> Result<()> {
-        let mut is_empty = !self.0.is_empty();
-        for (file, bytes) in &self.0 {
+        let mut is_empty = !self.files.is_empty();
+        let is_first_pass = !self.has_been_parsed.replace(true);
+        for ManifestFile { name: file, bytes, is_in_folder } in &self.files {
             let text = decode(bytes).with_context(|| file.clone())?;
             let text_lines: Vec<&str> = if with_lines { text.split_inclusive('\n').collect() } else { Vec::new() };
             let mut documents = documents(&text).with_context(|| file.clone())?.zip(1..).peekable();
             while let Some((document, number)) = documents.next() {
                 let Document { line, value } = document.with_context(|| file.clone())?;
+                if is_helm_preamble(&value) {
+                    continue;
+                }
+                if *is_in_folder && !is_meant_as_object(&value) && holds_no_object(&text) {
+                    if is_first_pass {
+                        tracing::warn!("{file} holds no Kubernetes object, and is skipped");
+                    }
+                    break;
+                }
                 is_empty = false;
                 let lines = with_lines.then(|| {
                     let next = documents.peek().and_then(|(next, _)| next.as_ref().ok());

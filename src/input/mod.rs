@@ -47,11 +47,19 @@ fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Unreadable> {
 
 /// Each document that is not empty, one at a time.
 fn documents(text: &str) -> Result<impl Iterator<Item = Result<Document, Unreadable>>, Unreadable> {
+    documents_where(text, |_| true)
+}
+
+/// The same, without parsing the sections of YAML whose text fails a test.
+fn documents_where<'a>(
+    text: &'a str,
+    test: impl Fn(&str) -> bool + 'a,
+) -> Result<impl Iterator<Item = Result<Document, Unreadable>>, Unreadable> {
     let documents: Box<dyn Iterator<Item = _>> = if json::is_json(text)? {
         Box::new(json::documents(text))
     } else {
         yaml::check_size(text)?;
-        Box::new(yaml::documents(text))
+        Box::new(yaml::documents(text, test))
     };
     Ok(documents.filter(|document: &Result<Document, _>| !document.as_ref().is_ok_and(|found| found.value.is_null())))
 }
@@ -117,6 +125,16 @@ mod tests {
             assert_eq!(read(text.as_bytes()).unwrap(), [json!({"hostPID": true})]);
         }
         assert_eq!(read("a: 'w#x\u{2028}y'".as_bytes()).unwrap(), [json!({"a": "w#x\u{2028}y"})]);
+    }
+
+    #[test]
+    fn only_the_parser_says_that_a_section_is_empty() {
+        for text in
+            ["---\r# note\rhostPID: true\r", "--- # note\u{85}hostPID: true", "%YAML 1.1\n# a\n---\nhostPID: true"]
+        {
+            assert_eq!(read(text.as_bytes()).unwrap(), [json!({"hostPID": true})], "{text:?}");
+        }
+        assert_eq!(read(b"# a\n---\n...\n---\n~\n---\t\nnull\n---# b\n").unwrap(), [] as [Value; 0]);
     }
 
     #[test]

@@ -183,8 +183,9 @@ pub(super) fn check_size(text: &str) -> Result<(), Unreadable> {
 }
 
 /// The documents, one at a time. None follows an error.
-pub(super) fn documents(text: &str) -> impl Iterator<Item = Result<Document, Unreadable>> {
-    let (mut sections, mut counter) = (sections(text).map(Events::new), Counter::for_file_of(text.len()));
+pub(super) fn documents(text: &str, test: impl Fn(&str) -> bool) -> impl Iterator<Item = Result<Document, Unreadable>> {
+    let mut sections = sections(text).filter(move |section| test(&section.text)).map(Events::new);
+    let mut counter = Counter::for_file_of(text.len());
     let mut current = sections.next();
     std::iter::from_fn(move || {
         loop {

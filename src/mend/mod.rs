@@ -19,6 +19,7 @@ mod reinvocation;
 mod size;
 #[cfg(test)]
 mod tests;
+mod warnings;
 mod writable;
 
 use std::borrow::Cow;
@@ -30,10 +31,11 @@ pub use context::{Context, Stage};
 pub use ephemeral::plan_ephemeral;
 pub use record::{Change, Record, show};
 pub use size::OVERCOMMITTABLE;
+pub use warnings::may_not_start;
 pub use writable::name_for_path;
 
 use crate::baseline::{Acceptance, Baseline, Rule, presets};
-use crate::pod::{Field, Key, List, Place, Pod, WINDOWS_ROOT, fields, names};
+use crate::pod::{Field, Key, List, Place, Pod, fields, names};
 use crate::standards::{self, Finding, Kind};
 use desired::DesiredPod;
 use draft::Draft;
@@ -95,11 +97,6 @@ impl Plan {
         self.of_kind(Kind::Blocker).next().is_some()
     }
 
-    /// A warning for each container that gets `runAsNonRoot` with nothing to show that it will start.
-    pub fn start_warnings(&self) -> impl Iterator<Item = String> {
-        self.unverified.iter().map(|name| may_not_start(&self.pod, name))
-    }
-
     /// The last day on which the pod's findings are accepted, unless that is before `today`.
     pub fn accepted_until(&self, today: impl FnOnce() -> Date) -> Option<Date> {
         self.exceptions.iter().map(Acceptance::last_day).max().filter(|last| *last >= today())
@@ -109,17 +106,6 @@ impl Plan {
     pub fn is_silent(&self) -> bool {
         self.skipped || self.pod.is_ignored()
     }
-}
-
-/// The warning for a container that has `runAsNonRoot` and no user.
-pub fn may_not_start(pod: &Pod, container: &str) -> String {
-    let (user, field) =
-        if pod.is_windows() { (WINDOWS_ROOT, "runAsUserName") } else { ("root or not numeric", "runAsUser") };
-    format!(
-        "container {} may not start: it declares no user, and under runAsNonRoot the kubelet refuses an image whose \
-         user is {user}; give it a {field}",
-        crate::pod::text::name(container)
-    )
 }
 
 /// The rules for one pod.
@@ -228,16 +214,6 @@ pub fn advise(findings: &mut [Finding], authored: &Pod, baseline: &Baseline, nam
     }
 }
 
-fn volume_caution(plan: &Plan) -> Option<String> {
-    let is_claim = |source: &str| matches!(source, "persistentVolumeClaim" | "ephemeral");
-    let user = plan.changes.iter().chain(&plan.kept.0).find(|change| change.field.key.is(&fields::RUN_AS_USER))?;
-    let claim = plan.pod.spec.volumes.iter().find(|volume| is_claim(&volume.source))?;
-    plan.pod.own(Place::Pod, &fields::FS_GROUP).is_none().then(|| {
-        let volume = crate::pod::text::name(&claim.name);
-        format!("{} may be unable to write to the volume {volume}, since the pod has no fsGroup", user.summary())
-    })
-}
-
 /// Works out what to change in a pod.
 pub fn plan(pod: &Pod, baseline: &Baseline, cx: &Context<'_>) -> Plan {
     let mut selection = Selection::new(pod, baseline, cx.namespace);
@@ -284,7 +260,7 @@ pub fn plan(pod: &Pod, baseline: &Baseline, cx: &Context<'_>) -> Plan {
         line.field.is_container()
             || plan.pod.place_of(&line.field).is_some() && (!is_copier || line.holds_in(&plan.pod))
     });
-    plan.cautions.extend(volume_caution(&plan));
+    plan.cautions.extend(warnings::about_volume(&plan));
     let lost = taken_back.0.iter().filter(|line| !line.holds_in(&plan.pod));
     plan.cautions.extend(lost.map(|line| {
         format!(

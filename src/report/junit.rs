@@ -1,5 +1,7 @@
 //! The report as JUnit XML, with one test case for each workload.
 
+use std::collections::HashMap;
+
 use quick_xml::escape::escape;
 
 use crate::audit::Audit;
@@ -55,13 +57,25 @@ impl Case {
     }
 }
 
+/// A CI server keeps one of the cases that have the same name, and that may be the one that passes.
+fn make_names_distinct(cases: &mut [Case]) {
+    let mut counts: HashMap<String, usize> = HashMap::new();
+    for case in cases {
+        let count = counts.entry(case.name.clone()).or_default();
+        *count += 1;
+        if *count > 1 {
+            case.name = format!("{} #{count}", case.name);
+        }
+    }
+}
+
 pub fn report(audit: &Audit, namespaces: &[Advice], fail_on: FailOn) -> String {
     let is_strict = fail_on == FailOn::Unsafe;
     let of_namespace = |advice: &Advice| {
         Case::other(&advice.name, "safe to enforce", advice.reason.clone().map(|reason| ("failure", reason)))
     };
     let not_judged = if is_strict { "failure" } else { "skipped" };
-    let cases: Vec<Case> = (audit.rows.iter().map(|row| Case::of(row, fail_on)))
+    let mut cases: Vec<Case> = (audit.rows.iter().map(|row| Case::of(row, fail_on)))
         .chain(namespaces.iter().filter(|_| is_strict).map(of_namespace))
         .chain(
             audit
@@ -73,6 +87,7 @@ pub fn report(audit: &Audit, namespaces: &[Advice], fail_on: FailOn) -> String {
             Case::other("not judged", &resource.to_string(), Some((not_judged, "not judged".to_owned())))
         }))
         .collect();
+    make_names_distinct(&mut cases);
     let [failures, errors, skipped] = ["failure", "error", "skipped"]
         .map(|tag| cases.iter().filter(|case| case.outcome.as_ref().is_some_and(|(own, _)| *own == tag)).count());
     let counts = format!("tests=\"{}\" failures=\"{failures}\" errors=\"{errors}\" skipped=\"{skipped}\"", cases.len());

@@ -54,12 +54,7 @@ fn result(row: &Row, finding: &Finding, line: Option<usize>) -> Value {
     // In a message, SARIF takes `[text](target)` for a link and `{0}` for a placeholder.
     let text = format!("{}: {}.", row.title(), finding.line_with_remedy());
     let text = text.replace("](", "\\](").replace('{', "{{").replace('}', "}}");
-    let mut result =
-        json!({"ruleId": rule_of(finding), "level": level, "message": {"text": text}, "locations": [location]});
-    if let Some(accepted) = &row.accepted {
-        result["suppressions"] = json!([{"kind": "external", "justification": accepted.reason}]);
-    }
-    result
+    json!({"ruleId": rule_of(finding), "level": level, "message": {"text": text}, "locations": [location]})
 }
 
 /// The line of each finding of the rows that were made from a manifest, which are the next of `rows`.
@@ -73,8 +68,9 @@ pub fn lines_of<'a>(manifest: &Manifest, rows: &mut impl Iterator<Item = &'a Row
 /// `lines` has the line of each finding, in order. There are none for a cluster.
 pub fn report(audit: &Audit, lines: &[usize]) -> Value {
     let findings = audit.rows.iter().flat_map(|row| row.findings.iter().map(move |finding| (row, finding)));
-    let results: Value =
-        findings.enumerate().map(|(index, (row, finding))| result(row, finding, lines.get(index).copied())).collect();
+    // GitHub ignores `suppressions`, so an accepted finding would open an alert.
+    let open = findings.enumerate().filter(|(_, (row, _))| row.accepted.is_none());
+    let results: Value = open.map(|(index, (row, finding))| result(row, finding, lines.get(index).copied())).collect();
     let notice = |level: &str, text: String| json!({"level": level, "message": {"text": text}});
     let notices: Vec<Value> = (audit.gaps.iter().map(|gap| notice("error", gap.to_string())))
         .chain(audit.not_judged.iter().map(|resource| notice("warning", format!("Not judged: {resource}."))))

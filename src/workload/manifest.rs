@@ -34,7 +34,7 @@ pub struct Manifest {
 /// A resource that makes pods which podmend cannot see.
 #[derive(Debug, Serialize)]
 pub struct NotJudged {
-    namespace: String,
+    pub namespace: String,
     kind: String,
     name: String,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -241,6 +241,12 @@ impl Workload {
         self.root.is_empty()
     }
 
+    /// Whether its schema is known to have a whole PodTemplateSpec, from which the API server prunes nothing.
+    pub fn takes_any_field(&self) -> bool {
+        let kind = (group(&self.this.api_version), self.this.kind.as_str());
+        self.kind.is_some() || matches!(kind, ("argoproj.io", "Rollout") | ("apps.openshift.io", "DeploymentConfig"))
+    }
+
     /// Whether a CronJob or a Deployment made this object from its own template.
     pub fn is_derived(&self) -> bool {
         let owner = self.owner.as_ref().and_then(WorkloadKind::of);

@@ -19,7 +19,7 @@ fn verdicts(report: &Value) -> Vec<String> {
 
 #[test]
 fn six_undecided_images_give_a_valid_suggestion() {
-    let suggested = podmend("check --offline --suggest -f tests/faults/six-pods.yaml", "").expect(1).out;
+    let suggested = podmend("check --offline --suggest -f tests/faults/six-pods.yaml", "").expect(0).out;
     assert_eq!(suggested.matches("  # - name: app").count(), 6);
     let baseline = file(".yaml", suggested);
     podmend(&format!("config validate {}", baseline.display()), "").expect(0);
@@ -33,16 +33,20 @@ fn any_number_of_comment_lines_is_read() {
 }
 
 #[test]
-fn a_custom_workload_gets_a_row_and_passes_through_preview_unchanged() {
+fn a_custom_workload_gets_a_row_and_preview_mends_it_or_says_why_not() {
     let path = "tests/faults/argo-rollout.yaml";
     assert_eq!(verdicts(&report(&format!("-f {path}"), "", 1)), ["Rollout r blocked", "Pod ok mendable"]);
     let preview = podmend(&format!("preview -o json {path}"), "").expect(1);
     assert_has(&preview.err, "Rollout r: hostNetwork");
-    assert_eq!(preview.json()["items"][0], yaml(read(path).split("---").next().unwrap()));
+    let template = &preview.json()["items"][0]["spec"]["template"];
+    assert_eq!(template["spec"]["securityContext"]["seccompProfile"], yaml("type: RuntimeDefault"));
 
     let template = json!({"spec": pod("a", "hostPID: true, containers: [{name: a, image: a}]")["spec"]});
     let job = json!({"apiVersion": "keda.sh/v1alpha1", "kind": "ScaledJob", "metadata": {"name": "j"}, "spec": {"jobTargetRef": {"template": template}}});
     assert_eq!(verdicts(&report("-f -", &job.to_string(), 1)), ["ScaledJob j blocked"]);
+    let preview = podmend("preview -o json -", job.to_string());
+    assert_has(&preview.err, "ScaledJob j: it is left as it is");
+    assert_eq!(preview.json()["items"][0], job);
 }
 
 #[test]
@@ -107,9 +111,79 @@ fn a_windows_pods_user_is_its_run_as_user_name() {
 }
 
 #[test]
-fn an_autoscaler_in_a_file_is_noted() {
-    let notes = report("-f tests/faults/hpa.yaml", "", 0)["workloads"][0]["notes"].to_string();
-    assert_has(&notes, "the autoscaler web-scaler measures cpu");
+fn files_as_people_save_them_are_read_as_kubectl_reads_them() {
+    assert_eq!(verdicts(&report("-f tests/faults/cr-line-ends.yaml", "", 1)), ["Pod agent blocked"]);
+    assert_eq!(verdicts(&report("-f tests/faults/oci-preamble.yaml", "", 0)), ["Pod web mendable"]);
+}
+
+#[test]
+fn a_file_with_no_object_is_skipped_in_a_folder_and_a_broken_object_is_not() {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name: &str, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
+    write("pod.yaml", &corpus("mysql-router").to_string());
+    write("values.yaml", "kind: DaemonSet\nreplicas: 2");
+    write("dashboard.json", r#"[{"panels": []}]"#);
+    let check = |below: &str| podmend(&format!("check --offline -o sarif -f {}{below}", folder.path().display()), "");
+    let named = check("").expect(0).err;
+    assert_eq!(named.matches("holds no Kubernetes object").count(), 2, "{named}");
+    assert_has(&check("/values.yaml").expect(2).err, "the object has no `apiVersion`");
+    for broken in ["apiVersion: v1\nmetadata: {name: a}", "a: b\n---\napiVersion: v1\nkind: Namespace"] {
+        write("values.yaml", broken);
+        assert_has(&check("").expect(2).err, "the object has no `kind`");
+    }
+}
+
+#[test]
+fn junit_cases_of_one_name_are_told_apart() {
+    let report = podmend("check --offline -o junit -f tests/faults/same-name.yaml", "").expect(1).out;
+    assert_has(&report, r#"name="Pod default/task-"></testcase>"#);
+    assert_has(&report, r#"name="Pod default/task- #2"><failure"#);
+}
+
+fn previewed(flags: &str, input: &str) -> Value {
+    podmend(&format!("preview -o json {flags} -"), input).json()["items"][0].take()
+}
+
+#[test]
+fn an_empty_map_stays_where_the_non_root_defaults_are_withheld() {
+    let mended = previewed("", &read("tests/faults/empty-capabilities.yaml"));
+    assert_eq!(mended["spec"]["containers"][0]["securityContext"], yaml("capabilities: {}"));
+}
+
+#[test]
+fn a_rule_for_another_image_does_not_match_a_removed_container() {
+    let config = "--config tests/faults/two-chowns-baseline.yaml";
+    let once = previewed(config, &read("tests/faults/two-chowns-pod.yaml"));
+    assert_eq!(once["spec"]["securityContext"]["runAsUser"], 70);
+    assert_eq!(previewed(config, &once.to_string()), once);
+}
+
+#[test]
+fn a_default_user_stays_away_from_a_privileged_container_unless_a_rule_names_it() {
+    let mesh = pod(
+        "p",
+        "initContainers: [{name: mesh, image: mesh, securityContext: {capabilities: {add: [NET_ADMIN]}}}],
+         containers: [{name: app, image: app}]",
+    );
+    let users = |baseline: &str| {
+        let baseline = file(".yaml", baseline);
+        let spec = previewed(&format!("--config {}", baseline.display()), &mesh.to_string())["spec"].take();
+        let user = |holder: &Value| holder["securityContext"]["runAsUser"].as_i64();
+        [&spec["initContainers"][0], &spec["containers"][0]].map(|container| user(container).or(user(&spec)))
+    };
+    for scope in ["pod", "container"] {
+        let defaults = format!("defaults: {{{scope}: {{securityContext: {{runAsUser: 5}}}}}}");
+        assert_eq!(users(&defaults), [None, Some(5)]);
+        assert_eq!(users(&format!("rules: [{{name: r, match: {{images: [app]}}, {defaults}}}]")), [None, Some(5)]);
+        assert_eq!(users(&format!("rules: [{{name: r, match: {{images: [mesh]}}, {defaults}}}]"))[0], Some(5));
+    }
+}
+
+#[test]
+fn run_as_non_root_is_not_blamed_where_it_is_not_given() {
+    let ran = podmend("preview -", pod("p", "hostUsers: false, containers: [{name: a, image: a}]").to_string());
+    assert_has(&ran.err, "may need the capabilities that it loses");
+    assert!(!ran.err.contains("runAsNonRoot"), "{ran:?}");
 }
 
 #[test]

@@ -67,11 +67,22 @@ fn a_day_is_read_in_yaml_and_toml_and_another_spelling_is_refused() {
     let hash = |ran: Ran| ran.expect(0).out.rsplit(' ').next().unwrap().to_owned();
     let in_yaml = hash(validate(".yaml", "rules: [{name: r, accept: {reason: a, until: 2027-03-31}}]"));
     assert_eq!(hash(validate(".toml", "rules = [{name = 'r', accept = {reason = 'a', until = 2027-03-31}}]")), in_yaml);
-    for day in ["03/04/2027", "2027-02-30", "27-03-31"] {
+    for day in ["03/04/2027", "2027-02-30", "27-03-31", "", "''"] {
         let refused =
             validate(".yaml", &format!("rules: [{{name: r, accept: {{reason: a, until: {day}}}}}]")).expect(2);
         assert_has(&refused.err, "rules[0].accept.until: expected a day such as 2027-03-31");
     }
+}
+
+#[test]
+fn a_rules_name_may_be_in_decomposed_unicode() {
+    let baseline =
+        crate::file(".yaml", "rules: [{name: cafe\u{301}, defaults: {pod: {securityContext: {runAsUser: 5}}}}]");
+    let preview =
+        |input: &str| podmend(&format!("preview -o yaml --config {} -", baseline.display()), input).expect(0).out;
+    let once = preview("{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: a}]}}");
+    assert_has(&once, "runAsUser=5 (rule cafe\u{301})");
+    assert_eq!(preview(&once), once);
 }
 
 #[test]
@@ -89,16 +100,11 @@ fn sarif_points_at_the_field_and_has_a_rule_with_help_for_each_result() {
         - name: second\n          image: a\n          ports:\n          - containerPort: 80\n            hostPort: 80\n";
     let sarif = check("-o sarif", &(agent("agent") + &agent("other") + list)).expect(1).json();
     let run = &sarif["runs"][0];
-    let summary = |result: &Value| {
-        json!([
-            result["ruleId"],
-            result["locations"][0]["physicalLocation"]["region"]["startLine"],
-            result["suppressions"].is_array()
-        ])
-    };
+    let summary =
+        |result: &Value| json!([result["ruleId"], result["locations"][0]["physicalLocation"]["region"]["startLine"]]);
     assert_eq!(
         items(&run["results"]).iter().map(summary).collect::<Value>(),
-        json!([["volumes", 9, true], ["volumes", 19, false], ["hostPorts", 38, false], ["mayNotStart", 34, false]])
+        json!([["volumes", 19], ["hostPorts", 38], ["mayNotStart", 34]])
     );
     for result in items(&run["results"]) {
         let rule = items(&run["tool"]["driver"]["rules"]).iter().find(|rule| rule["id"] == result["ruleId"]).unwrap();
@@ -125,13 +131,21 @@ fn helm_runs_preview_as_a_post_renderer() {
             .env("PATH", binaries)
             .env("KUBECONFIG", "/nonexistent")
             .current_dir(home.path());
-        process::run(helm.args(args.split_whitespace()), "").expect(0).out
+        process::run(helm.args(args.split_whitespace()), "")
     };
-    helm("create web");
-    helm(&format!("plugin install {ROOT}/deploy/helm-plugin"));
+    helm("create web").expect(0);
+    helm(&format!("plugin install {ROOT}/deploy/helm-plugin")).expect(0);
     std::fs::write(home.path().join("baseline.yaml"), "defaults: {container: {securityContext: {runAsUser: 101}}}")
         .unwrap();
-    let rendered = helm("template web web --post-renderer podmend --post-renderer-args=--config=baseline.yaml");
+    let render = || helm("template web web --post-renderer podmend --post-renderer-args=--config=baseline.yaml");
+    let rendered = render().expect(0).out;
     assert_has(&rendered, "containers[web].securityContext.runAsUser=101 (defaults)");
     assert_has(&rendered, "kind: Service");
+
+    std::fs::write(home.path().join("baseline.yaml"), "version: 1").unwrap();
+    assert_has(&render().expect(0).out, "# podmend: Deployment web: container web may not start");
+    std::fs::write(home.path().join("web/templates/agent.yaml"), agent("agent")).unwrap();
+    assert_has(&render().expect(1).err, "Pod agent: volumes[logs].hostPath");
+    std::fs::write(home.path().join("baseline.yaml"), "rulez: []").unwrap();
+    assert_has(&render().expect(1).err, "rulez: unknown key");
 }

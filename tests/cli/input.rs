@@ -154,7 +154,7 @@ fn text_from_a_pod_stays_text() {
         "check -o json -f -",
         "check --suggest -f -",
     ] {
-        let ran = podmend(command, &input).expect(1);
+        let ran = podmend(command, &input).expect(i32::from(!command.contains("--suggest")));
         let all = ran.out + &ran.err;
         assert!(!all.contains(|c: char| c.is_control() && c != '\n' || c == '\u{2028}'), "{command}: {all:?}");
         assert!(

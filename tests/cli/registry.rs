@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -9,7 +10,7 @@ use base64::Engine;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::support::forward::{Response, serve};
+use crate::support::forward::{Request, Response, serve};
 use crate::support::process::{self, Daemon, free_port, program, run};
 use crate::support::{items, pod, tls, wait};
 use crate::{assert_has, file};
@@ -150,7 +151,7 @@ fn the_images_user_decides_the_verdict_and_the_suggestion() {
     }
     assert_eq!(registry.daemon.log().matches("\"GET /v2/number/manifests/1 ").count(), 1);
 
-    let suggested = run(process::podmend().args(["check", "--suggest", "-f=-"]), pods(&images)).expect(1).out;
+    let suggested = run(process::podmend().args(["check", "--suggest", "-f=-"]), pods(&images)).expect(0).out;
     for part in [
         "has USER 1001",
         "    assumeNonRoot: true",
@@ -197,6 +198,60 @@ fn an_index_is_read_for_the_pods_platform() {
     };
     let found = verdicts(&mut process::podmend(), &format!("{}{}", on("amd64"), on("arm64")));
     assert!(found[0].starts_with("mendable") && found[1].ends_with("runs as root"), "{found:?}");
+}
+
+#[test]
+fn an_index_may_hold_an_index_and_an_entry_with_no_platform() {
+    let registry = Registry::start(false);
+    let mut arm = registry.push("nested", "arm", &json!({"User": "0"}));
+    arm["platform"] = json!({"os": "linux", "architecture": "arm64"});
+    let any = registry.push("nested", "any", &json!({"User": "1000"}));
+    let inner =
+        [arm, any].map(|entry| registry.push_manifest("nested", "inner", "index", json!({"manifests": [entry]})));
+    registry.push_manifest("nested", "1", "index", json!({"manifests": inner}));
+    assert_eq!(verdicts(&mut process::podmend(), &pods(&[format!("{}/nested:1", registry.host)])), ["mendable "]);
+}
+
+#[test]
+fn a_busy_registry_is_asked_again_and_its_last_answer_is_named() {
+    let registry = Registry::start(false);
+    registry.push("db", "1", &json!({"User": "1000"}));
+    let verdict = |status: u16, failures: usize| {
+        let http = registry.http.clone();
+        let url = format!("http://{}", registry.host);
+        let requests = AtomicUsize::new(0);
+        let front = serve(move |request| match requests.fetch_add(1, Ordering::SeqCst) < failures {
+            true => Response::new(status, "", ""),
+            false => request.pass_on(&http, &url),
+        });
+        let input = pods(&[format!("{front}/db:1")]);
+        run(process::podmend().args(["check", "-o=json", "--registry-timeout=3s", "-f=-"]), input).out
+    };
+    assert_has(&verdict(503, 1), r#""verdict": "mendable""#);
+    assert_has(&verdict(429, 1), r#""verdict": "mendable""#);
+    assert_has(&verdict(503, usize::MAX), "answered 503 Service Unavailable");
+    assert_has(&verdict(429, usize::MAX), "answered 429 Too Many Requests");
+}
+
+#[test]
+fn a_redirect_may_lead_to_a_host_with_a_token_of_its_own() {
+    let registry = Registry::start(false);
+    registry.push("db", "1", &json!({"User": "1000"}));
+    let guarded = |token: &'static str, answer: Box<dyn Fn(&Request) -> Response + Send + Sync>| {
+        let realm = serve(move |_| Response::new(200, "", json!({"token": token}).to_string()));
+        serve(move |request| match request.header("authorization") {
+            "" => Response::new(401, &format!("WWW-Authenticate: Bearer realm=\"http://{realm}\""), ""),
+            given if given == format!("Bearer {token}") => answer(&request),
+            _ => Response::new(400, "", "the token of another host"),
+        })
+    };
+    let http = registry.http.clone();
+    let url = format!("http://{}", registry.host);
+    let second = guarded("second", Box::new(move |request| request.pass_on(&http, &url)));
+    let redirect =
+        move |request: &Request| Response::new(307, &format!("Location: http://{second}{}", request.target), "");
+    let first = guarded("first", Box::new(redirect));
+    assert_eq!(verdicts(&mut process::podmend(), &pods(&[format!("{first}/db:1")])), ["mendable "]);
 }
 
 #[test]
@@ -291,7 +346,7 @@ fn a_layer_that_images_share_is_read_once_and_tells_the_user_of_the_entry_point(
         registry.push_manifest(repository, "1", "manifest", json!({"config": config, "layers": layers}));
         format!("{}/{repository}:1", registry.host)
     });
-    let suggested = run(process::podmend().args(["check", "--suggest", "-f=-"]), pods(&images)).expect(1).out;
+    let suggested = run(process::podmend().args(["check", "--suggest", "-f=-"]), pods(&images)).expect(0).out;
     assert_eq!(
         suggested.matches("\n    defaults: {container: {securityContext: {runAsUser: 999, runAsGroup: 998}}}").count(),
         3,

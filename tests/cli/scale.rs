@@ -26,7 +26,7 @@ fn workloads() -> String {
 #[test]
 fn a_suggestion_for_3000_images_names_each_and_is_a_baseline_that_every_command_takes() {
     let input = workloads();
-    let ran = podmend("check --offline --suggest -f -", &input).expect(1);
+    let ran = podmend("check --offline --suggest -f -", &input).expect(0);
     assert_has(&ran.err, "3000 workloads: 2900 at-risk, 100 blocked");
     let every_tag = |index| format!("{}:*", image(index).split(':').next().unwrap());
     assert!((0..WORKLOADS).filter(|index| index % 30 != 29).all(|index| ran.out.contains(&every_tag(index))));

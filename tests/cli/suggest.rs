@@ -37,7 +37,7 @@ fn verdicts(baseline: &str) -> Vec<String> {
 
 #[test]
 fn the_suggestion_unblocks_what_the_evidence_allows_and_leaves_decisions_to_a_person() {
-    let ran = podmend("check --offline --suggest -f tests/corpus", "").expect(1);
+    let ran = podmend("check --offline --suggest -f tests/corpus", "").expect(0);
     assert_has(&ran.err, "VERDICT");
     let suggested = ran.out;
     assert_eq!(
@@ -73,11 +73,39 @@ fn a_preset_that_would_leave_a_pod_blocked_is_not_turned_on() {
 }
 
 #[test]
-fn a_baseline_that_a_redirection_has_emptied_draws_a_warning() {
-    let empty = file(".yaml", "");
-    let ran =
-        podmend(&format!("check --offline --suggest --config {} -f tests/corpus/rabbitmq.yaml", empty.display()), "");
-    assert_has(&ran.err, "is empty, so podmend uses its built-in defaults");
+fn an_empty_baseline_file_is_refused_by_every_command() {
+    for (suffix, text) in [(".yaml", ""), (".yaml", "\u{feff}# rules\n---\n~\n"), (".toml", "# rules\n")] {
+        let empty = file(suffix, text);
+        for command in
+            ["check --offline --suggest -f -", "preview -", "export", "config show", "rollout --offline -n a"]
+        {
+            let ran = podmend(&format!("{command} --config {}", empty.display()), "").expect(2);
+            assert_has(&ran.err, "the baseline file is empty");
+        }
+    }
+}
+
+#[test]
+fn write_replaces_the_users_file_only_with_a_whole_one() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+    let folder = tempfile::tempdir().unwrap();
+    let [target, link] = ["target.yaml", "link.yaml"].map(|name| folder.path().join(name));
+    let own = "# mine\nrules: [{name: own, assumeNonRoot: false}]\n";
+    std::fs::write(&target, own).unwrap();
+    std::fs::set_permissions(&target, PermissionsExt::from_mode(0o640)).unwrap();
+    symlink(&target, &link).unwrap();
+    let command = format!("check --offline --suggest --config {0} --write {0} -f", link.display());
+
+    podmend(&format!("{command} -"), "kind: [").expect(2);
+    assert_eq!(std::fs::read_to_string(&target).unwrap(), own);
+    assert_eq!(podmend(&format!("{command} tests/corpus"), "").expect(0).out, "");
+    let written = std::fs::read_to_string(&target).unwrap();
+    assert!(written.contains("name: own") && written.contains("mysql-operator"), "{written}");
+    assert_eq!(target.metadata().unwrap().permissions().mode() & 0o777, 0o640);
+    assert!(link.is_symlink() && folder.path().read_dir().unwrap().count() == 2);
+
+    podmend(&format!("{command} tests/corpus --fail-on blocked"), "").expect(1);
+    assert_has(&podmend(&format!("{command} tests/corpus -o json"), "").expect(2).err, "cannot be used with -o json");
 }
 
 #[test]
@@ -93,7 +121,7 @@ fn the_users_own_baseline_is_kept_whole() {
 
 /// The pods as they are mended once every suggested rule is on.
 fn mended_by_suggestion(input: &str) -> Value {
-    let ran = podmend("check --offline --suggest -f -", input).expect(1);
+    let ran = podmend("check --offline --suggest -f -", input).expect(0);
     assert!(!ran.out.contains("cannot be fixed") && !ran.err.contains("--suggest"), "{ran:?}");
     let baseline = file(".yaml", with_every_rule_on(&ran.out));
     podmend(&format!("preview -o json --config {} -", baseline.display()), input).expect(0).json()["items"].take()
@@ -149,7 +177,7 @@ fn an_official_image_is_known_offline_and_its_rule_covers_later_tags_and_no_othe
         ]
         .concat()
     };
-    let suggested = podmend("check --offline --suggest -f -", pods("15")).expect(1).out;
+    let suggested = podmend("check --offline --suggest -f -", pods("15")).expect(0).out;
     assert_has(&unwrapped(&suggested), "not tested");
     assert_eq!(users(&suggested, &pods("15.1")), [Some(999), Some(70), None]);
     assert_has(&podmend("config images", "").expect(0).out, "*alpine*: UID 70");
@@ -167,7 +195,7 @@ fn a_blocked_row_shows_its_risks_too() {
 fn a_second_suggestion_keeps_the_first_and_repeats_nothing() {
     let suggest = |baseline: &str, input: &str| {
         let baseline = file(".yaml", baseline);
-        podmend(&format!("check --offline --suggest --config {} -f -", baseline.display()), input).expect(1).out
+        podmend(&format!("check --offline --suggest --config {} -f -", baseline.display()), input).expect(0).out
     };
     let input = web("a", "nginx:1.27", "") + &web("b", "redis:7", "");
     let first = suggest("# Ours.\nlevel: restricted # as agreed\n", &input);

@@ -50,6 +50,34 @@ fn history() -> String {
             writeln!(text, "container_cpu_usage_seconds_total{labels} {seconds} {time}").unwrap();
         }
     }
+    text + &regular_bursts() + &two_clusters()
+}
+
+/// Five containers that each use a core for two minutes in five, each a minute after the last.
+fn regular_bursts() -> String {
+    let now = jiff::Timestamp::now().as_second() / 60;
+    let mut text = String::new();
+    for shift in 0..5 {
+        let labels = format!(r#"{{namespace="bursts",pod="p{shift}",container="main"}}"#);
+        let mut seconds = 0;
+        for minute in now - 1500..now {
+            seconds += if (minute + shift) % 5 < 2 { 60 } else { 0 };
+            writeln!(text, "container_memory_working_set_bytes{labels} 1000000 {}", minute * 60_000).unwrap();
+            writeln!(text, "container_cpu_usage_seconds_total{labels} {seconds} {}", minute * 60_000).unwrap();
+        }
+    }
+    text
+}
+
+fn two_clusters() -> String {
+    let now = jiff::Timestamp::now().as_second() / 60;
+    let mut text = String::new();
+    for (site, memory) in [("test", 100_u64 << 20), ("prod", 40 << 30)] {
+        let labels = format!(r#"{{namespace="shared",pod="db-0",container="main",site="{site}"}}"#);
+        for minute in (now - 1500..now).step_by(2) {
+            writeln!(text, "container_memory_working_set_bytes{labels} {memory} {}", minute * 60_000).unwrap();
+        }
+    }
     text
 }
 
@@ -131,7 +159,7 @@ fn each_container_is_sized_over_all_of_its_pods_and_a_second_run_changes_nothing
     let Ran { out, err, .. } = suggest("shop", "{}", &input);
     assert_eq!(
         requests("shop", &out, &input),
-        ["db/main 250m 896Mi", "web/main 500m 80Mi", "web/limited null null", "web/new 10m 32Mi"]
+        ["db/main 250m 896Mi", "web/main 500m 80Mi", "web/limited null null", "web/new null 32Mi"]
     );
     assert_has(
         &unwrapped(&out),
@@ -142,14 +170,31 @@ fn each_container_is_sized_over_all_of_its_pods_and_a_second_run_changes_nothing
     assert_has(&unwrapped(&out), "the autoscaler x, which adds replicas at 50% of it");
     assert!(!out.contains("Risk"), "{out}");
     assert_has(&err, "are not sized:\n  Deployment shop/web: new\n");
-    // 2 × (240m, 864Mi) and 3 × (490m, 48Mi).
-    assert_has(&err, "adds 1950m of CPU and 1872Mi of memory");
+    // 2 × (240m, 864Mi) and 3 × (500m, 48Mi).
+    assert_has(&err, "adds 1980m of CPU and 1872Mi of memory");
     assert_has(&err, "has not checked that the pods would fit");
 
     let again = suggest("shop", &out, &input);
     assert_eq!(again.out, out);
     assert_has(&again.err, "The requests of 2 containers already suit");
     assert_eq!(requests("shop", &out, &database("another", 1)), ["another/main 10m 32Mi"]);
+}
+
+#[test]
+fn a_regular_burst_counts_whenever_it_comes() {
+    let named = |shift| main_and("").to_string().replace(r#""name":"a""#, &format!(r#""name":"p{shift}""#));
+    let out = unwrapped(&suggest("bursts", "{}", &(0..5).map(named).collect::<String>()).out);
+    assert_eq!(out.matches("1000m of CPU at the 95th percentile").count(), 5, "{out}");
+}
+
+#[test]
+fn series_of_two_clusters_give_no_active_rule_until_one_is_chosen() {
+    let input = database("db", 1);
+    let Ran { out, err, .. } = suggest("shared", "{}", &input);
+    assert_eq!(requests("shared", &out, &input), ["db/main 10m 32Mi"]);
+    assert_has(&err, r#"the label site ("prod", "test")"#);
+    let chosen = suggest("shared --prometheus-label site=test", "{}", &input).out;
+    assert_eq!(requests("shared", &chosen, &input), ["db/main 10m 128Mi"]);
 }
 
 #[test]
@@ -204,7 +249,7 @@ fn a_rule_that_would_exceed_a_quota_or_cover_another_workload_is_left_to_the_use
     let scaler = object("HorizontalPodAutoscaler", "{maxReplicas: 3, scaleTargetRef: {kind: StatefulSet, name: a}}");
     let input = input + &scaler;
     let out = suggest("quota", "{}", &input).out;
-    assert_eq!(requests("quota", &out, &input), ["a/main 10m 32Mi", "b/main 10m 896Mi"]);
+    assert_eq!(requests("quota", &out, &input), ["a/main null 32Mi", "b/main 10m 896Mi"]);
 
     let twins = main_and("").to_string() + &main_and("").to_string().replace(r#""a""#, r#""b""#);
     let out = suggest("twins", "{}", &twins).out;
@@ -262,7 +307,8 @@ fn a_token_and_labels_are_sent_and_each_failure_names_its_cause() {
     let guard = serve(move |request| match (request.header("authorization"), request.target.starts_with("/api/")) {
         ("Bearer secret", true) => request.pass_on(http, url),
         ("Bearer secret", false) => Response::new(200, "", "<html>Log in</html>"),
-        _ => Response::new(401, "", ""),
+        _ if request.header("x-scope-orgid") == "a=b" => request.pass_on(http, url),
+        _ => Response::new(401, "", "no org id"),
     });
     let (token, empty) = (file("", "secret\n"), file("", ""));
     let [token, empty] = [&token, &empty].map(|path| format!("--prometheus-token-file {}", path.display()));
@@ -272,16 +318,18 @@ fn a_token_and_labels_are_sent_and_each_failure_names_its_cause() {
 
     assert_has(&check(&format!("http://{guard}/ {token} --prometheus-label cluster={CLUSTER}")).expect(0).out, "896Mi");
     assert_has(&check(&format!("http://{guard} {token} --prometheus-history 1h")).expect(0).out, "384Mi");
+    assert_has(&check(&format!("http://{guard} --prometheus-header X-Scope-OrgID=a=b")).expect(0).out, "896Mi");
     let other = check(&format!("http://{guard} {token} --prometheus-label cluster=other")).expect(0).err;
     assert_has(&other, r#"Prometheus has no container_memory_working_set_bytes with cluster="other""#);
     assert_has(&other, "StatefulSet shop/db: main");
 
     for (flags, cause) in [
-        (format!("http://{guard}"), "401 Unauthorized; give --prometheus-token-file"),
+        (format!("http://{guard}"), "401 Unauthorized: \"no org id\"; give --prometheus-token-file"),
         (format!("http://{guard} {empty}"), "must hold one token"),
         (format!("http://{guard}/graph {token}"), "not from the Prometheus API: \"<html>Log in"),
         (format!("http://prometheus.invalid {token}"), "only over TLS"),
         (format!("http://user:secret@127.0.0.1:{}", free_port()), "Connection refused"),
+        ("http://prometheus.invalid --prometheus-header authorization=secret".to_owned(), "only over TLS"),
         (url.clone(), "give its CA with --prometheus-ca"),
         (format!("{url} --prometheus-ca {ca} --prometheus-history 900y"), "the query failed"),
         (format!("{url} --prometheus-label a}}=b"), "expected NAME=VALUE"),

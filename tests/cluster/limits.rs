@@ -48,7 +48,7 @@ fn without_the_right_to_read_limit_ranges_it_admits_as_before_and_says_so() {
     install::grant_rights(&plane);
     let path = "/apis/rbac.authorization.k8s.io/v1/clusterroles/podmend";
     let mut rules = plane.get(path)["rules"].take();
-    rules.as_array_mut().unwrap().retain(|rule| rule["resources"] != json!(["limitranges"]));
+    rules.as_array_mut().unwrap().retain(|rule| rule["resources"][0] != "limitranges");
     plane.patch(path, "merge", &json!({"rules": rules})).ok();
     wait("the right is gone", || {
         plane.call_as("podmend", reqwest::Method::GET, "/api/v1/limitranges", "", None).code == 403
@@ -73,7 +73,7 @@ fn check_warns_where_injected_requests_would_pass_a_quota() {
     plane.apply(&ns, &quota).ok();
     let status = json!({"status": {"hard": quota["spec"]["hard"], "used": {"requests.cpu": "990m", "requests.memory": "960Mi"}}});
     plane.patch(&format!("/api/v1/namespaces/{ns}/resourcequotas/q/status"), "merge", &status).ok();
-    let report = plane.podmend("admin", &format!("check -n {ns} --offline"), "").expect(0).out;
+    let report = plane.podmend("admin", &format!("check -n {ns} --offline"), "").expect(1).out;
     assert_has(
         &report,
         &format!(

@@ -4,11 +4,13 @@
 mod support;
 
 mod admission;
+mod blanket_requests;
 mod certificates;
 mod check;
 mod connect;
 mod controller;
 mod dry_run;
+mod exemptions;
 mod injector;
 mod kubelet;
 mod limits;

@@ -64,6 +64,8 @@ fn container(rng: &mut Rng, name: &str, is_windows: bool) -> Value {
         (15, "resources: {requests: {cpu: 0.002, memory: 1e7}}"),
         (10, "resources: {requests: {memory: 1Gi}, limits: {memory: 1073741824}}"),
         (5, "resources: {requests: {cpu: 0}}"),
+        (5, "resources: {requests: {}, limits: {}}"),
+        (10, "securityContext: {}"),
         (10, "volumeMounts: [{name: v, mountPath: /app}]"),
         (5, "volumeMounts: [{name: v, mountPath: /run, readOnly: true}]"),
         (2, "ports: [{containerPort: 80, hostPort: 0}]"),
@@ -84,7 +86,9 @@ fn container(rng: &mut Rng, name: &str, is_windows: bool) -> Value {
         (10, "securityContext: {capabilities: {drop: [ALL]}}"),
         (2, "securityContext: {seccompProfile: {type: Unconfined}}"),
         (10, "securityContext: {seccompProfile: {type: Localhost, localhostProfile: p}}"),
-        (5, "securityContext: {capabilities: {}}"),
+        (10, "securityContext: {capabilities: {}}"),
+        (5, "securityContext: {capabilities: {add: [], drop: []}}"),
+        (5, "securityContext: {seLinuxOptions: {}}"),
     ];
     sprinkle(rng, &mut container, &anywhere);
     sprinkle(rng, &mut container, if is_windows { &[] } else { &linux });
@@ -132,7 +136,9 @@ pub fn awkward_pod(rng: &mut Rng, minor: u32) -> Value {
 /// Whether `after` still has all that `before` set. A list may have grown.
 fn keeps(after: &Value, before: &Value) -> bool {
     match (after, before) {
-        (_, Value::Object(members)) => members.iter().all(|(key, member)| key == DERIVED || keeps(&after[key], member)),
+        (Value::Object(_), Value::Object(members)) => {
+            members.iter().all(|(key, member)| key == DERIVED || keeps(&after[key], member))
+        }
         (Value::Array(now), Value::Array(then)) => {
             let mut now = now.iter();
             then.iter().all(|then| now.any(|now| keeps(now, then)))

@@ -19,6 +19,7 @@ pub const VALIDATING: &str = "/apis/admissionregistration.k8s.io/v1/validatingwe
 pub const SECRET: &str = "/api/v1/namespaces/podmend-system/secrets/podmend-tls";
 pub const LEASE: &str = "/apis/coordination.k8s.io/v1/namespaces/podmend-system/leases/podmend";
 pub const LAST_GOOD: &str = "/api/v1/namespaces/podmend-system/configmaps/podmend-last-good";
+pub const OBSERVED: &str = "/api/v1/namespaces/podmend-system/configmaps/podmend-observed";
 pub const STANDBY: &str = "/apis/admissionregistration.k8s.io/v1beta1/mutatingadmissionpolicies/podmend-standby";
 
 fn unique() -> usize {
@@ -202,32 +203,30 @@ pub fn install(plane: &Plane, baseline: &str, flags: &str) -> Replica {
     replica
 }
 
-/// Installs podmend with its standby, and with a Deployment that stands for the chart's and has one ready replica.
+/// Writes an EndpointSlice of podmend's Service, with one endpoint that is ready or not, or with none.
+pub fn set_endpoints(plane: &Plane, name: &str, is_ready: Option<bool>) {
+    let endpoints = is_ready.map(|ready| json!([{"addresses": ["192.0.2.1"], "conditions": {"ready": ready}}]));
+    let slice = json!({
+        "apiVersion": "discovery.k8s.io/v1", "kind": "EndpointSlice", "addressType": "IPv4", "endpoints": endpoints,
+        "metadata": {"name": name, "labels": {"kubernetes.io/service-name": "podmend"}},
+    });
+    plane.apply(HOME, &slice).ok();
+}
+
+/// Installs podmend with its standby, and with an EndpointSlice that stands for the chart's Service and is ready.
 pub fn install_with_standby(plane: &Plane) -> Replica {
     write_baseline(plane, "version: 1");
     plane.named_namespace(HOME, &[]);
     for object in render(plane, "standby", "standby=true") {
         plane.apply("", &object).ok();
     }
-    plane
-        .apply(HOME, &super::deployment("podmend", 1, &pod("podmend", "containers: [{name: podmend, image: podmend}]")))
-        .ok();
-    let path = format!("/apis/apps/v1/namespaces/{HOME}/deployments/podmend");
-    let ready = json!({"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]});
-    wait("the Deployment has a ready replica", || {
-        for replica in plane.pods(HOME) {
-            plane.set_status(HOME, replica["metadata"]["name"].as_str().unwrap(), &ready);
-        }
-        // For a control plane that has no controllers.
-        plane.patch(&format!("{path}/status"), "merge", &json!({"status": {"replicas": 1, "readyReplicas": 1}}));
-        plane.get(&path)["status"]["readyReplicas"] == 1
-    });
+    set_endpoints(plane, "podmend-a", Some(true));
     install(plane, "", "--standby podmend")
 }
 
 /// Takes away all that an install left, and opts every namespace out.
 pub fn uninstall(plane: &Plane) {
-    for path in [MUTATING, VALIDATING, SECRET, LEASE, LAST_GOOD] {
+    for path in [MUTATING, VALIDATING, SECRET, LEASE, LAST_GOOD, OBSERVED] {
         plane.delete(path);
     }
     for namespace in items(&plane.get("/api/v1/namespaces?labelSelector=podmend.io/mode")["items"]) {

@@ -115,6 +115,13 @@ passes_over_other_versions_when_one_is_asked_for() {
     $(run "${places[@]}" PODMEND_KUBERNETES=1.34.30 "$programs" kubectl) == "$work/path/kubectl" ]]
 }
 
+passes_over_a_helm_of_another_major_version() {
+  stub path/helm v3.19.0+g3d8990f
+  [[ $(run PATH="$work/path:$work/tools" "$programs" helm) == "$work"/target/* ]] || return 1
+  stub path/helm "v$helm"
+  [[ $(run PATH="$work/path:$work/tools" "$programs" helm) == "$work/path/helm" ]]
+}
+
 downloads_when_conda_forge_fails() {
   mkdir failing
   ln -s "$(type -P false)" failing/micromamba
@@ -123,7 +130,8 @@ downloads_when_conda_forge_fails() {
 
 for test in downloads_each_kind_of_release downloads_once_when_run_concurrently \
   keeps_nothing_with_a_wrong_checksum names_a_release_that_is_missing refuses_an_unknown_name \
-  prefers_assets_to_the_path passes_over_other_versions_when_one_is_asked_for downloads_when_conda_forge_fails; do
+  prefers_assets_to_the_path passes_over_other_versions_when_one_is_asked_for \
+  passes_over_a_helm_of_another_major_version downloads_when_conda_forge_fails; do
   if ! "$test"; then
     echo "FAILED: ${test//_/ }" >&2
     cat stderr >&2

@@ -3,7 +3,8 @@
 #
 #   programs.sh NAME...
 #
-# It looks in $KUBEBUILDER_ASSETS, then on PATH. What is in neither goes under target/programs:
+# It looks in $KUBEBUILDER_ASSETS, then on PATH, and passes over a Helm or a Prometheus of another
+# major version than the tests need. What is in neither goes under target/programs:
 # from conda-forge if micromamba, conda or pixi is there, else from the official release, whose
 # checksum is verified. docker-registry comes from apt in place of conda-forge.
 #
@@ -42,10 +43,18 @@ stored_path() {
 # usable NAME PATH
 usable() {
   [[ -f $2 && -x $2 ]] || return 1
-  [[ -n ${PODMEND_KUBERNETES:-} && $1 == kube* ]] || return 0
-  local reported flags=(--version) pattern="v${kubernetes//./\\.}([^0-9]|\$)"
-  [[ $1 != kubectl ]] || flags=(version --client)
-  reported=$("$2" "${flags[@]}" 2>/dev/null) && [[ $reported =~ $pattern ]]
+  local reported flags=(--version) pattern
+  case $1 in
+    helm) flags=(version --short) pattern="(^|[[:space:]])v${helm%%.*}\\." ;;
+    prometheus) pattern="version ${prometheus%%.*}\\." ;;
+    kube*)
+      [[ -n ${PODMEND_KUBERNETES:-} ]] || return 0
+      pattern="v${kubernetes//./\\.}([^0-9]|\$)"
+      [[ $1 != kubectl ]] || flags=(version --client)
+      ;;
+    *) return 0 ;;
+  esac
+  reported=$("$2" "${flags[@]}" 2>&1) && [[ $reported =~ $pattern ]]
 }
 
 find_program() {

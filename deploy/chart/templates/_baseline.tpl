@@ -1,9 +1,12 @@
 {{/* The baseline as YAML. Text is kept as it was given, with its comments. */}}
 {{- define "podmend.baseline" -}}
-{{- $given := .Values.baseline | default (dict "version" 1) -}}
+{{- $given := kindIs "string" .Values.baseline | ternary .Values.baseline (.Values.baseline | default (dict "version" 1)) -}}
 {{- $text := kindIs "string" $given | ternary $given (toYaml $given) -}}
 {{- with (fromYaml $text).Error -}}
 {{- fail (printf "baseline is not a YAML map (the chart does not take TOML): %s" .) -}}
+{{- end -}}
+{{- if not (regexMatch `(?m)^[^#\r\n]*[:{]` ($text | replace "\r" "\n")) -}}
+{{- fail "baseline is empty, which would take every rule away; for the built-in defaults, write `version: 1` in it" -}}
 {{- end -}}
 {{- $text -}}
 {{- end }}

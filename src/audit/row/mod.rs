@@ -202,11 +202,12 @@ impl Row {
         } else if finding.kind == Kind::Risk {
             self.verdict = self.verdict.max(Verdict::AtRisk);
         }
-        if !self
-            .findings
-            .iter()
-            .any(|known| known.field == finding.field && (known.kind == finding.kind || known.kind == Kind::Blocker))
-        {
+        // Findings about the pod as a whole have nothing in common but their field.
+        let is_about_same =
+            |known: &Finding| known.field == finding.field && (known.field != "spec" || *known == finding);
+        let covers =
+            |known: &Finding| is_about_same(known) && (known.kind == finding.kind || known.kind == Kind::Blocker);
+        if !self.findings.iter().any(covers) {
             self.findings.push(finding);
         }
     }

@@ -1,5 +1,6 @@
 //! What containers have used, as the metrics API or Prometheus reports it. No I/O happens here.
 
+mod clusters;
 mod owners;
 pub mod prometheus;
 
@@ -48,6 +49,8 @@ pub struct Measurement {
     pub memory: Option<f64>,
     /// The [`CPU_QUANTILE`] of its CPU samples, in cores.
     pub cpu: Option<f64>,
+    /// The labels and the peak of each series of its memory in Prometheus.
+    pub series: Vec<(BTreeMap<String, String>, f64)>,
     pub samples: u32,
     pub first: Option<Timestamp>,
     pub last: Option<Timestamp>,
@@ -64,7 +67,7 @@ pub fn of_pod_metrics(object: &Value) -> impl Iterator<Item = ((String, String),
             Quantity::from_json(&container["usage"][resource.name()]).ok().map(Quantity::as_f64).filter(|n| *n >= 0.0)
         });
         let names = (pod.to_owned(), json::string(container, &["name"]).to_owned());
-        (names, Measurement { memory, cpu, samples: 1, first: time, last: time })
+        (names, Measurement { memory, cpu, series: Vec::new(), samples: 1, first: time, last: time })
     })
 }
 
@@ -146,7 +149,10 @@ impl Usage {
         let mut worst: BTreeMap<&str, (f64, f64, &str)> = BTreeMap::new();
         for pod in &row.live_pods {
             for (container, given) in &pod.given_memory {
-                let used = measurements.get(&(pod.name.clone(), container.clone())).and_then(|found| found.memory);
+                let found = measurements.get(&(pod.name.clone(), container.clone()));
+                let used = found
+                    .filter(|found| Replicas(vec![found]).mixed_clusters().is_none())
+                    .and_then(|found| found.memory);
                 let (used, given) = (used.unwrap_or_default(), given.as_f64());
                 let is_worst = worst.get(container.as_str()).is_none_or(|other| used - given > other.0 - other.1);
                 if used >= 2.0 * given && used - given >= 64.0 * MEBIBYTE && is_worst {
@@ -176,6 +182,7 @@ mod tests {
         Measurement {
             cpu: Some(cpu),
             memory: Some(mebibytes * MEBIBYTE),
+            series: Vec::new(),
             samples,
             first: time(first),
             last: time(last),
@@ -186,7 +193,7 @@ mod tests {
     fn a_short_lived_pod_counts_for_the_peak_of_memory_and_not_for_cpu() {
         let steady = pod(0.1, 200.0, 1000, "01T00:00:00", "03T06:30:20");
         let (busier, brief) =
-            (Measurement { cpu: Some(0.25), ..steady }, pod(3.0, 700.0, 4, "02T00:00:00", "02T00:02:00"));
+            (Measurement { cpu: Some(0.25), ..steady.clone() }, pod(3.0, 700.0, 4, "02T00:00:00", "02T00:02:00"));
         assert_eq!(
             Replicas(vec![&brief, &steady, &busier]).describe("Prometheus"),
             "250m of CPU at the 95th percentile and a peak of 700Mi of memory, in 2004 samples of 3 pods from \

@@ -1,5 +1,6 @@
 //! The PromQL queries for the kubelet's container metrics, and what their answers mean.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -11,6 +12,13 @@ use crate::pod::text;
 
 pub const MEMORY_METRIC: &str = "container_memory_working_set_bytes";
 const CPU_METRIC: &str = "container_cpu_usage_seconds_total";
+
+/// The labels that differ between the runs of one container, or between the nodes of one cluster.
+const PER_CONTAINER: &str = "id, name, image, uid, namespace, instance, node";
+/// The kubelet refreshes its figures at least this often, in seconds.
+const LONGEST_CPU_STEP: u64 = 15;
+/// Prometheus holds each step of each container in memory, and by default at most 50 million of them.
+const MAX_CPU_STEPS: u64 = 200_000;
 
 /// Which series to ask for, and how far back.
 pub struct Scope<'a> {
@@ -54,12 +62,29 @@ struct Series {
 struct Labels {
     pod: String,
     container: String,
+    #[serde(flatten)]
+    others: BTreeMap<String, String>,
+}
+
+/// The seconds between two evaluations of `irate`, which sees only the last two samples. With a step longer than the
+/// scrape interval, a load that comes at regular times could be missed altogether.
+fn cpu_step(history: Duration, measurements: &Measurements) -> u64 {
+    let longest = measurements.values().max_by_key(|measurement| measurement.samples);
+    let interval = longest.and_then(|series| {
+        series
+            .last?
+            .as_second()
+            .abs_diff(series.first?.as_second())
+            .checked_div(series.samples.saturating_sub(1).into())
+    });
+    interval.unwrap_or(LONGEST_CPU_STEP).min(LONGEST_CPU_STEP).max(history.as_secs().div_ceil(MAX_CPU_STEPS)).max(1)
 }
 
 impl Query {
-    pub const ALL: [Self; 5] = [Self::Memory, Self::Cpu, Self::Samples, Self::First, Self::Last];
+    /// CPU comes last, since it goes by what the others have shown.
+    pub const ALL: [Self; 5] = [Self::Memory, Self::Samples, Self::First, Self::Last, Self::Cpu];
 
-    pub fn promql(self, &Scope { namespace, labels, history }: &Scope<'_>) -> String {
+    pub fn promql(self, &Scope { namespace, labels, history }: &Scope<'_>, so_far: &Measurements) -> String {
         // The escapes of a JSON string are all escapes of PromQL too.
         let labels: String = labels.iter().map(|(name, value)| format!(",{name}={}", text::quoted(value))).collect();
         // The kubelet also reports each pod as a whole, and its sandbox.
@@ -73,8 +98,12 @@ impl Query {
         let time = format!("max {by} (timestamp({memory}))");
         // The present value stands in for a container that has started since the last step.
         match self {
-            Self::Memory => format!("max {by} (max_over_time({memory}{range}))"),
-            Self::Cpu => format!("quantile_over_time({CPU_QUANTILE}, ({cpu}){steps}) or {cpu}"),
+            // The labels that are left show whether the series are from several clusters.
+            Self::Memory => format!("max without ({PER_CONTAINER}) (max_over_time({memory}{range}))"),
+            Self::Cpu => {
+                let step = cpu_step(history, so_far);
+                format!("quantile_over_time({CPU_QUANTILE}, ({cpu})[{seconds}s:{step}s]) or {cpu}")
+            }
             // Several series can hold the same samples, as when two jobs scrape the kubelet.
             Self::Samples => format!("max {by} (count_over_time({memory}{range}))"),
             Self::First => format!("min_over_time(({time}){steps}) or {time}"),
@@ -95,7 +124,10 @@ impl Query {
             };
             let measurement = measurements.entry((metric.pod, metric.container)).or_default();
             match self {
-                Self::Memory => measurement.memory = Some(figure),
+                Self::Memory => {
+                    measurement.memory = Some(figure.max(measurement.memory.unwrap_or_default()));
+                    measurement.series.push((metric.others, figure));
+                }
                 Self::Cpu => measurement.cpu = Some(figure),
                 Self::Samples => measurement.samples = figure as u32,
                 Self::First => measurement.first = Timestamp::from_second(figure as i64).ok(),
@@ -106,8 +138,9 @@ impl Query {
     }
 }
 
-fn excerpt(body: &[u8]) -> String {
-    text::quoted(&text::clipped(String::from_utf8_lossy(body).trim(), 100))
+/// The start of a server's own text, for a message.
+pub fn excerpt(body: &[u8]) -> String {
+    text::quoted(&text::clipped(String::from_utf8_lossy(body).trim(), 400))
 }
 
 #[cfg(test)]

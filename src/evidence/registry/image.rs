@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use futures::TryStreamExt;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -23,6 +23,8 @@ use crate::evidence::http::body;
 const MAX_DOCUMENT: usize = 4 << 20;
 /// The most that is downloaded from one image's layers.
 const MAX_LAYERS: u64 = 512 << 20;
+/// The most manifests and indexes that are read for one image.
+const MAX_MANIFESTS: usize = 16;
 const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, \
     application/vnd.docker.distribution.manifest.v2+json, application/vnd.docker.distribution.manifest.list.v2+json";
 
@@ -98,15 +100,23 @@ async fn document<T: DeserializeOwned>(repository: &mut Repository<'_>, what: &s
 impl<'a> Reader<'a> {
     /// Reads the manifest at a tag or a digest, for the image's platform.
     pub async fn open(mut repository: Repository<'a>, reference: &str, image: &Image) -> Result<Self> {
-        let mut manifest: Manifest = document(&mut repository, "manifest", reference).await?;
-        if let Some(index) = &manifest.manifests {
+        // An index can hold indexes, so these are the references still to be tried, the best last.
+        let mut candidates = vec![reference.to_owned()];
+        for _ in 0..MAX_MANIFESTS {
+            let Some(reference) = candidates.pop() else { break };
+            let manifest: Manifest = document(&mut repository, "manifest", &reference).await?;
+            let Some(index) = manifest.manifests else {
+                let config = manifest.config.context("its manifest names no config")?;
+                return Ok(Self { repository, config, layers: manifest.layers.unwrap_or_default() });
+            };
             let fits = |platform: &Platform| platform.os == image.os && platform.architecture == image.architecture;
-            let entry = index.iter().find(|entry| entry.platform.as_ref().is_some_and(fits));
-            let entry = entry.with_context(|| format!("it has no variant for {}/{}", image.os, image.architecture))?;
-            manifest = document(&mut repository, "manifest", &entry.digest).await?;
+            // As for containerd, an entry with no platform fits any, and comes after one that names this one.
+            let mut entries: Vec<_> =
+                index.into_iter().filter(|entry| entry.platform.as_ref().is_none_or(fits)).collect();
+            entries.sort_by_key(|entry| entry.platform.is_none());
+            candidates.extend(entries.into_iter().rev().map(|entry| entry.digest));
         }
-        let config = manifest.config.context("its manifest names no config")?;
-        Ok(Self { repository, config, layers: manifest.layers.unwrap_or_default() })
+        bail!("it has no variant for {}/{}", image.os, image.architecture)
     }
 
     /// The member `config` of its config, which has USER, ENTRYPOINT and their like.
@@ -117,6 +127,7 @@ impl<'a> Reader<'a> {
 
     /// Appends its layers to `read`, the highest first. Those before an error or a timeout stay there.
     pub async fn layers(&mut self, known: &Layers, read: &mut Vec<Arc<Layer>>) -> Result<()> {
+        self.repository.restart_clock();
         let mut allowance = MAX_LAYERS;
         for layer in self.layers.iter().rev() {
             allowance = allowance.checked_sub(layer.size).context("its layers exceed the limit of 512 MiB")?;

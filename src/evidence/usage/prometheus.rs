@@ -5,11 +5,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use http::StatusCode;
+use http::header::AUTHORIZATION;
+use http::{HeaderName, HeaderValue, StatusCode};
 use reqwest::Url;
+use reqwest::redirect::Policy;
 
 use crate::audit::usage::Measurements;
-use crate::audit::usage::prometheus::{MEMORY_METRIC, Query, Scope};
+use crate::audit::usage::prometheus::{MEMORY_METRIC, Query, Scope, excerpt};
 use crate::cluster;
 use crate::evidence::http::{body, client, is_loopback, read_certificates};
 use crate::pod::text;
@@ -30,6 +32,9 @@ pub struct Options {
     /// Read only the series with this label, as in cluster=prod; may be repeated
     #[arg(long, value_name = "NAME=VALUE", value_parser = label, requires = "prometheus")]
     prometheus_label: Vec<(String, String)>,
+    /// Send this header, as in X-Scope-OrgID=tenant; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", value_parser = header, requires = "prometheus")]
+    prometheus_header: Vec<(HeaderName, HeaderValue)>,
     /// Send the bearer token that is in this file
     #[arg(long, value_name = "FILE", requires = "prometheus")]
     prometheus_token_file: Option<PathBuf>,
@@ -58,6 +63,21 @@ fn label(text: &str) -> Result<(String, String), &'static str> {
         .ok_or("expected NAME=VALUE, with a name of letters, digits and underscores")
 }
 
+fn header(text: &str) -> Result<(HeaderName, HeaderValue), &'static str> {
+    let pair = text.split_once('=').and_then(|(name, value)| name.parse().ok().zip(value.parse().ok()));
+    pair.ok_or("expected NAME=VALUE, with the name and the value of an HTTP header")
+}
+
+/// A header may hold a secret, so it follows no redirect to another server.
+fn same_origin_only(url: &Url) -> Policy {
+    let origin = url.origin();
+    Policy::custom(
+        move |attempt| {
+            if attempt.url().origin() == origin { Policy::default().redirect(attempt) } else { attempt.stop() }
+        },
+    )
+}
+
 pub struct Prometheus {
     http: reqwest::Client,
     /// The endpoint for instant queries.
@@ -82,11 +102,13 @@ impl Prometheus {
     pub(super) fn new(options: Options) -> Result<Option<Self>> {
         let Some(mut url) = options.prometheus.clone() else { return Ok(None) };
         url.set_path(&format!("{}/api/v1/query", url.path().trim_end_matches('/')));
+        let has_token = options.prometheus_token_file.is_some()
+            || options.prometheus_header.iter().any(|(name, _)| name == AUTHORIZATION);
+        ensure!(
+            !has_token || url.scheme() == "https" || url.host_str().is_some_and(is_loopback),
+            "podmend sends a token to another machine only over TLS; give --prometheus an https:// URL"
+        );
         let read_token = |path: &PathBuf| {
-            ensure!(
-                url.scheme() == "https" || url.host_str().is_some_and(is_loopback),
-                "podmend sends a token to another machine only over TLS; give --prometheus an https:// URL"
-            );
             let token = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
             let token = token.trim();
             let is_token = !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic());
@@ -94,11 +116,17 @@ impl Prometheus {
             Ok(token.to_owned())
         };
         let token = options.prometheus_token_file.as_ref().map(read_token).transpose()?;
-        Ok(Some(Self { http: client(read_certificates(&options.prometheus_ca)?)?, url, token, options }))
+        let mut http = client(read_certificates(&options.prometheus_ca)?);
+        if !options.prometheus_header.is_empty() {
+            http = http.default_headers(options.prometheus_header.iter().cloned().collect());
+            http = http.redirect(same_origin_only(&url));
+        }
+        Ok(Some(Self { http: http.build()?, url, token, options }))
     }
 
     async fn ask(&self, query: Query, scope: &Scope<'_>, measurements: &mut Measurements) -> Result<Vec<String>> {
-        let mut request = self.http.get(self.url.clone()).query(&[("query", query.promql(scope))]).timeout(TIMEOUT);
+        let mut request =
+            self.http.get(self.url.clone()).query(&[("query", query.promql(scope, measurements))]).timeout(TIMEOUT);
         if let Some(token) = &self.token {
             request = request.bearer_auth(token);
         }
@@ -107,11 +135,15 @@ impl Prometheus {
             anyhow!("{text}{}", if text.contains("UnknownIssuer") { "; give its CA with --prometheus-ca" } else { "" })
         })?;
         let status = response.status();
-        if matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
-            bail!("it answered {status}; give --prometheus-token-file a token that may run queries");
-        }
         let too_long = || format!("the answer exceeds the limit of {} MiB", MAX_ANSWER >> 20);
         let answer = body(response, MAX_ANSWER).await?.with_context(too_long)?;
+        if matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
+            bail!(
+                "it answered {status}: {}; give --prometheus-token-file a token that may run queries, or \
+                 --prometheus-header the tenant",
+                excerpt(&answer)
+            );
+        }
         query.take_answer(&answer, measurements).with_context(|| format!("it answered {status}"))
     }
 

@@ -57,14 +57,7 @@ async fn follow_kind(
 }
 
 fn store_limit_range(state: &mut ClusterState, (namespace, name): &ObjectKey, object: &Value) -> bool {
-    let ranges = state.limit_ranges.entry(namespace.clone()).or_default();
-    let before = ranges.clone();
-    ranges.set(name, &object["spec"]);
-    let has_changed = *ranges != before;
-    if ranges.is_empty() {
-        state.limit_ranges.remove(namespace);
-    }
-    has_changed
+    state.set_limit_range(namespace, name, &object["spec"])
 }
 
 /// The usage is left out, since it changes with every pod.

@@ -83,7 +83,7 @@ pub async fn follow(shared: Shared, path: PathBuf) {
     let mut pause = POLL;
     loop {
         tokio::time::sleep(std::mem::replace(&mut pause, POLL)).await;
-        // A file that is being written can be empty, which is a valid baseline. So it must read the same twice.
+        // A file that is being written can be valid and lack its last rules. So it must read the same twice.
         let current = read();
         if std::mem::replace(&mut previous, current.clone()) == current && handled.as_ref() != Some(&current) {
             let parse = |bytes: &Vec<u8>| files::parse_baseline(bytes, &path).map_err(|error| format!("{error:#}"));

@@ -31,7 +31,7 @@ fn unreconciled(subject: &std::sync::Arc<Subject>, plan: &Plan) -> Vec<Report> {
 
 /// For a pod that a person makes, the containers that may not start. A controller would only log a warning.
 fn start_warnings(plan: &Plan) -> Vec<String> {
-    let (pod, mut warnings) = (&plan.pod, plan.start_warnings().collect::<Vec<_>>());
+    let (pod, mut warnings) = (&plan.pod, plan.start_warnings());
     // `kubectl debug --copy-to --profile=restricted` appends a container that has runAsNonRoot and no user.
     if let [_, .., last] = pod.spec.containers.as_slice() {
         let place = Place::Container(List::Regular, pod.spec.containers.len() - 1);

@@ -23,6 +23,16 @@ fn plan(workload: &Workload, namespace: &str, cache: &Cache) -> Plan {
     mend::plan(&workload.pod, &baseline, &cx.as_enforced())
 }
 
+/// What could keep its pods from starting, as the namespace is now.
+fn start_warnings(workload: &Workload, namespace: &str, cache: &Cache) -> Vec<String> {
+    if workload.is_derived() || is_held(workload, namespace, cache) {
+        return Vec::new();
+    }
+    let baseline = cache.baseline();
+    let cx = cache.state().context_for_workload(&baseline, namespace, workload, Overrides::default());
+    mend::plan(&workload.pod, &baseline, &cx).start_warnings()
+}
+
 /// What would keep those pods from being admitted.
 fn blockers(plan: &Plan) -> Vec<Finding> {
     if plan.is_silent() || plan.accepted_until(today).is_some() {
@@ -46,7 +56,9 @@ fn judge(request: &Request<Value>, new: &Workload, old: Option<&Workload>, route
         earlier.as_ref().filter(|_| !next.is_silent()).map(|earlier| lost::values(earlier, &next)).unwrap_or_default();
     let is_leaving =
         request.object.iter().any(|object| json::get(object, &["metadata", "deletionTimestamp"]).is_some());
-    if findings.is_empty() && losses.is_empty() || is_leaving {
+    let risks =
+        if route.dry_run || next.is_silent() { Vec::new() } else { start_warnings(new, request.namespace(), cache) };
+    if findings.is_empty() && losses.is_empty() && risks.is_empty() || is_leaving {
         return Decision { outcome: Outcome::Unchanged, ..Decision::default() };
     }
     if cache.baseline().reject_workloads && !route.dry_run && !new.is_derived() {
@@ -59,7 +71,7 @@ fn judge(request: &Request<Value>, new: &Workload, old: Option<&Workload>, route
         }
     }
     let blocked = findings.iter().map(|finding| format!("its pods would be blocked: {}", finding.line_with_remedy()));
-    let warnings = blocked.chain(losses.into_iter().map(loss)).collect();
+    let warnings = blocked.chain(losses.into_iter().map(loss)).chain(risks).collect();
     Decision { outcome: Outcome::Warned, warnings, ..Decision::default() }
 }
 

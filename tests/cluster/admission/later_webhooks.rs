@@ -86,6 +86,20 @@ fn a_field_that_a_later_webhook_makes_fatal_is_taken_back_and_reported() {
 }
 
 #[test]
+fn a_default_user_moves_off_the_pod_when_a_later_webhook_adds_a_privileged_container() {
+    let plane = pool::plane();
+    let _podmend = install(&plane, "defaults: {pod: {securityContext: {runAsUser: 5, runAsNonRoot: true}}}", "");
+    let ns = plane.namespace(&[MEND]);
+    let mesh = yaml("[{name: mesh, image: mesh, securityContext: {capabilities: {add: [NET_ADMIN]}}}]");
+    let _injector =
+        Injector::install(&plane, &ns, &json!([{"op": "add", "path": "/spec/initContainers", "value": mesh}]));
+    let spec = plane.dry_run(&ns, &pod("app", crate::UNDECLARED)).ok()["spec"].take();
+    assert_eq!(spec["securityContext"], yaml("seccompProfile: {type: RuntimeDefault}"));
+    assert_eq!(spec["initContainers"][0]["securityContext"], mesh[0]["securityContext"]);
+    assert_eq!(spec["containers"][0]["securityContext"]["runAsUser"], 5);
+}
+
+#[test]
 fn a_writable_path_gives_way_to_a_later_webhooks_mount_at_the_same_path() {
     let plane = pool::plane();
     let _podmend = install(&plane, "defaults: {container: {writablePaths: [{path: /www, copy: true}]}}", "");

@@ -7,7 +7,7 @@ use super::plane_with_policies;
 use crate::property::{BASELINES, Culprit, awkward_pod, resubmitted, seeded, sprinkle};
 use crate::support::install::{self, MUTATING, Replica, install};
 use crate::support::plane::{DRY_RUN, ENFORCE, MEND, Plane};
-use crate::support::{ROOT, annotation, items, pod, wait, yaml};
+use crate::support::{ROOT, annotation, items, pod, read, wait, yaml};
 
 const PODS: usize = 40;
 const GENERATED_BASELINES: usize = 8;
@@ -35,7 +35,7 @@ impl Engines {
 
     fn load(&self, baseline: &str) {
         let plane = &self.plane;
-        install::reload(plane, &self.replica, baseline);
+        install::reload(plane, &self.replica, &with_amounts_in_a_rule(baseline));
         let export = format!("export --api-version v1beta1 --config {}", install::baseline_file(plane).display());
         let objects: Vec<Value> =
             serde_saphyr::from_multiple(&plane.podmend("admin", &export, "").expect(0).out).unwrap();
@@ -94,6 +94,17 @@ impl Engines {
         let again = self.plane.dry_run(policy, &resubmitted(&got)).ok();
         assert_eq!((&again["spec"], annotation(&again, "injected")), (&got["spec"], annotation(&got, "injected")));
     }
+}
+
+/// A policy sets no amount of the top-level `defaults`, so the two engines get the same ones from a first rule.
+fn with_amounts_in_a_rule(baseline: &str) -> String {
+    let mut baseline = yaml(baseline);
+    let mut rule = yaml("{name: amounts, defaults: {container: {resources: {requests: {cpu: 10m, memory: 32Mi}}}}}");
+    if let Some(own) = baseline.pointer("/defaults/container/resources") {
+        json_patch::merge(&mut rule["defaults"]["container"]["resources"], own);
+    }
+    baseline["rules"] = [rule].into_iter().chain(items(&baseline["rules"]).iter().cloned()).collect();
+    baseline.to_string()
 }
 
 #[track_caller]
@@ -262,7 +273,7 @@ fn the_policy_agrees_on_holds_templates_records_many_rules_and_many_containers()
         pod
     };
     let rule = |n| json!({"name": format!("app-{n}"), "match": {"images": [format!("*/app-{n}:*")]}, "defaults": {"container": {"securityContext": {"runAsUser": 1000 + n}}}});
-    engines.load(&json!({"rules": (0..500).map(rule).collect::<Vec<_>>()}).to_string());
+    engines.load(&json!({"rules": (0..499).map(rule).collect::<Vec<_>>()}).to_string());
     assert!(engines.assert_same(&enforced, &with_containers(30)).is_some());
     engines.load("allowSkipAnnotation: false");
     assert!(engines.assert_same(&enforced, &with_containers(300)).is_some());
@@ -339,7 +350,19 @@ fn a_second_call_matches_the_same_rules_and_a_forged_line_hides_no_label() {
     for pod in [labelled("old", ""), labelled("web", "initContainers: [{name: fix, image: a}]"), labelled("root", "")] {
         engines.assert_no_more(&lenient, &pod);
     }
+    let mesh = "initContainers: [{name: mesh, image: a, securityContext: {capabilities: {add: [NET_ADMIN]}}}]";
     let mut large = labelled("paths", "");
     large["spec"]["containers"] = (0..40).map(|number| json!({"name": format!("c{number}"), "image": "a"})).collect();
     assert!(engines.assert_same(&enforced, &large).is_some());
+
+    engines.load(&read("tests/faults/two-chowns-baseline.yaml"));
+    let postgres = yaml(&read("tests/faults/two-chowns-pod.yaml"));
+    let mended = engines.assert_same(&enforced, &postgres).unwrap();
+    assert_eq!(mended["spec"]["securityContext"]["fsGroup"], Value::Null);
+    engines.assert_no_more(&lenient, &postgres);
+
+    engines.load("defaults: {pod: {securityContext: {runAsUser: 5}}}");
+    let mended = engines.assert_same(&lenient, &labelled("web", mesh)).unwrap();
+    assert_eq!(mended["spec"]["securityContext"]["runAsUser"], Value::Null);
+    assert_eq!(mended["spec"]["containers"][0]["securityContext"]["runAsUser"], 5);
 }

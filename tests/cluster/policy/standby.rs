@@ -8,8 +8,8 @@ use crate::controller::reported;
 use crate::kubelet::running;
 use crate::rollout::start_pods;
 use crate::support::install::{self, HOME, MUTATING, Replica, STANDBY};
-use crate::support::plane::{ENFORCE, MEND, Plane};
-use crate::support::{annotation, items, pod, stateful_set, wait};
+use crate::support::plane::{ENFORCE, MEND, Plane, Reply};
+use crate::support::{annotation, items, pod, stateful_set, until, wait, yaml};
 use crate::{MENDABLE, assert_has, pool};
 
 fn await_state(replica: &Replica, state: &str) {
@@ -47,20 +47,21 @@ fn the_standby_follows_the_baseline_and_acts_only_while_no_replica_is_ready() {
 
     let hash = || annotation(&plane.get(STANDBY), "config-hash").to_owned();
     let first = hash();
-    install::reload(&plane, &replica, "defaults: {container: {resources: {requests: {cpu: 77m}}}}");
+    install::reload(&plane, &replica, "rules: [{name: r, defaults: {container: {resources: {requests: {cpu: 77m}}}}}]");
     wait("the policy follows", || hash() != first);
 
     drop(replica);
-    plane.kubectl(&format!("scale -n {HOME} deployment/podmend --replicas=0"), "").expect(0);
+    install::set_endpoints(&plane, "podmend-a", Some(false));
     let record = || annotation(&plane.dry_run(&ns, &pod("p", MENDABLE)).body, "injected").to_owned();
     wait("the policy takes over", || record().contains("cpu=77m"));
     let old = plane.delete(&format!("/api/v1/namespaces/{ns}/pods/db-1")).ok();
     wait("the member is back", || plane.pod(&ns, "db-1")["metadata"]["uid"] != old["metadata"]["uid"]);
     let member = plane.pod(&ns, "db-1");
     assert_eq!(annotation(&member, "mended-by"), "policy");
+    assert_eq!(member["spec"]["containers"][0]["resources"], json!({"requests": {"cpu": "77m"}}));
     plane.set_status(&ns, "db-1", &running(&member)).ok();
 
-    // db-0 is from the first baseline, and the policy has given db-1 all that the webhook would.
+    // db-0 is from the first baseline, and db-1 lacks only a blanket request.
     plane.delete(install::LEASE).ok();
     let replica = Replica::spawn(&plane, "podmend", "--standby podmend");
     install::route_to(&plane, &replica);
@@ -77,6 +78,50 @@ fn the_standby_follows_the_baseline_and_acts_only_while_no_replica_is_ready() {
     assert_eq!(plane.call(Method::GET, STANDBY, None).code, 404);
     fail_open(&plane);
     assert_has(&outage(&plane, &ns).1, "since podmend has no standby policy");
+}
+
+#[test]
+fn the_standby_acts_after_it_was_removed_and_an_empty_slice_beside_a_ready_one_is_harmless() {
+    let Some(plane) = plane_with_policies() else { return };
+    let ns = plane.namespace(&[MEND, ENFORCE]);
+    let admit = || plane.dry_run(&ns, &pod("p", MENDABLE));
+    for _ in ["installed", "installed again"] {
+        let replica = install::install_with_standby(&plane);
+        await_state(&replica, "ready");
+        fail_open(&plane);
+        drop(replica);
+        install::set_endpoints(&plane, "podmend-a", None);
+        wait("the policy takes over", || annotation(&admit().body, "mended-by") == "policy");
+        plane.kubectl("delete mutatingadmissionpolicybindings,mutatingadmissionpolicies --all", "").expect(0);
+        wait("the policy is gone", || !admit().is_ok());
+        plane.kubectl(&format!("delete endpointslices,leases --all -n {HOME}"), "").expect(0);
+    }
+
+    let replica = install::install_with_standby(&plane);
+    let first = until("the policy is there", || Some(plane.call(Method::GET, STANDBY, None)).filter(Reply::is_ok)).body;
+    install::reload(&plane, &replica, "rules: [{name: r, defaults: {container: {resources: {requests: {cpu: 2}}}}}]");
+    wait("the policy follows", || annotation(&plane.get(STANDBY), "config-hash") != annotation(&first, "config-hash"));
+    let range = "{apiVersion: v1, kind: LimitRange, metadata: {name: r}, spec: {limits: [{type: Pod, max: {cpu: 1}}]}}";
+    plane.apply(&ns, &yaml(range)).ok();
+    install::set_endpoints(&plane, "podmend-b", None);
+    // This namespace is for the policy alone, and so shows when it acts.
+    let unwatched = plane.namespace(&[MEND, ("engine", "policy")]);
+    let mut webhooks = plane.get(MUTATING)["webhooks"].take();
+    for entry in webhooks.as_array_mut().unwrap() {
+        let others = json!({"key": "engine", "operator": "DoesNotExist"});
+        entry["namespaceSelector"]["matchExpressions"].as_array_mut().unwrap().push(others);
+    }
+    plane.patch(MUTATING, "merge", &json!({"webhooks": webhooks})).ok();
+    wait("the policy acts", || {
+        let admitted = plane.dry_run(&unwatched, &pod("p", MENDABLE)).body;
+        annotation(&admitted, "mended-by") == "policy" && annotation(&admitted, "injected").contains("cpu=2")
+    });
+    let limited = MENDABLE.replace("}]", "}, {name: b, image: b, resources: {limits: {cpu: 100m}}}]");
+    let mended = until("the webhook knows the LimitRange", || {
+        Some(plane.dry_run(&ns, &pod("p", &limited))).filter(Reply::is_ok)
+    });
+    assert_eq!(mended.body["spec"]["containers"][0]["resources"], json!({"requests": {"memory": "32Mi"}}));
+    assert_eq!(annotation(&mended.body, "mended-by"), "");
 }
 
 #[test]

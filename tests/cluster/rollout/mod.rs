@@ -126,7 +126,7 @@ fn unmended_namespace(plane: &Plane, objects: &[Value], pods: usize) -> String {
     ns
 }
 
-fn rollout(plane: &Plane, namespace: &str, flags: &str) -> Ran {
+pub fn rollout(plane: &Plane, namespace: &str, flags: &str) -> Ran {
     plane.podmend("admin", &format!("rollout --offline -n {namespace} {flags}"), "")
 }
 

@@ -119,3 +119,25 @@ fn an_update_that_loses_the_rule_for_its_user_draws_a_warning() {
         "its pods may not start: rule db no longer matches them, so they lose containers[db].securityContext.runAsUser=999",
     );
 }
+
+#[test]
+fn a_container_that_may_not_start_draws_a_warning_when_its_workload_is_applied() {
+    let plane = pool::plane();
+    let rule =
+        "{name: pg, match: {images: ['postgres:*']}, defaults: {container: {securityContext: {runAsUser: 999}}}}";
+    let _podmend = install(&plane, &format!("rules: [{rule}]"), "");
+    let lenient = plane.namespace(&[MEND]);
+    let enforcing = plane.namespace(&[MEND, crate::support::plane::ENFORCE]);
+    let warnings = |namespace: &str, image: &str| {
+        let pod = pod("p", &format!("containers: [{{name: app, image: '{image}'}}]"));
+        let reply = plane.create(namespace, &crate::support::deployment("web", 1, &pod), "?dryRun=All");
+        reply.warnings.iter().filter(|warning| warning.contains("podmend:")).cloned().collect::<String>()
+    };
+    crate::support::wait("the warning comes", || warnings(&enforcing, "app:1").contains("container app may not start"));
+    assert_eq!(warnings(&lenient, "app:1"), "");
+    assert_has(
+        &warnings(&lenient, "postgres:16-alpine"),
+        "rule pg gives it the UID 999, but the server of postgres:16-alpine and its data have the UID 70",
+    );
+    assert_eq!(warnings(&enforcing, "postgres:16"), "");
+}

@@ -15,7 +15,7 @@ inside cache redis-cli set item thread >/dev/null
 
 baseline=$TMPDIR/baseline.yaml status=0
 start_network_plugin
-podmend check -n shapes --suggest --inspect --trial "$probe_image" --yes --verbose >"$baseline" 2>/var/log/cures-report.txt || status=$?
+podmend check -n shapes --suggest --write "$baseline" --inspect --trial "$probe_image" --yes --verbose --fail-on at-risk 2>/var/log/cures-report.txt || status=$?
 stop_network_plugin
 cp "$baseline" /var/log/cures-baseline.yaml
 report=$(</var/log/cures-report.txt)

@@ -50,7 +50,7 @@ trial=$!
 running_pod control-app
 { kill -KILL "$trial" && wait "$trial"; } 2>/dev/null || true
 equal "namespaces after a crash" "$namespace" "$(trial_namespaces)"
-contains "a later check" "the namespace $namespace is left over" "$(podmend check -n default --offline 2>&1)"
+contains "a later check" "the namespace $namespace is left over" "$(podmend check -n default --offline 2>&1 || true)"
 
 report=$("${check[@]}" --inspect "${try[@]}" --yes 2>&1) || true
 echo "$report" >/var/log/trial-report.txt

@@ -35,7 +35,7 @@ uninstall_podmend() {
   is_installed || return 0
   helm uninstall podmend -n podmend-system >/dev/null
   eventually "podmend's pods to end" has_replicas 0
-  kubectl -n podmend-system delete --ignore-not-found secret/podmend-tls lease/podmend configmap/podmend-last-good >/dev/null
+  kubectl -n podmend-system delete --ignore-not-found secret/podmend-tls lease/podmend configmap/podmend-{last-good,observed} >/dev/null
 }
 
 # replicas JSONPATH: one line for each of podmend's pods, including those that are stopping.

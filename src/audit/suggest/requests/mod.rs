@@ -117,6 +117,7 @@ impl<'a> Sizer<'a> {
         if !is_exact {
             draft.decisions.push("narrow this rule's `match`, since it also covers another workload".to_owned());
         }
+        draft.decisions.extend(subject.replicas.mixed_clusters());
         let mut comments =
             vec![format!("{}.", subject.title()), format!("Evidence: {}.", subject.replicas.describe(self.source))];
         comments.extend(draft.comments.into_iter().chain(subject.risk().map(str::to_owned)));
@@ -138,7 +139,7 @@ impl<'a> Sizer<'a> {
                 "These requests are from measured usage."
             } else {
                 "Your decision: these requests are from measured usage, but one may exceed a ResourceQuota, match \
-                 another workload or lower a request."
+                 another workload, mix several clusters or lower a request."
             },
         });
         is_active
