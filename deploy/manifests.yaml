@@ -110,7 +110,7 @@ rules:
   # The API server lets only a user who may read a policy's parameters write that policy.
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
-    verbs: [get]
+    verbs: [get, list]
 ---
 # Source: podmend/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1

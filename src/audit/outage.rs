@@ -39,6 +39,11 @@ impl Outage {
             Cover::FailsClosed if mends => {
                 (Some(false), "every new pod would be refused, since its webhooks have failurePolicy: Fail")
             }
+            Cover::Policy if rows.iter().any(|row| row.policy_breaks_limit_range) => (
+                Some(false),
+                "a LimitRange would refuse new pods for an amount that a rule gives them, which its \
+                 MutatingAdmissionPolicy cannot see; change that rule",
+            ),
             _ if !rows.iter().any(|row| row.depends_on_podmend) => {
                 return Self { outlives_outage: Some(true), explanation: None };
             }

@@ -24,6 +24,8 @@ pub(super) struct Draft<'a> {
     pub withheld_requests: Vec<Field>,
     /// Whether a ResourceQuota would refuse the pod without a blanket request.
     pub needs_blanket_request: bool,
+    /// Whether a LimitRange forbids an amount of a rule or a preset.
+    pub exceeds_limit_range: bool,
 }
 
 /// Tries each item until none is left or none succeeds, since one change can make way for another.
@@ -48,6 +50,7 @@ impl<'a> Draft<'a> {
             findings: Vec::new(),
             withheld_requests: Vec::new(),
             needs_blanket_request: false,
+            exceeds_limit_range: false,
         }
     }
 

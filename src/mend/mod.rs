@@ -58,6 +58,8 @@ pub struct Plan {
     pub withheld_requests: Vec<Field>,
     /// Whether a ResourceQuota would refuse the pod without a blanket request.
     pub needs_blanket_request: bool,
+    /// Whether an amount of a rule or a preset was not set because a LimitRange forbids it.
+    pub exceeds_limit_range: bool,
     /// podmend leaves this pod alone. The findings say only how it fares by itself.
     pub skipped: bool,
     /// The `accept` of each rule that matches, expired or not.
@@ -76,6 +78,7 @@ impl Plan {
             unverified: Vec::new(),
             withheld_requests: Vec::new(),
             needs_blanket_request: false,
+            exceeds_limit_range: false,
             skipped: false,
             exceptions: Vec::new(),
         }
@@ -251,6 +254,7 @@ pub fn plan(pod: &Pod, baseline: &Baseline, cx: &Context<'_>) -> Plan {
         unverified: non_root.unverified,
         withheld_requests: draft.withheld_requests,
         needs_blanket_request: draft.needs_blanket_request,
+        exceeds_limit_range: draft.exceeds_limit_range,
         exceptions,
         ..Plan::unchanged(draft.pod)
     };

@@ -12,6 +12,12 @@ use crate::standards::{Finding, Kind};
 /// The resources whose request may differ from their limit.
 pub const OVERCOMMITTABLE: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
 
+/// Why an amount cannot be set.
+enum Obstacle {
+    Invalid(String),
+    LimitRange(String),
+}
+
 /// What is to be set for one resource at one place.
 #[derive(Clone, Copy)]
 struct Sizing<'a> {
@@ -147,19 +153,18 @@ impl Draft<'_> {
         }
     }
 
-    fn try_size(&mut self, sizing: Sizing<'_>) -> Result<(), String> {
+    fn try_size(&mut self, sizing: Sizing<'_>) -> Result<(), Obstacle> {
         let (mark, place) = (self.mark(), sizing.place);
         if sizing.request.is_none() && sizing.limit.is_none() {
             return Ok(());
         }
         let mut settings = sizing.request.into_iter().chain(sizing.limit);
         if let Some(reason) = settings.find_map(|setting| self.dropped_by_server(place, &setting.key)) {
-            return Err(reason);
+            return Err(Obstacle::Invalid(reason));
         }
         if !sizing.is_forced() && would_fix_total(self.original, &self.pod, sizing.name) {
-            return Err(
-                "it would become the pod's whole request, and leave no room for a later webhook's sidecar".to_owned()
-            );
+            let reason = "it would become the pod's whole request, and leave no room for a later webhook's sidecar";
+            return Err(Obstacle::Invalid(reason.to_owned()));
         }
         // A pod can be below a LimitRange's minimum until all of its containers have their requests.
         let ranges = &self.cx.limit_ranges;
@@ -176,9 +181,11 @@ impl Draft<'_> {
         for setting in sizing.request.into_iter().chain(sizing.limit) {
             self.write(place, &setting.key, Some(setting.value.clone()), &setting.origin);
         }
-        let reason = conflict(self.original, &self.pod, place, sizing.name)
-            .or_else(|| ranges.container_violation(&self.pod, place, sizing.name))
-            .or_else(|| ranges.pod_violation(&self.pod, sizing.name).filter(|_| was_allowed));
+        let violation = || {
+            let of_pod = || ranges.pod_violation(&self.pod, sizing.name).filter(|_| was_allowed);
+            ranges.container_violation(&self.pod, place, sizing.name).or_else(of_pod).map(Obstacle::LimitRange)
+        };
+        let reason = conflict(self.original, &self.pod, place, sizing.name).map(Obstacle::Invalid).or_else(violation);
         reason.map_or(Ok(()), |reason| {
             self.rewind(mark);
             Err(reason)
@@ -200,7 +207,10 @@ impl Draft<'_> {
             implied || self.try_size(half).is_ok()
         });
         for (half, setting) in halves {
-            if let (Some(setting), Err(reason)) = (setting, self.try_size(half)) {
+            if let (Some(setting), Err(obstacle)) = (setting, self.try_size(half)) {
+                let is_in_policy = matches!(setting.origin, Origin::Rule(_) | Origin::Preset(_));
+                self.exceeds_limit_range |= is_in_policy && matches!(obstacle, Obstacle::LimitRange(_));
+                let (Obstacle::Invalid(reason) | Obstacle::LimitRange(reason)) = obstacle;
                 self.not_set(half.place, setting, &reason);
             }
         }

@@ -51,7 +51,7 @@ fn it_judges_live_pods_and_next_pods_with_the_installed_baseline() {
     let table = plane.podmend("admin", &format!("check -n {ns} --offline --verbose"), "").expect(1).out;
     for part in [
         "passes (depends on podmend)",
-        "the autoscaler scaler measures cpu",
+        "the autoscaler scaler would measure utilization",
         "these containers get podmend's placeholder requests: app",
         "a running pod has no memory request for: db",
     ] {
@@ -60,7 +60,7 @@ fn it_judges_live_pods_and_next_pods_with_the_installed_baseline() {
     assert!(
         table
             .trim_end()
-            .ends_with(&format!("1 workload is blocked. Next: podmend check -n {ns} --suggest > baseline.yaml")),
+            .ends_with(&format!("1 workload is blocked. Next: podmend check -n {ns} --suggest --write baseline.yaml")),
         "{table}"
     );
     assert_has(&plane.podmend("admin", "check -n nowhere", "").expect(2).err, "there is no namespace nowhere");
@@ -126,7 +126,7 @@ fn the_next_command_loses_nothing_and_an_unseen_podmend_is_not_taken_to_run() {
     let mut command = process::podmend();
     command.current_dir(&folder).env("KUBECONFIG", plane.kubeconfig("admin")).args(["check", "--offline", "-n", &ns]);
     assert_has(&process::run(&mut command, "").out, &format!("Next: podmend check -n {ns} --config baseline.yaml\n"));
-    assert_has(&process::run(command.args(["--config", "baseline.yaml"]), "").out, "--suggest > baseline-2.yaml\n");
+    assert_has(&process::run(command.args(["--config", "baseline.yaml"]), "").out, "--suggest --write baseline.yaml\n");
 }
 
 #[test]
@@ -135,7 +135,7 @@ fn it_suggests_no_rule_for_a_namespace_that_podmend_never_mends() {
     let suggested = |namespace: &str| {
         plane.apply(namespace, &deployment("web", 0, &pod("web", UNDECLARED))).ok();
         plane.apply(namespace, &stateful_set("db", 0, &corpus("mysql-server"))).ok();
-        let out = plane.podmend("admin", &format!("check -n {namespace} --offline --suggest"), "").expect(1).out;
+        let out = plane.podmend("admin", &format!("check -n {namespace} --offline --suggest"), "").expect(0).out;
         plane.kubectl(&format!("delete -n {namespace} deployment/web statefulset/db"), "").expect(0);
         out
     };
@@ -183,14 +183,14 @@ fn a_server_dry_run_finds_an_invalid_pod_and_what_other_admission_adds() {
     let init = json!([{"op": "add", "path": "/spec/initContainers", "value": [{"name": "istio-init", "image": "proxy", "securityContext": {"runAsUser": 0}}]}]);
     let _injector = crate::injector::Injector::install(&plane, &ns, &init);
     plane.apply(&ns, &deployment("meshed", 0, &pod("db", MENDABLE))).ok();
-    plane.podmend("admin", &format!("check -n {ns} --offline"), "").expect(0);
+    plane.podmend("admin", &format!("check -n {ns} --offline --fail-on at-risk"), "").expect(0);
     let report =
         plane.podmend("admin", &format!("check -n {ns} --offline -o json --server-dry-run"), "").expect(1).json();
     assert_eq!(row(&report, "meshed")["findings"][0]["field"], "initContainers[istio-init].securityContext.runAsUser");
 }
 
 #[test]
-fn a_custom_owners_retired_replica_set_is_history_and_its_autoscaler_is_noted() {
+fn a_custom_owners_retired_replica_set_is_history_and_its_autoscaler_counts() {
     let plane = pool::plane();
     let ns = plane.namespace(&[]);
     documents("tests/faults/old-revision.yaml").iter().for_each(|set| drop(plane.create(&ns, set, "").ok()));
@@ -201,7 +201,7 @@ fn a_custom_owners_retired_replica_set_is_history_and_its_autoscaler_is_noted() 
     let check = || plane.podmend("admin", &format!("check -n {ns} --offline -o json"), "").expect(0).json();
     let report = check();
     assert_eq!((items(&report["workloads"]).len(), &report["namespaces"][0]["safeToEnforce"]), (1, &json!(true)));
-    assert_has(&row(&report, "shop-new")["notes"].to_string(), "the autoscaler web-scaler measures cpu");
+    assert_has(&row(&report, "shop-new")["findings"].to_string(), "the autoscaler web-scaler would measure");
 
     plane.kubectl(&format!("scale replicaset shop-new --replicas=0 -n {ns}"), "").expect(0);
     assert_eq!(check()["workloads"][0]["name"], "shop-new");
@@ -218,7 +218,7 @@ fn check_and_rollout_say_when_the_config_maps_baseline_is_not_in_force() {
         let map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "podmend-baseline"}, "data": {"baseline.yaml": baseline}});
         plane.apply(HOME, &map).ok();
         let run = |command: &str| plane.podmend("admin", &format!("{command} -n {ns}"), "").expect(0);
-        (run("check --offline").out, run("rollout --offline --dry-run").err)
+        (run("check --offline --fail-on at-risk").out, run("rollout --offline --dry-run").err)
     };
     let (check, rollout) = edit("assumeNonRoot: true");
     for said in [&check, &rollout] {
@@ -226,7 +226,8 @@ fn check_and_rollout_say_when_the_config_maps_baseline_is_not_in_force() {
     }
     assert!(!check.contains("It is safe"), "{check}");
     assert_has(&edit("levl: baseline").0, "since it is invalid: levl: unknown key");
-    let (check, rollout) = edit("# the same as the built-in one");
+    assert_has(&edit("").0, "since it is invalid: the baseline file is empty");
+    let (check, rollout) = edit("version: 1 # the same as the built-in one");
     assert!(check.contains("It is safe") && !check.contains("Warning") && rollout.is_empty(), "{check}{rollout}");
     plane.kubectl(&format!("delete configmap podmend-baseline -n {HOME}"), "").expect(0);
 }
@@ -242,11 +243,11 @@ fn the_next_step_is_never_the_command_just_run_or_a_rollout_that_would_leave_the
     wait("the Job has a pod", || plane.pods(&ns).len() == 1);
     plane.label(&ns, MEND).ok();
     let check = |flags: &str| plane.podmend("admin", &format!("check -n {ns} --offline {flags}"), "");
-    assert_has(&check("").expect(0).out, "until replaced. Next: let the pod job-");
+    assert_has(&check("").expect(1).out, "until replaced. Next: let the pod job-");
     assert_has(&plane.note(&ns, "RestartNeeded", "Job/job", "seccomp"), "Remedy: let the pod finish");
 
     plane.apply(&ns, &deployment("web", 0, &pod("web", UNDECLARED))).ok();
-    let report = check("--suggest").expect(1).err;
+    let report = check("--suggest").expect(0).err;
     assert!(report.contains("Next: save and review") && !report.contains("--suggest"), "{report}");
 }
 
@@ -269,6 +270,9 @@ fn a_custom_workload_that_has_no_pod_now_is_judged_or_named() {
         (&row(&report, "idle")["verdict"], &report["notJudged"][0]["name"]),
         (&json!("blocked"), &json!("nightly"))
     );
+    plane.kubectl(&format!("delete scaledjobs.keda.sh idle -n {ns}"), "").expect(0);
+    let report = plane.podmend("admin", &format!("check -n {ns} --offline"), "").expect(1).out;
+    assert_has(&report, "yet: the pods of 1 resource could not be judged");
     for definition in definitions {
         plane.delete(&definition);
         wait("the kind is gone", || plane.call(reqwest::Method::GET, &definition, None).code == 404);
@@ -285,8 +289,8 @@ fn an_accepted_workload_passes_check_has_no_events_and_leaves_its_namespace_unsa
     plane.apply(&ns, &stateful_set("agent", 1, &agent)).ok();
     plane.pod(&ns, "agent-0");
     let check = |flags: &str| plane.podmend("admin", &format!("check --offline -n {ns} {flags}"), "");
-    assert_eq!(check("-o json").expect(0).json()["namespaces"][0]["safeToEnforce"], false);
-    check("--fail-on unsafe").expect(1);
+    assert_eq!(check("-o json --fail-on at-risk").expect(0).json()["namespaces"][0]["safeToEnforce"], false);
+    check("").expect(1);
     crate::controller::reported(&plane, &ns, "Unreconciled");
     assert_eq!(plane.events(&ns, "Unreconciled", "StatefulSet/agent").len(), 0);
     let accepted = || replica.sample(&format!("pods_accepted{{namespace=\"{ns}\",verdict=\"blocked\"}}"));
@@ -306,7 +310,9 @@ fn a_container_that_is_known_not_to_be_root_is_no_problem_in_the_table() {
     kubelet::with_kubelet(&plane, &ns, |pod, _| kubelet::running(pod), || kubelet::await_ready(&plane, &ns, 1));
     plane.kubectl(&format!("label namespace {ns} pod-security.kubernetes.io/enforce-"), "").expect(0);
 
-    let check = |flags: &str| plane.podmend("admin", &format!("check -n {ns} --offline {flags}"), "").expect(0);
+    let check = |flags: &str| {
+        plane.podmend("admin", &format!("check -n {ns} --offline --fail-on at-risk {flags}"), "").expect(0)
+    };
     assert_has(&check("-o json").out, "\"withheld\"");
     for report in [check("").out, check("--verbose").out] {
         assert_has(&report, "known not to be root");

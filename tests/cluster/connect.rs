@@ -236,7 +236,7 @@ fn a_list_that_expires_between_pages_starts_again_and_counts_no_pod_twice() {
         expired
     });
     let config = kubeconfig(json!({"server": format!("http://{slow}")}), json!({"token": "admin"}));
-    let args = format!("check -n {ns} --offline -o json --request-timeout 3m");
+    let args = format!("check -n {ns} --offline -o json --fail-on at-risk --request-timeout 3m");
     let report = in_environment(process::podmend(), config.as_os_str(), &[], &args).expect(0).json();
     let rows = items(&report["workloads"]);
     assert_eq!((expiries.load(Ordering::Relaxed), rows.len()), (1, 510));

@@ -136,8 +136,9 @@ pub fn awkward_pod(rng: &mut Rng, minor: u32) -> Value {
 /// Whether `after` still has all that `before` set. A list may have grown.
 fn keeps(after: &Value, before: &Value) -> bool {
     match (after, before) {
-        (Value::Object(_), Value::Object(members)) => {
-            members.iter().all(|(key, member)| key == DERIVED || keeps(&after[key], member))
+        (_, Value::Object(members)) => {
+            (after.is_object() || members.contains_key(DERIVED))
+                && members.iter().all(|(key, member)| key == DERIVED || keeps(&after[key], member))
         }
         (Value::Array(now), Value::Array(then)) => {
             let mut now = now.iter();

@@ -88,7 +88,7 @@ fn an_edit_of_an_innodb_cluster_reaches_the_next_pod_and_the_rest_is_named() {
     plane.note(&ns, "RestartNeeded", "InnoDBCluster/mycluster", "containers[sidecar].resources.requests.memory=256Mi");
     plane.note(&ns, "Unreconciled", "InnoDBCluster/mycluster", "privileged: not set to true (source mysql-server)");
     assert_has(
-        &plane.podmend("admin", &format!("rollout --offline -n {ns} --dry-run"), "").expect(0).out,
+        &plane.podmend("admin", &format!("rollout --offline -n {ns} --dry-run --allow-at-risk"), "").expect(0).out,
         "  containers[sidecar].resources.requests.memory=256Mi",
     );
     std::fs::write(plane.file("off.yaml"), "presets: [mysql-operator]").unwrap();

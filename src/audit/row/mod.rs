@@ -76,6 +76,9 @@ pub struct Row {
     /// Whether a ResourceQuota refuses its pods without a blanket request, which only the webhook gives.
     #[serde(skip)]
     pub needs_blanket_request: bool,
+    /// Whether a rule has an amount for its pods that a LimitRange forbids. The webhook leaves it out, and a policy sets it.
+    #[serde(skip)]
+    pub policy_breaks_limit_range: bool,
     /// Whether Pod Security Admission exempts its RuntimeClass.
     #[serde(skip)]
     pub is_exempt: bool,
@@ -227,6 +230,7 @@ impl Row {
             .retain(|exception| plan.exceptions.contains(exception));
         self.depends_on_podmend |= (!passes_alone || plan.needs_blanket_request) && !plan.is_blocked();
         self.needs_blanket_request |= plan.needs_blanket_request;
+        self.policy_breaks_limit_range |= plan.exceeds_limit_range;
         self.is_exempt |= cx.is_exempt;
         cx.autoscalers.iter().for_each(|autoscaler| add(&mut self.scale.autoscalers, autoscaler.clone()));
         quota::refusal(authored, &plan.pod, cx).into_iter().for_each(|finding| self.find(finding));
@@ -321,5 +325,20 @@ impl Row {
     /// Whether enforcing would change a new pod, because something is held back until then.
     pub fn withholds(&self) -> bool {
         self.findings.iter().any(|finding| finding.kind == Kind::Withheld)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_trials_failure_is_kept_beside_a_start_failed_event() {
+        let mut row = Row::default();
+        row.add_start_failed_event("It crashed.");
+        for _ in 0..2 {
+            row.find(Finding::new(Kind::Risk, "spec", "trial failed", ""));
+        }
+        assert_eq!(row.findings.len(), 2);
     }
 }

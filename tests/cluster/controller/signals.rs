@@ -74,3 +74,24 @@ fn every_admission_is_timed_and_injected_fields_are_counted() {
     assert!(admissions >= Some(2.0), "{admissions:?}");
     assert_eq!(replica.sample("admission_duration_seconds_count"), admissions);
 }
+
+#[test]
+fn an_emptied_baseline_file_takes_no_rule_away() {
+    let plane = crate::pool::plane();
+    let replica = install(&plane, "rules: [{name: r, defaults: {pod: {securityContext: {runAsUser: 27}}}}]", "");
+    crate::support::install::write_baseline(&plane, "");
+    plane.note(crate::support::install::HOME, "BaselineRejected", "", "the baseline file is empty");
+    assert_eq!(replica.metric("baseline_valid"), 0.0);
+    let mended = plane.dry_run("probe", &pod("db", crate::UNDECLARED)).ok();
+    assert_eq!(mended["spec"]["securityContext"]["runAsUser"], 27);
+}
+
+#[test]
+fn a_namespace_that_a_killed_trial_has_left_gets_an_event() {
+    let plane = crate::pool::plane();
+    let ns = plane.namespace(&[("podmend.io/trial", "true")]);
+    plane.kubectl(&format!("annotate ns {ns} podmend.io/trial-renewed=2020-01-01T00:00:00Z"), "").expect(0);
+    let _podmend = install(&plane, "", "");
+    plane.note(&ns, "Unreconciled", "", "is left over");
+    plane.label(&ns, ("podmend.io/trial", "")).ok();
+}

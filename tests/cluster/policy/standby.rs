@@ -122,6 +122,11 @@ fn the_standby_acts_after_it_was_removed_and_an_empty_slice_beside_a_ready_one_i
     });
     assert_eq!(mended.body["spec"]["containers"][0]["resources"], json!({"requests": {"memory": "32Mi"}}));
     assert_eq!(annotation(&mended.body, "mended-by"), "");
+    plane.create(&ns, &pod("p", &limited), "").ok();
+    fail_open(&plane);
+    let (outlives, report) = outage(&plane, &ns);
+    assert_eq!(outlives, false);
+    assert_has(&report, "a LimitRange would refuse new pods");
 }
 
 #[test]

@@ -28,9 +28,12 @@ fn check(plane: &Plane, namespace: &str, flags: &str) -> Ran {
     plane.podmend("admin", &format!("check --offline -n {namespace} {flags}"), "")
 }
 
-/// The last line of a report that finds nothing wrong.
+/// The last line of a report, whose exit status must agree with it.
 fn next_step(plane: &Plane, namespace: &str) -> String {
-    check(plane, namespace, "").expect(0).out.lines().last().unwrap().to_owned()
+    let ran = check(plane, namespace, "");
+    let last = ran.out.lines().last().unwrap().to_owned();
+    ran.expect(i32::from(!last.starts_with("It is safe")));
+    last
 }
 
 /// Installs podmend with the baseline that `check` suggests for a namespace.

@@ -212,6 +212,6 @@ fn writable_paths_in_a_template_are_restored_follow_the_image_and_are_taken_out_
         plane.patch(&path_of(&ns, &set(image)), "strategic-merge", &patch).ok()["spec"]["template"].take()
     };
     assert_eq!(change("two")["spec"]["initContainers"][0]["image"], "two");
-    install::reload(&plane, &replica, "");
+    install::reload(&plane, &replica, "version: 1");
     assert_eq!(change("three")["spec"], plane.dry_run("default", &set("three")).ok()["spec"]["template"]["spec"]);
 }
