@@ -89,9 +89,9 @@ fn an_emptied_baseline_file_takes_no_rule_away() {
 #[test]
 fn a_namespace_that_a_killed_trial_has_left_gets_an_event() {
     let plane = crate::pool::plane();
-    let ns = plane.namespace(&[("podmend.io/trial", "true")]);
-    plane.kubectl(&format!("annotate ns {ns} podmend.io/trial-renewed=2020-01-01T00:00:00Z"), "").expect(0);
+    let ns = "podmend-trial-killed";
+    plane.named_namespace(ns, &[("podmend.io/trial", "true")]);
     let _podmend = install(&plane, "", "");
-    plane.note(&ns, "Unreconciled", "", "is left over");
-    plane.label(&ns, ("podmend.io/trial", "")).ok();
+    plane.note(ns, "Unreconciled", "", "is left over");
+    plane.label(ns, ("podmend.io/trial", "")).ok();
 }

@@ -38,7 +38,7 @@ fn next_step(plane: &Plane, namespace: &str) -> String {
 
 /// Installs podmend with the baseline that `check` suggests for a namespace.
 fn install_suggested(plane: &Plane, namespace: &str) -> Replica {
-    let mut baseline = check(plane, namespace, "--suggest").expect(1).out;
+    let mut baseline = check(plane, namespace, "--suggest").expect(0).out;
     if plane.minor < 33 {
         // The server drops the reported UID, so the rule is the user's to turn on.
         baseline = baseline
@@ -70,7 +70,7 @@ fn check_gives_each_running_workload_a_verdict_before_podmend_is_installed() {
 #[test]
 fn the_suggested_baseline_has_the_operators_preset_and_the_evidence_for_a_user() {
     let plane = pool::plane();
-    let baseline = check(&plane, &running_namespace(&plane), "--suggest").expect(1).out;
+    let baseline = check(&plane, &running_namespace(&plane), "--suggest").expect(0).out;
     assert_has(&baseline, "\n  - mysql-operator\n");
     if plane.minor >= 33 {
         assert_has(&baseline, "# Evidence for `runAsUser: 1001`: the runtime reports that it is running as UID 1001.");
