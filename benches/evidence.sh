@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# How long the evidence for tests/node's workloads takes, and how many of them each kind of evidence cures.
+# How long the evidence for tests/node's workloads takes, and how many of them start with each kind of evidence.
 # Run it inside the node:  tests/node/run --exec benches/evidence.sh
 set -euo pipefail
 cd "$(dirname "$0")/../tests/node"
@@ -16,9 +16,9 @@ for flags in "" "--inspect" "--inspect --trial --yes $probe_image"; do
   seconds=$((SECONDS - started))
   [[ -z ${VERBOSE:-} ]] || cat "$TMPDIR/report.txt" "$TMPDIR/baseline.yaml"
 
-  # A workload is cured if a trial starts it with the suggestion's active rules alone.
+  # A workload counts if a trial starts it with the suggestion's active rules alone.
   podmend check -n shapes --config "$TMPDIR/baseline.yaml" --inspect --trial "$probe_image" --yes --verbose >"$TMPDIR/proof.txt" 2>/dev/null || (($? == 1))
-  cured=$(awk '/^[A-Za-z]+ shapes\// { name = substr($2, 8) } /trial proved: .* as the baseline mends it/ { print name }' "$TMPDIR/proof.txt" |
+  started=$(awk '/^[A-Za-z]+ shapes\// { name = substr($2, 8) } /trial proved: .* as the baseline mends it/ { print name }' "$TMPDIR/proof.txt" |
     while read -r name; do grep -E "^shapes +[A-Za-z]+ +$name +1 +mendable" "$TMPDIR/proof.txt" >/dev/null && echo "$name"; done | xargs || true)
-  echo "check --suggest $flags: $seconds s, $(wc -w <<<"$cured") of ${#curable[@]} cured: $cured"
+  echo "check --suggest $flags: $seconds s, $(wc -w <<<"$started") of ${#curable[@]} started: $started"
 done

@@ -1,27 +1,31 @@
 //! podmend mends operators' pods at admission, so that Pod Security `restricted` can be enforced.
 //!
 //! This crate is the `podmend` command, and [`cli::main`] is its whole public interface.
-//! `docs/architecture.md` is the guide to what is inside.
+//! Each module is one feature, and `docs/architecture.md` is the guide to them.
 
-// The core, which does no I/O. Each module uses only those above it in docs/architecture.md.
-mod assess;
-mod audit;
 mod baseline;
-mod mend;
-mod namespace;
-mod pod;
-mod policy;
-mod report;
-mod standards;
-mod workload;
-
-// What reads and writes files, the network and the terminal.
+mod check;
 pub mod cli;
 mod cluster;
-mod evidence;
+mod finding;
+mod http_client;
+mod image;
 mod input;
-mod rollout;
-mod server;
-
 #[doc(hidden)]
 pub mod internals;
+mod live;
+mod mend;
+mod namespace;
+mod needs;
+mod operators;
+mod pod;
+mod policy;
+mod preview;
+mod report;
+mod rollout;
+mod server;
+mod sizing;
+mod standards;
+mod suggest;
+mod trial;
+mod workload;

@@ -42,7 +42,7 @@ impl Pattern {
 pub struct Patterns(Vec<Pattern>);
 
 impl Patterns {
-    pub(super) fn compile(globs: &[String], key: &str) -> Result<Self, Invalid> {
+    pub fn compile(globs: &[String], key: &str) -> Result<Self, Invalid> {
         let compile = |glob: &String| {
             if !glob.contains(['?', '[', '{', '}', '\\']) {
                 return Ok(Pattern::Pieces(glob.split('*').map(str::to_owned).collect()));
@@ -96,6 +96,11 @@ pub struct Matcher {
     pub containers: Option<Patterns>,
     pub images: Option<Patterns>,
     pub has_fs_group: Option<bool>,
+}
+
+/// A glob that matches only this text.
+pub fn literal(text: &str) -> String {
+    globset::escape(text).replace('\\', "\\\\")
 }
 
 fn allows(patterns: Option<&Patterns>, text: &str) -> bool {

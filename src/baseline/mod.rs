@@ -3,7 +3,6 @@
 mod acceptance;
 mod format;
 mod matching;
-pub mod official;
 mod parse;
 pub mod presets;
 mod rule;
@@ -23,7 +22,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 pub use acceptance::Acceptance;
-pub use matching::{Matcher, Patterns};
+pub use matching::{Matcher, Patterns, literal};
 pub use parse::{Invalid, is_built_in_request};
 pub use rule::Rule;
 pub use setting::{Origin, Setting, Settings};

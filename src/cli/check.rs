@@ -3,25 +3,27 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
+use clap::builder::PossibleValue;
+use futures::FutureExt;
 
 use super::{Global, Status, output, program};
-use crate::assess::state::Overrides;
-use crate::audit::advice::{self, Invocation, Presence};
-use crate::audit::gate::FailOn;
-use crate::audit::trial::{Ending, leftover};
-use crate::audit::{Audit, Auditor, suggest, trial};
 use crate::baseline::Baseline;
-use crate::cluster::installation::{self, Cluster};
-use crate::cluster::interrupts::Interrupts;
-use crate::evidence::registry::{self, Registries};
-use crate::evidence::trial::{NotIsolated, leftovers};
-use crate::evidence::{self, Subject, usage};
+use crate::check::gate::FailOn;
+use crate::check::{self, Report, Subject, Trials};
+use crate::cluster::installation::{self, DEFAULT_NAMESPACE};
+use crate::cluster::state::Overrides;
+use crate::image::client::{self as registry, Registries};
 use crate::input::baseline::{Syntax, parse};
 use crate::input::files::{self, Manifests};
-use crate::report::{self, conclusion, json, junit, sarif, sizing, suggestion, table};
+use crate::report::advice::{Invocation, file_names};
+use crate::report::page::Page;
+use crate::report::{self, Conclusion, json, junit, sarif, suggestion, table};
 use crate::standards::{Level, Version};
+use crate::trial::{self, Candidate};
+use crate::{sizing, suggest};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Format {
     Table,
     Json,
@@ -29,6 +31,19 @@ enum Format {
     Sarif,
     /// One test case for each workload
     Junit,
+}
+
+impl ValueEnum for Level {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[Self::Baseline, Self::Restricted]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(match self {
+            Self::Baseline => PossibleValue::new("baseline").help("Forbids known ways to escalate privileges"),
+            Self::Restricted => PossibleValue::new("restricted").help("Also requires hardening"),
+        })
+    }
 }
 
 #[derive(Debug, clap::Args)]
@@ -79,49 +94,34 @@ pub struct Args {
     #[arg(long)]
     server_dry_run: bool,
     #[command(flatten)]
-    trials: evidence::trial::Options,
+    trials: trial::client::Options,
     #[command(flatten)]
     registries: registry::Options,
     #[command(flatten)]
-    usage: usage::Options,
+    usage: sizing::client::Options,
 }
 
-/// Says what the trials will create, asks unless `yes`, and adds their endings to the audit.
-async fn run_trials(
-    cluster: &Cluster,
-    auditor: &Auditor,
-    audit: &mut Audit,
-    options: &evidence::trial::Options,
-    yes: bool,
-) -> Result<()> {
-    let (candidates, mut endings) = trial::candidates(auditor, audit);
-    if candidates.is_empty() {
+/// Says what the trials will create, and asks unless `yes`. There is no announcement if there is nothing to try.
+async fn confirm_trials(announcement: Option<Page>, yes: bool) -> Result<()> {
+    let Some(announcement) = announcement else {
         output::note("there is no workload to try");
-    } else {
-        output::aside(&report::trial::announcement(&candidates, options.copy_secrets, options.probe()));
-        ensure!(yes || output::confirm("Start the trial?").await?, "nothing was created; answer y, or give --yes");
-        match evidence::trial::run(&cluster.client, &candidates, options, &Interrupts::new()?).await {
-            Ok(ended) => endings.extend(ended),
-            Err(error) => {
-                let reason = error.downcast::<NotIsolated>()?.to_string();
-                output::warn(&reason);
-                endings
-                    .extend(candidates.iter().map(|candidate| (candidate.index, Ending::Inconclusive(reason.clone()))));
-            }
-        }
-    }
-    endings.into_iter().for_each(|(index, ending)| audit.rows[index].take_trial(ending));
+        return Ok(());
+    };
+    output::aside(&announcement);
+    ensure!(yes || output::confirm("Start the trial?").await?, "nothing was created; answer y, or give --yes");
     Ok(())
 }
 
-/// Parses the manifests again, since the findings are known only once the registries have answered.
-fn lines_of_findings(audit: &Audit, manifests: &Manifests) -> Result<Vec<usize>> {
-    let (mut rows, mut lines) = (audit.rows.iter(), Vec::new());
-    manifests.for_each_with_lines(|manifest| {
-        lines.extend(sarif::lines_of(&manifest, &mut rows));
-        Ok(())
-    })?;
-    Ok(lines)
+fn print_suggestion(report: &Report, conclusion: &Conclusion, args: &Args) -> Result<()> {
+    let suggested = suggest::suggest(report)?;
+    let sizing = suggested.sizing.as_ref().map(report::sizing::lines).unwrap_or_default();
+    output::aside(&table::report(report, conclusion, args.verbose, &sizing));
+    let text = suggestion::write(suggested, |text| parse(text.as_bytes(), Syntax::Yaml));
+    let text = text.context("the suggested baseline is not valid")?;
+    match &args.write {
+        Some(path) => files::replace(path, &text),
+        None => output::print(&text),
+    }
 }
 
 pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
@@ -133,7 +133,8 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
         args.write.as_deref().is_none_or(|path| Syntax::of(path) == Syntax::Yaml),
         "the suggested baseline file is YAML, so --write cannot name a .toml file"
     );
-    let (named, registries) = (global.named_baseline()?, Registries::new(args.registries)?);
+    let named = global.named_baseline()?;
+    let registries = Registries::new(args.registries.clone())?;
     let mut manifests = Manifests::read(&args.filename)?;
     let is_live = args.filename.is_empty();
     let cluster = if is_live || args.server_dry_run { Some(global.connect().await?) } else { None };
@@ -143,87 +144,55 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
     };
     let default_namespace = cluster.as_ref().map_or("default", |cluster| cluster.client.default_namespace());
     let namespace = args.namespace.as_deref().unwrap_or(default_namespace);
-    let live = cluster.as_ref().filter(|_| is_live);
+    let live = if is_live { cluster.as_ref() } else { None };
     let subject = match live {
         Some(cluster) => Subject::Cluster { cluster, namespace: (!args.all_namespaces).then_some(namespace) },
         None => Subject::Files { manifests: &manifests, namespace, cluster: cluster.as_ref() },
     };
-    let usage = usage::Source::new(args.usage, live.map(|cluster| &cluster.client))?;
-    let options = evidence::Options {
+    let usage = sizing::client::Source::new(args.usage.clone(), live.map(|cluster| &cluster.client))?;
+    let confirm = |candidates: &[Candidate<'_>]| {
+        let announce = || report::trial::announcement(candidates, args.trials.copy_secrets, args.trials.probe());
+        confirm_trials((!candidates.is_empty()).then(announce), args.yes).boxed_local()
+    };
+    let options = check::Options {
         usage: usage.as_ref(),
         registries: (!args.offline).then_some(&registries),
         server_dry_run: args.server_dry_run,
         inspect: args.inspect,
-        for_trials: args.trial,
+        trials: args.trial.then_some(Trials { options: &args.trials, confirm: &confirm }),
         for_suggestions: args.suggest,
+        finds_leftovers: true,
     };
     let overrides = Overrides { enforced: None, level: args.level, version: args.psa_version };
-    let (auditor, mut audit) = evidence::audit(&subject, baseline, overrides, &options).await?;
-    // Only SARIF needs the files again, and the rest of the report can use their memory.
+
+    let report = check::run(&subject, baseline, overrides, &options).await?;
+    let namespaces = check::advise(&subject, &report).await;
+
+    // Only SARIF needs the files again, and the rest of the output can use their memory.
     if args.output != Format::Sarif {
         manifests = Manifests::default();
     }
-    if let Some(cluster) = live.filter(|_| args.trial) {
-        run_trials(cluster, &auditor, &mut audit, &args.trials, args.yes).await?;
-    }
-    if let Some(cluster) = live {
-        audit.warnings.extend(leftovers::find(&cluster.client).await.iter().map(|name| leftover::explain(name)));
-    }
-    audit.conclude(&auditor.baseline);
-    let (now, only) = (jiff::Timestamp::now(), (is_live && !args.all_namespaces).then_some(namespace));
-    audit.accept_exceptions(&auditor.baseline, crate::cluster::today(), only);
-
-    let file = global.config_path().map(Path::to_string_lossy);
-    let written = args.write.as_deref().map(Path::to_string_lossy);
+    let as_text = |path: &Path| path.to_string_lossy().into_owned();
     let invocation = Invocation {
         program: program(),
-        level: auditor.level(),
-        file: file.as_deref(),
-        new_file: &advice::file_names().find(|name| !Path::new(name).exists()).unwrap_or_default(),
+        level: report.criteria.level(),
+        own_namespace: live.map_or(DEFAULT_NAMESPACE, |cluster| &cluster.own_namespace).to_owned(),
+        file: global.config_path().map(as_text),
+        new_file: file_names().find(|name| !Path::new(name).exists()).unwrap_or_default(),
         has_suggested: args.suggest,
-        written: written.as_deref(),
+        written: args.write.as_deref().map(as_text),
     };
-    let (namespaces, conclusion) = match live {
-        Some(cluster) => {
-            let podmend = evidence::installation(cluster, &auditor.baseline).await;
-            let namespaces = advice::for_namespaces(&audit, &podmend, &invocation);
-            let conclusion = conclusion::for_cluster(&namespaces, invocation.level);
-            (namespaces, conclusion)
-        }
-        None => (Vec::new(), conclusion::for_files(&audit, &invocation)),
-    };
-    let mut closing = if live.is_some_and(|cluster| cluster.presence == Presence::Installed) {
-        conclusion::about_outages(&namespaces)
-    } else {
-        Vec::new()
-    };
-    closing.extend(conclusion::about_holds(&namespaces));
-    let layout = table::Layout { is_live, is_verbose: args.verbose, has_suggested: args.suggest };
-    let fail_on = args.fail_on.unwrap_or(FailOn::by_default(is_live));
-    if args.suggest {
-        let suggested = suggest::suggest(&auditor, &audit)?;
-        closing.extend(suggested.sizing.iter().flat_map(sizing::lines));
-        output::aside(&table::report(&audit, layout, &closing, &conclusion));
-        let suggested = suggestion::write(suggested, |text| parse(text.as_bytes(), Syntax::Yaml));
-        let suggested = suggested.context("the suggested baseline is not valid")?;
-        match &args.write {
-            Some(path) => files::replace(path, &suggested)?,
-            None => output::print(&suggested)?,
-        }
-    } else {
-        match args.output {
-            Format::Table => output::show(&table::report(&audit, layout, &closing, &conclusion)),
-            Format::Json => {
-                output::print_json(&json::Report::new(&audit, &namespaces, &conclusion, &auditor.baseline.hash, now))
-            }
-            Format::Sarif => output::print_json(&sarif::report(&audit, &lines_of_findings(&audit, &manifests)?)),
-            Format::Junit => output::print(&junit::report(&audit, &namespaces, fail_on)),
-        }?;
+    let conclusion = Conclusion { namespaces, invocation, presence: live.map(|cluster| cluster.presence) };
+    let fail_on = args.fail_on.or(FailOn::by_default(is_live, args.suggest));
+    match args.output {
+        Format::Table if args.suggest => print_suggestion(&report, &conclusion, &args),
+        Format::Table => output::show(&table::report(&report, &conclusion, args.verbose, &[])),
+        Format::Json => output::print_json(&json::Report::new(&report, &conclusion, jiff::Timestamp::now())),
+        Format::Sarif => output::print_json(&sarif::report(&report, &sarif::lines_of_findings(&report, &manifests)?)),
+        Format::Junit => output::print(&junit::report(&report, &conclusion.namespaces, fail_on)),
+    }?;
+    if !report.gaps.is_empty() {
+        return Ok(Status::Incomplete);
     }
-    let is_gate = args.fail_on.is_some() || !args.suggest;
-    Ok(if audit.gaps.is_empty() {
-        Status::trouble_if(is_gate && fail_on.fails_any(&audit, &namespaces))
-    } else {
-        Status::Incomplete
-    })
+    Ok(Status::trouble_if(fail_on.is_some_and(|fail_on| fail_on.fails_any(&report, &conclusion.namespaces))))
 }

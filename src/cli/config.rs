@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::{Global, Status, output};
-use crate::baseline::{Baseline, official, presets};
+use crate::baseline::{Baseline, presets};
+use crate::image::official;
 use crate::input::{self, files};
 use crate::pod::text;
 use crate::report::page::{BOLD, Page};

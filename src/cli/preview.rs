@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 
 use super::{Global, Status, output};
-use crate::assess::state::{ClusterState, Overrides};
-use crate::audit::preview::{Preview, Previewed};
+use crate::cluster::state::{ClusterState, Overrides};
 use crate::cluster::{installation, today};
-use crate::input::{self, files::Manifests};
+use crate::input;
+use crate::input::files::Manifests;
 use crate::pod::text;
+use crate::preview::{Preview, Previewed};
 use crate::report::diff;
 use crate::standards::Version;
 

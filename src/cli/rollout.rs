@@ -8,12 +8,12 @@ use anyhow::Result;
 use super::{Global, Status, output, program};
 use crate::cluster::installation;
 use crate::cluster::interrupts::Interrupts;
-use crate::evidence::registry::{self, Registries};
-use crate::evidence::trial;
+use crate::image::client::{self as registry, Registries};
 use crate::pod::text;
 use crate::report;
 use crate::report::page::{Page, RED};
-use crate::rollout::{self, Ending, Limits, Options, Plan, Progress, Rollout, Selection, describe};
+use crate::rollout::{self, Ending, Limits, Options, Progress, Rollout, RolloutPlan, Selection, describe};
+use crate::trial;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -57,7 +57,7 @@ pub struct Args {
     #[arg(long)]
     offline: bool,
     #[command(flatten)]
-    trials: trial::Options,
+    trials: trial::client::Options,
     #[command(flatten)]
     registries: registry::Options,
 }
@@ -108,7 +108,7 @@ pub(super) async fn run(args: &Args, global: &Global) -> Result<Status> {
         if !confirm(args, "Go ahead?", &interrupts).await? {
             return Ok(Status::Trouble);
         }
-        let ending = rollout::execute(&mut rollout, &Plan::default(), &interrupts, &show_progress).await;
+        let ending = rollout::execute(&mut rollout, &RolloutPlan::default(), &interrupts, &show_progress).await;
         if !ending.stops.is_empty() {
             return conclude(&ending, args);
         }

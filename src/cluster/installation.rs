@@ -9,11 +9,9 @@ use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{Api, Client, ResourceExt};
 
-use crate::audit::advice::Presence;
-use crate::audit::outage::Cover;
+use super::connect::{self, Connection};
+use super::policies::Policies;
 use crate::baseline::Baseline;
-use crate::cluster::connect::{self, Connection};
-use crate::cluster::policies::Policies;
 use crate::cluster::{self, LAST_GOOD, LEASE_SECONDS, NAME, call};
 use crate::input::baseline::{Syntax, parse};
 use crate::pod::names;
@@ -32,6 +30,33 @@ pub async fn last_good(client: &Client, own_namespace: &str) -> Result<Option<Ba
         .map(|document| parse(document.as_bytes(), Syntax::Yaml))
         .transpose()
         .with_context(|| format!("the ConfigMap {own_namespace}/{name} is damaged"))
+}
+
+/// Whether podmend's webhooks are there.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Presence {
+    Installed,
+    /// They are not, and the policy that `podmend export` prints is.
+    Exported,
+    Absent,
+    /// The user may not look.
+    Unknown,
+}
+
+/// What takes the webhook's place while podmend is down.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Fallback {
+    /// A standby or exported policy, made from the baseline that was judged.
+    Policy,
+    /// One made from another baseline.
+    OtherPolicy,
+    Nothing,
+    /// The cluster does not serve MutatingAdmissionPolicy.
+    Unsupported,
+    /// The webhooks have `failurePolicy: Fail`.
+    FailsClosed,
+    /// The user may not look.
+    Unknown,
 }
 
 /// A cluster, and what podmend is in it.
@@ -59,9 +84,7 @@ async fn exported_policy(client: &Client) -> Result<Option<BTreeMap<String, Stri
         })
     };
     let found: Result<_, cluster::Error> = read.await;
-    found
-        .or_else(|error| if error.code() == Some(403) { Ok(None) } else { Err(error) })
-        .context("cannot read podmend's policy")
+    Ok(cluster::unless_forbidden(found).context("cannot read podmend's policy")?.flatten())
 }
 
 /// The baseline that a policy was exported from, as far as a policy follows it.
@@ -107,7 +130,7 @@ impl Cluster {
         let (mut presence, webhooks) = match call(api.get_opt(NAME)).await {
             Ok(Some(webhooks)) => (Presence::Installed, webhooks),
             Ok(None) => (Presence::Absent, MutatingWebhookConfiguration::default()),
-            Err(error) if error.code() == Some(403) => (Presence::Unknown, MutatingWebhookConfiguration::default()),
+            Err(error) if error.is_forbidden() => (Presence::Unknown, MutatingWebhookConfiguration::default()),
             Err(error) => return Err(error).context("cannot read podmend's webhooks"),
         };
         let own_namespace =
@@ -116,7 +139,7 @@ impl Cluster {
         if presence != Presence::Absent {
             match last_good(&client, &own_namespace).await {
                 Ok(baseline) => installed = baseline,
-                Err(error) if error.downcast_ref().and_then(cluster::Error::code) == Some(403) => {}
+                Err(error) if error.downcast_ref().is_some_and(cluster::Error::is_forbidden) => {}
                 Err(error) if has_baseline => tracing::warn!("{error:#}"),
                 Err(error) => {
                     return Err(error.context("cannot read the installed baseline file; name one with --config"));
@@ -183,25 +206,25 @@ impl Cluster {
     }
 
     /// What would mend pods by this baseline if no replica answered.
-    pub async fn cover(&self, baseline: &Baseline) -> Cover {
+    pub async fn fallback(&self, baseline: &Baseline) -> Fallback {
         let find = async {
-            let Some(api) = Policies::discover(&self.client).await? else { return Ok(Cover::Unsupported) };
+            let Some(api) = Policies::discover(&self.client).await? else { return Ok(Fallback::Unsupported) };
             let found = match api.bound(EXPORTED).await? {
                 None => api.bound(STANDBY).await?,
                 exported => exported,
             };
-            Ok::<_, cluster::Error>(found.map_or(Cover::Nothing, |annotations| {
+            Ok::<_, cluster::Error>(found.map_or(Fallback::Nothing, |annotations| {
                 if annotations.get(names::CONFIG_HASH) == Some(&baseline.hash) {
-                    Cover::Policy
+                    Fallback::Policy
                 } else {
-                    Cover::OtherPolicy
+                    Fallback::OtherPolicy
                 }
             }))
         };
         match self.presence {
-            Presence::Unknown => Cover::Unknown,
-            _ if self.fails_closed => Cover::FailsClosed,
-            _ => find.await.unwrap_or(Cover::Unknown),
+            Presence::Unknown => Fallback::Unknown,
+            _ if self.fails_closed => Fallback::FailsClosed,
+            _ => find.await.unwrap_or(Fallback::Unknown),
         }
     }
 

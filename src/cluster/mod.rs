@@ -12,6 +12,7 @@ pub mod observed;
 pub mod owners;
 pub mod policies;
 pub mod source_pods;
+pub mod state;
 pub mod survey;
 pub mod watch;
 
@@ -19,8 +20,10 @@ use std::fmt::Debug;
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use anyhow::Context;
+use k8s_openapi::api::core::v1::Node;
 use kube::Client;
-use kube::api::{Api, ApiResource, GroupVersionKind, Patch, PatchParams};
+use kube::api::{Api, ApiResource, GroupVersionKind, ListParams, Patch, PatchParams};
 use kube::core::discovery::Scope;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -29,6 +32,7 @@ pub use backoff::Backoff;
 pub use item::{Item, Undecodable};
 pub use list::{list, list_whole, pages, pages_at};
 
+use crate::pod::text::causes;
 use crate::workload::{WorkloadKind, group};
 
 /// The name of the Lease and of both webhook configurations.
@@ -65,17 +69,6 @@ pub enum Error {
     TimedOut,
     #[error("the list has {0}")]
     Undecodable(Box<Undecodable>),
-}
-
-/// An error and what caused it, each said once.
-pub fn causes(error: &(dyn std::error::Error + 'static)) -> String {
-    let mut text = String::new();
-    for cause in std::iter::successors(Some(error), |error| error.source()).map(ToString::to_string) {
-        if !text.contains(&cause) {
-            text = if text.is_empty() { cause } else { format!("{text}: {cause}") };
-        }
-    }
-    text
 }
 
 /// A client's error, with advice where rustls refuses a certificate that kubectl accepts.
@@ -130,6 +123,11 @@ impl Error {
         }
     }
 
+    /// Whether the caller lacks an RBAC permission, or an admission plugin forbids the call.
+    pub fn is_forbidden(&self) -> bool {
+        self.code() == Some(403)
+    }
+
     /// Another writer came first, which is an ordinary outcome.
     pub fn is_conflict(&self) -> bool {
         self.code() == Some(409)
@@ -139,6 +137,16 @@ impl Error {
 /// Makes a call with a deadline. kube's client has none, and retries some errors many times.
 pub async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, Error> {
     Ok(tokio::time::timeout(request_timeout(), request).await.map_err(|_| Error::TimedOut)??)
+}
+
+/// The result of a call, or `None` if the caller is not allowed to make it.
+pub fn unless_forbidden<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
+    result.map(Some).or_else(|error| if error.is_forbidden() { Ok(None) } else { Err(error) })
+}
+
+/// The cluster's nodes, or `None` if the user may not list them.
+pub async fn nodes(client: &Client) -> anyhow::Result<Option<Vec<Node>>> {
+    unless_forbidden(list(Api::all(client.clone()), ListParams::default()).await).context("cannot list nodes")
 }
 
 /// Creates an object, or fails with a conflict if it exists with other contents.

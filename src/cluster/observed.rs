@@ -8,7 +8,7 @@ use kube::api::{Api, ObjectMeta, PostParams};
 use serde_json::{Value, json};
 
 use super::{Error, NAME, call};
-use crate::assess::observed::Observed;
+use crate::namespace::observed::Observed;
 use crate::pod::names;
 
 pub const CONFIG_MAP: &str = "podmend-observed";

@@ -8,15 +8,15 @@ use kube::api::{Api, ApiResource, DynamicObject, GroupVersionKind};
 use kube::core::discovery::Scope;
 use serde_json::Value;
 
+use super::state::MAX_OWNERS;
 use super::{Error, call, resource_of, to_json};
-use crate::assess::state::MAX_OWNERS;
 use crate::pod::Owner;
 use crate::workload::{WorkloadKind, group};
 
 /// Remembered owners are forgotten all at once at this many, which costs only a few look-ups.
 const MAX_CACHED: usize = 4096;
 
-/// How long an impatient caller waits for an owner, and for how long it then leaves that API group alone.
+/// How long a caller with a timeout waits for an owner, and for how long it then leaves that API group alone.
 const PATIENCE: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(60));
 
 /// Reads owners on demand.
@@ -24,7 +24,7 @@ pub struct Owners {
     client: Client,
     above: HashMap<String, Option<Owner>>,
     custom: HashMap<(String, String), (ApiResource, Scope)>,
-    /// For an impatient caller, the API groups that have not answered in time, and when.
+    /// For a caller with a timeout, the API groups that have not answered in time, and when.
     slow_groups: Option<HashMap<String, Instant>>,
 }
 
@@ -50,7 +50,7 @@ impl Owners {
     }
 
     /// For a caller that serves every namespace, and so cannot wait for one owner's aggregated API or conversion webhook.
-    pub fn impatient(client: Client) -> Self {
+    pub fn with_timeout(client: Client) -> Self {
         Self { slow_groups: Some(HashMap::new()), ..Self::new(client) }
     }
 

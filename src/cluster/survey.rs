@@ -1,7 +1,7 @@
 //! Reads what `check` and `rollout` need from a cluster, besides its pods.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::fmt::Debug;
+use std::fmt::{self, Debug};
 use std::pin::pin;
 
 use anyhow::{Context, Result, bail};
@@ -16,14 +16,26 @@ use serde_json::Value;
 
 use super::installation::Cluster;
 use super::observed::{self, Probe};
-use crate::assess::LivePod;
-use crate::assess::namespace::Policy;
-use crate::assess::state::ClusterState;
-use crate::audit::Gap;
+use super::state::ClusterState;
 use crate::baseline::{Baseline, Fragment, Source};
 use crate::cluster::{self, Item, call};
+use crate::live::LivePod;
+use crate::namespace::labels::Policy;
 use crate::pod::{Owner, json};
 use crate::workload::{CONTROLLERS, Workload, WorkloadKind, custom};
+
+/// Something that the user may not read.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+pub struct Gap {
+    pub namespace: String,
+    pub resource: String,
+}
+
+impl fmt::Display for Gap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Could not read {} in {}.", self.resource, self.namespace)
+    }
+}
 
 /// One or all namespaces, as far as they can be read.
 pub struct Survey<'a> {
@@ -139,7 +151,7 @@ impl<'a> Survey<'a> {
             Some(name) => match call(api.get_opt(name)).await {
                 Ok(Some(namespace)) => vec![namespace],
                 Ok(None) => bail!("there is no namespace {name}"),
-                Err(error) if error.code() == Some(403) => {
+                Err(error) if error.is_forbidden() => {
                     self.gaps.insert(Gap { namespace: name.clone(), resource: "namespaces".to_owned() });
                     self.state.namespaces.insert(name.clone(), Policy::default());
                     Vec::new()
@@ -187,10 +199,10 @@ impl<'a> Survey<'a> {
                     }
                     (Ok(None), _) => {}
                     // A user who may not list across the cluster may still list in some namespaces.
-                    (Err(error), None) if error.code() == Some(403) => {
+                    (Err(error), None) if error.is_forbidden() => {
                         scopes.extend(self.state.namespaces.keys().cloned().map(Some))
                     }
-                    (Err(error), Some(namespace)) if error.code() == Some(403) => {
+                    (Err(error), Some(namespace)) if error.is_forbidden() => {
                         gaps.push(Gap { namespace: namespace.clone(), resource: resource.plural.clone() });
                     }
                     (Err(error), _) => return Err(error).with_context(|| format!("cannot list {}", resource.plural)),

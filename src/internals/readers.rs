@@ -1,47 +1,42 @@
 //! Runs the commands' own readers on any bytes.
 
-use std::collections::HashMap;
-
-use crate::assess::state::{ClusterState, Overrides};
-use crate::audit::files::FileAudit;
-use crate::audit::preview::Preview;
-use crate::audit::usage::prometheus::Query;
-use crate::audit::usage::{self, Measurements, Replicas, Resource};
-use crate::audit::{Auditor, suggest};
 use crate::baseline::Baseline;
+use crate::check::files::FileReader;
+use crate::check::{Criteria, Evidence, Report};
+use crate::cluster::state::ClusterState;
 use crate::input::baseline::{Syntax, parse};
 use crate::input::files::Manifests;
+use crate::preview::Preview;
 use crate::report::{sarif, suggestion};
+use crate::sizing::prometheus::Query;
+use crate::sizing::{self, Measurements, Replicas, Resource};
 use crate::standards::Version;
+use crate::suggest::suggest;
 
-/// Panics unless the bytes are refused, or are manifests that can be mended, audited and given a valid suggestion.
+/// Panics unless the bytes are refused, or are manifests that can be mended, checked and given a valid suggestion.
 pub fn assert_manifests_are_sound(bytes: &[u8]) {
-    let auditor = Auditor { baseline: Baseline::built_in(), overrides: Overrides::default(), nodes: HashMap::new() };
-    let (manifests, namespace) = (Manifests::from_bytes(bytes), "default");
+    let criteria = Criteria::new(Baseline::built_in());
+    let manifests = Manifests::from_bytes(bytes);
+    let namespace = "default";
     let preview = Preview {
-        baseline: &auditor.baseline,
+        baseline: &criteria.baseline,
         state: ClusterState::default(),
         namespace,
-        overrides: auditor.overrides,
+        overrides: criteria.overrides,
     };
-    let mut audit = FileAudit::new(&auditor, namespace, Version::LATEST, true);
-    let judged = manifests.for_each(|mut manifest| {
-        audit.judge(&manifest);
+    let mut reader = FileReader::new(&criteria, namespace, Version::LATEST, true);
+    let read = manifests.for_each(|mut manifest| {
+        reader.add(&manifest);
         preview.mend(&mut manifest).map(drop)
     });
-    if judged.is_err() {
+    if read.is_err() {
         return;
     }
-    let mut audit = audit.finish();
-    audit.conclude(&auditor.baseline);
-    let (mut rows, mut lines) = (audit.rows.iter(), 0);
-    let located = manifests.for_each_with_lines(|manifest| {
-        lines += sarif::lines_of(&manifest, &mut rows).len();
-        Ok(())
-    });
-    located.expect("what was read once is read again");
-    assert_eq!(lines, audit.rows.iter().map(|row| row.findings.len()).sum::<usize>());
-    let suggested = suggest::suggest(&auditor, &audit).expect("a baseline is suggested");
+    let reading = reader.finish();
+    let report = Report::new(criteria, reading, Evidence::default(), jiff::civil::Date::MIN, None);
+    let lines = sarif::lines_of_findings(&report, &manifests).expect("what was read once is read again");
+    assert_eq!(lines.len(), report.workloads.iter().map(|workload| workload.findings.len()).sum::<usize>());
+    let suggested = suggest(&report).expect("a baseline is suggested");
     // A name can be too long or too odd for a glob, and `check` then says so.
     drop(suggestion::write(suggested, |text| parse(text.as_bytes(), Syntax::Yaml)));
 }
@@ -52,7 +47,7 @@ pub fn assert_usage_is_sound(bytes: &[u8]) {
     for query in Query::ALL {
         drop(query.take_answer(bytes, &mut measurements));
     }
-    measurements.extend(serde_json::from_slice(bytes).iter().flat_map(usage::of_pod_metrics));
+    measurements.extend(serde_json::from_slice(bytes).iter().flat_map(sizing::of_pod_metrics));
     let replicas = Replicas(measurements.values().collect());
     assert!(
         Resource::ALL

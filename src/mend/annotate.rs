@@ -3,9 +3,9 @@
 use std::fmt::{self, Write};
 
 use super::{Change, Plan, Record};
+use crate::finding::Finding;
 use crate::pod::Pod;
 use crate::pod::names::{CONFIG_HASH, INJECTED, MENDED_BY, UNRECONCILED, WOULD_INJECT};
-use crate::standards::Finding;
 
 const OWN: [&str; 5] = [INJECTED, WOULD_INJECT, UNRECONCILED, CONFIG_HASH, MENDED_BY];
 

@@ -6,9 +6,6 @@ use super::Context;
 use crate::namespace::Quota;
 use crate::pod::{List, Place, Pod, json, text};
 
-pub(super) const REMEDY: &str =
-    "give the request that the container needs in a rule; `podmend check --suggest` proposes one from its usage";
-
 /// What becomes of one blanket request.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Decision {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::baseline::Fragment;
-use crate::namespace::{Autoscaler, Quota};
-use crate::pod::{LimitRanges, Pod};
+use crate::namespace::{Autoscaler, LimitRanges, Quota};
+use crate::pod::Pod;
 use crate::standards::{self, Level, Version};
 
 /// How far a pod has come on its way into the cluster.

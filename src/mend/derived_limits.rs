@@ -15,6 +15,7 @@ const LARGEST_RAISE: i64 = 25;
 #[derive(Debug)]
 pub struct DerivedLimit {
     pub line: Change,
+    pub request: Quantity,
     pub limit: Quantity,
     place: Place,
     is_clear: bool,
@@ -32,7 +33,7 @@ fn candidate(pod: &Pod, record: &Record, line: &Change) -> Option<DerivedLimit> 
         return None;
     }
     let is_clear = limit <= given.times(LARGEST_MULTIPLE) || request(pod, place, resource) == Some(limit);
-    Some(DerivedLimit { line: line.clone(), limit, place, is_clear })
+    Some(DerivedLimit { line: line.clone(), request: given, limit, place, is_clear })
 }
 
 /// The caller must know that the record is from this very admission, and not from the pod's author.

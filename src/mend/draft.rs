@@ -7,8 +7,9 @@ use serde_json::Value;
 use super::Context;
 use super::record::{Change, show};
 use crate::baseline::{Origin, Setting};
-use crate::pod::{Field, Key, Place, Pod, fields, json};
-use crate::standards::{self, Finding, Kind, Version, Violation};
+use crate::finding::{Finding, Problem, Remedy};
+use crate::pod::{Key, Place, Pod, fields, json, text};
+use crate::standards::{self, Version, Violation};
 
 /// A length of the logs to go back to.
 #[derive(Clone, Copy)]
@@ -20,8 +21,6 @@ pub(super) struct Draft<'a> {
     pub pod: Pod,
     pub log: Vec<(Place, Change)>,
     pub findings: Vec<Finding>,
-    /// The blanket requests that would do harm.
-    pub withheld_requests: Vec<Field>,
     /// Whether a ResourceQuota would refuse the pod without a blanket request.
     pub needs_blanket_request: bool,
     /// Whether a LimitRange forbids an amount of a rule or a preset.
@@ -48,7 +47,6 @@ impl<'a> Draft<'a> {
             pod: original.clone(),
             log,
             findings: Vec::new(),
-            withheld_requests: Vec::new(),
             needs_blanket_request: false,
             exceeds_limit_range: false,
         }
@@ -127,28 +125,22 @@ impl<'a> Draft<'a> {
     }
 
     /// Reports a field, by the path that the record would have used.
-    pub fn report(&mut self, kind: Kind, place: Place, key: &Key, message: String, remedy: impl Into<String>) {
-        let field = self.pod.field(place, &key.as_reported());
-        self.findings.push(Finding::new(kind, &field, message, remedy).caused_by(field.container_name()));
+    pub fn report(&mut self, place: Place, key: &Key, problem: Problem, remedy: Remedy) {
+        self.findings.push(Finding::in_container(&self.pod.field(place, &key.as_reported()), problem, remedy));
     }
 
     /// Reports that a setting could not be applied.
     pub fn not_set(&mut self, place: Place, setting: &Setting, reason: &str) {
         let is_mount = setting.key.is(&fields::VOLUME_MOUNTS);
         let value = show(&setting.key, setting.value.get("type").unwrap_or(&setting.value));
-        let value = if is_mount { "an emptyDir".into() } else { value };
+        let value = if is_mount { "an emptyDir".to_owned() } else { text::clipped(&value, 60).into() };
         let remedy = match &setting.origin {
-            Origin::Source(_) => "change the value in the operator's resource".to_owned(),
-            _ => {
-                let path = if is_mount { setting.key.skip_path() } else { setting.key.to_string() };
-                format!(
-                    "change the pod's spec or the value in the baseline file, or silence this with `skipFields: \
-                     [{path}]` in a rule"
-                )
-            }
+            Origin::Source(_) => Remedy::ChangeSource,
+            _ if is_mount => Remedy::ChangeValueOrSkip { skip_path: setting.key.skip_path() },
+            _ => Remedy::ChangeValueOrSkip { skip_path: setting.key.to_string() },
         };
-        let message = format!("not set to {} ({}): {reason}", crate::pod::text::clipped(&value, 60), setting.origin);
-        self.report(Kind::NotSet, place, &setting.key, message, remedy);
+        let problem = Problem::NotSet { value, origin: setting.origin.clone(), reason: reason.to_owned() };
+        self.report(place, &setting.key, problem, remedy);
     }
 
     pub fn mark(&self) -> Mark {

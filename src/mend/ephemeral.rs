@@ -33,11 +33,10 @@ pub fn plan_ephemeral(pod: &Pod, old: &Pod, baseline: &Baseline, cx: &Context<'_
             draft.write(wanted.place, &user, Some(DEBUG_UID.into()), &Origin::Defaults);
         }
     }
-    let mut blockers = standards::check(&draft.pod, cx.level, cx.version);
-    blockers.retain(|blocker| {
-        blocker.violation().is_some_and(|violation| violation.is_in(List::Ephemeral))
-            && blocker.container.as_deref().is_some_and(is_new)
-    });
+    let mut violations = standards::check(&draft.pod, cx.level, cx.version);
+    violations
+        .retain(|violation| violation.is_in(List::Ephemeral) && violation.path.container_name().is_some_and(is_new));
+    let blockers = violations.into_iter().map(Into::into).collect();
     Plan {
         findings: super::merge(blockers, draft.findings),
         changes: Draft::changes(draft.log),

@@ -4,12 +4,13 @@ use super::desired::{Desired, DesiredPod, DesiredValue};
 use super::draft::{Draft, retry_until_no_progress};
 use super::privileged;
 use crate::baseline::{Origin, Rule, Setting};
+use crate::finding::{Problem, Remedy};
 use crate::pod::fields::{self, Merge};
 use crate::pod::{Key, Place};
-use crate::standards::{Kind, Level};
+use crate::standards::Level;
 
-/// Why a container does not get a default that could stop it: a message and a remedy.
-pub(super) type Refusal = (&'static str, &'static str);
+/// Why a container does not get a default that could stop it.
+pub(super) type Refusal = (Problem, Remedy);
 
 /// Decides whether a container gets a default.
 pub(super) type Permit<'p> = &'p dyn Fn(&Desired<'_>, &Setting) -> Result<(), Refusal>;
@@ -71,8 +72,8 @@ impl Draft<'_> {
         let Some(value) = self.outcome(wanted.place, setting, false) else {
             return;
         };
-        if let Err((message, remedy)) = permit(wanted, setting) {
-            self.report(Kind::Withheld, wanted.place, &setting.key, message.to_owned(), remedy);
+        if let Err((problem, remedy)) = permit(wanted, setting) {
+            self.report(wanted.place, &setting.key, problem, remedy);
         } else if let Err(reason) = self.try_set(wanted.place, setting, &value) {
             self.not_set(wanted.place, setting, &reason);
         }

@@ -35,8 +35,9 @@ pub use warnings::may_not_start;
 pub use writable::name_for_path;
 
 use crate::baseline::{Acceptance, Baseline, Rule, presets};
+use crate::finding::{Finding, Kind, Problem, Remedy};
 use crate::pod::{Field, Key, List, Place, Pod, fields, names};
-use crate::standards::{self, Finding, Kind};
+use crate::standards;
 use desired::DesiredPod;
 use draft::Draft;
 use writable::EarlierCopiers;
@@ -54,8 +55,6 @@ pub struct Plan {
     pub cautions: Vec<String>,
     /// Containers that get the non-root defaults only because the namespace enforces. They may not start.
     pub unverified: Vec<String>,
-    /// The blanket requests that are not set because they would do harm. A pod that has one should be replaced.
-    pub withheld_requests: Vec<Field>,
     /// Whether a ResourceQuota would refuse the pod without a blanket request.
     pub needs_blanket_request: bool,
     /// Whether an amount of a rule or a preset was not set because a LimitRange forbids it.
@@ -76,7 +75,6 @@ impl Plan {
             findings: Vec::new(),
             cautions: Vec::new(),
             unverified: Vec::new(),
-            withheld_requests: Vec::new(),
             needs_blanket_request: false,
             exceeds_limit_range: false,
             skipped: false,
@@ -85,14 +83,15 @@ impl Plan {
     }
 
     fn skipped(pod: &Pod, cx: &Context<'_>) -> Self {
-        let mut findings = if cx.is_exempt { Vec::new() } else { standards::check(pod, cx.level, cx.version) };
+        let violations = if cx.is_exempt { Vec::new() } else { standards::check(pod, cx.level, cx.version) };
+        let mut findings: Vec<Finding> = violations.into_iter().map(Finding::from).collect();
         findings.iter_mut().for_each(|finding| finding.is_skipped = true);
         Self { findings, skipped: true, ..Self::unchanged(pod.clone()) }
     }
 
     /// The findings of one kind.
     pub fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Finding> {
-        self.findings.iter().filter(move |finding| finding.kind == kind)
+        self.findings.iter().filter(move |finding| finding.kind() == kind)
     }
 
     /// Whether the pod fails its level whatever podmend injects.
@@ -182,10 +181,9 @@ fn report_invalid_sources(draft: &mut Draft<'_>, desired: &DesiredPod<'_>) {
                 of_containers.map(|(_, asked)| asked).chain(name.is_none().then_some(&fragment.pod)).collect();
             for (path, problem) in asked.iter().flat_map(|asked| &asked.invalid).filter(|(path, _)| !wanted.skips(path))
             {
-                let message = format!("not set (source {}): {problem}", fragment.source);
-                let field = draft.pod.path(wanted.place, path.as_str());
-                let finding = Finding::new(Kind::NotSet, field, message, "change the value in the operator's resource");
-                draft.findings.push(finding.caused_by(name));
+                let problem = Problem::InvalidInSource { source: fragment.source.to_string(), reason: problem.clone() };
+                let field = draft.pod.path(wanted.place, path.clone());
+                draft.findings.push(Finding::in_container(field, problem, Remedy::ChangeSource));
             }
         }
     }
@@ -193,10 +191,10 @@ fn report_invalid_sources(draft: &mut Draft<'_>, desired: &DesiredPod<'_>) {
 
 /// The blockers, then the other findings. Where both name a field, the blocker says why it was not set.
 fn merge(mut blockers: Vec<Finding>, others: Vec<Finding>) -> Vec<Finding> {
-    let positions: HashMap<String, usize> = blockers.iter().enumerate().map(|(i, b)| (b.field.clone(), i)).collect();
+    let positions: HashMap<_, _> = blockers.iter().enumerate().map(|(i, b)| (b.field.clone(), i)).collect();
     for other in others {
         match positions.get(&other.field) {
-            Some(&index) if other.kind == Kind::NotSet => blockers[index].not_set.push(other.message()),
+            Some(&index) if other.kind() == Kind::NotSet => blockers[index].not_set.push(other.problem),
             Some(_) => {}
             None => blockers.push(other),
         }
@@ -211,7 +209,7 @@ pub fn advise(findings: &mut [Finding], authored: &Pod, baseline: &Baseline, nam
     }
     for preset in presets::recognise(authored, namespace) {
         let enabled = baseline.enables(preset);
-        for finding in findings.iter_mut().filter(|finding| finding.kind != Kind::NotSet) {
+        for finding in findings.iter_mut().filter(|finding| finding.kind() != Kind::NotSet) {
             finding.advice.extend(preset.advice(authored, namespace, finding.container.as_deref(), enabled));
         }
     }
@@ -242,7 +240,7 @@ pub fn plan(pod: &Pod, baseline: &Baseline, cx: &Context<'_>) -> Plan {
 
     let mut findings = merge(non_root.blockers, draft.findings);
     if cx.is_exempt {
-        findings.retain(|finding| !matches!(finding.kind, Kind::Blocker | Kind::Withheld));
+        findings.retain(|finding| !matches!(finding.kind(), Kind::Blocker | Kind::Withheld));
     }
     advise(&mut findings, &selection.authored, baseline, cx.namespace);
     let mut changes = Draft::changes(draft.log);
@@ -252,7 +250,6 @@ pub fn plan(pod: &Pod, baseline: &Baseline, cx: &Context<'_>) -> Plan {
         kept: selection.kept,
         findings,
         unverified: non_root.unverified,
-        withheld_requests: draft.withheld_requests,
         needs_blanket_request: draft.needs_blanket_request,
         exceeds_limit_range: draft.exceeds_limit_range,
         exceptions,

@@ -11,18 +11,13 @@ use super::desired::DesiredPod;
 use super::draft::{Draft, Mark};
 use super::fill::Refusal;
 use crate::baseline::Setting;
+use crate::finding::{Finding, Problem, Remedy};
 use crate::pod::{Place, fields};
-use crate::standards::{self, Finding, Level, Version};
+use crate::standards::{self, Level, Version};
 
-const NO_USER: Refusal = (
-    "withheld: the container declares no non-root user",
-    "give it a `runAsUser` in a rule, or `assumeNonRoot: true` if its image's USER is a number above 0",
-);
-const NO_WINDOWS_USER: Refusal = (NO_USER.0, "give it a `windowsOptions.runAsUserName`, such as ContainerUser");
-const NO_GAIN: Refusal =
-    ("withheld: it could stop the container, and the pod would still fail", "resolve the pod's other findings first");
+const NO_GAIN: Refusal = (Problem::PodFailsAnyway, Remedy::ResolvePodsFindings);
 
-pub(super) struct Outcome {
+pub(super) struct Remaining {
     /// What keeps the pod from its level even if every container gets the non-root defaults.
     pub blockers: Vec<Finding>,
     /// The containers that got them only because the namespace enforces.
@@ -45,7 +40,7 @@ impl Users {
     }
 
     fn permit_if_non_root(&self, place: Place) -> Result<(), Refusal> {
-        if self.is_non_root(place) { Ok(()) } else { Err(self.refusal) }
+        if self.is_non_root(place) { Ok(()) } else { Err(self.refusal.clone()) }
     }
 }
 
@@ -59,7 +54,7 @@ fn is_required(setting: &Setting, version: Version, has_user_namespace: bool) ->
 
 impl Draft<'_> {
     fn violations(&self) -> Vec<Finding> {
-        standards::check(&self.pod, self.cx.level, self.cx.version)
+        standards::check(&self.pod, self.cx.level, self.cx.version).into_iter().map(Finding::from).collect()
     }
 
     fn users(&self, desired: &DesiredPod<'_>, kept: &Record) -> Users {
@@ -67,7 +62,8 @@ impl Draft<'_> {
         // On reinvocation, a runAsNonRoot that podmend injected on an assumption must not count as the author's.
         let injected: BTreeSet<Place> =
             kept.0.iter().filter(|line| line.assumed).filter_map(|line| pod.place_of(&line.field)).collect();
-        let refusal = if pod.is_windows() { NO_WINDOWS_USER } else { NO_USER };
+        let refusal =
+            (Problem::NoUser, if pod.is_windows() { Remedy::DeclareWindowsUser } else { Remedy::DeclareUser });
         let mut users = Users { declared: BTreeSet::new(), assumed: BTreeSet::new(), refusal };
         for container in &desired.containers {
             let place = container.place;
@@ -132,7 +128,7 @@ impl Draft<'_> {
         got_any
     }
 
-    pub(super) fn apply_non_root_defaults(&mut self, desired: &DesiredPod<'_>, kept: &Record) -> Outcome {
+    pub(super) fn apply_non_root_defaults(&mut self, desired: &DesiredPod<'_>, kept: &Record) -> Remaining {
         let (start, users) = (self.mark(), self.users(desired, kept));
         let places = || desired.containers.iter().map(|container| container.place);
 
@@ -151,6 +147,6 @@ impl Draft<'_> {
                 unverified.extend(self.pod.container(place).map(|container| container.name.clone()));
             }
         }
-        Outcome { blockers, unverified }
+        Remaining { blockers, unverified }
     }
 }

@@ -7,20 +7,17 @@ use std::collections::BTreeSet;
 use super::fill::Refusal;
 use super::{Change, Context};
 use crate::baseline::{Origin, Rule};
+use crate::finding::{Problem, Remedy};
 use crate::pod::{Key, Place, Pod, fields};
 use crate::standards;
 
-pub(super) const REFUSAL: Refusal = (
-    "withheld: it could stop the container, which fails the level whatever it gets",
-    "resolve the container's other findings first, or give the value in a rule whose `match` names the container \
-     or its image",
-);
+pub(super) const REFUSAL: Refusal = (Problem::ContainerFailsAnyway, Remedy::ResolveContainersFindings);
 
 /// The containers that have a value which the level forbids.
 pub(super) fn containers(pod: &Pod, cx: &Context<'_>) -> BTreeSet<Place> {
-    let findings = standards::check(pod, cx.level, cx.version);
-    let forbidden = findings.iter().filter(|finding| finding.violation().is_some_and(|found| !found.value.is_null()));
-    forbidden.filter_map(|finding| pod.find(finding.container.as_ref()?)).collect()
+    let violations = standards::check(pod, cx.level, cx.version);
+    let forbidden = violations.iter().filter(|violation| !violation.value.is_null());
+    forbidden.filter_map(|violation| pod.find(violation.path.container_name()?)).collect()
 }
 
 /// Whether a default is kept from such a container. It is not if a rule gives it to that container in particular.

@@ -1,13 +1,13 @@
 //! Applies requests and limits. The two sides of one resource constrain each other, so they go in together.
 
-use super::blanket::{self, Blanket, Decision};
+use super::blanket::{Blanket, Decision};
 use super::desired::{Desired, DesiredPod, DesiredValue};
 use super::draft::{Draft, retry_until_no_progress};
 use super::{Stage, show};
 use crate::baseline::{Origin, Setting};
+use crate::finding::{Finding, Problem, Remedy};
 use crate::pod::resources::{limit, request, total_request};
 use crate::pod::{Key, Place, Pod, Quantity, fields, json};
-use crate::standards::{Finding, Kind};
 
 /// The resources whose request may differ from their limit.
 pub const OVERCOMMITTABLE: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
@@ -221,22 +221,22 @@ impl Draft<'_> {
         let blanket = Blanket::new(&self.pod, self.cx, sizings.iter().any(Sizing::sets_class));
         for sizing in sizings {
             let Some(setting) = sizing.blanket_request() else { continue };
-            let (kind, verb, reason) = match blanket.decide(sizing.place, sizing.name) {
+            let field = self.pod.field(sizing.place, &setting.key);
+            let amount = || show(&setting.key, &setting.value).into_owned();
+            let problem = match blanket.decide(sizing.place, sizing.name) {
                 Decision::Set => continue,
-                Decision::Withhold(reason) => (Kind::NotSet, "not set", reason),
+                Decision::Withhold(reason) => {
+                    let problem = Problem::BlanketRequestWithheld { amount: amount(), reason };
+                    sizing.request = None;
+                    problem
+                }
                 Decision::Required { quota, effect } => {
                     self.needs_blanket_request = true;
                     let Some(effect) = effect else { continue };
-                    (Kind::Risk, "set", format!("the ResourceQuota {quota} requires a request, but {effect}"))
+                    Problem::BlanketRequestRequired { amount: amount(), quota, effect }
                 }
             };
-            let field = self.pod.field(sizing.place, &setting.key);
-            let message = format!("{verb} to {} ({}): {reason}", show(&setting.key, &setting.value), setting.origin);
-            self.findings.push(Finding::new(kind, &field, message, blanket::REMEDY));
-            if kind == Kind::NotSet {
-                self.withheld_requests.push(field);
-                sizing.request = None;
-            }
+            self.findings.push(Finding::new(&field, problem, Remedy::SizeInRule));
         }
     }
 

@@ -1,7 +1,7 @@
 //! Warnings about changes that were made, and that could keep a container from running.
 
 use super::{Change, Plan};
-use crate::baseline::official;
+use crate::image::official;
 use crate::pod::{Container, Place, Pod, WINDOWS_ROOT, fields, text};
 
 /// The warning for a container that has the non-root defaults and no user.

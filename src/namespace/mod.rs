@@ -1,12 +1,17 @@
-//! The objects in a namespace that react to a pod's requests.
+//! What a namespace means for its pods: its labels and holds, and the objects that react to a pod's requests.
 
 mod autoscaler;
+pub mod hold;
+pub mod labels;
+mod limit_range;
+pub mod observed;
 mod quota;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 pub use autoscaler::{Autoscaler, Selector, Target};
+pub use limit_range::LimitRanges;
 pub use quota::Quota;
 
 /// The objects of one kind, by namespace and name.

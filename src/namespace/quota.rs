@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use super::LimitRanges;
 use crate::pod::resources::{Qos, qos};
-use crate::pod::{LimitRanges, List, Place, Pod, Quantity, json, text};
+use crate::pod::{List, Place, Pod, Quantity, json, text};
 
 /// A side of `resources` and the name of a resource, such as `("requests", "cpu")`.
 type Amount<'a> = (&'a str, &'a str);

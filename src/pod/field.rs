@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Key, fields, text};
+use super::{Key, Path, fields, text};
 
 /// One of a pod's three lists of containers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -94,6 +94,55 @@ impl Field {
 impl fmt::Display for Field {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.write_to(f)
+    }
+}
+
+/// Any field of a pod's spec or of its metadata, whether podmend can set it or not.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct FieldPath {
+    /// The container that holds the field, if the pod does not.
+    pub container: Option<(List, String)>,
+    /// Empty for the container or the pod's spec as a whole.
+    pub below: Path,
+}
+
+impl FieldPath {
+    /// The pod's spec as a whole.
+    pub fn spec() -> Self {
+        Self { container: None, below: Path::new([]) }
+    }
+
+    pub fn is_spec(&self) -> bool {
+        self.container.is_none() && self.below.segments().is_empty()
+    }
+
+    pub fn container_name(&self) -> Option<&str> {
+        self.container.as_ref().map(|(_, name)| name.as_str())
+    }
+
+    /// The keys and the names of items that lead from a pod or a pod template to the field.
+    pub fn steps(&self) -> impl Iterator<Item = &str> {
+        let below = self.below.segments().iter().map(String::as_str);
+        let is_in_spec = !self.is_spec() && below.clone().next() != Some("metadata");
+        let container = self.container.iter().flat_map(|(list, name)| [list.key(), name]);
+        is_in_spec.then_some("spec").into_iter().chain(container).chain(below)
+    }
+}
+
+impl From<&Field> for FieldPath {
+    fn from(field: &Field) -> Self {
+        Self { container: field.container.clone(), below: Path::clone(&field.key) }
+    }
+}
+
+impl fmt::Display for FieldPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.container, self.below.as_str()) {
+            (None, "") => f.write_str("spec"),
+            (None, below) => f.write_str(below),
+            (Some((list, name)), "") => write!(f, "{}[{}]", list.key(), text::name(name)),
+            (Some((list, name)), below) => write!(f, "{}[{}].{below}", list.key(), text::name(name)),
+        }
     }
 }
 

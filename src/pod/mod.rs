@@ -5,7 +5,6 @@ mod field;
 pub mod fields;
 pub mod json;
 mod key;
-mod limit_range;
 pub mod names;
 mod path;
 mod quantity;
@@ -21,10 +20,9 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-pub use field::{Field, List, Place};
+pub use field::{Field, FieldPath, List, Place};
 use fields::{Definition, Section};
 pub use key::{Key, WRITABLE_PATHS};
-pub use limit_range::LimitRanges;
 pub use path::Path;
 pub use quantity::Quantity;
 pub use read::BadField;
@@ -135,13 +133,8 @@ impl Pod {
     }
 
     /// The path of any field at a place, for a finding.
-    pub fn path(&self, place: Place, below: &str) -> String {
-        match place {
-            Place::Pod => below.to_owned(),
-            Place::Container(list, index) => {
-                format!("{}[{}].{below}", list.key(), text::name(&self.list(list)[index].name))
-            }
-        }
+    pub fn path(&self, place: Place, below: Path) -> FieldPath {
+        FieldPath { container: self.container_id(place), below }
     }
 
     /// The `securityContext` at a place.

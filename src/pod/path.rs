@@ -34,6 +34,23 @@ impl Path {
         Self(Arc::new(Parts { text, segments }))
     }
 
+    fn extended(&self, segment: &str, text: String) -> Self {
+        let segments = self.segments().iter().cloned().chain([segment.to_owned()]).collect();
+        Self(Arc::new(Parts { text, segments }))
+    }
+
+    /// The path of an item of this list, by its name or its position.
+    #[must_use]
+    pub fn item(&self, name: &str) -> Self {
+        self.extended(name, format!("{self}[{}]", text::name(name)))
+    }
+
+    /// The path of a member of this map.
+    #[must_use]
+    pub fn member(&self, key: &str) -> Self {
+        self.extended(key, format!("{self}.{}", text::name(key)))
+    }
+
     /// The segments, outermost first.
     pub fn segments(&self) -> &[String] {
         &self.0.segments

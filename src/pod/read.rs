@@ -86,7 +86,7 @@ impl Pod {
         }
         for place in pod.places() {
             let at = |key| {
-                let path = pod.path(place, key);
+                let path = pod.path(place, super::Path::new([key])).to_string();
                 move |error: BadField| error.below(&path).below("spec")
             };
             match place {

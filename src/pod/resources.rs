@@ -24,7 +24,7 @@ pub fn request(pod: &Pod, place: Place, name: &str) -> Option<Quantity> {
 }
 
 /// The most that the containers have of an amount at any one time, if any of them has it.
-pub(super) fn total(pod: &Pod, amount: impl Fn(Place) -> Option<Quantity>) -> Option<Quantity> {
+pub fn total(pod: &Pod, amount: impl Fn(Place) -> Option<Quantity>) -> Option<Quantity> {
     pod.containers().find_map(|(place, _)| amount(place))?;
     let of = |list, index| amount(Place::Container(list, index)).unwrap_or_default();
     let (mut running, mut peak) = (Quantity::default(), Quantity::default());

@@ -113,6 +113,17 @@ pub fn hint(word: &str, choices: &[&str]) -> String {
     }
 }
 
+/// An error and what caused it, each said once.
+pub fn causes(error: &(dyn std::error::Error + 'static)) -> String {
+    let mut text = String::new();
+    for cause in std::iter::successors(Some(error), |error| error.source()).map(ToString::to_string) {
+        if !text.contains(&cause) {
+            text = if text.is_empty() { cause } else { format!("{text}: {cause}") };
+        }
+    }
+    text
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -45,57 +45,59 @@ impl Program<'_> {
         }
     }
 
-    /// `None` for a row whose conflict nobody has written in CEL.
+    /// `None` for a field whose conflict nobody has written in CEL.
     fn conflict(&self, side: Side, Setting { key, value, .. }: &Setting) -> Option<String> {
         let only_if = |applies: bool, condition: String| if applies { condition } else { FALSE.to_owned() };
         let own = |field| self.field(Side::Container, field);
         Some(match key.field() {
-            row if row.conflict.is_none() => FALSE.to_owned(),
-            row if *row == fields::ANNOTATIONS => "!variables.hasRoomForAnnotations".to_owned(),
-            row if *row == fields::LABELS => {
+            field if field.conflict.is_none() => FALSE.to_owned(),
+            field if *field == fields::ANNOTATIONS => "!variables.hasRoomForAnnotations".to_owned(),
+            field if *field == fields::LABELS => {
                 cel::all(["variables.owners.exists(o, o.?controller.orValue(false))", &cel::has(&self.own(side, key))])
             }
-            row if *row == fields::RUN_AS_USER => {
+            field if *field == fields::RUN_AS_USER => {
                 only_if(value == 0, self.affects(side, key, &self.runs_as_non_root()))
             }
-            row if *row == fields::RUN_AS_NON_ROOT => {
+            field if *field == fields::RUN_AS_NON_ROOT => {
                 only_if(value == true, self.affects(side, key, &self.declares_root()))
             }
-            row if *row == fields::RUN_AS_USER_NAME => {
+            field if *field == fields::RUN_AS_USER_NAME => {
                 let is_administrator = value.as_str().is_some_and(|user| user.eq_ignore_ascii_case(WINDOWS_ROOT));
                 let non_root = self.runs_as_non_root();
                 only_if(is_administrator, if side == Side::Pod { any_container(&non_root) } else { non_root })
             }
-            row if *row == fields::HOST_PROCESS => any_container(&cel::is_true(&self.effective(Side::Container, key))),
-            row if *row == fields::ALLOW_PRIVILEGE_ESCALATION => {
+            field if *field == fields::HOST_PROCESS => {
+                any_container(&cel::is_true(&self.effective(Side::Container, key)))
+            }
+            field if *field == fields::ALLOW_PRIVILEGE_ESCALATION => {
                 only_if(value == false, needs_escalation(&own(&fields::PRIVILEGED), &own(&fields::CAPABILITIES_ADD)))
             }
-            row if *row == fields::CAPABILITIES_ADD => only_if(
+            field if *field == fields::CAPABILITIES_ADD => only_if(
                 json::items(value, &[]).iter().any(|added| added == "CAP_SYS_ADMIN"),
                 cel::is_false(&own(&fields::ALLOW_PRIVILEGE_ESCALATION)),
             ),
-            row if *row == fields::HOST_USERS && value == true => cel::is_false(&self.own(side, key)),
-            row if *row == fields::HOST_USERS => {
+            field if *field == fields::HOST_USERS && value == true => cel::is_false(&self.own(side, key)),
+            field if *field == fields::HOST_USERS => {
                 let has_device = any_container("has(c.volumeDevices)");
                 cel::any(host_namespaces().into_iter().chain([has_device]))
             }
-            row if *row == fields::PRIVILEGED => {
+            field if *field == fields::PRIVILEGED => {
                 "c.?volumeMounts.orValue([]).exists(m, m.?mountPropagation.orValue(\"\") == \"Bidirectional\")"
                     .to_owned()
             }
-            row if *row == fields::SECCOMP_PROFILE && side == Side::Pod => {
+            field if *field == fields::SECCOMP_PROFILE && side == Side::Pod => {
                 contradicts(&format!("variables.annotations[?{}]", cel::string(names::POD_SECCOMP)), value)
             }
-            row if *row == fields::SECCOMP_PROFILE => {
+            field if *field == fields::SECCOMP_PROFILE => {
                 contradicts(&container_annotation(names::CONTAINER_SECCOMP), value)
             }
-            row if *row == fields::APP_ARMOR_PROFILE => {
+            field if *field == fields::APP_ARMOR_PROFILE => {
                 let legacy = container_annotation(names::CONTAINER_APPARMOR);
                 let is_invalid = format!("({legacy}.orValue(\"-\") in [\"\", \"localhost/\"])");
                 let is_compared = if side == Side::Pod { &is_invalid } else { TRUE };
                 self.affects(side, key, &cel::all([is_compared, &contradicts(&legacy, value)]))
             }
-            row if *row == fields::SYSCTLS => cel::any(json::items(value, &[]).iter().map(|sysctl| {
+            field if *field == fields::SYSCTLS => cel::any(json::items(value, &[]).iter().map(|sysctl| {
                 shares(if json::string(sysctl, &["name"]).starts_with("net") { "hostNetwork" } else { "hostIPC" })
             })),
             _ => return None,
@@ -155,10 +157,10 @@ mod tests {
     #[test]
     fn every_conflict_of_the_table_of_fields_is_known() {
         let baseline = Baseline::built_in();
-        for row in fields::ALL.iter().filter(|row| row.conflict.is_some()) {
-            let key = if row.section.is_map() { Key::named(row, "a") } else { Key::of(row) };
+        for field in fields::ALL.iter().filter(|field| field.conflict.is_some()) {
+            let key = if field.section.is_map() { Key::named(field, "a") } else { Key::of(field) };
             let setting = Setting::new(true, key, Value::Null, Origin::Defaults);
-            assert!(Program::new(&baseline, Version::LATEST).conflict(Side::Pod, &setting).is_some(), "{row:?}");
+            assert!(Program::new(&baseline, Version::LATEST).conflict(Side::Pod, &setting).is_some(), "{field:?}");
         }
     }
 }

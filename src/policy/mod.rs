@@ -1,6 +1,6 @@
 //! Compiles a baseline to a MutatingAdmissionPolicy, which the API server runs by itself.
 //!
-//! Each file here does in CEL what its namesake in `mend` does in Rust. The property test holds the two to one result.
+//! Each file here does in CEL what the file of its name in `mend` does in Rust. The property test holds the two to one result.
 
 mod cel;
 mod conflict;
@@ -18,8 +18,8 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use crate::assess::namespace::excluded_namespaces;
 use crate::baseline::Baseline;
+use crate::namespace::labels::excluded_namespaces;
 use crate::pod::{names, text};
 use crate::standards::Version;
 use program::Program;

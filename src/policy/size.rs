@@ -89,7 +89,7 @@ impl<'a> Program<'a> {
             return cel::any([cel::not(&cel::has(limit)), amounts("<=")]);
         }
         let others =
-            ["cpu", "memory"].map(|other| [&fields::REQUESTS, &fields::LIMITS].map(|row| Key::named(row, other)));
+            ["cpu", "memory"].map(|other| [&fields::REQUESTS, &fields::LIMITS].map(|field| Key::named(field, other)));
         let has_other = cel::any(others.as_flattened().iter().map(|key| cel::has(&self.own(Side::Container, key))));
         cel::all([
             cel::has(limit).as_str(),
@@ -111,7 +111,7 @@ impl<'a> Program<'a> {
 
     /// `is_simple` if the baseline has only default requests, whose order in the record is then theirs in the baseline.
     fn size_resource(&mut self, name: &str, is_simple: bool) {
-        let [request, limit] = [&fields::REQUESTS, &fields::LIMITS].map(|row| self.half(&Key::named(row, name)));
+        let [request, limit] = [&fields::REQUESTS, &fields::LIMITS].map(|field| self.half(&Key::named(field, name)));
         let key = &request.default.key;
         if is_simple && OVERCOMMITTABLE.contains(&name) {
             // A container with a limit has a request by now, so one that lacks a request has no limit to pass.

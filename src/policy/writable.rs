@@ -27,7 +27,7 @@ pub struct Writable {
 fn describe(index: usize, rank: usize, setting: &Setting) -> Value {
     let (path, origin) = (setting.key.name().unwrap_or_default(), &setting.origin);
     let empty_dir = setting.value.get("sizeLimit").map_or_else(|| json!({}), |limit| json!({"sizeLimit": limit}));
-    let line_end = |row, value: Value| format!("]={} ({origin})\n", mend::show(&Key::of(row), &value));
+    let line_end = |field, value: Value| format!("]={} ({origin})\n", mend::show(&Key::of(field), &value));
     json!({
         "index": index,
         "rank": rank,
@@ -107,10 +107,13 @@ impl Program<'_> {
 
     /// The init container that fills the volume of the addition `a`, without its securityContext.
     fn copier(&self) -> String {
-        let side = |row| {
+        let side = |field| {
             // The API server panics on an optional entry whose type it cannot tell, and `optMap` tells it.
             let amounts = mend::OVERCOMMITTABLE.map(|name| {
-                (format!("?{}", cel::string(name)), self.own(Side::Container, &Key::named(row, name)) + ".optMap(v, v)")
+                (
+                    format!("?{}", cel::string(name)),
+                    self.own(Side::Container, &Key::named(field, name)) + ".optMap(v, v)",
+                )
             });
             format!("dyn({})", cel::map(amounts))
         };

@@ -1,74 +1,105 @@
-//! The last line of a report.
+//! The last lines of a report.
 
 use std::collections::BTreeMap;
 
-use crate::assess::Verdict;
-use crate::audit::Audit;
-use crate::audit::advice::{Advice, Invocation};
+use super::advice::Invocation;
+use crate::check::Report;
+use crate::check::advice::Advice;
+use crate::cluster::installation::Presence;
+use crate::live::Verdict;
 use crate::pod::text;
-use crate::standards::Level;
 
-/// Says whether it is safe to enforce, and what to run next.
-pub fn for_cluster(advice: &[Advice], level: Level) -> String {
-    let unsafe_ones: Vec<&Advice> = advice.iter().filter(|advice| !advice.safe_to_enforce).collect();
-    let first = unsafe_ones.first().copied().or_else(|| advice.iter().find(|advice| advice.next.is_some()));
-    let next = first
-        .and_then(|first| first.next.as_ref())
-        .map_or_else(|| "It is enforced already.".to_owned(), |next| format!("Next: {next}"));
-    let Some(Advice { name, reason: Some(reason), enforced, .. }) = first else {
-        let scope = if let [only] = advice { only.name.clone() } else { format!("all {} namespaces", advice.len()) };
-        return format!("It is safe to enforce {level} in {scope}. {next}");
-    };
-    let others: Vec<&str> = unsafe_ones[1..].iter().map(|advice| advice.name.as_str()).collect();
-    let others =
-        if others.is_empty() { String::new() } else { format!(" Nor in {}.", text::clipped(&others.join(", "), 300)) };
-    if *enforced && others.is_empty() {
-        return format!("{name} enforces restricted, and {reason}. {next}");
+/// What follows from a report for the user.
+pub struct Conclusion {
+    pub namespaces: Vec<Advice>,
+    pub invocation: Invocation,
+    /// Whether podmend is in the cluster. `None` for manifests.
+    pub presence: Option<Presence>,
+}
+
+impl Conclusion {
+    /// Says whether it is safe to enforce, and what to run next.
+    fn for_cluster(&self) -> String {
+        let level = self.invocation.level;
+        let unsafe_ones: Vec<&Advice> = self.namespaces.iter().filter(|advice| advice.obstacle.is_some()).collect();
+        let first =
+            unsafe_ones.first().copied().or_else(|| self.namespaces.iter().find(|advice| advice.next.is_some()));
+        let next = match first {
+            Some(Advice { name, next: Some(step), .. }) => format!("Next: {}", self.invocation.describe(step, name)),
+            _ => "It is enforced already.".to_owned(),
+        };
+        let Some(Advice { name, obstacle: Some(reason), is_enforced, .. }) = first else {
+            return match self.namespaces.as_slice() {
+                [only] => format!("It is safe to enforce {level} in {}. {next}", only.name),
+                all => format!("It is safe to enforce {level} in all {} namespaces. {next}", all.len()),
+            };
+        };
+        let others: Vec<&str> = unsafe_ones[1..].iter().map(|advice| advice.name.as_str()).collect();
+        match text::clipped(&others.join(", "), 300).as_ref() {
+            "" if *is_enforced => format!("{name} enforces restricted, and {reason}. {next}"),
+            "" => format!("Do not enforce {level} in {name} yet: {reason}. {next}"),
+            others => format!("Do not enforce {level} in {name} yet: {reason}. Nor in {others}. {next}"),
+        }
     }
-    format!("Do not enforce {level} in {name} yet: {reason}.{others} {next}")
-}
 
-/// Says what an outage of podmend would mean for the namespaces that need it, with one line for each kind of answer.
-pub fn about_outages(advice: &[Advice]) -> Vec<String> {
-    let mut by_answer: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-    for Advice { name, outage, .. } in advice {
-        outage.explanation.into_iter().for_each(|answer| by_answer.entry(answer).or_default().push(name));
+    /// Counts the verdicts.
+    fn for_files(&self, Report { workloads, not_judged, .. }: &Report) -> String {
+        let counted = |label: &str, count: usize, noun: &str| match count {
+            0 => String::new(),
+            _ => format!(" {label}: {}.", text::count(count, noun)),
+        };
+        let not_judged = counted("Not judged", not_judged.len(), "resource");
+        let accepted = counted("Accepted", workloads.iter().filter(|it| it.accepted.is_some()).count(), "workload");
+        let count = |verdict| workloads.iter().filter(|workload| workload.verdict == verdict).count();
+        let present = Verdict::ALL.into_iter().filter(|verdict| count(*verdict) > 0);
+        let parts: Vec<String> = present.map(|verdict| format!("{} {verdict}", count(verdict))).collect();
+        let next = match workloads.iter().filter(|it| it.accepted.is_none()).map(|workload| workload.verdict).max() {
+            None if workloads.is_empty() => {
+                return format!("There is no pod and no pod template in the input.{not_judged}");
+            }
+            None | Some(Verdict::Passes) => "",
+            Some(Verdict::Mendable) => &format!(" Next: {} preview shows what would change.", self.invocation.program),
+            Some(_) if self.invocation.has_suggested => {
+                " Next: review the suggested baseline file, and use it with --config."
+            }
+            Some(_) => " Next: add --suggest to get a baseline file with suggested rules.",
+        };
+        format!("{}: {}.{accepted}{not_judged}{next}", text::count(workloads.len(), "workload"), parts.join(", "))
     }
-    let line = |(answer, names): (_, Vec<&str>)| {
-        format!("In {}, if podmend were down, {answer}.", text::clipped(&names.join(", "), 300))
-    };
-    by_answer.into_iter().map(line).collect()
-}
 
-/// Says how to keep the at-risk workloads of each namespace from being mended, unless that is its next step already.
-pub fn about_holds(advice: &[Advice]) -> Vec<String> {
-    let line = |Advice { name, hold, next, .. }: &Advice| {
-        let command = hold.as_ref().filter(|_| advice.len() > 1 || hold != next)?;
-        Some(format!(
-            "While {name} has the label podmend.io/mode=mend, any drain mends its at-risk workloads too. Hold them \
-             until they are fixed: {command}"
-        ))
-    };
-    advice.iter().filter_map(line).collect()
-}
+    pub fn last_line(&self, report: &Report) -> String {
+        if self.presence.is_some() { self.for_cluster() } else { self.for_files(report) }
+    }
 
-/// Counts the verdicts.
-pub fn for_files(audit: &Audit, &Invocation { program, has_suggested, .. }: &Invocation<'_>) -> String {
-    let (rows, not_judged) = (&audit.rows, audit.not_judged.len());
-    let not_judged =
-        if not_judged == 0 { String::new() } else { format!(" Not judged: {}.", text::count(not_judged, "resource")) };
-    let count = |verdict| rows.iter().filter(|row| row.verdict == verdict).count();
-    let parts: Vec<String> =
-        Verdict::ALL.into_iter().filter(|v| count(*v) > 0).map(|v| format!("{} {v}", count(v))).collect();
-    let accepted = rows.iter().filter(|row| row.accepted.is_some()).count();
-    let accepted =
-        if accepted == 0 { String::new() } else { format!(" Accepted: {}.", text::count(accepted, "workload")) };
-    let next = match rows.iter().filter(|row| row.accepted.is_none()).map(|row| row.verdict).max() {
-        None if rows.is_empty() => return format!("There is no pod and no pod template in the input.{not_judged}"),
-        None | Some(Verdict::Passes) => String::new(),
-        Some(Verdict::Mendable) => format!(" Next: {program} preview shows what would change."),
-        Some(_) if has_suggested => " Next: review the suggested baseline file, and use it with --config.".to_owned(),
-        Some(_) => " Next: add --suggest to get a baseline file with suggested rules.".to_owned(),
-    };
-    format!("{}: {}.{accepted}{not_judged}{next}", text::count(rows.len(), "workload"), parts.join(", "))
+    /// Says what an outage of podmend would mean for the namespaces that need it, with one line for each kind of answer.
+    pub(super) fn about_outages(&self) -> Vec<String> {
+        if self.presence != Some(Presence::Installed) {
+            return Vec::new();
+        }
+        let mut by_answer: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+        for Advice { name, outage, .. } in &self.namespaces {
+            if let Some(answer) = outage.explanation {
+                by_answer.entry(answer).or_default().push(name);
+            }
+        }
+        let line = |(answer, names): (_, Vec<&str>)| {
+            format!("In {}, if podmend were down, {answer}.", text::clipped(&names.join(", "), 300))
+        };
+        by_answer.into_iter().map(line).collect()
+    }
+
+    /// Says how to keep the at-risk workloads of each namespace from being mended, unless that is its next step already.
+    pub(super) fn about_holds(&self) -> Vec<String> {
+        let line = |Advice { name, hold, next, .. }: &Advice| {
+            if self.namespaces.len() == 1 && hold == next {
+                return None;
+            }
+            Some(format!(
+                "While {name} has the label podmend.io/mode=mend, any drain mends its at-risk workloads too. Hold \
+                 them until they are fixed: {}",
+                self.invocation.describe(hold.as_ref()?, name)
+            ))
+        };
+        self.namespaces.iter().filter_map(line).collect()
+    }
 }

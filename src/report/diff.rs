@@ -1,8 +1,8 @@
 //! What `podmend preview` would change, for a person.
 
 use super::page::{BOLD, DIM, GREEN, Page, RED, YELLOW};
+use crate::finding::Kind;
 use crate::mend::Plan;
-use crate::standards::Kind;
 
 pub fn describe(name: &str, plan: &Plan) -> Page {
     let mut page = Page::default();
@@ -16,7 +16,7 @@ pub fn describe(name: &str, plan: &Plan) -> Page {
         page.line(style, &format!("  {sign} {change}"));
     }
     for finding in &plan.findings {
-        page.line(if finding.kind == Kind::Blocker { RED } else { YELLOW }, &format!("  ! {}", finding.line()));
+        page.line(if finding.kind() == Kind::Blocker { RED } else { YELLOW }, &format!("  ! {}", finding.line()));
         page.line(DIM, &format!("    {}", finding.remedy()));
     }
     if plan.changes.is_empty() && plan.findings.is_empty() {

@@ -1,47 +1,162 @@
 //! The report for a program. Keys may be added to it, and none is ever removed or changed.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
-use crate::audit::advice::Advice;
-use crate::audit::row::Row;
-use crate::audit::{Audit, Gap};
+use super::Conclusion;
+use super::advice::Invocation;
+use crate::baseline::Acceptance;
+use crate::check::advice::Advice;
+use crate::check::{self, WorkloadReport};
+use crate::cluster::survey::Gap;
+use crate::finding::{self, Kind};
+use crate::live::Verdict;
+use crate::trial::TrialResult;
 use crate::workload::manifest::NotJudged;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Report<'a> {
-    workloads: &'a [Row],
-    namespaces: &'a [Advice],
+    #[serde(serialize_with = "one_at_a_time")]
+    workloads: &'a [WorkloadReport],
+    namespaces: Vec<Namespace<'a>>,
     unreadable: &'a BTreeSet<Gap>,
     not_judged: &'a [NotJudged],
     warnings: &'a [String],
-    summary: &'a str,
+    summary: String,
     time: String,
     version: &'static str,
     baseline_hash: &'a str,
 }
 
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Workload<'a> {
+    namespace: &'a str,
+    kind: &'a str,
+    name: &'a str,
+    verdict: Verdict,
+    findings: Vec<Finding>,
+    notes: Vec<String>,
+    changes: &'a [Arc<str>],
+    depends_on_podmend: bool,
+    pods: usize,
+    pods_needing_restart: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    line: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    template: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trial: Option<Trial<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    accepted: Option<&'a Acceptance>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    helm_test: bool,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    id: &'static str,
+    field: String,
+    message: String,
+    remedy: String,
+    kind: Kind,
+}
+
+#[derive(Serialize)]
+struct Trial<'a> {
+    result: &'static str,
+    message: &'a str,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Namespace<'a> {
+    name: &'a str,
+    safe_to_enforce: bool,
+    enforced: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<String>,
+    next: Option<String>,
+    outlives_outage: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    outage: Option<&'static str>,
+}
+
+fn finding(finding: &finding::Finding) -> Finding {
+    Finding {
+        id: finding.id().name,
+        field: finding.field.to_string(),
+        message: finding.message(),
+        remedy: finding.remedy(),
+        kind: finding.kind(),
+    }
+}
+
+fn trial(trial: &TrialResult) -> Trial<'_> {
+    match trial {
+        TrialResult::Proved(message) => Trial { result: "proved", message },
+        TrialResult::Failed(message) => Trial { result: "failed", message },
+        TrialResult::Inconclusive(message) => Trial { result: "inconclusive", message },
+    }
+}
+
+fn workload(report: &WorkloadReport) -> Workload<'_> {
+    let WorkloadReport { name, next, running, .. } = report;
+    Workload {
+        namespace: &name.namespace,
+        kind: &name.kind,
+        name: &name.name,
+        verdict: report.verdict,
+        findings: report.findings.iter().map(finding).collect(),
+        notes: report.notes.iter().map(ToString::to_string).collect(),
+        changes: &next.changes,
+        depends_on_podmend: next.depends_on_podmend,
+        pods: running.count,
+        pods_needing_restart: running.needing_restart,
+        file: name.file.as_deref(),
+        line: name.line,
+        template: name.template.as_deref(),
+        trial: report.trial.as_ref().map(trial),
+        accepted: report.accepted.as_ref(),
+        helm_test: name.is_helm_test,
+    }
+}
+
+/// The texts of all workloads together would take more memory than the check itself.
+fn one_at_a_time<S: Serializer>(workloads: &[WorkloadReport], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(workloads.iter().map(workload))
+}
+
+fn namespace<'a>(advice: &'a Advice, invocation: &Invocation) -> Namespace<'a> {
+    Namespace {
+        name: &advice.name,
+        safe_to_enforce: advice.obstacle.is_none(),
+        enforced: advice.is_enforced,
+        reason: advice.obstacle.as_ref().map(ToString::to_string),
+        next: advice.next.as_ref().map(|step| invocation.describe(step, &advice.name)),
+        outlives_outage: advice.outage.is_outlived,
+        outage: advice.outage.explanation,
+    }
+}
+
 impl<'a> Report<'a> {
-    pub fn new(
-        audit: &'a Audit,
-        namespaces: &'a [Advice],
-        summary: &'a str,
-        baseline_hash: &'a str,
-        time: Timestamp,
-    ) -> Self {
+    pub fn new(report: &'a check::Report, conclusion: &'a Conclusion, time: Timestamp) -> Self {
         Self {
-            workloads: &audit.rows,
-            namespaces,
-            unreadable: &audit.gaps,
-            not_judged: &audit.not_judged,
-            warnings: &audit.warnings,
-            summary,
+            workloads: &report.workloads,
+            namespaces: conclusion.namespaces.iter().map(|advice| namespace(advice, &conclusion.invocation)).collect(),
+            unreadable: &report.gaps,
+            not_judged: &report.not_judged,
+            warnings: &report.warnings,
+            summary: conclusion.last_line(report),
             time: time.strftime("%FT%TZ").to_string(),
             version: env!("CARGO_PKG_VERSION"),
-            baseline_hash,
+            baseline_hash: &report.criteria.baseline.hash,
         }
     }
 }

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use quick_xml::escape::escape;
 
-use crate::audit::Audit;
-use crate::audit::advice::Advice;
-use crate::audit::gate::FailOn;
-use crate::audit::row::Row;
+use crate::check::Report;
+use crate::check::WorkloadReport;
+use crate::check::advice::Advice;
+use crate::check::gate::FailOn;
 use crate::pod::text;
 
 struct Case {
@@ -28,17 +28,20 @@ impl Case {
         Self { class: class.to_owned(), name: name.to_owned(), outcome, details: Vec::new() }
     }
 
-    fn of(row: &Row, fail_on: FailOn) -> Self {
-        let accepted = row
+    fn of(workload: &WorkloadReport, fail_on: Option<FailOn>) -> Self {
+        let accepted = workload
             .accepted
             .as_ref()
-            .map(|accepted| ("skipped", format!("{}, and accepted: {}", row.verdict, accepted.reason)));
-        let template = row.template.as_ref().map(|path| format!(" ({path})")).unwrap_or_default();
+            .map(|accepted| ("skipped", format!("{}, and accepted: {}", workload.verdict, accepted.reason)));
+        let template = workload.name.template.as_ref().map(|path| format!(" ({path})")).unwrap_or_default();
         Self {
-            class: row.file.clone().unwrap_or_else(|| row.namespace.clone()),
-            name: row.title() + &template,
-            outcome: fail_on.fails(row).then(|| ("failure", row.verdict.to_string())).or(accepted),
-            details: row.findings.iter().map(|finding| finding.line_with_remedy() + ".").collect(),
+            class: workload.name.file.clone().unwrap_or_else(|| workload.name.namespace.clone()),
+            name: workload.name.title() + &template,
+            outcome: fail_on
+                .is_some_and(|fail_on| fail_on.fails(workload))
+                .then(|| ("failure", workload.verdict.to_string()))
+                .or(accepted),
+            details: workload.findings.iter().map(|finding| finding.line_with_remedy() + ".").collect(),
         }
     }
 
@@ -69,21 +72,25 @@ fn make_names_distinct(cases: &mut [Case]) {
     }
 }
 
-pub fn report(audit: &Audit, namespaces: &[Advice], fail_on: FailOn) -> String {
-    let is_strict = fail_on == FailOn::Unsafe;
+pub fn report(report: &Report, namespaces: &[Advice], fail_on: Option<FailOn>) -> String {
+    let is_strict = fail_on == Some(FailOn::Unsafe);
     let of_namespace = |advice: &Advice| {
-        Case::other(&advice.name, "safe to enforce", advice.reason.clone().map(|reason| ("failure", reason)))
+        Case::other(
+            &advice.name,
+            "safe to enforce",
+            advice.obstacle.as_ref().map(|reason| ("failure", reason.to_string())),
+        )
     };
     let not_judged = if is_strict { "failure" } else { "skipped" };
-    let mut cases: Vec<Case> = (audit.rows.iter().map(|row| Case::of(row, fail_on)))
+    let mut cases: Vec<Case> = (report.workloads.iter().map(|workload| Case::of(workload, fail_on)))
         .chain(namespaces.iter().filter(|_| is_strict).map(of_namespace))
         .chain(
-            audit
+            report
                 .gaps
                 .iter()
                 .map(|gap| Case::other(&gap.namespace, &gap.resource, Some(("error", "could not be read".to_owned())))),
         )
-        .chain(audit.not_judged.iter().map(|resource| {
+        .chain(report.not_judged.iter().map(|resource| {
             Case::other("not judged", &resource.to_string(), Some((not_judged, "not judged".to_owned())))
         }))
         .collect();

@@ -1,6 +1,7 @@
-//! Turns results into text. No I/O happens here.
+//! Turns results into text.
 
-pub mod conclusion;
+pub mod advice;
+mod conclusion;
 mod details;
 pub mod diff;
 mod insert;
@@ -14,3 +15,5 @@ mod summary;
 pub mod table;
 pub mod trial;
 mod yaml;
+
+pub use conclusion::Conclusion;

@@ -2,7 +2,7 @@
 
 use anstyle::{AnsiColor, Style};
 
-use crate::assess::Verdict;
+use crate::live::Verdict;
 use crate::pod::text;
 
 pub const BOLD: Style = Style::new().bold();

@@ -1,8 +1,8 @@
 //! What the report says about the requests that `--suggest` has sized.
 
-use crate::audit::suggest::requests::Sizing;
-use crate::audit::usage::Resource;
 use crate::pod::text;
+use crate::sizing::Resource;
+use crate::suggest::requests::Sizing;
 
 pub fn lines(sizing: &Sizing) -> Vec<String> {
     let mut lines = Vec::new();

@@ -6,10 +6,10 @@ use serde_json::{Value, json};
 
 use super::insert;
 use super::yaml::Writer;
-use crate::audit::suggest::presets::Offer;
-use crate::audit::suggest::{Entry, Suggestion};
 use crate::baseline::{Baseline, Invalid, MAX_BYTES};
 use crate::pod::{json as tree, text};
+use crate::suggest::presets::Offer;
+use crate::suggest::{Entry, Suggestion};
 
 /// Left free for the closing comment, and for what the user adds.
 const RESERVE: usize = 16 << 10;

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, HashMap};
 
 use anstyle::Style;
 
+use super::Conclusion;
 use super::details::{self, ASSUME_NON_ROOT};
 use super::page::{BOLD, DIM, Page, RED, YELLOW};
-use super::table::Layout;
-use crate::audit::row::{Note, Row};
+use crate::check::{Note, WorkloadReport};
+use crate::finding::{Finding, Kind};
 use crate::pod::text;
-use crate::standards::{Finding, Kind};
 
 /// The parts of the summary, the worst first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,13 +24,13 @@ enum Section {
 
 impl Section {
     /// `None` for a field that is withheld because of a risk, which has its own line.
-    fn of(finding: &Finding, row: &Row) -> Option<Self> {
-        Some(match finding.kind {
+    fn of(finding: &Finding, workload: &WorkloadReport) -> Option<Self> {
+        Some(match finding.kind() {
             Kind::Blocker => Self::Blocked,
             Kind::Risk => Self::AtRisk,
             Kind::NotSet => Self::NotSet,
-            Kind::Withheld if row.may_not_start(finding.container.as_deref()) => return None,
-            Kind::Withheld if row.is_withheld_from_non_root(finding) => Self::KnownNonRoot,
+            Kind::Withheld if workload.may_not_start(finding.container.as_deref()) => return None,
+            Kind::Withheld if workload.is_withheld_from_non_root(finding) => Self::KnownNonRoot,
             Kind::Withheld => Self::Withheld,
         })
     }
@@ -55,12 +55,13 @@ struct Cause {
     places: Vec<String>,
 }
 
-fn causes(row: &Row) -> Vec<Cause> {
+fn causes(workload: &WorkloadReport) -> Vec<Cause> {
     let mut causes: Vec<Cause> = Vec::new();
-    for finding in &row.findings {
-        let Some(section) = Section::of(finding, row) else { continue };
-        let container = finding.container.as_ref().filter(|_| matches!(finding.kind, Kind::Risk | Kind::Withheld));
-        let place = container.map_or_else(|| finding.field.clone(), |name| format!("container {}", text::name(name)));
+    for finding in &workload.findings {
+        let Some(section) = Section::of(finding, workload) else { continue };
+        let container = finding.container.as_ref().filter(|_| matches!(finding.kind(), Kind::Risk | Kind::Withheld));
+        let place =
+            container.map_or_else(|| finding.field.to_string(), |name| format!("container {}", text::name(name)));
         let (message, remedy) = match section {
             Section::KnownNonRoot => (String::new(), ASSUME_NON_ROOT.to_owned()),
             _ => (format!(": {}", finding.message()), finding.remedy()),
@@ -74,18 +75,19 @@ fn causes(row: &Row) -> Vec<Cause> {
     causes
 }
 
-/// Each row with a title that tells it from the others.
-fn titled<'a>(rows: &[&'a Row]) -> Vec<(String, &'a Row)> {
-    rows.iter()
-        .zip(details::namesakes(rows))
-        .map(|(&row, is_namesake)| (details::title(row, is_namesake), row))
+/// Each workload with a title that tells it from the others.
+fn titled<'a>(workloads: &[&'a WorkloadReport]) -> Vec<(String, &'a WorkloadReport)> {
+    workloads
+        .iter()
+        .zip(details::same_named(workloads))
+        .map(|(&workload, shares_name)| (details::title(workload, shares_name), workload))
         .collect()
 }
 
-fn write_causes(rows: &[(String, &Row)], page: &mut Page) {
+fn write_causes(workloads: &[(String, &WorkloadReport)], page: &mut Page) {
     let mut sections: BTreeMap<Section, BTreeMap<String, Vec<String>>> = BTreeMap::new();
-    for (title, row) in rows.iter().filter(|(_, row)| row.accepted.is_none()) {
-        for Cause { section, message, remedy, places } in causes(row) {
+    for (title, workload) in workloads.iter().filter(|(_, workload)| workload.accepted.is_none()) {
+        for Cause { section, message, remedy, places } in causes(workload) {
             let line = format!("  {title}: {}{message}", places.join(", "));
             sections.entry(section).or_default().entry(remedy).or_default().push(line);
         }
@@ -114,10 +116,10 @@ fn write_list(heading: &str, lines: &[String], style: Style, page: &mut Page) {
 }
 
 /// A note that several workloads have stands once.
-fn notes(rows: &[(String, &Row)]) -> Vec<String> {
+fn notes(workloads: &[(String, &WorkloadReport)]) -> Vec<String> {
     let (mut notes, mut positions) = (Vec::<(&str, Vec<&str>)>::new(), HashMap::new());
-    for (title, row) in rows {
-        for note in &row.notes {
+    for (title, workload) in workloads {
+        for note in &workload.notes {
             let Note::Other(note) = note else { continue };
             let position = *positions.entry(note).or_insert(notes.len());
             match notes.get_mut(position) {
@@ -129,25 +131,26 @@ fn notes(rows: &[(String, &Row)]) -> Vec<String> {
     notes.into_iter().map(|(note, titles)| format!("{}: {note}", text::first_few(titles))).collect()
 }
 
-pub(super) fn write(rows: &[&Row], page: &mut Page) {
-    let rows = titled(rows);
-    write_causes(&rows, page);
-    let accepted = |(title, row): &(String, &Row)| Some(format!("{title}: {}", details::acceptance(row)?));
-    write_list("Accepted exceptions:", &rows.iter().filter_map(accepted).collect::<Vec<_>>(), Style::new(), page);
-    write_list("Notes:", &notes(&rows), DIM, page);
+pub(super) fn write(workloads: &[&WorkloadReport], page: &mut Page) {
+    let workloads = titled(workloads);
+    write_causes(&workloads, page);
+    let accepted =
+        |(title, workload): &(String, &WorkloadReport)| Some(format!("{title}: {}", details::acceptance(workload)?));
+    write_list("Accepted exceptions:", &workloads.iter().filter_map(accepted).collect::<Vec<_>>(), Style::new(), page);
+    write_list("Notes:", &notes(&workloads), DIM, page);
 }
 
 /// One sentence for each of the notes about requests, which most workloads have.
-pub(super) fn of_requests(rows: &[&Row], layout: Layout, has_usage: bool) -> Vec<String> {
+pub(super) fn of_requests(workloads: &[&WorkloadReport], conclusion: &Conclusion, has_usage: bool) -> Vec<String> {
     let count = |test: fn(&Note) -> bool| {
-        let number = rows.iter().filter(|row| row.notes.iter().any(test)).count();
+        let number = workloads.iter().filter(|workload| workload.notes.iter().any(test)).count();
         (number > 0).then(|| text::count(number, "workload"))
     };
     let missing = count(|note| matches!(note, Note::NoRequest { .. })).map(|workloads| {
         format!("A CPU or a memory request is missing in {workloads}; --verbose names the containers.")
     });
-    let source = if layout.is_live { "--usage or --prometheus URL" } else { "--prometheus URL" };
-    let flags = match (layout.has_suggested, has_usage) {
+    let source = if conclusion.presence.is_some() { "--usage or --prometheus URL" } else { "--prometheus URL" };
+    let flags = match (conclusion.invocation.has_suggested, has_usage) {
         (true, true) => None,
         (true, false) => Some(source.to_owned()),
         (false, true) => Some("--suggest".to_owned()),

@@ -3,26 +3,18 @@
 use std::cmp::Reverse;
 
 use super::page::{BOLD, Page, RED, YELLOW, colour_of, paint};
-use super::{details, summary};
-use crate::assess::Verdict;
-use crate::audit::Audit;
-use crate::audit::row::Row;
+use super::{Conclusion, details, summary};
+use crate::check::Report;
+use crate::check::WorkloadReport;
+use crate::live::Verdict;
 use crate::pod::text;
 
-#[derive(Debug, Clone, Copy)]
-pub struct Layout {
-    /// Whether the rows are from a cluster, and so have pods.
-    pub is_live: bool,
-    /// Whether to show each workload's details, in place of the summary by cause.
-    pub is_verbose: bool,
-    /// Whether this run prints a suggested baseline too.
-    pub has_suggested: bool,
-}
-
-fn table(rows: &[&Row], is_live: bool, page: &mut Page) {
-    let cells = |row: &&Row| {
-        let mut cells = [&row.namespace, &row.kind, &row.name].map(|cell| text::printable(cell).into_owned()).to_vec();
-        cells.extend(is_live.then(|| row.pods.to_string()));
+fn table(rows: &[&WorkloadReport], is_live: bool, page: &mut Page) {
+    let cells = |row: &&WorkloadReport| {
+        let mut cells = [&row.name.namespace, &row.name.kind, &row.name.name]
+            .map(|cell| text::printable(cell).into_owned())
+            .to_vec();
+        cells.extend(is_live.then(|| row.running.count.to_string()));
         cells
     };
     let heading = ["NAMESPACE", "KIND", "NAME", "PODS"][..3 + usize::from(is_live)]
@@ -38,22 +30,24 @@ fn table(rows: &[&Row], is_live: bool, page: &mut Page) {
         cells.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  ")).collect::<String>()
     };
     page.line(BOLD, &format!("{}VERDICT", aligned(&heading)));
-    for ((row, cells), is_namesake) in rows.iter().zip(&body).zip(details::namesakes(rows)) {
+    for ((row, cells), shares_name) in rows.iter().zip(&body).zip(details::same_named(rows)) {
         let remark = match row.verdict {
-            Verdict::Passes if row.depends_on_podmend => " (depends on podmend)",
+            Verdict::Passes if row.next.depends_on_podmend => " (depends on podmend)",
             _ if row.accepted.is_some() => " (accepted)",
             _ => "",
         };
-        let file = if is_namesake { details::in_file(row) } else { String::new() };
+        let file = if shares_name { details::in_file(row) } else { String::new() };
         page.0.extend([&aligned(cells), &paint(colour_of(row.verdict), row.verdict.as_str()), remark, &file, "\n"]);
     }
 }
 
-/// `closing` are sentences about the whole audit, which stand before the conclusion.
-pub fn report(audit: &Audit, layout: Layout, closing: &[String], conclusion: &str) -> Page {
-    let mut rows: Vec<&Row> = audit.rows.iter().collect();
+/// If it `is_verbose`, each workload's details take the place of the summary by cause. `sizing` is what to say about
+/// suggested requests.
+pub fn report(report: &Report, conclusion: &Conclusion, is_verbose: bool, sizing: &[String]) -> Page {
+    let mut rows: Vec<&WorkloadReport> = report.workloads.iter().collect();
     rows.sort_by_key(|row| Reverse((row.verdict >= Verdict::AtRisk && row.accepted.is_none(), row.verdict)));
-    let (helm_tests, others): (Vec<&Row>, Vec<&Row>) = rows.iter().partition(|row| row.helm_test);
+    let (helm_tests, others): (Vec<&WorkloadReport>, Vec<&WorkloadReport>) =
+        rows.iter().partition(|row| row.name.is_helm_test);
 
     let mut page = Page::default();
     for (heading, rows) in [(None, others), (Some("Helm's test hooks, which only `helm test` creates:"), helm_tests)] {
@@ -61,21 +55,23 @@ pub fn report(audit: &Audit, layout: Layout, closing: &[String], conclusion: &st
             continue;
         }
         heading.inspect(|heading| page.line(BOLD, heading));
-        table(&rows, layout.is_live, &mut page);
-        if layout.is_verbose {
+        table(&rows, conclusion.presence.is_some(), &mut page);
+        if is_verbose {
             rows.iter().for_each(|row| details::write(row, &mut page));
         } else {
             summary::write(&rows, &mut page);
         }
         page.plain("");
     }
-    if !layout.is_verbose {
-        summary::of_requests(&rows, layout, audit.usage.is_some()).iter().for_each(|line| page.plain(line));
+    if !is_verbose {
+        summary::of_requests(&rows, conclusion, report.evidence.usage.is_some())
+            .iter()
+            .for_each(|line| page.plain(line));
     }
-    audit.gaps.iter().for_each(|gap| page.line(RED, &gap.to_string()));
-    audit.not_judged.iter().for_each(|resource| page.line(YELLOW, &format!("Not judged: {resource}.")));
-    audit.warnings.iter().for_each(|warning| page.line(YELLOW, &format!("Warning: {warning}.")));
-    closing.iter().for_each(|line| page.plain(line));
-    page.line(BOLD, conclusion);
+    report.gaps.iter().for_each(|gap| page.line(RED, &gap.to_string()));
+    report.not_judged.iter().for_each(|resource| page.line(YELLOW, &format!("Not judged: {resource}.")));
+    report.warnings.iter().for_each(|warning| page.line(YELLOW, &format!("Warning: {warning}.")));
+    conclusion.about_outages().iter().chain(&conclusion.about_holds()).chain(sizing).for_each(|line| page.plain(line));
+    page.line(BOLD, &conclusion.last_line(report));
     page
 }

@@ -1,8 +1,8 @@
 //! What a trial is about to create, for the person who has to agree.
 
 use super::page::{BOLD, Page, YELLOW};
-use crate::audit::trial::Candidate;
 use crate::pod::text;
+use crate::trial::Candidate;
 
 /// `probe_image` is `None` if the network is not to be tested.
 pub fn announcement(candidates: &[Candidate<'_>], copy_secrets: bool, probe_image: Option<&str>) -> Page {

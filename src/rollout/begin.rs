@@ -16,8 +16,9 @@ use super::examine::{examine, without_trial};
 use super::follow::{Followed, Stage};
 use super::next_pod::NotReplaced;
 use super::{Depth, RETRY, Replace, Rollout, WEBHOOK_DELAY};
-use crate::assess::{LivePod, hold};
 use crate::cluster;
+use crate::live::LivePod;
+use crate::namespace::hold;
 use crate::pod::Owner;
 
 /// A step that has not been seen to begin yet.

@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use anyhow::{Context, Result};
 use k8s_openapi::NamespaceResourceScope;
 use k8s_openapi::api::apps::v1::Deployment;
-use k8s_openapi::api::core::v1::{Event, Namespace, Node, Pod};
+use k8s_openapi::api::core::v1::{Event, Namespace, Pod};
 use kube::api::{
     Api, ApiResource, DeleteParams, DynamicObject, EvictParams, ListParams, LogParams, Patch, PatchParams, PostParams,
     Preconditions,
@@ -15,12 +15,12 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
-use crate::assess::LivePod;
-use crate::assess::drift::MANAGER;
-use crate::assess::hold::Holds;
 use crate::cluster::installation::Cluster;
 use crate::cluster::owners::Owners;
 use crate::cluster::{self, Error, call, survey};
+use crate::live::LivePod;
+use crate::live::drift::MANAGER;
+use crate::namespace::hold::Holds;
 use crate::pod::{Owner, json as tree, names};
 
 const LOG_LINES: i64 = 10;
@@ -50,7 +50,7 @@ where
     K: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned,
 {
     match cluster::list(api, params).await {
-        Err(error) if error.code() == Some(403) => Ok(None),
+        Err(error) if error.is_forbidden() => Ok(None),
         other => other.map(Some).with_context(|| format!("cannot list {}", K::plural(&()))),
     }
 }
@@ -79,10 +79,6 @@ impl<'a> Client<'a> {
         K: Resource<Scope = NamespaceResourceScope, DynamicType = ()> + Clone + Debug + DeserializeOwned,
     {
         list_if_allowed(self.api(), ListParams::default()).await
-    }
-
-    pub async fn nodes(&self) -> Result<Option<Vec<Node>>> {
-        list_if_allowed(Api::all(self.client.clone()), ListParams::default()).await
     }
 
     /// The pods of every namespace on one node.
@@ -117,7 +113,7 @@ impl<'a> Client<'a> {
         K: Resource<Scope = NamespaceResourceScope, DynamicType = ()> + Clone + Debug + DeserializeOwned,
     {
         match call(self.api().get_opt(name)).await {
-            Err(error) if error.code() == Some(403) => Ok(None),
+            Err(error) if error.is_forbidden() => Ok(None),
             other => other,
         }
     }
@@ -197,7 +193,7 @@ impl<'a> Client<'a> {
     pub async fn may_hold(&self) -> bool {
         let params = PatchParams::default().dry_run();
         let patched = call(self.namespaces().patch(self.namespace, &params, &Patch::Merge(json!({})))).await;
-        !patched.is_err_and(|error| error.code() == Some(403))
+        !patched.is_err_and(|error| error.is_forbidden())
     }
 
     pub async fn change_holds(&self, change: impl Fn(&mut Holds)) -> Result<()> {

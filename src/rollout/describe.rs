@@ -3,7 +3,7 @@
 use anstyle::Style;
 
 use super::decide::method::Method;
-use super::{Ending, Entry, LEASE, Left, Plan, Progress, Replace, Stop, Undo};
+use super::{Ending, Entry, LEASE, Left, Progress, Replace, RolloutPlan, Stop, Undo};
 use crate::pod::{names, text};
 use crate::report::page::{BOLD, DIM, GREEN, Page, RED, YELLOW};
 
@@ -46,7 +46,7 @@ pub fn unfinished(replacements: &[String]) -> Page {
     page
 }
 
-pub fn plan(plan: &Plan, has_unfinished: bool) -> Page {
+pub fn plan(plan: &RolloutPlan, has_unfinished: bool) -> Page {
     let mut page = Page::default();
     for entry in &plan.entries {
         match entry {

@@ -11,14 +11,13 @@ use super::decide::replacement::hold_for;
 use super::decide::risk::Judgement;
 use super::decide::snapshot::operator_of;
 use super::next_pod::{self, NotReplaced};
-use crate::assess::hold::Hold;
-use crate::assess::state::Overrides;
-use crate::assess::{Assessment, LivePod};
-use crate::audit::image::{Contents, Image, User};
-use crate::audit::{Audit, Auditor};
+use crate::check::{self, Report, Subject, WorkloadReport};
 use crate::cluster;
-use crate::evidence::registry::{Depth, Registries};
-use crate::evidence::{self, Subject};
+use crate::cluster::state::Overrides;
+use crate::image::client::{Depth, Registries};
+use crate::image::{Contents, Image, User};
+use crate::live::{Assessment, LivePod};
+use crate::namespace::hold::Hold;
 use crate::pod::Owner;
 
 #[derive(Default)]
@@ -66,19 +65,8 @@ async fn outdated_holds(rollout: &Rollout<'_>) -> Result<BTreeSet<String>> {
     Ok(&outdated - &current)
 }
 
-/// What `podmend check` finds, with no inspection and no trial.
-async fn check(rollout: &Rollout<'_>, registries: Option<&Registries>) -> Result<(Auditor, Audit)> {
-    let subject = Subject::Cluster { cluster: rollout.cluster, namespace: Some(rollout.namespace) };
-    let options = evidence::Options { registries, ..evidence::Options::default() };
-    let (auditor, mut audit) =
-        evidence::audit(&subject, rollout.baseline.clone(), Overrides::default(), &options).await?;
-    audit.conclude(&auditor.baseline);
-    audit.accept_exceptions(&auditor.baseline, cluster::today(), Some(rollout.namespace));
-    Ok((auditor, audit))
-}
-
 async fn obstacles(rollout: &Rollout<'_>) -> Result<Obstacles> {
-    let nodes = rollout.client.nodes().await?;
+    let nodes = cluster::nodes(&rollout.cluster.client).await?;
     if nodes.is_none() {
         tracing::warn!(
             "you lack the RBAC permission to list nodes, so podmend cannot check that a new pod fits on one"
@@ -95,14 +83,19 @@ impl Evidence {
         stale: &[(LivePod, Assessment)],
         registries: Option<&Registries>,
     ) -> Result<Self> {
-        let (auditor, Audit { rows, mut images, .. }) = check(rollout, registries).await?;
-        let judgements =
-            rows.iter().map(|row| ((row.kind.clone(), row.name.clone()), Judgement::new(row, &images))).collect();
+        let subject = Subject::Cluster { cluster: rollout.cluster, namespace: Some(rollout.namespace) };
+        let options = check::Options { registries, ..check::Options::default() };
+        let Report { criteria, workloads, evidence, .. } =
+            check::run(&subject, rollout.baseline.clone(), Overrides::default(), &options).await?;
+        let judge = |it: &WorkloadReport| ((it.name.kind.clone(), it.name.name.clone()), Judgement::new(it, &evidence));
+        let judgements = workloads.iter().map(judge).collect();
+        let mut images = evidence.images;
         if let Some(registries) = registries.filter(|_| !rollout.options.delete_emptydir_data) {
             let mut unread = BTreeSet::new();
             for (_, Assessment { pod, .. }) in stale {
-                unread
-                    .extend(data::servers(&pod.spec).map(|container| Image::of(pod, &container.image, &auditor.nodes)));
+                unread.extend(
+                    data::servers(&pod.spec).map(|container| Image::of(pod, &container.image, &criteria.nodes)),
+                );
             }
             unread.retain(|image| !images.contains_key(image));
             images.extend(registries.contents(unread, Depth::Config).await);

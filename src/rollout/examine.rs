@@ -11,9 +11,9 @@ use super::decide::{data, obstacles, replacement, risk};
 use super::evidence::Evidence;
 use super::next_pod::{self, NotReplaced, leave_if};
 use super::{Left, Rollout};
-use crate::assess::hold::{Hold, Holds};
-use crate::assess::replacement::NotEvictable;
-use crate::assess::{Assessment, LivePod};
+use crate::live::replacement::NotEvictable;
+use crate::live::{Assessment, LivePod};
+use crate::namespace::hold::{Hold, Holds};
 use crate::pod::Pod;
 use crate::workload::WorkloadKind;
 

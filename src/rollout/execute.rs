@@ -12,9 +12,9 @@ use super::decide::snapshot::operator_of;
 use super::decide::step::Step;
 use super::follow::{Followed, Stage};
 use super::next_pod::NotReplaced;
-use super::{Depth, Ending, LEASE, Left, Plan, RETRY, Replace, Rollout, Stop, stop, undo};
-use crate::assess::LivePod;
+use super::{Depth, Ending, LEASE, Left, RETRY, Replace, Rollout, RolloutPlan, Stop, stop, undo};
 use crate::cluster::interrupts::Interrupts;
+use crate::live::LivePod;
 use crate::workload::WorkloadKind;
 
 /// What has just happened to one pod, or to one workload.
@@ -46,7 +46,7 @@ pub(super) type Report<'r> = &'r dyn Fn(&str, Progress<'_>);
 
 struct Run<'r, 'a> {
     rollout: &'r mut Rollout<'a>,
-    plan: &'r Plan,
+    plan: &'r RolloutPlan,
     interrupts: &'r Interrupts,
     report: Report<'r>,
     /// The pods whose turn has yet to come.
@@ -157,7 +157,7 @@ impl Run<'_, '_> {
     /// Puts back what was changed for a step that has not begun.
     async fn withdraw(&mut self, step: &Step) -> Result<()> {
         if !step.lifted.0.is_empty() {
-            let restore = |holds: &mut crate::assess::hold::Holds| {
+            let restore = |holds: &mut crate::namespace::hold::Holds| {
                 for (name, hold) in &step.lifted.0 {
                     holds.0.entry(name.clone()).or_insert_with(|| hold.clone());
                 }
@@ -346,7 +346,12 @@ impl Run<'_, '_> {
 }
 
 /// After one signal no further pod goes, and the run ends once its replacements are up or undone. A second ends it at once.
-pub async fn execute(rollout: &mut Rollout<'_>, plan: &Plan, interrupts: &Interrupts, report: Report<'_>) -> Ending {
+pub async fn execute(
+    rollout: &mut Rollout<'_>,
+    plan: &RolloutPlan,
+    interrupts: &Interrupts,
+    report: Report<'_>,
+) -> Ending {
     let followed = std::mem::take(&mut rollout.finished);
     let mut run = Run {
         rollout,

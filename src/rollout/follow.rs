@@ -18,10 +18,10 @@ use super::decide::watch::{Observation, Watch, is_mended};
 use super::evidence::next_hold;
 use super::execute::{Progress, Report};
 use super::{Rollout, Stop, Undo};
-use crate::assess::LivePod;
-use crate::audit::trial::need_in;
 use crate::cluster::{self, survey};
+use crate::live::LivePod;
 use crate::pod::text;
+use crate::trial::need_in;
 use crate::workload::submit;
 
 /// How far a workload has come, in its replacement or in the undo of it.

@@ -26,15 +26,15 @@ use tokio::time::Instant;
 
 pub use decide::watch::Limits;
 pub use execute::{Progress, execute};
-pub use plan::{Entry, Left, Plan, Replace};
+pub use plan::{Entry, Left, Replace, RolloutPlan};
 pub use planner::{Selection, plan};
 pub use stop::{Ending, Stop, Undo};
 
-use crate::assess::LivePod;
-use crate::assess::namespace::is_excluded;
 use crate::baseline::Baseline;
 use crate::cluster::installation::Cluster;
 use crate::cluster::survey::Survey;
+use crate::live::LivePod;
+use crate::namespace::labels::is_excluded;
 use crate::pod::names;
 use client::Client;
 use decide::snapshot::Snapshot;

@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use super::decide::{members, revision};
 use super::{Left, Rollout};
-use crate::assess::{Assessment, LivePod, Stale};
 use crate::cluster::{self, survey};
+use crate::live::{Assessment, LivePod, Stale};
 use crate::pod::{Owner, json, names};
 use crate::workload::{Workload, WorkloadKind, submit};
 

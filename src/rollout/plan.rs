@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::decide::method::{Method, Wishes};
 use super::evidence::Evidence;
-use crate::assess::LivePod;
+use crate::live::LivePod;
 use crate::pod::Owner;
 
 /// Why a pod that needs a restart is left.
@@ -53,7 +53,7 @@ pub enum Entry {
 }
 
 #[derive(Default)]
-pub struct Plan {
+pub struct RolloutPlan {
     pub entries: Vec<Entry>,
     /// How many more pods need a restart.
     pub beyond_max_pods: usize,
@@ -62,7 +62,7 @@ pub struct Plan {
     pub(super) evidence: Evidence,
 }
 
-impl Plan {
+impl RolloutPlan {
     pub fn replacements(&self) -> impl Iterator<Item = &Replace> {
         self.entries.iter().filter_map(|entry| match entry {
             Entry::Replace(replace) => Some(&**replace),

@@ -7,9 +7,9 @@ use super::decide::{members, warnings};
 use super::evidence::Evidence;
 use super::examine::{Replacement, examine, without_trial};
 use super::next_pod::NotReplaced;
-use super::{Depth, Plan, Replace, Rollout, require_label};
-use crate::assess::{Assessment, LivePod, Stale};
-use crate::evidence::registry::Registries;
+use super::{Depth, Replace, Rollout, RolloutPlan, require_label};
+use crate::image::client::Registries;
+use crate::live::{Assessment, LivePod, Stale};
 
 /// Which pods a run may replace.
 #[derive(Clone, Copy)]
@@ -84,7 +84,7 @@ pub async fn plan(
     rollout: &mut Rollout<'_>,
     selection: Selection<'_>,
     registries: Option<&Registries>,
-) -> Result<Plan> {
+) -> Result<RolloutPlan> {
     rollout.refresh(Depth::Everything).await?;
     require_label(&rollout.survey, rollout.namespace)?;
     let selected = match selection.labels {
@@ -93,7 +93,7 @@ pub async fn plan(
     };
     let snapshot = rollout.snapshot();
     let stale = members::stale_pods(snapshot, selected.clone());
-    let mut plan = Plan { idle_holds: idle_holds(rollout), ..Plan::default() };
+    let mut plan = RolloutPlan { idle_holds: idle_holds(rollout), ..RolloutPlan::default() };
     if stale.is_empty() {
         return Ok(plan);
     }
@@ -127,5 +127,5 @@ pub async fn plan(
             }
         }
     }
-    Ok(Plan { evidence, ..plan })
+    Ok(RolloutPlan { evidence, ..plan })
 }

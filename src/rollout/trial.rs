@@ -2,15 +2,17 @@
 
 use anyhow::Result;
 
-use super::{Entry, Left, Plan, Rollout};
-use crate::assess::state::Overrides;
-use crate::audit::trial::{Candidate, Ending};
+use super::{Entry, Left, Rollout, RolloutPlan};
 use crate::cluster::interrupts::Interrupts;
-use crate::evidence::trial;
+use crate::cluster::state::Overrides;
 use crate::pod::Pod;
+use crate::trial::{Candidate, TrialEnding, client};
 
 /// The workloads of a plan that can be tried, and why each of the others cannot.
-pub fn candidates<'p>(rollout: &'p Rollout<'_>, plan: &'p Plan) -> (Vec<Candidate<'p>>, Vec<(usize, Ending)>) {
+pub fn candidates<'p>(
+    rollout: &'p Rollout<'_>,
+    plan: &'p RolloutPlan,
+) -> (Vec<Candidate<'p>>, Vec<(usize, TrialEnding)>) {
     let baseline = &rollout.baseline;
     let cx = |pod: &Pod| rollout.survey.state.context(baseline, rollout.namespace, pod, None, Overrides::default());
     let mut candidates = Vec::new();
@@ -20,31 +22,31 @@ pub fn candidates<'p>(rollout: &'p Rollout<'_>, plan: &'p Plan) -> (Vec<Candidat
         match Candidate::new(index, (&replace.workload.kind, &replace.workload.name), &replace.submitted, baseline, cx)
         {
             Ok(candidate) => candidates.push(candidate),
-            Err(reason) => untried.push((index, Ending::Inconclusive(reason))),
+            Err(reason) => untried.push((index, TrialEnding::Inconclusive(reason))),
         }
     }
     (candidates, untried)
 }
 
 /// Changes an entry of the plan by its trial. Returns a line about that, and whether its pods are now left.
-fn take_in(entry: &mut Entry, ending: Ending) -> Option<(String, bool)> {
+fn take_in(entry: &mut Entry, ending: TrialEnding) -> Option<(String, bool)> {
     let Entry::Replace(replace) = entry else { return None };
     let title = format!("{} {}", replace.workload.kind, replace.workload.name);
     let reason = match (ending, &replace.needs_trial) {
-        (Ending::Proved(_), _) => {
+        (TrialEnding::Proved(_), _) => {
             replace.has_passed_trial = true;
             return Some((format!("a mended copy of {title} started in the trial"), false));
         }
-        (Ending::Inconclusive(why), None) => {
+        (TrialEnding::Inconclusive(why), None) => {
             return Some((
                 format!("the trial of {title} was inconclusive, so it is replaced as without one: {why}"),
                 false,
             ));
         }
-        (Ending::Inconclusive(why), Some(risk)) => {
+        (TrialEnding::Inconclusive(why), Some(risk)) => {
             format!("{risk}. Its trial was inconclusive: {why}. To replace it all the same, give --allow-at-risk")
         }
-        (Ending::Failed(_, failure), _) => {
+        (TrialEnding::Failed(_, failure), _) => {
             format!("in the trial, a copy of the pod runs unmended, but fails when mended: {}", failure.line())
         }
     };
@@ -57,12 +59,12 @@ fn take_in(entry: &mut Entry, ending: Ending) -> Option<(String, bool)> {
 /// Runs the trials, and changes the plan. Returns a line about each workload, and whether its pods are now left.
 pub async fn run(
     rollout: &Rollout<'_>,
-    plan: &mut Plan,
-    options: &trial::Options,
+    plan: &mut RolloutPlan,
+    options: &client::Options,
     interrupts: &Interrupts,
 ) -> Result<Vec<(String, bool)>> {
     let (candidates, mut endings) = candidates(rollout, plan);
-    endings.extend(trial::run(&rollout.cluster.client, &candidates, options, interrupts).await?);
+    endings.extend(client::run(&rollout.cluster.client, &candidates, options, interrupts).await?);
     endings.sort_by_key(|(index, _)| *index);
     Ok(endings.into_iter().filter_map(|(index, ending)| take_in(&mut plan.entries[index], ending)).collect())
 }

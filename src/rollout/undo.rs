@@ -10,7 +10,7 @@ use super::client::Mode;
 use super::decide::rollback::{Action, next_action};
 use super::decide::step::{Step, template_hash};
 use super::follow::Followed;
-use crate::assess::hold::Holds;
+use crate::namespace::hold::Holds;
 
 async fn restart(rollout: &Rollout<'_>, deployment: &Value) -> Result<()> {
     let restarted = rollout.client.restart(deployment, &Timestamp::now().to_string(), Mode::Real).await;

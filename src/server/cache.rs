@@ -5,8 +5,8 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use tokio::sync::{broadcast, watch};
 
-use crate::assess::state::ClusterState;
 use crate::baseline::Baseline;
+use crate::cluster::state::ClusterState;
 
 /// Pods whose plan may have changed.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -127,7 +127,7 @@ async fn start(options: &Options, connection: &connect::Options) -> Result<Share
         own_namespace,
         enforced_by_default: options.enforced_by_default,
         standby: options.standby.clone(),
-        census: Arc::default(),
+        pod_counts: Arc::default(),
         cache: Arc::new(Cache::new(baseline)),
         events: Arc::new(Events::new(options.event_renewal, metrics.dropped("queue_full"))),
         metrics,

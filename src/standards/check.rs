@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{Level, Version, Violation};
 use crate::pod::fields::Definition;
-use crate::pod::{Container, Key, Place, Pod};
+use crate::pod::{Container, Key, Path, Place, Pod};
 
 /// What makes a violation in an updated workload the same as one that it had before.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -95,15 +95,14 @@ impl<'a> Evaluation<'a> {
 
     /// Reports a field of the table. The value is null if the level requires one and there is none.
     pub fn report(&mut self, place: Place, field: &'static Definition, value: impl Into<Value>) {
-        self.report_at(place, Some(field), Key::of(field).as_reported().as_str(), value);
+        self.report_at(place, Some(field), Path::clone(&Key::of(field).as_reported()), value);
     }
 
     /// Reports a part of a field of the table, or with `None` a field that podmend never sets.
-    pub fn report_at(&mut self, place: Place, field: Option<&'static Definition>, path: &str, value: impl Into<Value>) {
+    pub fn report_at(&mut self, place: Place, field: Option<&'static Definition>, path: Path, value: impl Into<Value>) {
         self.violations.push(Violation {
             check: self.running,
             level: self.level,
-            container: self.pod.container_id(place),
             field,
             path: self.pod.path(place, path),
             value: value.into(),

@@ -2,7 +2,6 @@
 
 mod check;
 mod checks;
-mod finding;
 mod version;
 mod violation;
 
@@ -10,22 +9,17 @@ use serde_json::Value;
 
 pub use check::Check;
 pub use checks::{ALL as CHECKS, BASELINE_CAPABILITIES, RESTRICTED_VOLUMES, SAFE_SYSCTLS, SE_LINUX_TYPES};
-pub use finding::{Finding, Kind};
 pub use version::{Level, Version};
 pub use violation::{Identity, Violation};
 
 use crate::pod::{Container, Key, List, Place, Pod};
 use check::Evaluation;
 
-fn violations(pod: &Pod, level: Level, version: Version) -> Vec<Violation> {
+/// Every field that keeps a pod from a level.
+pub fn check(pod: &Pod, level: Level, version: Version) -> Vec<Violation> {
     let mut evaluation = Evaluation::new(pod, level, version);
     checks::ALL.iter().for_each(|check| evaluation.run(check));
     evaluation.violations
-}
-
-/// Every field that keeps a pod from a level.
-pub fn check(pod: &Pod, level: Level, version: Version) -> Vec<Finding> {
-    violations(pod, level, version).into_iter().map(Finding::from).collect()
 }
 
 /// How one field with this value, or with none, violates a level in a pod that has nothing else.
@@ -33,8 +27,8 @@ pub fn check_field(on_pod: bool, key: &Key, value: Option<&Value>, level: Level,
     let mut pod = Pod::default();
     pod.spec.containers.push(Container::default());
     pod.set(if on_pod { Place::Pod } else { Place::Container(List::Regular, 0) }, key, value.cloned());
-    let mut violations = violations(&pod, level, version);
-    violations.retain(|violation| violation.field == Some(key.field()) && violation.container.is_none() == on_pod);
+    let mut violations = check(&pod, level, version);
+    violations.retain(|violation| violation.field == Some(key.field()) && violation.path.container.is_none() == on_pod);
     violations
 }
 
@@ -46,7 +40,7 @@ mod tests {
     #[test]
     fn a_bare_pod_lacks_four_fields() {
         let pod = from_yaml("spec: {containers: [{name: db}]}");
-        let lines: Vec<_> = check(&pod, Level::Restricted, Version::LATEST).iter().map(Finding::line).collect();
+        let lines: Vec<_> = check(&pod, Level::Restricted, Version::LATEST).iter().map(Violation::line).collect();
         assert_eq!(
             lines,
             [

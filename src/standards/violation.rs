@@ -7,18 +7,15 @@ use serde_json::Value;
 use super::Level;
 use super::check::{Check, SameIf};
 use crate::pod::fields::Definition;
-use crate::pod::{List, json, text};
+use crate::pod::{FieldPath, List, Path, json, text};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Violation {
     pub check: &'static Check,
     pub level: Level,
-    /// The container that holds the field, if the pod does not.
-    pub container: Option<(List, String)>,
     /// The row of the table, if the field is one that podmend can set.
     pub field: Option<&'static Definition>,
-    /// The path under `spec`, with containers and volumes by name.
-    pub path: String,
+    pub path: FieldPath,
     /// What is not allowed, or null if a required value is missing.
     pub value: Value,
     /// Whether the container runs as the administrator of a Windows image.
@@ -30,12 +27,17 @@ impl Violation {
         format!("{} {}", self.level, (self.check.demand)(self))
     }
 
+    /// The field and what is wrong with it.
+    pub fn line(&self) -> String {
+        format!("{}: {}", self.path, self.message())
+    }
+
     pub fn remedy(&self) -> &'static str {
         (self.check.remedy)(self)
     }
 
     pub fn is_in(&self, list: List) -> bool {
-        self.container.as_ref().is_some_and(|(own, _)| *own == list)
+        self.path.container.as_ref().is_some_and(|(own, _)| *own == list)
     }
 
     /// The value, which is a string, as it can stand in a message.
@@ -50,27 +52,27 @@ impl Violation {
 
     /// What tells this violation from the others of its pod, in every version of that pod.
     pub fn identities(&self) -> Vec<Identity<'_>> {
-        let at = |place, value| Identity { check: self.check.id, place, value };
+        let whole = Identity { check: self.check.id, ..Identity::of_path(&self.path) };
         match self.check.same_if {
-            SameIf::Container => vec![at(self.container.as_ref().map_or("", |(_, name)| name), None)],
-            SameIf::Path => vec![at(&self.path, None)],
-            SameIf::Value => self.values().iter().map(|value| at(&self.path, Some(value))).collect(),
+            SameIf::Container => vec![Identity { below: None, ..whole }],
+            SameIf::Path => vec![whole],
+            SameIf::Value => self.values().iter().map(|value| Identity { value: Some(value), ..whole }).collect(),
         }
     }
 }
 
 /// A violation, or one item of it, in a form that can be compared between two versions of a pod.
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Identity<'a> {
     check: &'static str,
-    /// A path, or the name of a container.
-    place: &'a str,
+    container: Option<&'a str>,
+    below: Option<&'a Path>,
     value: Option<&'a Value>,
 }
 
 impl<'a> Identity<'a> {
     /// For a finding that no check of the standards made.
-    pub fn of_path(path: &'a str) -> Self {
-        Self { check: "", place: path, value: None }
+    pub fn of_path(path: &'a FieldPath) -> Self {
+        Self { check: "", container: path.container_name(), below: Some(&path.below), value: None }
     }
 }

@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::custom::{self, Contents};
 use super::{Workload, WorkloadKind};
 use crate::baseline::Baseline;
-use crate::pod::{json, text};
+use crate::pod::{FieldPath, json, text};
 
 /// One object of a file.
 #[derive(Debug)]
@@ -61,21 +61,13 @@ impl fmt::Display for NotJudged {
     }
 }
 
-/// The steps of a finding's path, such as `containers`, `db` and `ports` for `containers[db].ports`.
-fn steps(field: &str) -> impl Iterator<Item = &str> {
-    // The pieces are in turn outside and inside brackets, and only those outside have dots between their steps.
-    let pieces = field.split(['[', ']']).zip([true, false].into_iter().cycle());
-    pieces.flat_map(|(piece, is_outside)| piece.split(move |c| is_outside && c == '.')).filter(|step| !step.is_empty())
-}
-
 impl Manifest {
     /// The line of a finding's field, or of the nearest parent that is written in the file.
-    pub fn line_of(&self, workload: &Workload, field: &str) -> usize {
+    pub fn line_of(&self, workload: &Workload, field: &FieldPath) -> usize {
         let line = |pointer: &String| self.lines.as_ref()?.get(pointer).copied();
-        let below_spec = (!field.starts_with("metadata.") && field != "spec").then_some("spec");
         let (mut value, mut pointer) = (&self.object, self.pointer.clone());
         let mut nearest = line(&pointer).unwrap_or(self.line);
-        for step in workload.root.iter().map(String::as_str).chain(below_spec).chain(steps(field)) {
+        for step in workload.root.iter().map(String::as_str).chain(field.steps()) {
             let (key, next) = match value.as_array() {
                 Some(items) => {
                     let by_name = items.iter().position(|item| item["name"] == step || item["mountPath"] == step);

@@ -1,8 +1,10 @@
 //! The pod that a manifest stands for: itself, or what its template would give.
 
 pub mod custom;
+pub mod lost;
 pub mod manifest;
 mod ownership;
+pub mod ratchet;
 pub mod submit;
 pub mod template;
 
@@ -10,10 +12,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::baseline::Baseline;
+use crate::finding::{Finding, Problem, Remedy};
 use crate::mend::patch::{self, Patch};
 use crate::mend::{self, Context, Plan};
-use crate::pod::{BadField, Owner, Pod, Volume, json, text};
-use crate::standards::{Finding, Kind};
+use crate::pod::{BadField, Owner, Path, Pod, Volume, json, text};
 
 /// A built-in kind that is a pod or holds a pod template.
 #[derive(Debug, PartialEq, Eq)]
@@ -227,7 +229,7 @@ impl Workload {
         for claim in json::items(object, &["spec", "volumeClaimTemplates"]) {
             let claim = Volume::new(json::string(claim, &["metadata", "name"]), "persistentVolumeClaim");
             match self.pod.spec.volumes.iter_mut().find(|volume| volume.name == claim.name) {
-                Some(namesake) => *namesake = claim,
+                Some(same_named_item) => *same_named_item = claim,
                 None => {
                     self.added_volumes.push(claim.name.clone());
                     self.pod.spec.volumes.push(claim);
@@ -303,13 +305,9 @@ pub fn missing_volumes(pod: &Pod) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (place, container) in pod.containers() {
         for mount in container.volume_mounts.iter().filter(|mount| !volumes.contains(mount.name.as_str())) {
-            let name = text::name(&mount.name);
-            findings.push(Finding::new(
-                Kind::Blocker,
-                pod.path(place, &format!("volumeMounts[{name}]")),
-                format!("no volume is named {name}, so the pod cannot be created"),
-                "add the volume or a volumeClaimTemplate, or correct the name",
-            ));
+            let problem = Problem::MissingVolume { volume: text::name(&mount.name).into_owned() };
+            let field = pod.path(place, Path::new(["volumeMounts", &mount.name]));
+            findings.push(Finding::new(field, problem, Remedy::AddVolume));
         }
     }
     findings.dedup();
@@ -325,7 +323,7 @@ mod tests {
     }
 
     #[test]
-    fn a_claim_template_is_a_volume_and_replaces_its_namesake() {
+    fn a_claim_template_is_a_volume_and_replaces_the_one_of_its_name() {
         let workload = read(
             "{apiVersion: apps/v1, kind: StatefulSet, spec: {volumeClaimTemplates: [{metadata: {name: data}}], template: {spec: {
                containers: [{name: db, volumeMounts: [{name: data}, {name: logs}]}], volumes: [{name: data, hostPath: {}}]}}}}",

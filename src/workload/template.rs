@@ -10,7 +10,7 @@ use crate::pod::{Pod, json, names};
 
 /// What to do with a template.
 #[derive(Debug)]
-pub enum Outcome {
+pub enum Action {
     Leave,
     /// The writer left out what podmend had added and changed nothing else, so it is put back as it was.
     Restore(Value),
@@ -183,24 +183,24 @@ pub fn mend(
     old: Option<(&Workload, &Value)>,
     baseline: &Baseline,
     cx: &Context<'_>,
-) -> Outcome {
+) -> Action {
     if !is_changeable(workload, old.is_some()) || !is_wanted(workload, baseline, cx.namespace) {
-        return Outcome::Leave;
+        return Action::Leave;
     }
     if let Some((old, old_object)) = old {
         if is_same_template(workload, object, old_object) {
-            return Outcome::Leave;
+            return Action::Leave;
         }
         let mut restored = object.clone();
         if let Some(pod) = replayed(workload, old)
             && workload.write(&mut restored, &pod).is_ok()
             && is_same_template(workload, &restored, old_object)
         {
-            return Outcome::Restore(restored);
+            return Action::Restore(restored);
         }
     }
     // The pods roll anyway, so values from an older baseline are replaced now.
-    mended((workload, object), old.map(|(_, old)| old), baseline, cx).map_or(Outcome::Leave, Outcome::Rewrite)
+    mended((workload, object), old.map(|(_, old)| old), baseline, cx).map_or(Action::Leave, Action::Rewrite)
 }
 
 /// Whether the webhook wrote the record, and not `podmend preview`. podmend 0.1.0 did not mark its templates.
@@ -209,7 +209,7 @@ fn is_record_from_webhook(workload: &Workload, object: &Value) -> bool {
 }
 
 /// Takes podmend's changes out of a template that no rule wants mended any more, when its writer changes it.
-pub fn undo((workload, object): (&Workload, &Value), old: &Value, baseline: &Baseline, namespace: &str) -> Outcome {
+pub fn undo((workload, object): (&Workload, &Value), old: &Value, baseline: &Baseline, namespace: &str) -> Action {
     let is_due = is_changeable(workload, true)
         && workload.pod.annotation(names::INJECTED).is_some()
         && !is_same_template(workload, object, old)
@@ -218,5 +218,5 @@ pub fn undo((workload, object): (&Workload, &Value), old: &Value, baseline: &Bas
     is_due
         .then(|| rewrite((workload, object), Some(old), Plan::unchanged))
         .flatten()
-        .map_or(Outcome::Leave, Outcome::Rewrite)
+        .map_or(Action::Leave, Action::Rewrite)
 }

@@ -64,7 +64,7 @@ fn the_schema_is_current_and_the_reference_has_each_of_its_keys() {
 fn the_reference_has_each_flag_of_each_command_and_no_other() {
     let page = read("docs/commands.md");
     let common = words_after(page.split("\n## ").next().unwrap(), "`--");
-    for command in ["check", "preview", "rollout", "serve"] {
+    for command in ["check", "preview", "rollout", "export", "serve"] {
         let section = page.split("\n## ").find(|section| section.starts_with(command)).unwrap();
         let rows: String = section
             .lines()
@@ -79,6 +79,19 @@ fn the_reference_has_each_flag_of_each_command_and_no_other() {
             .collect();
         let documented = &(&words_after(&rows, "`--") | &common) | &["help".to_owned()].into();
         assert_eq!(words_after(&flags, "--"), documented, "{command}");
+    }
+}
+
+#[test]
+fn the_reference_has_each_finding_id() {
+    let page = read("docs/commands.md");
+    let section = page.split("\n#").find(|section| section.starts_with("## Finding IDs")).unwrap();
+    let sarif = podmend("check --offline --fail-on blocked -o sarif -f benches/pod.yaml", "").out;
+    let sarif: serde_json::Value = serde_json::from_str(&sarif).unwrap();
+    let rules = sarif["runs"][0]["tool"]["driver"]["rules"].as_array().unwrap();
+    assert!(!rules.is_empty());
+    for id in rules.iter().map(|rule| rule["id"].as_str().unwrap()) {
+        assert!(section.contains(&format!("`{id}`")), "{id}");
     }
 }
 

@@ -104,7 +104,7 @@ fn sarif_points_at_the_field_and_has_a_rule_with_help_for_each_result() {
         |result: &Value| json!([result["ruleId"], result["locations"][0]["physicalLocation"]["region"]["startLine"]]);
     assert_eq!(
         items(&run["results"]).iter().map(summary).collect::<Value>(),
-        json!([["volumes", 19], ["hostPorts", 38], ["mayNotStart", 34]])
+        json!([["volumes", 19], ["hostPorts", 38], ["may-be-root", 34]])
     );
     for result in items(&run["results"]) {
         let rule = items(&run["tool"]["driver"]["rules"]).iter().find(|rule| rule["id"] == result["ruleId"]).unwrap();

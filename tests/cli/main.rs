@@ -12,6 +12,7 @@ mod format_1;
 mod format_1_additions;
 mod gate;
 mod input;
+mod layout;
 mod preview;
 mod registry;
 mod report;

@@ -6,9 +6,10 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::snapshot::{Snapshot, operator_of};
-use crate::assess::LivePod;
-use crate::audit::evidence::is_scratch;
-use crate::baseline::{official, presets};
+use crate::baseline::presets;
+use crate::image::official;
+use crate::live::LivePod;
+use crate::needs::is_scratch;
 use crate::pod::writable::NAME_PREFIX;
 use crate::pod::{Container, Mount, Owner, Spec, Volume, json, text};
 

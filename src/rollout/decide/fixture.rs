@@ -4,9 +4,9 @@ use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use serde_json::{Value, json};
 
 use super::snapshot::Snapshot;
-use crate::assess::LivePod;
-use crate::assess::state::ClusterState;
 use crate::baseline::Baseline;
+use crate::cluster::state::ClusterState;
+use crate::live::LivePod;
 use crate::pod::Owner;
 use crate::workload::{Workload, WorkloadKind};
 

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::risk::is_already_down;
 use super::snapshot::{Snapshot, is_unobserved, ordinal, wanted_pods};
-use crate::assess::{Assessment, LivePod};
+use crate::live::{Assessment, LivePod};
 use crate::pod::{Owner, names, text};
 use crate::rollout::LEASE;
 

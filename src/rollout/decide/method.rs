@@ -8,8 +8,8 @@ use kube::ResourceExt;
 use serde_json::Value;
 
 use super::snapshot::{Snapshot, is_rolling_out, wanted_pods};
-use crate::assess::LivePod;
-use crate::assess::replacement::NotEvictable;
+use crate::live::LivePod;
+use crate::live::replacement::NotEvictable;
 use crate::pod::{Owner, Volume, text};
 use crate::workload::{WorkloadKind, group};
 

@@ -5,9 +5,10 @@ use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::ResourceExt;
 use kube::core::{Selector, SelectorExt};
 
-use crate::assess::LivePod;
-use crate::assess::nodes::{self, allocatable};
-use crate::pod::{LimitRanges, Pod, Quantity, Volume, text};
+use crate::live::LivePod;
+use crate::live::nodes::{self, allocatable};
+use crate::namespace::LimitRanges;
+use crate::pod::{Pod, Quantity, Volume, text};
 
 const RESOURCES: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
 

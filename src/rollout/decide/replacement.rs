@@ -2,12 +2,13 @@
 
 use super::risk;
 use super::snapshot::Snapshot;
-use crate::assess::hold::Hold;
-use crate::assess::{Assessment, LivePod, ratchet};
 use crate::baseline::short_hash;
+use crate::live::{Assessment, LivePod};
 use crate::mend::{Change, Record};
+use crate::namespace::hold::Hold;
 use crate::pod::{Container, Place, Pod, names, text};
 use crate::standards;
+use crate::workload::ratchet;
 
 /// What the installed podmend has given a pod, as the hold that a failure of that pod would leave.
 pub fn hold_for(admitted: &Pod) -> Hold {
@@ -38,7 +39,7 @@ pub fn fault(snapshot: Snapshot<'_>, live: &LivePod, old: &Assessment, new: &Ass
     if let Some(violation) = enforced.and_then(|level| standards::check(&new.pod, level, cx.version).pop()) {
         return Some(format!("Pod Security would refuse its replacement: {}", violation.line()));
     }
-    let violations = |pod| standards::check(pod, cx.level, cx.version);
+    let violations = |pod| Vec::from_iter(standards::check(pod, cx.level, cx.version).into_iter().map(Into::into));
     if let Some(added) = ratchet::added(&violations(&new.pod), &violations(&old.pod)).first() {
         return Some(format!("its replacement would have a new Pod Security violation: {}", added.line()));
     }

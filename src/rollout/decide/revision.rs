@@ -5,7 +5,7 @@ use kube::ResourceExt;
 use serde_json::Value;
 
 use super::snapshot::{is_unobserved, ordinal};
-use crate::assess::ignored;
+use crate::operators::ignored;
 use crate::pod::{Owner, Pod, json, names};
 use crate::workload::{WorkloadKind, owner_of};
 

@@ -1,15 +1,13 @@
 //! Whether a replacement might not run: by the verdict of `check`, and by what it changes.
 
-use std::collections::HashMap;
-
 use jiff::Timestamp;
 
-use crate::assess::{Assessment, LivePod, Stale, Verdict, start};
-use crate::audit::image::{Contents, Image};
-use crate::audit::row::Row;
+use crate::check::Evidence;
+use crate::check::WorkloadReport;
+use crate::finding::{Finding, Kind};
+use crate::live::{Assessment, LivePod, Stale, Verdict, start};
 use crate::mend::Record;
 use crate::pod::fields;
-use crate::standards::{Finding, Kind};
 
 /// What `check` says of a workload, as far as it bears on replacing its pods.
 #[derive(Debug, Clone, Default)]
@@ -21,13 +19,13 @@ pub struct Judgement {
 }
 
 impl Judgement {
-    pub fn new(row: &Row, images: &HashMap<Image, Contents>) -> Self {
-        let risk = row.risks_of_next_pod(images).into_iter().next();
-        let mut blocker = row.findings.iter().find(|finding| finding.kind == Kind::Blocker).cloned();
-        if row.accepted.is_some() {
+    pub fn new(report: &WorkloadReport, evidence: &Evidence) -> Self {
+        let risk = report.risks_of_next_pod(evidence).into_iter().next();
+        let mut blocker = report.findings.iter().find(|finding| finding.kind() == Kind::Blocker).cloned();
+        if report.accepted.is_some() {
             blocker = None;
         }
-        Self { blocker, is_at_risk: row.verdict == Verdict::AtRisk && risk.is_some(), risk }
+        Self { blocker, is_at_risk: report.verdict == Verdict::AtRisk && risk.is_some(), risk }
     }
 
     /// Why a pod of the workload is left.
@@ -111,12 +109,16 @@ mod tests {
     #[test]
     fn the_flag_accepts_a_risk_and_only_a_rule_accepts_a_blocker() {
         let leaves = |kinds: &[Kind], is_accepted: bool, defaults: &str, allow_at_risk: bool| {
-            let mut row = Row::default();
-            kinds.iter().for_each(|kind| row.find(Finding::new(*kind, format!("{kind:?}"), "message", "remedy")));
-            if is_accepted {
-                row.accepted = Baseline::from_yaml("rules: [{name: r, accept: {reason: a}}]").rules[0].accept.clone();
+            let mut report = WorkloadReport::default();
+            report.findings = kinds.iter().map(|kind| Finding::for_test(*kind)).collect();
+            if kinds == [Kind::Risk] {
+                report.verdict = Verdict::AtRisk;
             }
-            Judgement::new(&row, &HashMap::new()).reason_to_leave(&assessed(defaults), allow_at_risk).is_some()
+            if is_accepted {
+                report.accepted =
+                    Baseline::from_yaml("rules: [{name: r, accept: {reason: a}}]").rules[0].accept.clone();
+            }
+            Judgement::new(&report, &Evidence::default()).reason_to_leave(&assessed(defaults), allow_at_risk).is_some()
         };
         assert!(!leaves(&[], false, "", false));
         assert!(leaves(&[Kind::Risk], true, "", false));

@@ -8,7 +8,7 @@ use super::method::{harm_of_eviction, has_recreate_strategy};
 use super::snapshot::Snapshot;
 use super::step::Restart;
 use super::watch::Watch;
-use crate::assess::LivePod;
+use crate::live::LivePod;
 use crate::pod::Owner;
 
 pub enum Action<'a> {

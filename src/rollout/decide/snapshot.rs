@@ -3,11 +3,11 @@
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use serde_json::Value;
 
-use crate::assess::namespace::Policy;
-use crate::assess::state::{ClusterState, Overrides};
-use crate::assess::{Assessment, LivePod};
 use crate::baseline::{Baseline, presets};
+use crate::cluster::state::{ClusterState, Overrides};
+use crate::live::{Assessment, LivePod};
 use crate::mend::Context;
+use crate::namespace::labels::Policy;
 use crate::pod::{Owner, Volume};
 use crate::workload::{Workload, WorkloadKind};
 

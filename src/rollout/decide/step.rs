@@ -8,9 +8,9 @@ use serde_json::Value;
 
 use super::snapshot::Snapshot;
 use super::undo::Unmended;
-use crate::assess::LivePod;
-use crate::assess::hold::{Hold, Holds};
 use crate::baseline::short_hash;
+use crate::live::LivePod;
+use crate::namespace::hold::{Hold, Holds};
 use crate::pod::{Owner, names};
 
 /// Tells the pods that a workload had at one moment from later ones, without listing them all.

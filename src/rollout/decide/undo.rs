@@ -6,8 +6,8 @@ use super::method::kubectl_name;
 use super::snapshot::Snapshot;
 use super::step::Step;
 use super::watch::is_mended;
-use crate::assess::{Assessment, LivePod, start};
-use crate::audit::advice::Presence;
+use crate::cluster::installation::Presence;
+use crate::live::{Assessment, LivePod, start};
 use crate::mend::{Change, Record};
 use crate::pod::{fields, names, text};
 use crate::standards::{self, Level};
@@ -150,7 +150,7 @@ pub fn commands(
             if is_refused {
                 commands.push(format!("kubectl label --overwrite ns {namespace} {}=privileged", names::ENFORCE));
             }
-            commands.extend(snapshot.policy().holds.command_to_add([step.hold_name.clone()], namespace));
+            commands.extend(snapshot.policy().holds.command_to_add(step.hold_name.clone(), namespace));
         }
     }
     match (&step.restart, failed) {

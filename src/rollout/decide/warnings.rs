@@ -3,7 +3,7 @@
 use super::method::{self, Method, Wishes};
 use super::risk;
 use super::snapshot::{Snapshot, operator_of};
-use crate::assess::{Assessment, LivePod};
+use crate::live::{Assessment, LivePod};
 use crate::pod::resources::{limit, request};
 use crate::pod::{Place, Pod, fields, text};
 
@@ -13,7 +13,7 @@ fn shrinking(old: &Pod, new: &Pod) -> Vec<String> {
     let same_place = |place| old.container(place).map_or(Some(Place::Pod), |container| new.find(&container.name));
     for (before, after) in old.places().filter_map(|place| Some((place, same_place(place)?))) {
         for resource in ["cpu", "memory", "ephemeral-storage"] {
-            let path = |side| old.path(before, &format!("resources.{side}.{resource}"));
+            let path = |side| old.path(before, crate::pod::Path::new(["resources", side, resource]));
             let (was, is) = (request(old, before, resource), request(new, after, resource));
             if let Some(was) = was.filter(|_| is < was) {
                 lines.push(format!("{} shrinks from {was} to {}", path("requests"), is.unwrap_or_default()));

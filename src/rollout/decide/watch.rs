@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use super::snapshot::{Snapshot, is_rolling_out, ordinal, wanted_pods};
 use super::step::Step;
-use crate::assess::{LivePod, start};
+use crate::live::{LivePod, start};
 use crate::mend::Record;
 use crate::pod::{names, text};
 use crate::workload::WorkloadKind;

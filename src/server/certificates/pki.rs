@@ -1,4 +1,4 @@
-//! podmend's own CA and serving certificate: when to renew them, and how. No I/O happens here.
+//! podmend's own CA and serving certificate: when to renew them, and how.
 
 use std::sync::Arc;
 use std::time::Duration;

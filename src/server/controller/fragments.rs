@@ -8,11 +8,11 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use super::Shared;
-use crate::assess::ignored;
 use crate::baseline::{Fragment, FragmentId};
 use crate::cluster::owners::Owners;
 use crate::cluster::source_pods::SourcePods;
 use crate::cluster::{Backoff, Error};
+use crate::operators::ignored;
 use crate::pod::{Pod, json};
 use crate::server::events::{self, Held, Reason, Report, Subject};
 
@@ -92,7 +92,7 @@ struct Pass<'a> {
 impl Pass<'_> {
     /// The specs of a fragment's pods, and of the templates that they come from.
     async fn specs(&mut self, namespace: &str, fragment: &Fragment) -> Result<Vec<Value>, Error> {
-        if !self.shared.census().has_pods_of(namespace, &fragment.holder.name) {
+        if !self.shared.pod_counts().has_pods_of(namespace, &fragment.holder.name) {
             return Ok(Vec::new());
         }
         if self.listed.as_ref().is_none_or(|(listed, _)| listed != namespace) {

@@ -1,10 +1,10 @@
 //! The controller: what every replica keeps in memory, and what the leader says about live pods.
 
-mod census;
 mod fragments;
 pub mod namespace_objects;
 pub mod namespaces;
 pub mod observed;
+mod pod_counts;
 mod pods;
 mod prerequisites;
 pub mod reload;
@@ -18,11 +18,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use kube::Client;
 use tokio::sync::watch;
 
+use super::cache::Cache;
+use super::events::Events;
+use super::metrics::Metrics;
 use crate::cluster::lease::Election;
-use crate::server::cache::Cache;
-use crate::server::events::Events;
-use crate::server::metrics::Metrics;
-use census::Census;
+use pod_counts::PodCounts;
 
 /// Which parts of the cache have been filled once.
 #[derive(Debug, Clone, Copy, Default)]
@@ -63,7 +63,7 @@ pub struct Shared {
     /// The Service for which a standby policy is kept.
     pub standby: Option<String>,
     /// Filled on the leader only.
-    pub census: Arc<Mutex<Census>>,
+    pub pod_counts: Arc<Mutex<PodCounts>>,
     pub cache: Arc<Cache>,
     pub events: Arc<Events>,
     pub metrics: Arc<Metrics>,
@@ -71,8 +71,8 @@ pub struct Shared {
 }
 
 impl Shared {
-    fn census(&self) -> MutexGuard<'_, Census> {
-        self.census.lock().unwrap_or_else(PoisonError::into_inner)
+    fn pod_counts(&self) -> MutexGuard<'_, PodCounts> {
+        self.pod_counts.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Waits until a plan made from the cache is the right one.
@@ -101,7 +101,7 @@ pub async fn lead_when_elected(shared: Shared, mut election: Election) {
         tracing::warn!("this replica lost the leader Lease, and stops reporting on running pods");
         shared.metrics.leader.set(0);
         shared.metrics.standby_state.clear();
-        *shared.census() = Census::default();
+        *shared.pod_counts() = PodCounts::default();
         shared.metrics.pods.clear();
         shared.metrics.pods_not_starting.clear();
         shared.metrics.missing_prerequisites.set(0);

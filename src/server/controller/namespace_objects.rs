@@ -13,7 +13,7 @@ use serde_json::Value;
 use tokio::sync::Notify;
 
 use super::{Loaded, Shared};
-use crate::assess::state::ClusterState;
+use crate::cluster::state::ClusterState;
 use crate::cluster::watch::{self, Change, ObjectKey};
 use crate::cluster::{self, Item, autoscalers};
 use crate::namespace::{Autoscaler, Quota};

@@ -8,9 +8,9 @@ use kube::api::{Api, PartialObjectMeta};
 use kube::runtime::watcher::Config;
 
 use super::Shared;
-use crate::assess::namespace::{Mode, Policy, is_excluded};
 use crate::cluster::watch::{self, Change};
 use crate::cluster::{self, Backoff, Item, call};
+use crate::namespace::labels::{Mode, Policy, is_excluded};
 use crate::pod::{names, text};
 use crate::server::cache::Affected;
 use crate::server::events::{Held, Reason, Report, Subject};

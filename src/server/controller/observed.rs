@@ -11,10 +11,10 @@ use kube::api::{Api, ListParams};
 use kube::runtime::watcher::Config;
 
 use super::Shared;
-use crate::assess::observed::Observed;
 use crate::cluster::observed::{self, CONFIG_MAP, Probe};
 use crate::cluster::watch::{self, Change};
 use crate::cluster::{self, Backoff, Error, Item};
+use crate::namespace::observed::Observed;
 use crate::server::cache::Affected;
 
 /// Exemptions are in the API server's own configuration, whose changes no watch shows.

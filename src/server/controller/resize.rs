@@ -8,9 +8,9 @@ use serde_json::json;
 use tokio::time::Instant;
 
 use super::Shared;
-use crate::assess::drift::MANAGER;
-use crate::assess::{LivePod, resize};
 use crate::cluster::{Backoff, Error, call};
+use crate::live::drift::MANAGER;
+use crate::live::{LivePod, resize};
 use crate::mend::{Change, Record, annotate};
 use crate::pod::names;
 use crate::server::events::{self, Reason, Report, Subject};

@@ -15,7 +15,7 @@ use tokio::task::{AbortHandle, JoinSet};
 use super::Shared;
 use crate::baseline::{Fragment, Source};
 use crate::cluster::watch::{self, Change};
-use crate::cluster::{self, Backoff, Item, causes};
+use crate::cluster::{self, Backoff, Item};
 use crate::pod::Owner;
 use crate::server::cache::Affected;
 use crate::workload::{CONTROLLERS, WorkloadKind};
@@ -138,7 +138,9 @@ impl Follower {
                         }
                         _ => self.enter("failing", &status.message),
                     },
-                    other => self.enter("failing", &other.map(|error| causes(&error)).unwrap_or_default()),
+                    other => {
+                        self.enter("failing", &other.map(|error| crate::pod::text::causes(&error)).unwrap_or_default())
+                    }
                 },
             }
             if start.elapsed() > RETRY {

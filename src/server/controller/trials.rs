@@ -10,11 +10,11 @@ use kube::runtime::watcher::Config;
 use tokio::time::{Instant, sleep};
 
 use super::Shared;
-use crate::audit::trial::leftover::{self, ABANDONED, RENEWAL};
 use crate::cluster::Item;
 use crate::cluster::watch::{self, Change};
 use crate::pod::names;
 use crate::server::events::{Held, Reason, Report, Subject};
+use crate::trial::leftover::{self, ABANDONED, RENEWAL};
 
 struct TrialNamespace {
     uid: String,

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use crate::finding::{Finding, Kind};
 use crate::pod::{Owner, text};
-use crate::standards::{Finding, Kind};
 
 /// The API server's limit on a note.
 const MAX_NOTE: usize = 1024;
@@ -120,15 +120,15 @@ pub fn notes(findings: &[Finding]) -> Vec<String> {
     // The fields that have the same message and the same remedy share one sentence.
     let mut groups: Vec<(String, Vec<String>)> = Vec::new();
     for finding in findings.iter().take(200) {
-        let help = if finding.kind == Kind::Withheld {
+        let help = if finding.kind() == Kind::Withheld {
             " `podmend check --suggest` proposes a rule for the baseline file."
         } else {
             ""
         };
         let closing = format!(": {}. Remedy: {}.{help}", finding.message(), finding.remedy());
         match groups.iter_mut().find(|(known, _)| *known == closing) {
-            Some((_, fields)) => fields.push(finding.field.clone()),
-            None => groups.push((closing, vec![finding.field.clone()])),
+            Some((_, fields)) => fields.push(finding.field.to_string()),
+            None => groups.push((closing, vec![finding.field.to_string()])),
         }
     }
     let sentences = |(closing, fields): (String, _)| listed("", fields, &closing);
@@ -141,12 +141,16 @@ mod tests {
 
     #[test]
     fn many_findings_are_spread_over_notes_and_none_is_cut() {
-        let finding =
-            |index| Finding::new(Kind::Blocker, format!("volumes[number-{index}].hostPath"), "is refused", "remove it");
+        let finding = |index| {
+            let mut finding = Finding::for_test(Kind::Blocker);
+            finding.field.below = crate::pod::Path::new(["volumeMounts", &format!("number-{index}")]);
+            finding
+        };
         let findings: Vec<_> = (0..100).map(finding).collect();
         let notes = notes(&findings);
         assert_eq!(notes.len(), 3);
-        assert!(notes.iter().all(|note| note.len() <= MAX_NOTE && note.ends_with(": is refused. Remedy: remove it.")));
-        assert!(findings.iter().all(|finding| notes.concat().contains(&finding.field)));
+        let remedy = format!("Remedy: {}.", findings[0].remedy());
+        assert!(notes.iter().all(|note| note.len() <= MAX_NOTE && note.ends_with(&remedy)), "{notes:?}");
+        assert!(findings.iter().all(|finding| notes.concat().contains(&finding.field.to_string())));
     }
 }

@@ -77,7 +77,7 @@ impl Writer {
 
 /// Whether the API server refuses this one Event, so that trying it again would only delay the others.
 fn is_hopeless(error: &Error) -> bool {
-    matches!(error.code(), Some(400 | 404 | 422)) || error.code() == Some(403) && !error.to_string().contains("cannot ")
+    matches!(error.code(), Some(400 | 404 | 422)) || error.is_forbidden() && !error.to_string().contains("cannot ")
 }
 
 /// Writes each report as it falls due.

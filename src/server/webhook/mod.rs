@@ -12,11 +12,11 @@ use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
 
-use crate::assess::churn::Tally;
+use super::cache::Cache;
+use super::events::{Events, Reason, Report, Subject};
+use super::metrics::Metrics;
+use crate::live::churn::Tally;
 use crate::mend::Change;
-use crate::server::cache::Cache;
-use crate::server::events::{Events, Reason, Report, Subject};
-use crate::server::metrics::Metrics;
 use review::{BadRequest, Decision, Outcome, Request};
 use route::{Job, Route};
 

@@ -1,14 +1,14 @@
-//! Decides about a pod. No I/O happens here.
+//! Decides about a pod.
 
 use super::review::{Decision, Outcome, Request};
 use super::route::Route;
 use crate::cluster::today;
+use crate::finding::Finding;
 use crate::mend::patch::patch;
 use crate::mend::{self, Change, Context, Plan, Record, derived_limits};
 use crate::pod::{List, MAX_CONTAINERS, Owner, Place, Pod, fields, names};
 use crate::server::cache::Cache;
 use crate::server::events::{self, Reason, Report, Subject};
-use crate::standards::Finding;
 
 /// The parts of a decision that follow from a plan in the same way for pods and debug containers.
 fn decision(pod: &Pod, plan: Plan, dry_run: bool) -> Decision {

@@ -4,8 +4,8 @@
 
 use serde_json::{Value, json};
 
-use crate::assess::namespace::excluded_namespaces;
-use crate::assess::state::Overrides;
+use crate::cluster::state::Overrides;
+use crate::namespace::labels::excluded_namespaces;
 use crate::pod::names;
 
 /// What a route does.

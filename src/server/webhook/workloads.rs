@@ -1,20 +1,20 @@
-//! Decides about a workload: judges it, or mends its template. No I/O happens here.
+//! Decides about a workload: judges it, or mends its template.
 
 use serde_json::Value;
 
 use super::review::{BadRequest, Decision, Outcome, Request};
 use super::route::{Job, Route};
-use crate::assess::state::Overrides;
-use crate::assess::{hold, lost, ratchet};
+use crate::cluster::state::Overrides;
 use crate::cluster::today;
+use crate::finding::{Finding, Kind};
 use crate::mend::patch::Patch;
 use crate::mend::{self, Change, Plan};
+use crate::namespace::hold;
 use crate::pod::json;
 use crate::server::cache::Cache;
 use crate::server::events::Subject;
-use crate::standards::{Finding, Kind};
 use crate::workload::template::{self, Rewritten};
-use crate::workload::{Workload, missing_volumes};
+use crate::workload::{Workload, lost, missing_volumes, ratchet};
 
 /// The plan for a workload's pods, once the level is enforced.
 fn plan(workload: &Workload, namespace: &str, cache: &Cache) -> Plan {
@@ -102,24 +102,24 @@ pub(super) fn decide(request: &Request<Value>, route: &Route, cache: &Cache) -> 
     let (baseline, namespace) = (cache.baseline(), request.namespace());
     let outcome = match (route.job, old) {
         (Job::UndoTemplates, Some((_, old))) => template::undo((&workload, object), old, &baseline, namespace),
-        (Job::UndoTemplates, None) => template::Outcome::Leave,
+        (Job::UndoTemplates, None) => template::Action::Leave,
         _ => {
             let cx = cache.state().context_for_workload(&baseline, namespace, &workload, route.overrides());
             match template::mend((&workload, object), old, &baseline, &cx) {
-                template::Outcome::Rewrite(_) if is_held(&workload, namespace, cache) => template::Outcome::Leave,
+                template::Action::Rewrite(_) if is_held(&workload, namespace, cache) => template::Action::Leave,
                 outcome => outcome,
             }
         }
     };
     Ok(match outcome {
-        template::Outcome::Leave => Decision { outcome: Outcome::Unchanged, ..Decision::default() },
-        template::Outcome::Restore(restored) => Decision {
+        template::Action::Leave => Decision { outcome: Outcome::Unchanged, ..Decision::default() },
+        template::Action::Restore(restored) => Decision {
             outcome: Outcome::Mended,
             patch: Patch::between(object, &restored),
             restored: Some(Subject::new(namespace, workload.this.clone())),
             ..Decision::default()
         },
-        template::Outcome::Rewrite(Rewritten { object: rewritten, changes, warnings }) => {
+        template::Action::Rewrite(Rewritten { object: rewritten, changes, warnings }) => {
             let patch = Patch::between(object, &rewritten);
             let outcome = if patch.is_empty() { Outcome::Unchanged } else { Outcome::Mended };
             Decision { outcome, patch, warnings, injected: changes, ..Decision::default() }

@@ -1,5 +1,6 @@
 //! Neither level allows sharing the node's network, process or IPC namespace.
 
+use crate::pod::Path;
 use crate::pod::Place;
 use crate::standards::check::{Check, Evaluation, SameIf};
 
@@ -16,7 +17,7 @@ fn run(evaluation: &mut Evaluation<'_>) {
     let spec = &evaluation.pod.spec;
     for (path, shared) in [("hostNetwork", spec.host_network), ("hostPID", spec.host_pid), ("hostIPC", spec.host_ipc)] {
         if shared == Some(true) {
-            evaluation.report_at(Place::Pod, None, path, true);
+            evaluation.report_at(Place::Pod, None, Path::new([path]), true);
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Neither level allows a `hostPort`.
 
+use crate::pod::Path;
 use crate::standards::check::{Check, Evaluation, SameIf};
 
 pub static CHECK: Check = Check {
@@ -15,7 +16,12 @@ fn run(evaluation: &mut Evaluation<'_>) {
     for (place, container) in evaluation.containers() {
         for (index, port) in container.ports.iter().enumerate() {
             if let Some(number) = port.host_port.filter(|number| *number != 0) {
-                evaluation.report_at(place, None, &format!("ports[{index}].hostPort"), number);
+                evaluation.report_at(
+                    place,
+                    None,
+                    Path::new(["ports"]).item(&index.to_string()).member("hostPort"),
+                    number,
+                );
             }
         }
     }

@@ -1,6 +1,7 @@
 //! From v1.34 neither level allows a probe or a lifecycle hook to name a host.
 
 use crate::pod::Handler;
+use crate::pod::Path;
 use crate::standards::check::{Check, Evaluation, SameIf};
 
 pub static CHECK: Check = Check {
@@ -31,7 +32,7 @@ fn run(evaluation: &mut Evaluation<'_>) {
             for (action, endpoint) in [("httpGet", http_get), ("tcpSocket", tcp_socket)] {
                 let host = endpoint.as_ref().and_then(|endpoint| endpoint.host.as_deref());
                 if let Some(host) = host.filter(|host| !host.is_empty()) {
-                    evaluation.report_at(place, None, &format!("{name}.{action}.host"), host);
+                    evaluation.report_at(place, None, Path::new(name.split('.').chain([action, "host"])), host);
                 }
             }
         }

@@ -63,8 +63,8 @@ fn assert_cases(check: &Check, cases: &[Case<'_>]) {
         spec["containers"] = json!([container]);
         let manifest = json!({"metadata": {"annotations": spec["annotations"]}, "spec": spec});
         let findings = super::check(&crate::pod::Pod::from_manifest(&manifest).unwrap(), level, super::Version(minor));
-        let own = findings.iter().filter(|finding| finding.violation().is_some_and(|found| found.check == check));
-        let lines: Vec<String> = own.map(super::Finding::line).collect();
+        let own = findings.iter().filter(|finding| finding.check == check);
+        let lines: Vec<String> = own.map(super::Violation::line).collect();
         assert_eq!(lines, expected, "{level} v1.{minor}: {pod_keys} {container_keys}");
     }
 }

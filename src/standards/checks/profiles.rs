@@ -1,5 +1,6 @@
 //! What the checks of seccomp and AppArmor have in common.
 
+use crate::pod::Path;
 use crate::pod::fields::Definition;
 use crate::pod::{Key, Place, fields, json};
 use crate::standards::Violation;
@@ -20,7 +21,7 @@ pub(super) fn check_annotation(evaluation: &mut Evaluation<'_>, name: &str, allo
     let is_forbidden = |profile: &&str| !allowed.contains(profile) && !profile.starts_with("localhost/");
     if let Some(profile) = evaluation.pod.annotation(name).filter(is_forbidden) {
         let key = Key::named(&fields::ANNOTATIONS, name);
-        evaluation.report_at(Place::Pod, Some(key.field()), key.as_str(), profile);
+        evaluation.report_at(Place::Pod, Some(key.field()), Path::clone(&key), profile);
     }
 }
 

@@ -1,5 +1,6 @@
 //! Both levels allow only the containers' own SELinux types, and no SELinux user or role.
 
+use crate::pod::Path;
 use crate::pod::fields::SE_LINUX_OPTIONS;
 use crate::pod::{Key, json};
 use crate::standards::check::{Check, Evaluation, SameIf};
@@ -28,7 +29,7 @@ fn run(evaluation: &mut Evaluation<'_>) {
                 evaluation.report_at(
                     place,
                     Some(&SE_LINUX_OPTIONS),
-                    Key::named(&SE_LINUX_OPTIONS, part).as_str(),
+                    Path::clone(&Key::named(&SE_LINUX_OPTIONS, part)),
                     value,
                 );
             }

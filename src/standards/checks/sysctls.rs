@@ -1,7 +1,8 @@
 //! Both levels allow only the sysctls that are isolated from the node and from other pods.
 
+use crate::pod::Path;
 use crate::pod::fields::SYSCTLS;
-use crate::pod::{Place, json, text};
+use crate::pod::{Place, json};
 use crate::standards::check::{Check, Evaluation, SameIf};
 
 /// Each safe sysctl, with the first version that allows it.
@@ -35,12 +36,7 @@ fn run(evaluation: &mut Evaluation<'_>) {
     for sysctl in evaluation.pod.own_items(Place::Pod, &SYSCTLS) {
         let name = json::string(sysctl, &["name"]);
         if !SAFE_SYSCTLS.iter().any(|&(safe, minor)| safe == name && evaluation.since(minor)) {
-            evaluation.report_at(
-                Place::Pod,
-                Some(&SYSCTLS),
-                &format!("securityContext.sysctls[{}]", text::name(name)),
-                name,
-            );
+            evaluation.report_at(Place::Pod, Some(&SYSCTLS), Path::new(SYSCTLS.segments()).item(name), name);
         }
     }
 }

@@ -1,6 +1,7 @@
 //! `baseline` allows no `hostPath` volume, and `restricted` allows only the listed types of volume.
 
-use crate::pod::{Place, text};
+use crate::pod::Path;
+use crate::pod::Place;
 use crate::standards::Level;
 use crate::standards::check::{Check, Evaluation, SameIf};
 
@@ -32,8 +33,8 @@ fn run(evaluation: &mut Evaluation<'_>) {
             Level::Restricted => RESTRICTED_VOLUMES.contains(&volume.source.as_str()),
         };
         if !is_allowed {
-            let path = format!("volumes[{}].{}", text::name(&volume.name), text::name(&volume.source));
-            evaluation.report_at(Place::Pod, None, &path, volume.source.as_str());
+            let path = Path::new(["volumes", &volume.name]).member(&volume.source);
+            evaluation.report_at(Place::Pod, None, path, volume.source.as_str());
         }
     }
 }

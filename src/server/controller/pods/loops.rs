@@ -6,10 +6,10 @@ use std::time::Instant;
 
 use serde_json::json;
 
-use crate::assess::LivePod;
-use crate::assess::churn::{Churn, Replacement};
-use crate::assess::start::TRY_FIRST;
 use crate::cluster::owners::Owners;
+use crate::live::LivePod;
+use crate::live::churn::{Churn, Replacement};
+use crate::live::start::TRY_FIRST;
 use crate::mend::Record;
 use crate::pod::{Owner, WRITABLE_PATHS};
 use crate::server::controller::Shared;

@@ -16,9 +16,9 @@ use tokio::time::{Instant, sleep_until};
 use tracing::Instrument;
 
 use super::Shared;
-use super::census::Census;
-use crate::assess::LivePod;
+use super::pod_counts::PodCounts;
 use crate::cluster::{self, Backoff, Error, Item, watch};
+use crate::live::LivePod;
 use crate::server::cache::Affected;
 use tracker::Tracker;
 
@@ -46,9 +46,12 @@ async fn revisit(shared: &Shared, tracker: &mut Tracker<'_>, pending: &mut BTree
     }
     let pages = |pods: usize| pods.div_ceil(PAGE as usize);
     let (one_by_one, at_once) = {
-        let census = shared.census();
-        pending.retain(|namespace| census.count_in(namespace) > 0);
-        (pending.iter().map(|namespace| pages(census.count_in(namespace))).sum::<usize>(), pages(census.count()))
+        let pod_counts = shared.pod_counts();
+        pending.retain(|namespace| pod_counts.count_in(namespace) > 0);
+        (
+            pending.iter().map(|namespace| pages(pod_counts.count_in(namespace))).sum::<usize>(),
+            pages(pod_counts.count()),
+        )
     };
     if at_once < one_by_one {
         list_again(tracker, Api::all(shared.client.clone())).await?;
@@ -87,7 +90,7 @@ async fn track(shared: &Shared) {
             event = events.next() => match event {
                 Some(Event::Init) => {
                     tracker.listing += 1;
-                    *shared.census() = Census::default();
+                    *shared.pod_counts() = PodCounts::default();
                 }
                 Some(Event::InitApply(pod)) => tracker.observe(pod, false).await,
                 Some(Event::InitDone) => {
@@ -105,7 +108,7 @@ async fn track(shared: &Shared) {
                 match change {
                     Ok(Affected::Namespace(namespace)) => pending.extend([namespace]),
                     Ok(Affected::Resource { namespace, name }) => {
-                        pending.extend(shared.census().has_pods_of(&namespace, &name).then_some(namespace));
+                        pending.extend(shared.pod_counts().has_pods_of(&namespace, &name).then_some(namespace));
                     }
                     Ok(Affected::All) | Err(_) => pending.extend(tracker.namespaces()),
                 }

@@ -1,10 +1,10 @@
 //! The wording of Events about a live pod.
 
-use crate::assess::drift::{Drift, MANAGER};
-use crate::assess::namespace::Policy;
-use crate::assess::replacement::NotEvictable;
-use crate::assess::start::{StartFailure, Symptom};
-use crate::assess::{Assessment, LivePod, Stale};
+use crate::live::drift::{Drift, MANAGER};
+use crate::live::replacement::NotEvictable;
+use crate::live::start::{StartFailure, Symptom};
+use crate::live::{Assessment, LivePod, Stale};
+use crate::namespace::labels::Policy;
 use crate::server::events::{self, Reason};
 
 type Note = (Reason, String);

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use crate::assess::Verdict;
-use crate::assess::churn::Replacement;
-use crate::assess::drift::Drift;
+use crate::live::Verdict;
+use crate::live::churn::Replacement;
+use crate::live::drift::Drift;
 use crate::pod::Pod;
 use crate::server::events::{Held, Subject};
 

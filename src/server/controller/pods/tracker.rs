@@ -10,14 +10,14 @@ use tokio::time::Instant;
 use super::loops::Loops;
 use super::notes;
 use super::summary::{History, Images, Strings, Summary};
-use crate::assess::drift::{self, Drift};
-use crate::assess::namespace::Policy;
-use crate::assess::start::{self, FAILED_POD_LIFETIME, StartFailure, Symptom};
-use crate::assess::state::Overrides;
-use crate::assess::{Assessment, LivePod, Verdict, resize};
 use crate::cluster::owners::Owners;
+use crate::cluster::state::Overrides;
 use crate::cluster::{Item, Undecodable, today};
+use crate::live::drift::{self, Drift};
+use crate::live::start::{self, FAILED_POD_LIFETIME, StartFailure, Symptom};
+use crate::live::{Assessment, LivePod, Verdict, resize};
 use crate::mend::{Change, Record};
+use crate::namespace::labels::Policy;
 use crate::pod::Pod;
 use crate::server::controller::Shared;
 use crate::server::controller::resize::{Attempt, Resizer};
@@ -53,7 +53,7 @@ impl<'a> Tracker<'a> {
             summaries: HashMap::new(),
             listing: 0,
             strings: Strings::default(),
-            owners: Owners::impatient(shared.client.clone()),
+            owners: Owners::with_timeout(shared.client.clone()),
             loops: Loops::new(),
             resizer: Resizer::new(),
             rechecks: HashMap::new(),
@@ -100,7 +100,7 @@ impl<'a> Tracker<'a> {
     /// A pod is gone.
     pub async fn forget(&mut self, pod: Item<LivePod>) {
         let uid = pod.uid().unwrap_or_default();
-        self.shared.census().remove(&pod.namespace().unwrap_or_default(), &uid);
+        self.shared.pod_counts().remove(&pod.namespace().unwrap_or_default(), &uid);
         match pod.0 {
             Ok(live) => self.pod_deleted(&live).await,
             Err(_) => drop(self.remove(&uid)),
@@ -236,7 +236,7 @@ impl<'a> Tracker<'a> {
     /// A pod that cannot be decoded gets no verdict, and an Event that says so.
     fn observe_undecodable(&mut self, pod: &Undecodable) {
         let (namespace, uid) = (pod.namespace(), pod.metadata.uid.as_deref().unwrap_or_default());
-        self.shared.census().insert(namespace, uid, std::iter::empty());
+        self.shared.pod_counts().insert(namespace, uid, std::iter::empty());
         let _old = self.remove(uid);
         if self.policy(namespace).is_some() {
             let note = format!("podmend does not check the pod {pod}.");
@@ -254,7 +254,7 @@ impl<'a> Tracker<'a> {
             Err(pod) => return self.observe_undecodable(&pod),
         };
         let (baseline, cache) = (self.shared.cache.baseline(), &self.shared.cache);
-        self.shared.census().insert(
+        self.shared.pod_counts().insert(
             live.namespace(),
             live.uid(),
             cache.state().resource_names(&baseline.sources, &live),

@@ -1,0 +1,38 @@
+//! What is known about the workloads besides their objects.
+
+use std::collections::{BTreeMap, HashMap};
+
+use k8s_openapi::api::core::v1::Node;
+
+use crate::image::{Contents, Image};
+use crate::needs::{Inspection, Observations};
+use crate::sizing::Usage;
+use crate::trial::TrialEnding;
+
+/// What `--inspect` has seen in each container of one workload, or why it has not.
+pub type Inspections = BTreeMap<(String, Image), Result<Inspection, String>>;
+
+/// A workload is known here by its position among those that were read.
+#[derive(Default)]
+pub struct Evidence {
+    /// What the registries said.
+    pub images: HashMap<Image, Contents>,
+    pub inspections: HashMap<usize, Inspections>,
+    pub trials: HashMap<usize, TrialEnding>,
+    pub usage: Option<Usage>,
+    /// Read only to size requests.
+    pub nodes: Vec<Node>,
+    pub warnings: Vec<String>,
+}
+
+impl Evidence {
+    /// What a container's live pods have shown, with what its inspection and its trial add.
+    pub fn completed(&self, workload: usize, container: &(String, Image), mut seen: Observations) -> Observations {
+        seen.inspection = self.inspections.get(&workload).and_then(|all| all.get(container)?.clone().ok());
+        if let Some(ending) = self.trials.get(&workload) {
+            seen.proved = ending.proved_settings(container);
+            seen.failure = ending.failure_of(container);
+        }
+        seen
+    }
+}

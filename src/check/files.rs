@@ -1,0 +1,86 @@
+//! Takes in manifests one at a time, and keeps only what a report needs of them.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::observed::Observed;
+use super::{Criteria, Reading};
+use crate::baseline::presets;
+use crate::cluster::state::ClusterState;
+use crate::operators::sources::{Sources, Specs};
+use crate::standards::Version;
+use crate::workload::manifest::Manifest;
+
+/// It gives one workload for each pod and each pod template, in their order.
+pub struct FileReader<'a> {
+    criteria: &'a Criteria,
+    /// For the objects that name none.
+    namespace: &'a str,
+    /// Whether every workload keeps its pod, which takes more memory than the rest of it.
+    keeps_pods: bool,
+    sources: Sources<'a>,
+    reading: Reading,
+    specs: Specs,
+    /// Every line of the workloads' changes. Most are the same in many workloads, which share them.
+    changes: HashSet<Arc<str>>,
+}
+
+impl<'a> FileReader<'a> {
+    pub fn new(criteria: &'a Criteria, namespace: &'a str, server: Version, keeps_pods: bool) -> Self {
+        let sources = Sources::new(&criteria.baseline, criteria.overrides);
+        let reading = Reading { state: ClusterState { server, ..ClusterState::default() }, ..Reading::default() };
+        Self { criteria, namespace, keeps_pods, sources, reading, specs: Specs::new(), changes: HashSet::new() }
+    }
+
+    /// Takes in a manifest on which the plans of other pods depend, such as a LimitRange.
+    ///
+    /// Returns whether it has come too late for some of them. Every manifest must then be added again.
+    #[must_use]
+    pub fn add_context(&mut self, manifest: &Manifest) -> bool {
+        let Reading { state, workloads, not_judged, .. } = &mut self.reading;
+        let is_late = state.add_from_file(&manifest.object, &self.sources.all, self.namespace)
+            && !(workloads.is_empty() && not_judged.is_empty());
+        if is_late {
+            workloads.clear();
+            not_judged.clear();
+            self.specs.clear();
+        }
+        is_late
+    }
+
+    pub fn add(&mut self, manifest: &Manifest) {
+        let state = &self.reading.state;
+        for workload in &manifest.workloads {
+            let namespace = workload.namespace.as_deref().unwrap_or(self.namespace);
+            let mut observed = Observed::new(namespace, &workload.this);
+            observed.name.file = Some(manifest.file.clone());
+            observed.name.line = Some(manifest.line);
+            observed.name.template = (manifest.workloads.len() > 1).then(|| workload.root.join("."));
+            observed.add_workload(workload, &manifest.object, self.criteria, state);
+            let fragments = state.fragments(&self.sources.all, &workload.pod, namespace, workload.owner.as_ref());
+            for fragment in &fragments {
+                let made = self.specs.entry((namespace.to_owned(), fragment.id())).or_default();
+                made.push(workload.template(&manifest.object)["spec"].clone());
+            }
+            // An operator's pod is needed later, for the notes about its resource and for its preset's advice.
+            let is_from_operator =
+                || !fragments.is_empty() || presets::recognise(&workload.pod, namespace).next().is_some();
+            if !self.keeps_pods && !is_from_operator() {
+                observed.drop_pods();
+            }
+            for line in &mut observed.next.changes {
+                self.changes.insert(Arc::clone(line));
+                *line = Arc::clone(self.changes.get(line).unwrap_or(line));
+            }
+            self.reading.workloads.push(observed);
+        }
+        self.reading.not_judged.extend(manifest.not_judged(&self.criteria.baseline, self.namespace));
+    }
+
+    pub fn finish(mut self) -> Reading {
+        for workload in &mut self.reading.workloads {
+            workload.add_ignored_edits(&self.sources, &self.specs, &self.reading.state);
+        }
+        self.reading
+    }
+}

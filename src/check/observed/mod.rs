@@ -1,0 +1,197 @@
+//! What one workload's template and its live pods show by themselves.
+
+mod live;
+mod next;
+mod requests;
+mod scale;
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+pub use live::{ManualStep, RunningPods};
+pub use next::{NextPod, Sample};
+pub use scale::Scale;
+
+use super::criteria::{Criteria, Environment};
+use super::quota::{self, Demand};
+use super::remarks::Remarks;
+use crate::baseline::typos;
+use crate::cluster::state::ClusterState;
+use crate::finding::Kind;
+use crate::image::Image;
+use crate::live::{LivePod, replacement};
+use crate::mend::{self, Plan};
+use crate::needs::{ObservedContainer, PlannedContainer};
+use crate::operators::sources::{IgnoredEdits, Sources, Specs};
+use crate::pod::{Owner, Pod, names, text};
+use crate::standards::Level;
+use crate::workload::{Workload, missing_volumes, template};
+
+/// Which workload it is, and where it is written.
+#[derive(Debug, Default)]
+pub struct Name {
+    pub namespace: String,
+    pub kind: String,
+    pub name: String,
+    /// The workload's own owner, such as an operator's resource.
+    pub owner: Option<Owner>,
+    pub file: Option<String>,
+    /// The line of that file on which its document starts.
+    pub line: Option<usize>,
+    /// Where its pod template is, if the object has several.
+    pub template: Option<String>,
+    /// Whether it is a Helm hook that only `helm test` creates.
+    pub is_helm_test: bool,
+}
+
+impl Name {
+    pub fn id(&self) -> [&str; 3] {
+        [&self.namespace, &self.kind, &self.name]
+    }
+
+    /// Its name in the annotation `podmend.io/hold`.
+    pub fn for_hold(&self) -> String {
+        format!("{}/{}", self.kind, self.name)
+    }
+
+    pub fn title(&self) -> String {
+        format!("{} {}/{}", self.kind, self.namespace, self.name)
+    }
+}
+
+/// The containers that podmend's changes could stop, by their name and their image.
+pub type Containers = BTreeMap<(String, Image), Box<ObservedContainer>>;
+
+/// The worst of what a workload's pods show. It is complete once each of them has been added.
+#[derive(Debug, Default)]
+pub struct Observed {
+    pub name: Name,
+    pub next: NextPod,
+    pub running: RunningPods,
+    pub containers: Containers,
+    pub scale: Scale,
+    pub demand: Demand,
+    pub remarks: Remarks,
+}
+
+/// Whether Helm's hook annotation names only tests. Helm 2 called that hook `test-success`, which Helm still accepts.
+fn is_helm_test(hooks: Option<&str>) -> bool {
+    hooks.is_some_and(|hooks| hooks.split(',').all(|hook| hook.trim().starts_with("test")))
+}
+
+impl Observed {
+    pub fn new(namespace: &str, workload: &Owner) -> Self {
+        let Owner { kind, name, .. } = workload.clone();
+        Self { name: Name { namespace: namespace.to_owned(), kind, name, ..Name::default() }, ..Self::default() }
+    }
+
+    /// Frees the pods that were kept for `--suggest`, and the parts of their containers that no evidence is about.
+    pub fn drop_pods(&mut self) {
+        self.next.samples = Vec::new();
+        self.next.common_labels.clear();
+        self.remarks.shrink_to_fit();
+        for container in self.containers.values_mut() {
+            container.planned.container.security_context = Value::Null;
+            container.planned.container.resources = Value::Null;
+        }
+    }
+
+    fn add_containers(&mut self, authored: &Pod, plan: &Plan, live: Option<(&LivePod, &Pod)>, criteria: &Criteria) {
+        for planned in PlannedContainer::all(authored, plan) {
+            let key = (planned.container.name.clone(), Image::of(authored, &planned.container.image, &criteria.nodes));
+            let mut seen = self.containers.remove(&key).map(|known| known.seen).unwrap_or_default();
+            if let Some((live, pod)) = live {
+                seen.take_in(&key.0, live, pod);
+            }
+            self.containers.insert(key, Box::new(ObservedContainer { planned, seen }));
+        }
+    }
+
+    /// Adds a next pod, with its plan as if the level were enforced. Returns whether it passes by itself.
+    fn add_plan(
+        &mut self,
+        authored: &Pod,
+        plan: &Plan,
+        live: Option<(&LivePod, &Pod)>,
+        environment: &Environment<'_>,
+    ) -> bool {
+        let cx = &environment.cx;
+        let passes_alone = cx.admits(authored) && !authored.containers().any(|(_, container)| container.is_removed);
+        let is_new_sample = self.next.add(authored, plan, passes_alone, cx);
+        self.scale.add_autoscalers(&cx.autoscalers);
+        self.remarks.find_all(quota::refusal(authored, &plan.pod, cx));
+        if cx.level == Level::Restricted && !plan.skipped {
+            self.add_containers(authored, plan, live, environment.criteria);
+        }
+        if is_new_sample {
+            self.remarks.note_all(plan.cautions.iter().cloned().chain(typos::in_pod(authored)));
+            self.remarks.note_all(requests::about_given(plan, &cx.autoscalers));
+        }
+        if cx.is_exempt {
+            let class = text::name(authored.spec.runtime_class_name.as_deref().unwrap_or_default());
+            self.remarks.note(format!("Pod Security Admission exempts its RuntimeClass {class}"));
+        } else if plan.is_silent() {
+            let verb = if plan.skipped { "skips" } else { "is told to ignore" };
+            self.remarks.note(format!("podmend {verb} it, but Pod Security Admission still checks its pods"));
+        }
+        passes_alone
+    }
+
+    /// Adds a pod that is yet to be made. Returns its plan, as if the level were enforced.
+    pub fn add_next(&mut self, pod: &Pod, environment: &Environment<'_>) -> Plan {
+        let Environment { criteria: Criteria { baseline, .. }, cx, mends } = environment;
+        let plan = mend::plan(pod, baseline, &cx.as_enforced());
+        let passes_alone = self.add_plan(pod, &plan, None, environment);
+        self.remarks.find_all(plan.findings.iter().filter(|finding| finding.kind() != Kind::Withheld).cloned());
+        let mut withheld = Vec::new();
+        if !cx.enforced && !plan.is_blocked() && cx.level == Level::Restricted {
+            withheld.extend(mend::plan(pod, baseline, cx).of_kind(Kind::Withheld).cloned());
+        }
+        self.remarks.needs_mending |= !passes_alone && (self.running.count == 0 || !mends || !withheld.is_empty());
+        self.remarks.find_all(withheld);
+        if self.running.count == 0 {
+            self.remarks.note_all(requests::about_missing(pod, false));
+        }
+        plan
+    }
+
+    /// Adds a workload's template, or a pod from a file. Live pods must come first.
+    pub fn add_workload(&mut self, workload: &Workload, object: &Value, criteria: &Criteria, state: &ClusterState) {
+        let namespace = self.name.namespace.clone();
+        let cx = state.context_for_workload(&criteria.baseline, &namespace, workload, criteria.overrides);
+        let environment = criteria.environment(state, cx);
+        self.name.owner.clone_from(&workload.owner);
+        self.name.is_helm_test |= is_helm_test(object["metadata"]["annotations"][names::HELM_HOOK].as_str());
+        self.scale.add_workload(workload, object);
+        let plan = self.add_next(&workload.pod, &environment);
+        // A custom resource's controller may add volumes of its own.
+        if workload.kind.is_some() {
+            self.remarks.find_all(missing_volumes(&plan.pod));
+        }
+        if self.running.count == 0 {
+            self.demand.add(&workload.pod, &plan.pod, Some(workload.replicas), &environment.cx);
+        }
+        if environment.mends && template::is_pending(workload, object, &criteria.baseline, &environment.cx) {
+            let step = replacement::change_template(&self.name.kind, &self.name.name, &namespace);
+            self.remarks.note(format!(
+                "its template is still to be mended, which happens when it next changes; to do it now, {step}"
+            ));
+        }
+    }
+
+    /// Adds the edits of its operator's resource that have not reached its pods.
+    pub fn add_ignored_edits(&mut self, sources: &Sources<'_>, specs: &Specs, state: &ClusterState) {
+        let Some(Sample { pod, stage, .. }) = self.next.samples.first() else { return };
+        let IgnoredEdits { notes, presets } =
+            sources.ignored_edits(pod, *stage, &self.name.namespace, self.name.owner.as_ref(), specs, state);
+        self.remarks.note_all(notes);
+        self.next.source_presets = presets;
+    }
+
+    /// The containers that no live pod shows to work as they would be mended.
+    pub fn unproved_containers(&self) -> impl Iterator<Item = (&(String, Image), &ObservedContainer)> {
+        let all = self.containers.iter().map(|(key, container)| (key, container.as_ref()));
+        all.filter(|(_, container)| !container.seen.works_as(&container.planned))
+    }
+}

@@ -1,0 +1,163 @@
+use serde_json::{Value, json};
+
+use super::*;
+use crate::baseline::Baseline;
+use crate::image::files::{Entry, Files};
+use crate::image::{Contents, Image, Script};
+use crate::mend::{self, Context};
+use crate::pod::from_yaml;
+
+const WITH_DATA: &str = "volumeMounts: [{name: data, mountPath: /data}]";
+
+/// One container, and what is known about it.
+#[derive(Default)]
+struct Case {
+    baseline: &'static str,
+    container: &'static str,
+    config: Option<Value>,
+    inspection: &'static str,
+    proved: Option<Vec<Need>>,
+}
+
+fn files() -> Files {
+    let script = |text| Entry::Script(Script::read(text).into());
+    Files::of([vec![
+        ("/etc/passwd", Entry::Passwd("db:x:999:999".to_owned())),
+        ("/bin/guarded", script("[ $(id -u) != 0 ] || exec gosu db db")),
+        ("/bin/unguarded", script("exec gosu db db")),
+        ("/bin/proxy", Entry::Program { capabilities: 1 << 10 }),
+        ("/bin/vault", Entry::Program { capabilities: 1 << 14 }),
+        ("/owned", Entry::Folder { uid: 472, gid: 0 }),
+    ]])
+}
+
+impl Case {
+    /// The settings, whether they are certain, and the risks.
+    fn judge(self) -> (String, bool, String) {
+        let baseline = Baseline::from_yaml(self.baseline);
+        let image = if self.container.contains("image:") { "" } else { "image: app," };
+        let pod = from_yaml(&format!(
+            "spec: {{volumes: [{{name: data, persistentVolumeClaim: {{}}}}, {{name: scratch}}], containers: [{{name: a, {image} {}}}]}}",
+            self.container
+        ));
+        let planned =
+            PlannedContainer::all(&pod, &mend::plan(&pod, &baseline, &Context::for_test(true, &baseline))).remove(0);
+        let mut seen = Observations::default();
+        seen.inspection = Inspection::read(&self.inspection.replace("; ", "\n"));
+        seen.proved = self.proved.map(|needs| needs.into_iter().map(|need| Fact::new(need, "tried")).collect());
+        let image = Image::of(&pod, &planned.container.image, &Default::default());
+        let contents = self.config.map(|config| Contents::new(&config, files()));
+        let needs = Needs::new(&planned, &seen, &image, contents.as_ref());
+        let risks: Vec<String> = needs.risks(&planned, &image).iter().map(|risk| risk.message()).collect();
+        (phrase(&needs.unmet), needs.is_certain(), risks.join("\n"))
+    }
+
+    #[track_caller]
+    fn expect(self, settings: &str, is_certain: bool, risk: &str) {
+        let found = self.judge();
+        assert_eq!((found.0.as_str(), found.1), (settings, is_certain));
+        assert!(found.2.contains(risk) && found.2.is_empty() == risk.is_empty(), "{}", found.2);
+    }
+}
+
+fn runs(program: &str) -> Option<Value> {
+    Some(json!({"Entrypoint": [program]}))
+}
+
+#[test]
+fn a_switch_of_user_is_certain_only_if_the_entry_point_can_do_without_it() {
+    Case { config: runs("guarded"), ..Case::default() }.expect("`runAsUser: 999`", true, "runs as root");
+    Case { config: runs("unguarded"), ..Case::default() }.expect("`runAsUser: 999`", false, "runs as root");
+    let container = "command: [sleep, inf]";
+    Case { config: runs("guarded"), container, ..Case::default() }.expect("`runAsUser: 65532`", false, "runs as root");
+}
+
+#[test]
+fn a_rules_uid_is_a_risk_only_where_the_data_is_anothers() {
+    let baseline = "defaults: {pod: {securityContext: {runAsUser: 65532}}}";
+    let case = |config| Case { baseline, config, container: WITH_DATA, ..Case::default() };
+    case(runs("guarded")).expect("`runAsUser: 999`", true, "gives it UID 65532, but its entry point switches");
+    case(Some(json!({"Volumes": {"/owned": {}}}))).expect(
+        "`runAsUser: 472`",
+        false,
+        "VOLUME /owned belongs to UID 472",
+    );
+    let inspection = "process 1 0 999 999 0 db; volume /data; owner 999 700; end";
+    Case { inspection, ..case(None) }.expect("`runAsUser: 999`", true, "the files in /data belong to UID 999");
+    Case { container: "image: 'postgres:15-alpine', volumeMounts: [{name: data, mountPath: /data}]", ..case(None) }
+        .expect("`runAsUser: 70`", true, "not tested against the image itself");
+    case(Some(json!({"User": "db"}))).expect("", true, "");
+}
+
+#[test]
+fn a_file_capability_is_a_risk_even_with_a_numeric_user() {
+    let case = |program: &str| Case { config: Some(json!({"User": "5", "Cmd": [program]})), ..Case::default() };
+    case("proxy").expect("the capability NET_BIND_SERVICE", true, "its program proxy has a file capability");
+    case("vault").expect("", false, "that the `restricted` level does not allow");
+    case("other").expect("", true, "");
+}
+
+#[test]
+fn a_low_port_needs_the_sysctl_and_the_pods_own_ports_come_before_the_images() {
+    let case = |container| Case {
+        container,
+        config: Some(json!({"User": "5", "ExposedPorts": {"80/tcp": {}}})),
+        ..Case::default()
+    };
+    let sysctl = "the sysctl net.ipv4.ip_unprivileged_port_start=0";
+    case("").expect(sysctl, true, "its image exposes port 80");
+    case("ports: [{containerPort: 8080}]").expect("", true, "");
+    Case { config: None, ..case("securityContext: {runAsUser: 5}, ports: [{containerPort: 80}]") }.expect(
+        sysctl,
+        true,
+        "containerPort 80",
+    );
+    Case { inspection: "process 1 0 5 5 0 web; port 0050 5", ..case("") }.expect("", true, "");
+}
+
+#[test]
+fn roots_data_gets_an_fs_group_and_a_trial_settles_that_only_with_an_inspection() {
+    let settings = "`runAsUser: 65532` and `fsGroup: 65532`";
+    let proved = || Some(vec![Need::User { uid: 65532, gid: None }, Need::FsGroup(65532)]);
+    let case = |inspection| Case { inspection, container: WITH_DATA, config: runs("other"), ..Case::default() };
+    let inspection = "process 1 0 0 0 ff app; volume /data; owner 0 755; end";
+    case(inspection).expect(settings, false, "runs as root");
+    Case { proved: proved(), ..case(inspection) }.expect(settings, true, "runs as root");
+    Case { proved: proved(), ..case("") }.expect(settings, false, "runs as root");
+}
+
+#[test]
+fn what_it_has_written_needs_a_writable_path_once_its_root_file_system_is_read_only() {
+    let inspection = "process 1 0 5 5 0 app; written folder 5 755 /app; written file 5 644 /app/state; end";
+    let case =
+        |baseline| Case { baseline, inspection, container: "securityContext: {runAsUser: 5}", ..Case::default() };
+    case("").expect("", true, "");
+    case("defaults: {container: {securityContext: {readOnlyRootFilesystem: true}}}").expect(
+        "the writable path /app with `copy`",
+        true,
+        "it has written to /app",
+    );
+}
+
+#[test]
+fn a_preset_holds_for_its_own_program_and_doubts_a_data_folder_that_root_owns() {
+    let baseline = "defaults: {pod: {securityContext: {runAsUser: 65532}}}";
+    let case = |container| Case { baseline, container, ..Case::default() };
+    case("image: 'postgres:15'").expect("`runAsUser: 999`", true, "gives it UID 65532");
+    case("image: 'memcached:1.6'").expect("", true, "");
+    let (_, _, risks) = case("image: 'nginx:1.27', command: [nginx, -g, 'daemon off;']").judge();
+    assert!(risks.contains("/var/cache/nginx") && risks.contains("port 80"), "{risks}");
+    let container = "image: 'postgres:15', volumeMounts: [{name: scratch, mountPath: /var/lib/postgresql/data}]";
+    Case { container, ..Case::default() }.expect("`runAsUser: 999`", false, "starts as root");
+}
+
+#[test]
+fn a_trial_does_not_vouch_for_a_user_that_owns_none_of_the_data() {
+    let proved = Some(vec![Need::User { uid: 65532, gid: None }]);
+    let inspection = "process 1 0 0 0 ff app; volume /data; owner 5 700; owner 6 600; end";
+    Case { proved, inspection, container: WITH_DATA, config: runs("other"), ..Case::default() }.expect(
+        "`runAsUser: 65532`",
+        false,
+        "runs as root",
+    );
+}

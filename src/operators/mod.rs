@@ -1,0 +1,4 @@
+//! What operators do with the pod settings in their resources.
+
+pub mod ignored;
+pub mod sources;
