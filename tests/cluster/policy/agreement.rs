@@ -20,8 +20,8 @@ struct Engines {
 }
 
 impl Engines {
-    fn start() -> Option<Self> {
-        let plane = plane_with_policies()?;
+    fn start() -> Self {
+        let plane = plane_with_policies();
         let replica = install(&plane, "level: baseline", "");
         let mut webhooks = plane.get(MUTATING)["webhooks"].take();
         for entry in webhooks.as_array_mut().unwrap() {
@@ -30,7 +30,7 @@ impl Engines {
         }
         plane.patch(MUTATING, "merge", &json!({"webhooks": webhooks})).ok();
         plane.named_namespace("policy-probe", &[MEND, BY_POLICY]);
-        Some(Self { replica, plane })
+        Self { replica, plane }
     }
 
     fn load(&self, baseline: &str) {
@@ -193,7 +193,7 @@ fn labelled_pod(rng: &mut Rng, minor: u32) -> Value {
 
 #[test]
 fn the_policy_agrees_with_the_webhook_on_awkward_pods() {
-    let Some(engines) = Engines::start() else { return };
+    let engines = Engines::start();
     let (plane, mut rng) = (&engines.plane, seeded());
     let (enforced, lenient) = (engines.namespaces(&[MEND, ENFORCE]), engines.namespaces(&[MEND]));
     let pinned = engines.namespaces(&[MEND, ENFORCE, ("pod-security.kubernetes.io/enforce-version", "v1.21")]);
@@ -226,7 +226,7 @@ fn the_policy_agrees_with_the_webhook_on_awkward_pods() {
 
 /// Compares the pods of a folder: as they are, with every preset, and with the baseline that `check` suggests.
 fn assert_agreement_on(folder: &str) {
-    let Some(engines) = Engines::start() else { return };
+    let engines = Engines::start();
     let enforced = engines.namespaces(&[MEND, ENFORCE]);
     let suggested = engines.plane.podmend("admin", &format!("check --offline --suggest -f {folder}"), "").out;
     for baseline in
@@ -263,7 +263,7 @@ fn the_policy_agrees_with_the_webhook_on_real_operators_pods() {
 
 #[test]
 fn the_policy_agrees_on_holds_templates_records_many_rules_and_many_containers() {
-    let Some(engines) = Engines::start() else { return };
+    let engines = Engines::start();
     let (plane, enforced) = (&engines.plane, engines.namespaces(&[MEND, ENFORCE]));
     let with_containers = |count: usize| {
         let mut pod = pod("p", "containers: []");
@@ -295,7 +295,7 @@ fn the_policy_agrees_on_holds_templates_records_many_rules_and_many_containers()
 
 #[test]
 fn a_hold_on_a_deployment_or_a_cron_job_reaches_the_same_pods() {
-    let Some(engines) = Engines::start() else { return };
+    let engines = Engines::start();
     let namespaces = engines.namespaces(&[MEND]);
     engines.load("rules: []");
     let long = "a".repeat(250);
@@ -325,7 +325,7 @@ fn a_hold_on_a_deployment_or_a_cron_job_reaches_the_same_pods() {
 
 #[test]
 fn a_second_call_matches_the_same_rules_and_a_forged_line_hides_no_label() {
-    let Some(engines) = Engines::start() else { return };
+    let engines = Engines::start();
     let (enforced, lenient) = (engines.namespaces(&[MEND, ENFORCE]), engines.namespaces(&[MEND]));
     engines.load(
         "{level: baseline, defaults: {pod: {labels: {tier: std}, securityContext: {fsGroup: 5}}}, rules: [

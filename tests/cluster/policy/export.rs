@@ -10,7 +10,7 @@ use crate::{UNDECLARED, assert_has};
 
 #[test]
 fn check_and_rollout_take_a_namespace_to_restricted_with_the_policy_alone() {
-    let Some(plane) = plane_with_policies() else { return };
+    let plane = plane_with_policies();
     let ns = plane.namespace(&[]);
     plane.apply(&ns, &stateful_set("db", 2, &pod("db", UNDECLARED))).ok();
     start_pods(&plane, &ns, 2);

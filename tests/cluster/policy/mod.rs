@@ -15,7 +15,8 @@ pub fn has_policies() -> bool {
     version.split('.').nth(1).unwrap().parse::<u32>().unwrap() >= 34
 }
 
-/// A control plane that has the API, unless its Kubernetes is too old for that.
-fn plane_with_policies() -> Option<Plane> {
-    has_policies().then(|| Plane::start(&POLICY_FLAGS, true))
+/// A control plane that has the API.
+fn plane_with_policies() -> Plane {
+    assert!(has_policies(), "this test needs Kubernetes 1.34 or later: add `--skip policy::`");
+    Plane::start(&POLICY_FLAGS, true)
 }

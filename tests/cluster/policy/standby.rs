@@ -33,7 +33,7 @@ fn fail_open(plane: &Plane) {
 
 #[test]
 fn the_standby_follows_the_baseline_and_acts_only_while_no_replica_is_ready() {
-    let Some(plane) = plane_with_policies() else { return };
+    let plane = plane_with_policies();
     let replica = install::install_with_standby(&plane);
     await_state(&replica, "ready");
     let ns = plane.namespace(&[MEND, ENFORCE]);
@@ -82,7 +82,7 @@ fn the_standby_follows_the_baseline_and_acts_only_while_no_replica_is_ready() {
 
 #[test]
 fn the_standby_acts_after_it_was_removed_and_an_empty_slice_beside_a_ready_one_is_harmless() {
-    let Some(plane) = plane_with_policies() else { return };
+    let plane = plane_with_policies();
     let ns = plane.namespace(&[MEND, ENFORCE]);
     let admit = || plane.dry_run(&ns, &pod("p", MENDABLE));
     for _ in ["installed", "installed again"] {
