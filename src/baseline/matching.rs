@@ -183,7 +183,8 @@ mod tests {
     fn the_quick_globs_agree_with_globset() {
         let texts = ["", "a", "ab", "aba", "a/b", "abab", "ba", "quay.io/a/b:1"];
         for glob in ["", "*", "a", "a*", "*a", "a*a", "*b*", "a*b*a", "*/b:*", "ab*ab"] {
-            let (quick, full) = (Patterns::compile(&[glob.to_owned()], "").unwrap(), Glob::new(glob).unwrap());
+            let quick = Patterns::compile(&[glob.to_owned()], "").unwrap();
+            let full = Glob::new(glob).unwrap();
             for text in texts {
                 assert_eq!(quick.matches(text), full.compile_matcher().is_match(text), "{glob} on {text}");
             }

@@ -93,9 +93,12 @@ impl Baseline {
 
         let mut compiler = Compiler { level: file.level, warnings: Vec::new() };
         let defaults = compiler.settings(file.defaults.as_ref(), &Origin::Defaults, "defaults")?;
-        let (mut rules, mut sources, mut meaning) = (Vec::new(), Vec::<Source>::new(), vec![json!(file)]);
+        let mut rules = Vec::new();
+        let mut sources = Vec::<Source>::new();
+        let mut meaning = vec![json!(file)];
         for (index, name) in file.presets.iter().enumerate() {
-            let (preset, at) = (preset(index, name)?, format!("presets[{index}]"));
+            let preset = preset(index, name)?;
+            let at = format!("presets[{index}]");
             for rule in &preset.rules {
                 rules.push(Rule::compile(rule, Origin::Preset(preset.name.into()), &at, &mut compiler)?);
             }

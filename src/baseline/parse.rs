@@ -45,7 +45,8 @@ pub(super) fn with_value(problem: &str, value: &Value) -> String {
 
 /// Names the key and the value that figment stopped at.
 fn explain(error: &figment::Error, tree: &Value) -> Invalid {
-    let (mut key, mut value) = (String::new(), Some(tree));
+    let mut key = String::new();
+    let mut value = Some(tree);
     for segment in &error.path {
         if let Some((items, index)) = value.and_then(Value::as_array).zip(segment.parse::<usize>().ok()) {
             key = format!("{key}[{index}]");

@@ -105,7 +105,8 @@ pub struct Fragment {
 fn checked(on_pod: bool, path: &Path, value: &Value) -> Result<(Key, Value), String> {
     let mut tree = Value::Null;
     json::set(&mut tree, path.segments(), value.clone());
-    let (none, root) = (json!({}), &path.segments()[0]);
+    let none = json!({});
+    let root = &path.segments()[0];
     let typed = match (on_pod, root.as_str()) {
         (true, "resources") => parse::extract::<Resources>(&none, &tree[root]).map(|typed| json!({root: typed})),
         (true, _) => parse::extract::<PodSecurity>(&none, &tree[root]).map(|typed| json!({root: typed})),
@@ -257,7 +258,10 @@ impl Catalog {
         owners: Option<&[Owner]>,
     ) -> Vec<Arc<Fragment>> {
         let find = |source: &Source| {
-            let of_source = self.0.get(&source.name).filter(|_| source.matcher.matches(pod, namespace))?;
+            if !source.matcher.matches(pod, namespace) {
+                return None;
+            }
+            let of_source = self.0.get(&source.name)?;
             let name = source.name_for(pod, &of_source.kind, owners)?;
             of_source.fragments.get(&(namespace.to_owned(), name.to_owned())).cloned()
         };

@@ -62,8 +62,8 @@ pub(super) fn run(command: &Command, global: &Global) -> Result<Status> {
     match command {
         Command::Validate { file } => {
             let baseline = super::load(file)?;
-            let (rules, sources) =
-                (text::count(baseline.rules.len(), "rule"), text::count(baseline.sources.len(), "source"));
+            let rules = text::count(baseline.rules.len(), "rule");
+            let sources = text::count(baseline.sources.len(), "source");
             output::print(&format!("{} is valid: {rules}, {sources}, hash {}\n", files::shown(file), baseline.hash))
         }
         Command::Show => {

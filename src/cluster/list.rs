@@ -63,7 +63,9 @@ pub fn pages_at<K>(
 where
     K: Resource + Clone + DeserializeOwned,
 {
-    let (params, returned, hasher) = (params.limit(size), HashSet::new(), RandomState::new());
+    let params = params.limit(size);
+    let returned = HashSet::new();
+    let hasher = RandomState::new();
     stream::try_unfold(Pager { client, url, params, is_done: false, restarts: 0, returned, hasher }, Pager::next)
 }
 
@@ -78,7 +80,8 @@ where
 
 /// Every object of a list. One that cannot be decoded is named in the log, and left out.
 pub async fn list<K: Resource + Clone + DeserializeOwned>(api: Api<K>, params: ListParams) -> Result<Vec<K>, Error> {
-    let (url, items) = (api.resource_url().to_owned(), pages(api, params, 500).try_concat().await?);
+    let url = api.resource_url().to_owned();
+    let items = pages(api, params, 500).try_concat().await?;
     let decoded = |Item(item): Item<K>| item.inspect_err(|object| tracing::warn!("{url} has {object}")).ok();
     Ok(items.into_iter().filter_map(decoded).collect())
 }

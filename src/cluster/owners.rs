@@ -89,7 +89,10 @@ impl Owners {
 
     /// An owner as it is now, unless it is gone or may not be read.
     pub async fn get(&mut self, namespace: &str, owner: &Owner) -> Result<Option<Value>, Error> {
-        let Some(slow_groups) = self.slow_groups.as_mut().filter(|_| WorkloadKind::of(owner).is_none()) else {
+        if WorkloadKind::of(owner).is_some() {
+            return self.read(namespace, owner).await;
+        }
+        let Some(slow_groups) = &mut self.slow_groups else {
             return self.read(namespace, owner).await;
         };
         let group = group(&owner.api_version);

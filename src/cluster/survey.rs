@@ -175,7 +175,9 @@ impl<'a> Survey<'a> {
     where
         K: Resource + Clone + Debug + DeserializeOwned,
     {
-        let (resource, mut count, mut gaps) = (ApiResource::erase::<K>(kind), 0, Vec::new());
+        let resource = ApiResource::erase::<K>(kind);
+        let mut count = 0;
+        let mut gaps = Vec::new();
         let mut scopes = vec![self.only.clone()];
         while let Some(scope) = scopes.pop() {
             let request = kube::core::Request::new(K::url_path(kind, scope.as_deref()));
@@ -241,9 +243,11 @@ impl<'a> Survey<'a> {
 
     async fn read_workloads(&mut self, kind: &WorkloadKind) -> Result<Vec<(Workload, Value)>> {
         let resource = cluster::resource_of(kind);
-        let (mut workloads, mut owners) = (Vec::new(), HashMap::new());
+        let mut workloads = Vec::new();
+        let mut owners = HashMap::new();
         let take = |object: DynamicObject| {
-            let (owner, is_leaving) = (Owner::of(&object.metadata), object.metadata.deletion_timestamp.is_some());
+            let owner = Owner::of(&object.metadata);
+            let is_leaving = object.metadata.deletion_timestamp.is_some();
             let is_derived = owner.as_ref().is_some_and(|owner| WorkloadKind::of(owner).is_some());
             owners.extend(object.uid().zip(owner));
             if !is_derived && !is_leaving {
@@ -283,7 +287,9 @@ impl<'a> Survey<'a> {
                 ));
             };
             let gaps = self.each(&resource, take).await?;
-            self.gaps.extend(gaps.into_iter().filter(|_| required));
+            if required {
+                self.gaps.extend(gaps);
+            }
             for (namespace, fragment) in fragments {
                 self.state.catalog.insert(&namespace, fragment);
             }

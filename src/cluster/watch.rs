@@ -93,7 +93,8 @@ where
 {
     let run = async {
         let mut events = pin!(stream(api, config));
-        let (mut backoff, mut listed) = (Backoff::new(format!("watching {resource}")), HashSet::new());
+        let mut backoff = Backoff::new(format!("watching {resource}"));
+        let mut listed = HashSet::new();
         while let Some(event) = events.next().await {
             let flow = match event {
                 Ok(Event::Init) => {

@@ -41,7 +41,7 @@ fn switch_in<'a>(words: &[&'a str]) -> Option<&'a str> {
         match word.rsplit('/').next()? {
             "gosu" | "su-exec" | "setuidgid" | "s6-setuidgid" | "--reuid" => after.first().copied(),
             "chpst" | "runuser" => value_of("-u"),
-            "su" => after.iter().copied().find(|word| !word.starts_with(['-', '/'])).filter(|_| after[0] != "-c"),
+            "su" if after.first() != Some(&"-c") => after.iter().copied().find(|word| !word.starts_with(['-', '/'])),
             _ => None,
         }
     })
@@ -107,7 +107,8 @@ pub struct Start {
 impl Start {
     /// What a container's command line shows by itself. The image's own program is `own`, if that is known.
     pub fn new(container: &Container, own: Option<&String>) -> Self {
-        let (command, args) = (strings(&container.command), strings(&container.args));
+        let command = strings(&container.command);
+        let args = strings(&container.args);
         let is_own = |word: &String| own.is_some_and(|own| own.rsplit('/').next() == word.rsplit('/').next());
         let is_default = command.is_empty() && args.first().is_none_or(|first| first.starts_with('-') || is_own(first));
         Self { is_default, runs_own_program: is_default || command.first().is_some_and(is_own), ..Self::default() }
@@ -135,7 +136,8 @@ impl Contents {
 
     /// Follows a container's `command` and `args`, or else the image's own.
     pub fn start(&self, container: &Container) -> Start {
-        let (command, args) = (strings(&container.command), strings(&container.args));
+        let command = strings(&container.command);
+        let args = strings(&container.args);
         let program = if command.is_empty() { &self.entry_point } else { &command };
         let arguments = if args.is_empty() && command.is_empty() { &self.default_args } else { &args };
         let mut start = Start::new(container, self.default_args.first());
@@ -143,7 +145,8 @@ impl Contents {
         // The command line is read as a script too, since it may be `sh -c` with one.
         let line = [program.as_slice(), arguments].concat().join(" ");
         let on_line = line.lines().flat_map(words).take(MAX_WORDS).map(str::to_owned).collect();
-        let (mut scripts, mut next) = (vec![Script { runs: on_line, ..Script::read(&line) }], 0);
+        let mut scripts = vec![Script { runs: on_line, ..Script::read(&line) }];
+        let mut next = 0;
         for _ in 0..MAX_DEPTH {
             let run: Vec<String> = scripts[next..].iter().flat_map(|script| script.runs.clone()).collect();
             next = scripts.len();
@@ -161,7 +164,7 @@ impl Contents {
         let mut switches: Vec<Switch> = switches.filter_map(|(user, tests)| self.switch_to(user, tests)).collect();
         switches.dedup_by_key(|switch| switch.uid);
         // With several users, it is not known which one goes on.
-        start.switch = switches.pop().filter(|_| switches.is_empty());
+        start.switch = if switches.len() == 1 { switches.pop() } else { None };
         start
     }
 }

@@ -60,7 +60,9 @@ impl Files {
 
     /// What is at an absolute path, through any links.
     pub fn find(&self, path: &str) -> Option<&Entry> {
-        let (mut rest, mut reached, mut links) = (path.split('/').collect::<VecDeque<_>>(), Vec::new(), 0);
+        let mut rest = path.split('/').collect::<VecDeque<_>>();
+        let mut reached = Vec::new();
+        let mut links = 0;
         let joined = |parts: &[&str]| parts.iter().flat_map(|part| ["/", part]).collect::<String>();
         while let Some(part) = rest.pop_front() {
             match part {
@@ -115,8 +117,8 @@ mod tests {
 
     #[test]
     fn a_path_leads_through_links_and_the_highest_layer_wins() {
-        let (link, program) =
-            (|target: &str| Entry::Link(target.to_owned()), |capabilities| Entry::Program { capabilities });
+        let link = |target: &str| Entry::Link(target.to_owned());
+        let program = |capabilities| Entry::Program { capabilities };
         let files = Files::of([
             vec![("/usr/bin/proxy-2", program(1)), ("/opt", Entry::Deleted), ("/loop", link("/loop"))],
             vec![

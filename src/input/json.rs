@@ -11,7 +11,8 @@ pub(super) fn is_json(text: &str) -> Result<bool, Unreadable> {
     if !text.trim_start().starts_with('{') {
         return Ok(false);
     }
-    let (mut counter, mut stream) = (Counter::for_file_of(text.len()), Deserializer::from_str(text));
+    let mut counter = Counter::for_file_of(text.len());
+    let mut stream = Deserializer::from_str(text);
     while stream.end().is_err() {
         match counter.deserialize(&mut stream) {
             Ok(()) => {}
@@ -32,7 +33,9 @@ fn make_numbers_whole(value: &mut Value) {
 }
 
 pub(super) fn documents(text: &str) -> impl Iterator<Item = Result<Document, Unreadable>> {
-    let (mut values, mut line, mut counted) = (Deserializer::from_str(text).into_iter::<Value>(), 1, 0);
+    let mut values = Deserializer::from_str(text).into_iter::<Value>();
+    let mut line = 1;
+    let mut counted = 0;
     std::iter::from_fn(move || {
         let start = text.len() - text[values.byte_offset()..].trim_start().len();
         line += text[std::mem::replace(&mut counted, start)..start].matches('\n').count();

@@ -22,7 +22,8 @@ struct Open {
 /// What an alias stands for has no lines of its own, and neither has JSON that a YAML parser cannot read.
 pub(super) fn of_document(text: String, first: usize) -> HashMap<String, usize> {
     let mut events = Events::new(Section { offset: first - 1, text });
-    let (mut lines, mut open) = (HashMap::new(), Vec::<Open>::new());
+    let mut lines = HashMap::new();
+    let mut open = Vec::<Open>::new();
     while let Ok(event) = events.next() {
         let name = match &event {
             EventData::Scalar { value, .. } => value.as_str(),

@@ -16,7 +16,10 @@ fn integer(text: &str) -> Option<Value> {
         Some("0b" | "0B") => (2, &unsigned[2..]),
         _ => (if unsigned.starts_with('0') { 8 } else { 10 }, unsigned),
     };
-    let magnitude = u64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'))?;
+    if digits.starts_with('+') {
+        return None;
+    }
+    let magnitude = u64::from_str_radix(digits, radix).ok()?;
     Some(if text.starts_with('-') { 0_i64.checked_sub_unsigned(magnitude)?.into() } else { magnitude.into() })
 }
 

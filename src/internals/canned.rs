@@ -17,7 +17,8 @@ struct Canned(String);
 
 impl server::Admit for Canned {
     fn admit(&self, body: &[u8], _: &Route) -> Result<Vec<u8>, BadRequest> {
-        let (uid, patch) = (Value::from(Request::<IgnoredAny>::parse(body)?.uid), &self.0);
+        let uid = Value::from(Request::<IgnoredAny>::parse(body)?.uid);
+        let patch = &self.0;
         let response = format!(r#"{{"uid":{uid},"allowed":true,"patchType":"JSONPatch","patch":"{patch}"}}"#);
         Ok(format!(r#"{{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":{response}}}"#)
             .into_bytes())

@@ -98,7 +98,8 @@ mod tests {
 
     /// Whether five replacements, this far apart and under these generations, make a loop.
     fn loops(seconds: u64, generation: impl Fn(i64) -> i64) -> bool {
-        let (mut churn, start) = (Churn::new(), Instant::now());
+        let mut churn = Churn::new();
+        let start = Instant::now();
         let at = |turn: i64| start + Duration::from_secs(seconds * turn.unsigned_abs());
         (0..5).any(|turn| {
             let replacement = Replacement { at: at(turn), generation: Some(generation(turn)) };
@@ -115,7 +116,8 @@ mod tests {
 
     #[test]
     fn a_pod_is_a_replacement_only_if_another_just_left() {
-        let (mut churn, now) = (Churn::new(), Instant::now());
+        let mut churn = Churn::new();
+        let now = Instant::now();
         churn.pod_deleted("a", now);
         assert_eq!(
             [churn.pod_created("b", now), churn.pod_created("a", now), churn.pod_created("a", now)],

@@ -31,7 +31,8 @@ impl Drift {
 
 /// Each manager that owns something in a container, with what it owns there.
 fn managers<'a>(live: &'a LivePod, list: List, name: &str) -> Vec<(&'a ManagedFieldsEntry, &'a Value)> {
-    let (list, item) = (format!("f:{}", list.key()), format!("k:{{\"name\":{}}}", Value::from(name)));
+    let list = format!("f:{}", list.key());
+    let item = format!("k:{{\"name\":{}}}", Value::from(name));
     let entries = live.metadata.managed_fields.iter().flatten();
     entries
         .filter_map(|entry| Some((entry, json::get(&entry.fields_v1.as_ref()?.0, &["f:spec", &list, &item])?)))

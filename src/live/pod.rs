@@ -53,7 +53,8 @@ impl LivePod {
 
     /// The pod as something that an Event or a row is about.
     pub fn reference(&self) -> Owner {
-        let (kind, api_version) = ("Pod".to_owned(), "v1".to_owned());
+        let kind = "Pod".to_owned();
+        let api_version = "v1".to_owned();
         Owner { kind, api_version, name: self.name().to_owned(), uid: self.uid().to_owned(), controller: false }
     }
 

@@ -78,7 +78,7 @@ pub fn change_template_of(pod: &Pod, namespace: &str) -> String {
         return "create the pod again from a manifest that has no podmend.io/injected annotation".to_owned();
     };
     // A Deployment names a ReplicaSet after itself and the hash of its template.
-    let hash = pod.metadata.labels.get(names::POD_TEMPLATE_HASH).filter(|_| owner.kind == "ReplicaSet");
+    let hash = if owner.kind == "ReplicaSet" { pod.metadata.labels.get(names::POD_TEMPLATE_HASH) } else { None };
     match hash.and_then(|hash| owner.name.strip_suffix(hash)?.strip_suffix('-')) {
         Some(deployment) => change_template("Deployment", deployment, namespace),
         None => change_template(&owner.kind, &owner.name, namespace),

@@ -147,7 +147,8 @@ impl Assessment {
         pod.spec.ephemeral_containers.clear();
 
         let (templated, admitted): (Vec<_>, Vec<_>) = Record::of(&pod).0.into_iter().partition(|line| line.in_template);
-        let (templated, admitted) = (Record(templated), Record(admitted));
+        let templated = Record(templated);
+        let admitted = Record(admitted);
         let mut authored = undone(&pod, &admitted);
         annotate::extend(&mut authored, templated.clone(), &[], None, &[]);
         let next = mend::plan(&authored, baseline, cx);
@@ -223,7 +224,8 @@ mod tests {
 
     /// Admits `POD` under one baseline and assesses it under another.
     fn after_edit(before: &str, after: &str, template: bool) -> Assessment {
-        let (before, after) = (Baseline::from_yaml(before), Baseline::from_yaml(after));
+        let before = Baseline::from_yaml(before);
+        let after = Baseline::from_yaml(after);
         let cx = Context::for_test(true, &before);
         let mut plan = mend::plan(&from_yaml(POD), &before, &cx);
         if template {

@@ -131,7 +131,10 @@ fn resource_line<'r>(record: &'r Record, resource: Option<&str>) -> Option<&'r C
 }
 
 fn rejection(live: &LivePod, record: &Record) -> Option<StartFailure> {
-    let reason = live.status.reason.as_deref().filter(|_| live.has_failed())?;
+    if !live.has_failed() {
+        return None;
+    }
+    let reason = live.status.reason.as_deref()?;
     let cause = match reason.strip_prefix("OutOf") {
         Some(resource) => resource_line(record, Some(resource)).map(|line| (Certainty::Likely, line)),
         None if RESOURCE_REJECTIONS.contains(&reason) => resource_line(record, None).map(|l| (Certainty::Possible, l)),

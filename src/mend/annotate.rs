@@ -15,7 +15,9 @@ type Line<T> = fn(&T, &mut String) -> fmt::Result;
 /// As many whole lines as fit, and then how many did not.
 fn fitted<T>(items: &[T], line: Line<T>, room: usize) -> String {
     const TAIL: usize = "\n... and 1000000 more".len();
-    let (total, mut text, mut cut) = (items.len(), String::with_capacity(96 * items.len()), (0, 0));
+    let total = items.len();
+    let mut text = String::with_capacity(96 * items.len());
+    let mut cut = (0, 0);
     for (index, item) in items.iter().enumerate() {
         text.extend((index > 0).then_some('\n'));
         let _ = line(item, &mut text);
@@ -54,10 +56,12 @@ pub fn strip(pod: &mut Pod) {
 fn write(pod: &mut Pod, name: &str, record: &[Change], hash: Option<String>, findings: &[Finding]) -> bool {
     strip(pod);
     let mut room = pod.annotation_room(&[]);
-    let hash = hash.filter(|_| !record.is_empty());
+    let hash = if !record.is_empty() { hash } else { None };
     room = room.saturating_sub(hash.as_ref().map_or(0, |hash| CONFIG_HASH.len() + hash.len()));
     let whole = put(pod, name, record, Change::write_to, &mut room);
-    if let Some(hash) = hash.filter(|_| pod.annotation(name).is_some()) {
+    if pod.annotation(name).is_some()
+        && let Some(hash) = hash
+    {
         pod.metadata.annotations.insert(CONFIG_HASH.to_owned(), hash);
     }
     put(pod, UNRECONCILED, findings, |finding, text| text.write_str(&finding.line()), &mut room) && whole

@@ -60,7 +60,7 @@ impl<'a> Blanket<'a> {
         let name = container.map(|container| container.name.as_str());
         let runs_once = matches!(place, Place::Container(List::Init, _)) && !container?.is_sidecar();
         let measuring = self.cx.autoscalers.iter().find(|autoscaler| autoscaler.measures(resource, name));
-        if let Some(autoscaler) = measuring.filter(|_| !runs_once) {
+        if !runs_once && let Some(autoscaler) = measuring {
             return Some(format!(
                 "the autoscaler {} would measure utilization against it, and add replicas",
                 text::name(&autoscaler.name)
@@ -86,7 +86,7 @@ impl<'a> Blanket<'a> {
         }
         let effect = self.effect(place, resource);
         let can_be_required = sets_class(resource) && json::is_empty(&self.pod.spec.resources);
-        if let Some(quota) = self.quota_on(resource).filter(|_| can_be_required) {
+        if can_be_required && let Some(quota) = self.quota_on(resource) {
             return Decision::Required { quota: quota.name.clone(), effect };
         }
         let quota =

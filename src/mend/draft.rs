@@ -93,7 +93,8 @@ impl<'a> Draft<'a> {
 
     /// Why the API server would drop this field, if it is too old to have it.
     pub fn dropped_by_server(&self, place: Place, key: &Key) -> Option<String> {
-        let (server, since) = (self.cx.server, Version(key.since(place == Place::Pod)));
+        let server = self.cx.server;
+        let since = Version(key.since(place == Place::Pod));
         (server < since).then(|| format!("Kubernetes {server} drops this field, which needs {since}"))
     }
 
@@ -165,7 +166,8 @@ impl<'a> Draft<'a> {
     pub fn changes(mut log: Vec<(Place, Change)>) -> Vec<Change> {
         log.sort_by_cached_key(|(place, _)| *place);
         let mut changes: Vec<Change> = Vec::with_capacity(log.len());
-        let (mut current, mut first) = (Place::Pod, 0);
+        let mut current = Place::Pod;
+        let mut first = 0;
         for (place, change) in log {
             if place != current {
                 (current, first) = (place, changes.len());

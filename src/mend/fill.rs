@@ -10,7 +10,24 @@ use crate::pod::{Key, Place};
 use crate::standards::Level;
 
 /// Why a container does not get a default that could stop it.
-pub(super) type Refusal = (Problem, Remedy);
+#[derive(Clone, Copy)]
+pub(super) enum Refusal {
+    NoUser,
+    NoWindowsUser,
+    PodFailsAnyway,
+    ContainerFailsAnyway,
+}
+
+impl Refusal {
+    fn problem_and_remedy(self) -> (Problem, Remedy) {
+        match self {
+            Self::NoUser => (Problem::NoUser, Remedy::DeclareUser),
+            Self::NoWindowsUser => (Problem::NoUser, Remedy::DeclareWindowsUser),
+            Self::PodFailsAnyway => (Problem::PodFailsAnyway, Remedy::ResolvePodsFindings),
+            Self::ContainerFailsAnyway => (Problem::ContainerFailsAnyway, Remedy::ResolveContainersFindings),
+        }
+    }
+}
 
 /// Decides whether a container gets a default.
 pub(super) type Permit<'p> = &'p dyn Fn(&Desired<'_>, &Setting) -> Result<(), Refusal>;
@@ -72,7 +89,8 @@ impl Draft<'_> {
         let Some(value) = self.outcome(wanted.place, setting, false) else {
             return;
         };
-        if let Err((problem, remedy)) = permit(wanted, setting) {
+        if let Err(refusal) = permit(wanted, setting) {
+            let (problem, remedy) = refusal.problem_and_remedy();
             self.report(wanted.place, &setting.key, problem, remedy);
         } else if let Err(reason) = self.try_set(wanted.place, setting, &value) {
             self.not_set(wanted.place, setting, &reason);
@@ -92,7 +110,11 @@ impl Draft<'_> {
             }
         }
         self.fill(desired, false, &|container, setting| {
-            if withheld.contains(&(container.place, &setting.key)) { Err(privileged::REFUSAL) } else { Ok(()) }
+            if withheld.contains(&(container.place, &setting.key)) {
+                Err(Refusal::ContainerFailsAnyway)
+            } else {
+                Ok(())
+            }
         });
     }
 

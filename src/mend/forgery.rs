@@ -27,7 +27,8 @@ impl<'a> Authors<'a> {
         let only_adds = |setting: &Setting| match (&line.was, &line.value) {
             (None, _) => true,
             (Some(was), Some(value)) => {
-                let (was, value) = (json::items(was, &[]), json::items(value, &[]));
+                let was = json::items(was, &[]);
+                let value = json::items(value, &[]);
                 setting.key.field().merge != Merge::Value && value.starts_with(was)
             }
             (Some(_), None) => false,

@@ -11,11 +11,9 @@ use super::desired::DesiredPod;
 use super::draft::{Draft, Mark};
 use super::fill::Refusal;
 use crate::baseline::Setting;
-use crate::finding::{Finding, Problem, Remedy};
+use crate::finding::Finding;
 use crate::pod::{Place, fields};
 use crate::standards::{self, Level, Version};
-
-const NO_GAIN: Refusal = (Problem::PodFailsAnyway, Remedy::ResolvePodsFindings);
 
 pub(super) struct Remaining {
     /// What keeps the pod from its level even if every container gets the non-root defaults.
@@ -40,7 +38,7 @@ impl Users {
     }
 
     fn permit_if_non_root(&self, place: Place) -> Result<(), Refusal> {
-        if self.is_non_root(place) { Ok(()) } else { Err(self.refusal.clone()) }
+        if self.is_non_root(place) { Ok(()) } else { Err(self.refusal) }
     }
 }
 
@@ -62,8 +60,7 @@ impl Draft<'_> {
         // On reinvocation, a runAsNonRoot that podmend injected on an assumption must not count as the author's.
         let injected: BTreeSet<Place> =
             kept.0.iter().filter(|line| line.assumed).filter_map(|line| pod.place_of(&line.field)).collect();
-        let refusal =
-            (Problem::NoUser, if pod.is_windows() { Remedy::DeclareWindowsUser } else { Remedy::DeclareUser });
+        let refusal = if pod.is_windows() { Refusal::NoWindowsUser } else { Refusal::NoUser };
         let mut users = Users { declared: BTreeSet::new(), assumed: BTreeSet::new(), refusal };
         for container in &desired.containers {
             let place = container.place;
@@ -90,7 +87,8 @@ impl Draft<'_> {
 
     /// Every container gets what the level requires, since Pod Security would refuse the pod otherwise.
     fn fill_as_enforced(&mut self, start: Mark, desired: &DesiredPod<'_>, users: &Users) {
-        let (cx, has_user_namespace) = (self.cx, self.pod.spec.host_users == Some(false));
+        let cx = self.cx;
+        let has_user_namespace = self.pod.spec.host_users == Some(false);
         self.refill(start, desired, |place, setting| {
             let is_needed = cx.level == Level::Restricted && is_required(setting, cx.version, has_user_namespace);
             if is_needed { Ok(()) } else { users.permit_if_non_root(place) }
@@ -101,7 +99,11 @@ impl Draft<'_> {
     fn fill_blocked(&mut self, start: Mark, desired: &DesiredPod<'_>, users: &Users, blockers: &[Finding]) {
         let causes: BTreeSet<Place> = blockers.iter().filter_map(|b| self.pod.find(b.container.as_ref()?)).collect();
         self.refill(start, desired, |place, _| {
-            if users.declared.contains(&place) && !causes.contains(&place) { Ok(()) } else { Err(NO_GAIN) }
+            if users.declared.contains(&place) && !causes.contains(&place) {
+                Ok(())
+            } else {
+                Err(Refusal::PodFailsAnyway)
+            }
         });
     }
 
@@ -110,7 +112,11 @@ impl Draft<'_> {
         self.refill(start, desired, |place, _| users.permit_if_non_root(place));
         if !users.assumed.is_empty() && !self.violations().is_empty() {
             self.refill(start, desired, |place, _| {
-                if users.assumed.contains(&place) { Err(NO_GAIN) } else { users.permit_if_non_root(place) }
+                if users.assumed.contains(&place) {
+                    Err(Refusal::PodFailsAnyway)
+                } else {
+                    users.permit_if_non_root(place)
+                }
             });
         }
     }
@@ -129,7 +135,8 @@ impl Draft<'_> {
     }
 
     pub(super) fn apply_non_root_defaults(&mut self, desired: &DesiredPod<'_>, kept: &Record) -> Remaining {
-        let (start, users) = (self.mark(), self.users(desired, kept));
+        let start = self.mark();
+        let users = self.users(desired, kept);
         let places = || desired.containers.iter().map(|container| container.place);
 
         // The verdict always comes from the pod as it would be under enforcement. Usually that is the result too.

@@ -26,7 +26,8 @@ pub enum Error {
 impl Patch {
     /// The patch between two whole objects.
     pub fn between(old: &Value, new: &Value) -> Self {
-        let (operations, mut text) = (json_patch::diff(old, new), Vec::new());
+        let operations = json_patch::diff(old, new);
+        let mut text = Vec::new();
         if !operations.is_empty() {
             append(&mut text, &operations);
         }
@@ -174,7 +175,8 @@ impl Writer {
 
     fn containers(&mut self, list: List, old: &Pod, new: &Pod) {
         let mut wanted = new.list(list).iter().filter(|container| !container.is_removed).enumerate().peekable();
-        let (mut removed, mut added) = (Vec::new(), Vec::new());
+        let mut removed = Vec::new();
+        let mut added = Vec::new();
         let is_copier = |container: &Container| container.copied_path().is_some();
         for (index, before) in old.list(list).iter().enumerate() {
             while let Some(copier) = wanted.next_if(|(_, after)| after.name != before.name && is_copier(after)) {
@@ -232,7 +234,8 @@ pub fn patch(old: &Pod, new: &Pod, root: &[String], has_metadata: bool) -> Patch
         }
     });
     writer.below("metadata", |writer| {
-        let (old, new) = (&old.metadata, &new.metadata);
+        let old = &old.metadata;
+        let new = &new.metadata;
         if !has_metadata && (old.labels != new.labels || old.annotations != new.annotations) {
             writer.add(&Value::Object(serde_json::Map::new()));
         }

@@ -4,14 +4,10 @@
 
 use std::collections::BTreeSet;
 
-use super::fill::Refusal;
 use super::{Change, Context};
 use crate::baseline::{Origin, Rule};
-use crate::finding::{Problem, Remedy};
 use crate::pod::{Key, Place, Pod, fields};
 use crate::standards;
-
-pub(super) const REFUSAL: Refusal = (Problem::ContainerFailsAnyway, Remedy::ResolveContainersFindings);
 
 /// The containers that have a value which the level forbids.
 pub(super) fn containers(pod: &Pod, cx: &Context<'_>) -> BTreeSet<Place> {

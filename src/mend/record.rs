@@ -63,7 +63,8 @@ fn bare<'a>(key: &Key, value: &'a Value) -> Option<Cow<'a, str>> {
 }
 
 fn bare_list(key: &Key, value: &Value) -> Option<String> {
-    let (items, mut list) = (value.as_array()?, String::with_capacity(32));
+    let items = value.as_array()?;
+    let mut list = String::with_capacity(32);
     list.push('[');
     for (index, item) in items.iter().enumerate() {
         list.extend([if index == 0 { "" } else { "," }, &bare(key, item)?]);
@@ -119,7 +120,10 @@ impl Change {
             && field.key.field().scope.includes(field.container.is_none());
         let is_removed_init =
             field.is_container() && value.is_none() && matches!(field.container, Some((List::Init, _)));
-        let notes = rest.strip_prefix(" (")?.strip_suffix(')').filter(|_| is_leaf || is_removed_init)?;
+        if !is_leaf && !is_removed_init {
+            return None;
+        }
+        let notes = rest.strip_prefix(" (")?.strip_suffix(')')?;
         let (origin, notes) = notes.split_at(notes.find(',').unwrap_or(notes.len()));
         let (was, notes) = match notes.strip_prefix(", was ") {
             // An item is only ever added.

@@ -154,7 +154,8 @@ impl Draft<'_> {
     }
 
     fn try_size(&mut self, sizing: Sizing<'_>) -> Result<(), Obstacle> {
-        let (mark, place) = (self.mark(), sizing.place);
+        let mark = self.mark();
+        let place = sizing.place;
         if sizing.request.is_none() && sizing.limit.is_none() {
             return Ok(());
         }
@@ -182,7 +183,7 @@ impl Draft<'_> {
             self.write(place, &setting.key, Some(setting.value.clone()), &setting.origin);
         }
         let violation = || {
-            let of_pod = || ranges.pod_violation(&self.pod, sizing.name).filter(|_| was_allowed);
+            let of_pod = || if was_allowed { ranges.pod_violation(&self.pod, sizing.name) } else { None };
             ranges.container_violation(&self.pod, place, sizing.name).or_else(of_pod).map(Obstacle::LimitRange)
         };
         let reason = conflict(self.original, &self.pod, place, sizing.name).map(Obstacle::Invalid).or_else(violation);

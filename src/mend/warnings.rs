@@ -38,7 +38,10 @@ impl Plan {
     /// Where a container's user contradicts what podmend knows of its official image.
     fn contradiction(&self, place: Place, container: &Container) -> Option<String> {
         let known = official::find(&container.image).filter(|found| found.doubts.is_empty())?.variant;
-        let usual = known.user.filter(|_| known.runs_as_user)?;
+        if !known.runs_as_user {
+            return None;
+        }
+        let usual = known.user?;
         let Some(uid) = self.pod.uid(place) else {
             let is_assumed = self.line_for(place, &fields::RUN_AS_NON_ROOT)?.assumed;
             return is_assumed.then(|| may_not_start(&self.pod, &container.name));

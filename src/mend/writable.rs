@@ -110,7 +110,8 @@ impl Draft<'_> {
 
     /// Adds the volumes and the mounts. Returns the init containers to add, once every other change has been made.
     pub(super) fn add_writable_paths(&mut self, desired: &DesiredPod<'_>) -> Vec<Change> {
-        let (mut names, mut copiers) = (None, Vec::new());
+        let mut names = None;
+        let mut copiers = Vec::new();
         for wanted in &desired.containers {
             for (path, setting @ Setting { key, value, origin, .. }) in self.lacking_paths(wanted) {
                 let is_copied = value["copy"] == true;

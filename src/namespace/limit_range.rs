@@ -49,7 +49,8 @@ impl Item {
 
     /// Why this item refuses a request and a limit. That it refuses a missing one is not podmend's doing.
     fn violation(&self, resource: &str, request: Option<Quantity>, limit: Option<Quantity>) -> Option<String> {
-        let (name, whole) = (text::name(&self.name), if self.is_for_pod { "a pod" } else { "a container" });
+        let name = text::name(&self.name);
+        let whole = if self.is_for_pod { "a pod" } else { "a container" };
         let amounts = || request.into_iter().chain(limit);
         if let Some(min) = self.min.get(resource).filter(|min| amounts().any(|amount| amount < **min)) {
             return Some(format!("the LimitRange {name} requires at least {min} for {whole}"));
@@ -57,7 +58,9 @@ impl Item {
         if let Some(max) = self.max.get(resource).filter(|max| amounts().any(|amount| amount > **max)) {
             return Some(format!("the LimitRange {name} allows at most {max} for {whole}"));
         }
-        let (ratio, request, limit) = (self.max_ratio.get(resource)?, request?, limit?);
+        let ratio = self.max_ratio.get(resource)?;
+        let request = request?;
+        let limit = limit?;
         (limit.in_millis().saturating_mul(1000) > request.in_millis().saturating_mul(ratio.in_millis())).then(|| {
             let ratio = ratio.in_millis() as f64 / 1000.0;
             format!(

@@ -26,10 +26,15 @@ pub async fn inspect(client: &Client, namespace: &str, container: &ObservedConta
     let mut process = call(pods.exec(pod, command.collect::<Vec<_>>(), &params))
         .await
         .map_err(|error| text::excerpt(&error.to_string(), 300))?;
-    let (stdout, status, mut output) = (process.stdout(), process.take_status(), Vec::new());
+    let stdout = process.stdout();
+    let status = process.take_status();
+    let mut output = Vec::new();
     let run = async {
         let is_whole = stdout?.take(OUTPUT_LIMIT).read_to_end(&mut output).await.ok()? < OUTPUT_LIMIT as usize;
-        status.filter(|_| is_whole)?.await?.message
+        if !is_whole {
+            return None;
+        }
+        status?.await?.message
     };
     let message = tokio::time::timeout(TIME_LIMIT, run).await;
     process.abort();

@@ -78,7 +78,10 @@ impl PlannedContainer {
     /// Each container of a plan whose start the plan puts in question. `submitted` is the pod that it was made for.
     pub fn all(submitted: &Pod, plan: &Plan) -> Vec<Self> {
         let authored = plan.kept.undone(submitted);
-        let places = plan.pod.containers().map(|(place, _)| place).filter(|_| !plan.skipped);
+        if plan.skipped {
+            return Vec::new();
+        }
+        let places = plan.pod.containers().map(|(place, _)| place);
         places.filter_map(|place| Self::new(&authored, plan, place)).collect()
     }
 
@@ -92,7 +95,8 @@ impl PlannedContainer {
         let is_vouched_for = is_assumed && !plan.unverified.contains(&name);
         let basis = (!is_declared).then_some(if is_vouched_for { Basis::Assumption } else { Basis::Enforcement });
 
-        let (before, mut mended) = (Confinement::of(authored, own_place), Confinement::of(&plan.pod, place));
+        let before = Confinement::of(authored, own_place);
+        let mut mended = Confinement::of(&plan.pod, place);
         if plan.is_blocked() && !plan.pod.declares_root(place) {
             (mended.is_non_root, mended.drops_all) = (true, !plan.pod.is_windows());
         }

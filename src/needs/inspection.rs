@@ -79,7 +79,8 @@ impl<'a> Lines<'a> {
         let (kind, rest) = line.split_once(' ').unwrap_or((line, ""));
         match (kind, rest.splitn(if kind == "written" { 4 } else { 6 }, ' ').collect::<Vec<_>>().as_slice()) {
             ("process", &[pid, parent, uid, gid, capabilities, name]) => {
-                let (capabilities, name) = (u64::from_str_radix(capabilities, 16).ok()?, text::excerpt(name, 20));
+                let capabilities = u64::from_str_radix(capabilities, 16).ok()?;
+                let name = text::excerpt(name, 20);
                 let process =
                     Process { parent: parent.parse().ok()?, uid: id(uid)?, gid: id(gid)?, capabilities, name };
                 self.processes.insert(pid.parse().ok()?, process);
@@ -138,7 +139,8 @@ impl Inspection {
         let mut lines = Lines::default();
         lines.inspection.gap = Some("the inspection reached its time limit or its output limit".to_owned());
         output.lines().for_each(|line| lines.take(line).unwrap_or_default());
-        let (processes, written) = (lines.own_processes(), lines.written_folders());
+        let processes = lines.own_processes();
+        let written = lines.written_folders();
         // A pod's containers share their ports. Only root can open one and then go on as another user.
         lines.inspection.ports.retain(|(_, uid)| *uid == 0 || processes.iter().any(|process| process.uid == *uid));
         (!processes.is_empty()).then_some(Self { processes, written, ..lines.inspection })

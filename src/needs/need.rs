@@ -66,7 +66,9 @@ impl Need {
 
     /// The `defaults` of a rule that gives these needs.
     pub fn defaults<'a>(needs: impl IntoIterator<Item = &'a Self>) -> Value {
-        let (mut pod, mut container, mut paths) = (Value::Null, Value::Null, Vec::new());
+        let mut pod = Value::Null;
+        let mut container = Value::Null;
+        let mut paths = Vec::new();
         for need in needs {
             match need {
                 Self::User { uid, gid } => {

@@ -65,7 +65,10 @@ impl Inputs<'_> {
     }
 
     fn user_of_entry_point(&self) -> Option<Candidate> {
-        let switch = self.start.switch.as_ref().filter(|_| self.may_start_as_root())?;
+        if !self.may_start_as_root() {
+            return None;
+        }
+        let switch = self.start.switch.as_ref()?;
         let reason =
             format!("its entry point switches to the user {}, which is UID {}", text::name(&switch.name), switch.uid);
         let mut user = Candidate { owns_data: true, ..Candidate::current(switch.uid, switch.gid, reason) };
@@ -134,7 +137,7 @@ impl Inputs<'_> {
         }
         if self.may_start_as_root() {
             let is_seen = self.inspection.and_then(Inspection::worker).is_some();
-            let root = self.inspection.and_then(Inspection::root_process).filter(|_| !is_seen);
+            let root = if !is_seen { self.inspection.and_then(Inspection::root_process) } else { None };
             best.is_current &= root.is_none();
             best.doubts.extend(root.map(|root| format!("its process {} runs as root", root.name)));
             best.doubts.extend(self.owner_of_data().filter(|owner| owner.uid != best.uid).map(|owner| owner.reason));
@@ -183,8 +186,9 @@ impl Inputs<'_> {
                 paths.push((path, written.has_image_files, format!("it has written to {}", text::name(path))));
             }
         }
-        if let Some(preset) =
-            self.preset.as_ref().filter(|_| self.start.runs_own_program && (loses_root || becomes_read_only))
+        if self.start.runs_own_program
+            && (loses_root || becomes_read_only)
+            && let Some(preset) = &self.preset
         {
             for path in preset.variant.writable_paths.iter() {
                 if paths.iter().all(|(known, ..)| *known != path) {
@@ -205,7 +209,9 @@ impl Inputs<'_> {
         let fact = |port: u16, what: &str| Fact::new(Need::LowPort(port), format!("{what} {port}"));
         let is_low = |port: &u16| (1..1024).contains(port);
         let seen = || self.inspection.iter().flat_map(|inspection| &inspection.ports).filter(|(port, _)| is_low(port));
-        if let Some((port, _)) = seen().find(|(_, uid)| *uid == 0).filter(|_| self.may_start_as_root()) {
+        if self.may_start_as_root()
+            && let Some((port, _)) = seen().find(|(_, uid)| *uid == 0)
+        {
             return Some(fact(*port, "it listens on port"));
         }
         // A user other than root has opened one, or may by a file capability, so the runtime allows it.
@@ -235,7 +241,10 @@ impl Inputs<'_> {
         let of_processes = processes.filter(|process| process.uid != 0 && process.capabilities != 0);
         let of_processes = of_processes
             .map(|process| (process.capabilities, format!("its process {} has a capability", process.name)));
-        of_files.chain(of_processes).filter(|_| !self.planned.authored.drops_all).collect()
+        if self.planned.authored.drops_all {
+            return Vec::new();
+        }
+        of_files.chain(of_processes).collect()
     }
 }
 
@@ -284,7 +293,7 @@ impl Needs {
         let PlannedContainer { authored, mended, basis, .. } = inputs.planned;
         // Root may stay root in a user namespace, and then keeps its files and its ports' owner.
         let loses_root = inputs.may_start_as_root() && (mended.is_non_root || mended.uid.is_some());
-        let best = inputs.best_user().filter(|_| authored.uid.is_none_or(|uid| uid == 0));
+        let best = if authored.uid.is_none_or(|uid| uid == 0) { inputs.best_user() } else { None };
         let lacks_user = mended.is_non_root
             && match basis {
                 Some(Basis::Enforcement) => self.identity.starts() != Some(true),
@@ -315,7 +324,7 @@ impl Needs {
 
         let works_as_root = loses_root && !best.as_ref().is_some_and(|best| best.is_current);
         let has_root_process = works_as_root || best.as_ref().is_some_and(|best| loses_root && !best.doubts.is_empty());
-        let fs_group = uid.filter(|_| works_as_root).and_then(|gid| inputs.fs_group(gid));
+        let fs_group = if works_as_root { uid.and_then(|gid| inputs.fs_group(gid)) } else { None };
         let fs_group = fs_group.filter(|fact| (!fact.is_guess || lacks_user) && !fact.need.is_met_by(mended));
         if fs_group.is_some() && self.doubts.is_empty() {
             self.doubts.push("no trial has shown that it starts with that fsGroup".to_owned());
@@ -326,7 +335,7 @@ impl Needs {
             self.unmet.extend(inputs.low_port());
         }
         let capabilities = inputs.capabilities();
-        match capabilities.iter().find(|(mask, _)| *mask != BIND_MASK).filter(|_| mended.drops_all) {
+        match capabilities.iter().find(|(mask, _)| mended.drops_all && *mask != BIND_MASK) {
             Some((_, reason)) => self.obstacle = Some(format!("{reason} that the `restricted` level does not allow")),
             None => self.unmet.extend(capabilities.first().map(|(_, reason)| Fact::new(Need::BindCapability, reason))),
         }

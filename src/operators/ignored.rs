@@ -49,8 +49,8 @@ fn walk(wanted: &Value, actuals: &[&Value], path: &str, missing: &mut Vec<String
         for item in items {
             let same_named =
                 actuals.iter().flat_map(|actual| json::items(actual, &[])).filter(|one| one["name"] == item["name"]);
-            let (same_named, path) =
-                (same_named.collect::<Vec<_>>(), format!("{path}[{}]", text::name(json::string(item, &["name"]))));
+            let same_named = same_named.collect::<Vec<_>>();
+            let path = format!("{path}[{}]", text::name(json::string(item, &["name"])));
             if same_named.is_empty() { missing.push(path) } else { walk(item, &same_named, &path, missing) }
         }
     } else if wanted.is_object() && actuals.iter().any(|actual| actual.is_object()) {
@@ -123,8 +123,8 @@ fn same_named_item<'a>(list: &'a Value, item: &Value) -> &'a Value {
 
 /// The paths of what an earlier version of a fragment had, the current one has not, and every pod and template still has.
 pub fn removed_paths(earlier: &[Value], current: &Value, specs: &[Value], root: &str) -> Vec<String> {
-    let (current, specs) =
-        (respelled(current, false), specs.iter().map(|spec| respelled(spec, false)).collect::<Vec<_>>());
+    let current = respelled(current, false);
+    let specs = specs.iter().map(|spec| respelled(spec, false)).collect::<Vec<_>>();
     let mut kept = Vec::new();
     for old in earlier {
         walk_removed(&respelled(old, false), &current, &specs.iter().collect::<Vec<_>>(), root, &mut kept);

@@ -67,12 +67,17 @@ impl Path {
 
     /// Reads what `Display` wrote from the start of `text`, and returns it with the rest.
     pub fn take(text: &str) -> Option<(Self, &str)> {
-        let (path, rest) = text::take_name(text).filter(|_| !text.starts_with('"'))?;
+        if text.starts_with('"') {
+            return None;
+        }
+        let (path, rest) = text::take_name(text)?;
         if let (Some(map), Some(rest)) = (path.strip_prefix("metadata."), rest.strip_prefix('[')) {
             let (name, rest) = text::take_name(rest)?;
             return Some((Self::new(["metadata", map, &name]), rest.strip_prefix(']')?));
         }
-        if let Some(rest) = rest.strip_prefix('[').filter(|_| LISTS.contains(&path.as_str())) {
+        if LISTS.contains(&path.as_str())
+            && let Some(rest) = rest.strip_prefix('[')
+        {
             let (name, rest) = text::take_name(rest)?;
             return Some((Self::new([path.as_str(), &name]), rest.strip_prefix(']')?));
         }

@@ -27,7 +27,8 @@ pub fn request(pod: &Pod, place: Place, name: &str) -> Option<Quantity> {
 pub fn total(pod: &Pod, amount: impl Fn(Place) -> Option<Quantity>) -> Option<Quantity> {
     pod.containers().find_map(|(place, _)| amount(place))?;
     let of = |list, index| amount(Place::Container(list, index)).unwrap_or_default();
-    let (mut running, mut peak) = (Quantity::default(), Quantity::default());
+    let mut running = Quantity::default();
+    let mut peak = Quantity::default();
     for (index, container) in pod.spec.init_containers.iter().enumerate() {
         peak = peak.max(running.plus(of(List::Init, index)));
         if container.is_sidecar() {

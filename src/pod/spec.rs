@@ -320,7 +320,8 @@ impl<'de> Deserialize<'de> for Volume {
             }
 
             fn visit_map<A: serde::de::MapAccess<'de>>(self, mut map: A) -> Result<Volume, A::Error> {
-                let (mut name, mut source) = (String::new(), None);
+                let mut name = String::new();
+                let mut source = None;
                 let mut empty_dir = Value::Null;
                 let mut claim = Value::Null;
                 let mut resource_refs = Vec::new();

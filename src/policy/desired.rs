@@ -65,7 +65,8 @@ impl<'a> Program<'a> {
     }
 
     pub fn desired(&mut self, side: Side, kind: Kind, key: &Key) -> Desired<'a> {
-        let (mut candidates, mut orders) = (Vec::new(), Vec::new());
+        let mut candidates = Vec::new();
+        let mut orders = Vec::new();
         for (rank, settings) in self.settings(side, kind) {
             if let Some(position) = settings.iter().rposition(|setting| setting.key == *key) {
                 candidates.push((rank, &settings[position]));

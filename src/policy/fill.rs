@@ -52,7 +52,8 @@ impl<'a> Program<'a> {
 
     /// Whether the setting that wins would change the pod or the container.
     fn would_change(&mut self, side: Side, desired: &Desired<'_>, kind: Kind) -> String {
-        let (key, current) = (&desired.key, self.effective(side, &desired.key));
+        let key = &desired.key;
+        let current = self.effective(side, &desired.key);
         let present = cel::items(&current);
         match (kind, is_list(key), key.field().merge) {
             (Kind::Override, true, _) => format!("({present} != {})", self.value(desired)),
@@ -82,7 +83,8 @@ impl<'a> Program<'a> {
             self.for_winner(&Desired { side, ..desired.clone() }, |program, setting| program.allows(side, setting));
         let given = self.define_for(side, "gets", key, cel::all([&desired.exists, condition, &changes, &allowed]));
 
-        let (mut value, mut shown) = (self.value(desired), self.shown(desired));
+        let mut value = self.value(desired);
+        let mut shown = self.shown(desired);
         let merges = kind == Kind::Default && key.field().merge != Merge::Value;
         if merges {
             let present = cel::items(&self.own(side, key));
@@ -113,7 +115,8 @@ impl<'a> Program<'a> {
     pub fn force(&mut self) {
         for key in self.plain_keys() {
             let [for_pod, own] = [Side::Pod, Side::Container].map(|side| self.desired(side, Kind::Override, &key));
-            let (inherits, skips) = (self.inherits(&key), self.skips(Side::Container, &key));
+            let inherits = self.inherits(&key);
+            let skips = self.skips(Side::Container, &key);
             let one_skips = self.define_for(Side::Pod, "oneSkips", &key, any_container(&cel::all([&inherits, &skips])));
             self.give(Side::Pod, &for_pod, Phase::Override, &cel::not(&one_skips), FALSE);
             let is_open = cel::all([one_skips, inherits, cel::not(&skips), cel::not(&own.exists)]);
@@ -142,7 +145,8 @@ impl<'a> Program<'a> {
         let is_left_to_pod = match for_pod.exists.as_str() {
             FALSE => FALSE.to_owned(),
             exists => {
-                let (theirs, ours) = (self.value(&for_pod), self.value(&own));
+                let theirs = self.value(&for_pod);
+                let ours = self.value(&own);
                 cel::all([exists, &format!("({} > {} || {theirs} == {ours})", for_pod.rank, own.rank)])
             }
         };
@@ -169,8 +173,9 @@ impl<'a> Program<'a> {
         }
         let overrides = self.desired(Side::Pod, Kind::Override, key).exists;
         let is_overridden = cel::all([(key.field().merge != Merge::Value).to_string(), overrides]);
-        let (inherits, skips, permit) =
-            (self.inherits(key), self.skips(Side::Container, key), (turn.permit)(self, key));
+        let inherits = self.inherits(key);
+        let skips = self.skips(Side::Container, key);
+        let permit = (turn.permit)(self, key);
         let is_of_use = if key.is_inherited() { any_container(&inherits) } else { TRUE.to_owned() };
         let changes = self.would_change(Side::Pod, &for_pod, Kind::Default);
         let is_due = cel::all([for_pod.exists.clone(), is_in_turn, cel::not(&is_overridden), changes, is_of_use]);

@@ -55,7 +55,8 @@ fn lines_of_parts(side: Side, key: &Key, parts: &Value, origin: &str, replaces: 
     let before = |part: &Key| if replaces { authored(side, part) } else { "optional.none()".to_owned() };
     let set = json::members(parts, &[]).map(|(name, value)| {
         let part = Key::named(key.field(), name);
-        let (change, before) = (cel::string(&format!("={}", mend::show(&part, value))), before(&part));
+        let change = cel::string(&format!("={}", mend::show(&part, value)));
+        let before = before(&part);
         if !replaces {
             return line(side, &part, &change, origin, EMPTY);
         }
@@ -162,7 +163,8 @@ impl Program<'_> {
             cel::text([&cel::string(start), "c.name", &cel::string("] removed ("), origin, notes, &cel::string(")\n")])
         };
         let of_annotation = |prefix: &str| {
-            let (annotation, key) = (container_annotation(prefix), Key::named(&fields::ANNOTATIONS, prefix));
+            let annotation = container_annotation(prefix);
+            let key = Key::named(&fields::ANNOTATIONS, prefix);
             cel::choose(
                 &cel::has(&annotation),
                 &removed(&format!("metadata.annotations[{prefix}"), &was(&key, &annotation)),

@@ -164,7 +164,8 @@ impl<'a> Program<'a> {
             "isRestricted",
             if self.baseline.level == Level::Restricted { TRUE } else { "variables.isEnforced" },
         );
-        let (pinned, server) = (label(names::ENFORCE_VERSION), self.server.0);
+        let pinned = label(names::ENFORCE_VERSION);
+        let server = self.server.0;
         let is_pinned =
             format!("{} && {pinned}.value().matches({})", cel::has(&pinned), cel::string(r"^v1\.[0-9]{1,9}$"));
         self.declare(

@@ -103,7 +103,8 @@ impl<'a> Program<'a> {
             let shown = program.shown(desired);
             program.lines(Side::Container, desired, &shown, !half.forced.candidates.is_empty(), FALSE)
         });
-        let (key, value) = (half.default.key.clone(), half.amount.clone());
+        let key = half.default.key.clone();
+        let value = half.amount.clone();
         if given != FALSE {
             self.steps.push(Step { side: Side::Container, key, phase: Phase::Size, given, value, lines, order });
         }
@@ -119,7 +120,9 @@ impl<'a> Program<'a> {
         }
         let fits =
             |with_request, with_limit| self.fits(name, &request.with_new(with_request), &limit.with_new(with_limit));
-        let (both, request_alone, limit_alone) = (fits(true, true), fits(true, false), fits(false, true));
+        let both = fits(true, true);
+        let request_alone = fits(true, false);
+        let limit_alone = fits(false, true);
         let both = self.define_for(Side::Container, "fitsBoth", key, both);
         let request_alone = cel::all([&request.is_wanted, &request_alone]);
         let limit_alone = cel::all([&limit.is_wanted, &limit_alone]);

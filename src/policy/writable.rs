@@ -25,7 +25,8 @@ pub struct Writable {
 
 /// What is known of one writable path before there is a pod.
 fn describe(index: usize, rank: usize, setting: &Setting) -> Value {
-    let (path, origin) = (setting.key.name().unwrap_or_default(), &setting.origin);
+    let path = setting.key.name().unwrap_or_default();
+    let origin = &setting.origin;
     let empty_dir = setting.value.get("sizeLimit").map_or_else(|| json!({}), |limit| json!({"sizeLimit": limit}));
     let line_end = |field, value: Value| format!("]={} ({origin})\n", mend::show(&Key::of(field), &value));
     json!({

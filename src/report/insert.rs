@@ -12,7 +12,8 @@ pub(super) fn append(text: &str, key: &str, items: &str) -> String {
     if items.is_empty() {
         return text.to_owned();
     }
-    let (heading, text) = (format!("{key}:"), format!("{}\n", text.trim_end()));
+    let heading = format!("{key}:");
+    let text = format!("{}\n", text.trim_end());
     let lines: Vec<&str> = text.split_inclusive('\n').collect();
     let Some(start) = lines.iter().position(|line| line.starts_with(&heading)) else {
         return format!("{text}{heading}\n{items}");

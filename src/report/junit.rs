@@ -81,9 +81,10 @@ pub fn report(report: &Report, namespaces: &[Advice], fail_on: Option<FailOn>) -
             advice.obstacle.as_ref().map(|reason| ("failure", reason.to_string())),
         )
     };
+    let namespaces = if is_strict { namespaces } else { &[] };
     let not_judged = if is_strict { "failure" } else { "skipped" };
     let mut cases: Vec<Case> = (report.workloads.iter().map(|workload| Case::of(workload, fail_on)))
-        .chain(namespaces.iter().filter(|_| is_strict).map(of_namespace))
+        .chain(namespaces.iter().map(of_namespace))
         .chain(
             report
                 .gaps

@@ -65,7 +65,8 @@ fn head(base: &Value, offers: &[Offer], has_entries: bool) -> Writer {
     for (key, value) in tree::members(base, &[]).filter(|(key, _)| !matches!(key.as_str(), "presets" | "rules")) {
         yaml.member(0, key, value);
     }
-    let (presets, rules) = (tree::items(base, &["presets"]), tree::items(base, &["rules"]));
+    let presets = tree::items(base, &["presets"]);
+    let rules = tree::items(base, &["rules"]);
     yaml.list("presets", presets.is_empty() && offers.is_empty());
     presets.iter().for_each(|name| yaml.item(name, true));
     offers.iter().for_each(|offer| write_offer(&mut yaml, offer));
@@ -77,7 +78,8 @@ fn head(base: &Value, offers: &[Offer], has_entries: bool) -> Writer {
 /// Appends the entries that fit. Returns the text, and how many did not.
 fn with_entries(suggestion: &Suggestion) -> (Writer, usize) {
     let Suggestion { base, offers, entries, .. } = suggestion;
-    let (mut yaml, mut names) = (head(base, offers, !entries.is_empty()), Names::new(suggestion));
+    let mut yaml = head(base, offers, !entries.is_empty());
+    let mut names = Names::new(suggestion);
     for (index, entry) in entries.iter().enumerate() {
         let before = yaml.text.len();
         write_entry(&mut yaml, entry, &mut names);
@@ -91,7 +93,8 @@ fn with_entries(suggestion: &Suggestion) -> (Writer, usize) {
 
 /// Joins the rules that differ only in their images, and gives each kind of rule one comment.
 fn condensed(entries: Vec<Entry>) -> Vec<Entry> {
-    let (mut joined, mut positions) = (Vec::<Entry>::new(), HashMap::new());
+    let mut joined = Vec::<Entry>::new();
+    let mut positions = HashMap::new();
     for mut entry in entries {
         let Some(rule) = &mut entry.rule else {
             joined.push(entry);
@@ -105,7 +108,9 @@ fn condensed(entries: Vec<Entry>) -> Vec<Entry> {
             entry.comments = if is_repeated { Vec::new() } else { vec![entry.summary.to_owned()] };
             joined.push(entry);
         }
-        if let Some(rule) = joined[position].rule.as_mut().filter(|_| !images.is_empty()) {
+        if !images.is_empty()
+            && let Some(rule) = joined[position].rule.as_mut()
+        {
             match &mut rule["match"]["images"] {
                 Value::Array(known) => known.extend(images),
                 absent => *absent = images.into(),
@@ -117,7 +122,8 @@ fn condensed(entries: Vec<Entry>) -> Vec<Entry> {
 
 /// The text of a rule that is commented out, without the line for its name.
 fn commented_keys(keys: &Value) -> String {
-    let (mut yaml, mut rule) = (Writer::default(), json!({"name": "any"}));
+    let mut yaml = Writer::default();
+    let mut rule = json!({"name": "any"});
     json_patch::merge(&mut rule, keys);
     yaml.item(&rule, false);
     yaml.text.split_inclusive('\n').skip(1).collect()
@@ -126,8 +132,10 @@ fn commented_keys(keys: &Value) -> String {
 /// The user's own file, with what it does not have yet. An earlier suggestion that is commented out is not repeated.
 fn added_to(text: &str, suggestion: &Suggestion) -> String {
     let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
-    let (known, mut names) = (words(text), Names::new(suggestion));
-    let (mut presets, mut rules) = (Writer::default(), Writer::default());
+    let known = words(text);
+    let mut names = Names::new(suggestion);
+    let mut presets = Writer::default();
+    let mut rules = Writer::default();
     let is_offered = |offer: &&Offer| {
         !offer.is_active() && text.lines().any(|line| line.trim() == format!("# - {}", offer.preset.name))
     };

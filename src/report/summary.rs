@@ -59,7 +59,8 @@ fn causes(workload: &WorkloadReport) -> Vec<Cause> {
     let mut causes: Vec<Cause> = Vec::new();
     for finding in &workload.findings {
         let Some(section) = Section::of(finding, workload) else { continue };
-        let container = finding.container.as_ref().filter(|_| matches!(finding.kind(), Kind::Risk | Kind::Withheld));
+        let container =
+            if matches!(finding.kind(), Kind::Risk | Kind::Withheld) { finding.container.as_ref() } else { None };
         let place =
             container.map_or_else(|| finding.field.to_string(), |name| format!("container {}", text::name(name)));
         let (message, remedy) = match section {
@@ -117,7 +118,8 @@ fn write_list(heading: &str, lines: &[String], style: Style, page: &mut Page) {
 
 /// A note that several workloads have stands once.
 fn notes(workloads: &[(String, &WorkloadReport)]) -> Vec<String> {
-    let (mut notes, mut positions) = (Vec::<(&str, Vec<&str>)>::new(), HashMap::new());
+    let mut notes = Vec::<(&str, Vec<&str>)>::new();
+    let mut positions = HashMap::new();
     for (title, workload) in workloads {
         for note in &workload.notes {
             let Note::Other(note) = note else { continue };

@@ -39,13 +39,14 @@ fn flow(value: &Value) -> String {
 }
 
 fn lines(key: &str, value: &Value) -> Vec<String> {
-    let (key, inline) = (scalar(key), flow(value));
-    match value.as_object().filter(|_| inline.len() > WIDTH - 30) {
-        Some(members) => {
+    let key = scalar(key);
+    let inline = flow(value);
+    match value.as_object() {
+        Some(members) if inline.len() > WIDTH - 30 => {
             let below = members.iter().flat_map(|(key, member)| lines(key, member)).map(|line| format!("  {line}"));
             std::iter::once(format!("{key}:")).chain(below).collect()
         }
-        None => vec![format!("{key}: {inline}")],
+        _ => vec![format!("{key}: {inline}")],
     }
 }
 

@@ -90,7 +90,9 @@ impl Evidence {
         let judge = |it: &WorkloadReport| ((it.name.kind.clone(), it.name.name.clone()), Judgement::new(it, &evidence));
         let judgements = workloads.iter().map(judge).collect();
         let mut images = evidence.images;
-        if let Some(registries) = registries.filter(|_| !rollout.options.delete_emptydir_data) {
+        if !rollout.options.delete_emptydir_data
+            && let Some(registries) = registries
+        {
             let mut unread = BTreeSet::new();
             for (_, Assessment { pod, .. }) in stale {
                 unread.extend(

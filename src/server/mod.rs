@@ -141,13 +141,17 @@ pub async fn serve(options: Options, connection: &connect::Options) -> Result<()
     let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "podmend".to_owned());
     let instance = format!("{}_{:08x}", text::clipped(&host, 100), RandomState::new().hash_one(0) >> 32);
     let bind = |address| TcpListener::bind(address).with_context(|| format!("cannot listen on {address}"));
-    let (listener, status_listener) = (bind(options.listen)?, bind(options.metrics_listen)?);
-    let (address, status_address) = (listener.local_addr()?, status_listener.local_addr()?);
+    let listener = bind(options.listen)?;
+    let status_listener = bind(options.metrics_listen)?;
+    let address = listener.local_addr()?;
+    let status_address = status_listener.local_addr()?;
     let rotator = options.rotator(&shared, &instance, address.port())?;
 
     let stopping = Arc::new(AtomicBool::new(false));
     let obstacle = {
-        let (serving, loaded, stopping) = (rotator.serving.clone(), shared.loaded.clone(), stopping.clone());
+        let serving = rotator.serving.clone();
+        let loaded = shared.loaded.clone();
+        let stopping = stopping.clone();
         move || match *loaded.borrow() {
             _ if stopping.load(Ordering::Relaxed) => Some("shutting down"),
             _ if !serving.is_trusted() => Some("no webhook configuration trusts this replica's certificate yet"),
@@ -156,8 +160,8 @@ pub async fn serve(options: Options, connection: &connect::Options) -> Result<()
     };
     let admitter = Arc::new(Webhook::new(shared.cache.clone(), shared.events.clone(), shared.metrics.clone()));
     let admission = webhook::server::admission(listener, rotator.serving.clone(), admitter)?;
-    let (handle, status) =
-        (admission.handle(), webhook::server::status(status_listener, shared.metrics.clone(), obstacle)?);
+    let handle = admission.handle();
+    let status = webhook::server::status(status_listener, shared.metrics.clone(), obstacle)?;
 
     let mut tasks = JoinSet::new();
     let mut admission = tokio::spawn(admission);
@@ -171,7 +175,8 @@ pub async fn serve(options: Options, connection: &connect::Options) -> Result<()
     if let Some(path) = options.baseline_file.as_deref() {
         tasks.spawn(reload::follow(shared.clone(), path.to_owned()));
     }
-    let (writer, name) = (shared.clone(), instance.clone());
+    let writer = shared.clone();
+    let name = instance.clone();
     tasks.spawn(
         async move { events::write_for_ever(&writer.events, writer.client.clone(), &name, &writer.metrics).await },
     );

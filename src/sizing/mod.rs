@@ -62,7 +62,8 @@ pub type Measurements = BTreeMap<(String, String), Measurement>;
 
 /// The measurements in one PodMetrics object of the metrics API.
 pub fn of_pod_metrics(object: &Value) -> impl Iterator<Item = ((String, String), Measurement)> {
-    let (pod, time) = (json::string(object, &["metadata", "name"]), json::string(object, &["timestamp"]).parse().ok());
+    let pod = json::string(object, &["metadata", "name"]);
+    let time = json::string(object, &["timestamp"]).parse().ok();
     json::items(object, &["containers"]).iter().map(move |container| {
         let [cpu, memory] = Resource::ALL.map(|resource| {
             Quantity::from_json(&container["usage"][resource.name()]).ok().map(Quantity::as_f64).filter(|n| *n >= 0.0)
@@ -159,7 +160,7 @@ impl Replicas<'_> {
             (false, 1) => "one sample".to_owned(),
             (false, _) => format!("one sample of each of {pods}"),
         };
-        let span = self.span().filter(|_| self.has_history()).map(humantime::format_duration);
+        let span = if self.has_history() { self.span().map(humantime::format_duration) } else { None };
         let when = self.first_and_last().map(|(_, last)| match (span, last.strftime("%F %R UTC")) {
             (Some(span), last) => format!(", over {span} up to {last}"),
             (None, last) => format!(", at {last}"),
@@ -180,7 +181,8 @@ impl Usage {
                 let used = found
                     .filter(|found| Replicas(vec![found]).mixed_clusters().is_none())
                     .and_then(|found| found.memory);
-                let (used, given) = (used.unwrap_or_default(), given.as_f64());
+                let used = used.unwrap_or_default();
+                let given = given.as_f64();
                 let is_worst = worst.get(container.as_str()).is_none_or(|other| used - given > other.0 - other.1);
                 if used >= 2.0 * given && used - given >= 64.0 * MEBIBYTE && is_worst {
                     worst.insert(container, (used, given, &pod.name));
@@ -218,8 +220,8 @@ mod tests {
     #[test]
     fn a_short_lived_pod_counts_for_the_peak_of_memory_and_not_for_cpu() {
         let steady = pod(0.1, 200.0, 1000, "01T00:00:00", "03T06:30:20");
-        let (busier, brief) =
-            (Measurement { cpu: Some(0.25), ..steady.clone() }, pod(3.0, 700.0, 4, "02T00:00:00", "02T00:02:00"));
+        let busier = Measurement { cpu: Some(0.25), ..steady.clone() };
+        let brief = pod(3.0, 700.0, 4, "02T00:00:00", "02T00:02:00");
         assert_eq!(
             Replicas(vec![&brief, &steady, &busier]).describe("Prometheus"),
             "250m of CPU at the 95th percentile and a peak of 700Mi of memory, in 2004 samples of 3 pods from \

@@ -91,8 +91,10 @@ impl Query {
         let selector =
             format!(r#"{{namespace={},pod!="",container!="",container!="POD"{labels}}}"#, text::quoted(namespace));
         let seconds = history.as_secs();
-        let (range, steps) = (format!("[{seconds}s]"), format!("[{seconds}s:{}s]", (seconds / 200).clamp(1, 300)));
-        let (memory, by) = (format!("{MEMORY_METRIC}{selector}"), "by (pod, container)");
+        let range = format!("[{seconds}s]");
+        let steps = format!("[{seconds}s:{}s]", (seconds / 200).clamp(1, 300));
+        let memory = format!("{MEMORY_METRIC}{selector}");
+        let by = "by (pod, container)";
         // `rate` would average the first samples of a new container over the whole five minutes.
         let cpu = format!("max {by} (irate({CPU_METRIC}{selector}[5m]))");
         let time = format!("max {by} (timestamp({memory}))");

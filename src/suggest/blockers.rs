@@ -59,7 +59,10 @@ impl Blocked<'_> {
         let pod = &self.plan.pod;
         let place = finding.container.as_ref().map_or(Some(Place::Pod), |name| pod.find(name))?;
         let is_init = matches!(place, Place::Container(List::Init, _)) && !pod.container(place)?.is_sidecar();
-        let field = finding.violation().filter(|_| !self.plan.skipped)?.field?;
+        if self.plan.skipped {
+            return None;
+        }
+        let field = finding.violation()?.field?;
         let mut setting = Value::Null;
         let mut set = |field: &Definition, value: Value| tree::set(&mut setting, field.path, value);
         if field == &fields::RUN_AS_NON_ROOT || field == &fields::RUN_AS_USER {

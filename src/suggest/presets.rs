@@ -37,7 +37,8 @@ impl Offer {
     }
 
     pub fn comments(&self) -> Vec<String> {
-        let (recognised, provenance) = (text::first_few(&self.recognised), self.preset.provenance());
+        let recognised = text::first_few(&self.recognised);
+        let provenance = self.preset.provenance();
         let mut comments = vec![if self.preset.has_sources() {
             format!(
                 "Your decision: the operator has ignored edits for {recognised}. The report lists them, and says \
@@ -72,7 +73,8 @@ impl PresetPod<'_> {
 
     /// Whether another plan for this pod takes something that a preset gives away from any container.
     fn is_undone_by(&self, other: &Plan) -> bool {
-        let (before, after) = (&self.plan.pod, &other.pod);
+        let before = &self.plan.pod;
+        let after = &other.pod;
         let is_shadowed = |change: &Change| {
             let field = change.field.key.field();
             let differs = |place| before.effective(place, field) != after.effective(place, field);

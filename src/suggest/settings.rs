@@ -53,7 +53,8 @@ impl Proposal {
 
 fn risks(needs: &Needs, planned: &PlannedContainer) -> Vec<&'static str> {
     let has = |test: fn(&Need) -> bool| needs.unmet.iter().any(|fact| test(&fact.need));
-    let (has_user, has_fs_group) = (needs.user().is_some(), has(|need| matches!(need, Need::FsGroup(_))));
+    let has_user = needs.user().is_some();
+    let has_fs_group = has(|need| matches!(need, Need::FsGroup(_)));
     let keeps_owner = has_user && !has_fs_group && !planned.data_paths.is_empty() && planned.mended.fs_group.is_none();
     let all = [
         (
@@ -158,7 +159,8 @@ impl<'a> Proposer<'a> {
 
     /// Every container of the report, and the cases that need a rule, by their image and their proposal.
     fn survey(&self) -> (Bystanders<'a>, BTreeMap<(&'a str, ProposalId), Case<'a>>) {
-        let (mut bystanders, mut cases) = (Bystanders::new(), BTreeMap::new());
+        let mut bystanders = Bystanders::new();
+        let mut cases = BTreeMap::new();
         for (report, sample) in samples(&self.suggester.report.workloads) {
             let plan = self.suggester.plan(self.baseline, report, sample);
             let all_planned = if plan.is_blocked() { Vec::new() } else { PlannedContainer::all(&sample.pod, &plan) };
@@ -220,7 +222,8 @@ impl<'a> Case<'a> {
     /// The containers of the same repository to which the rule would give something that is not meant for them.
     fn others<'b>(&self, repository: &'a str, bystanders: &'b Bystanders<'a>) -> Vec<&'b Use<'a>> {
         let namespaces: BTreeSet<&str> = self.targets.iter().map(|target| target.namespace).collect();
-        let (id, only_gives_user) = (Some(self.proposal.id()), self.proposal.only_gives_user());
+        let id = Some(self.proposal.id());
+        let only_gives_user = self.proposal.only_gives_user();
         let all = namespaces.into_iter().filter_map(|namespace| bystanders.get(&(namespace, repository))).flatten();
         all.filter(|other| other.proposal != id && !(other.has_user && only_gives_user))
             .map(|other| &other.used)
@@ -229,7 +232,8 @@ impl<'a> Case<'a> {
 
     fn entries(&self, image: &'a str, bystanders: &Bystanders<'a>) -> Vec<Entry> {
         let Proposal { rule: keys, is_active, needs_root, .. } = &self.proposal;
-        let (repository, only_assumes) = (split_tag(image).0, self.proposal.only_assumes());
+        let repository = split_tag(image).0;
+        let only_assumes = self.proposal.only_assumes();
         // To vouch for a tag that nobody has looked at would be a risk with no gain.
         let (matched, is_exact) = scope::matching(
             &self.targets,

@@ -97,7 +97,9 @@ impl Progress {
             return Self::Succeeded;
         }
         let of_pod = |reason: String| Failure { reason, ..Failure::default() };
-        if let Some(reason) = live.status.reason.as_ref().filter(|_| live.has_failed()) {
+        if live.has_failed()
+            && let Some(reason) = live.status.reason.as_ref()
+        {
             let message = live.status.message.as_deref().unwrap_or_default();
             return Self::Failed(of_pod(format!("has failed with the reason {reason}: {message}")));
         }

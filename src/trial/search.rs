@@ -57,7 +57,8 @@ pub fn need_in(line: &str, container: &Container) -> Option<Need> {
         return None;
     }
     match path_in(line) {
-        Some(path) => folder_for(line, path).filter(|_| container.mount_over(path).is_none()),
+        Some(path) if container.mount_over(path).is_some() => None,
+        Some(path) => folder_for(line, path),
         None => has_any(line, &["bind", "listen", "socket"]).then_some(Need::LowPort(1023)),
     }
 }

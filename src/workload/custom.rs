@@ -62,11 +62,13 @@ fn template_at(object: &Value, path: &[String]) -> Result<Workload, String> {
 
 /// Looks into an object that is not of a built-in workload kind.
 pub fn read(object: &Value) -> Contents {
-    let (group, kind) = (group(json::string(object, &["apiVersion"])), json::string(object, &["kind"]));
+    let group = group(json::string(object, &["apiVersion"]));
+    let kind = json::string(object, &["kind"]);
     if OPERATOR_KINDS.get(group).is_some_and(|kinds| kinds.iter().any(|known| known == kind)) {
         return Contents { workloads: Vec::new(), not_judged: Some(NOT_SHOWN.to_owned()) };
     }
-    let (mut paths, mut contents) = (Vec::new(), Contents::default());
+    let mut paths = Vec::new();
+    let mut contents = Contents::default();
     if !POLICY_GROUPS.iter().any(|policy| group.ends_with(policy)) {
         find_pod_specs(object, &mut Vec::new(), &mut paths);
     }

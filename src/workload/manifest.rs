@@ -65,7 +65,8 @@ impl Manifest {
     /// The line of a finding's field, or of the nearest parent that is written in the file.
     pub fn line_of(&self, workload: &Workload, field: &FieldPath) -> usize {
         let line = |pointer: &String| self.lines.as_ref()?.get(pointer).copied();
-        let (mut value, mut pointer) = (&self.object, self.pointer.clone());
+        let mut value = &self.object;
+        let mut pointer = self.pointer.clone();
         let mut nearest = line(&pointer).unwrap_or(self.line);
         for step in workload.root.iter().map(String::as_str).chain(field.steps()) {
             let (key, next) = match value.as_array() {
@@ -100,7 +101,8 @@ pub fn collect(mut object: Value, file: &str, line: usize, pointer: &str, manife
         Some(other) => bail!("{key}: expected a string, found {}", text::clipped(&other.to_string(), 60)),
         None => bail!("the object has no `{key}`"),
     };
-    let (kind, api_version) = (string("kind")?, string("apiVersion")?);
+    let kind = string("kind")?;
+    let api_version = string("apiVersion")?;
     if let Some(item_kind) = kind.strip_suffix("List").filter(|item| item.is_empty() || object["items"].is_array()) {
         let items = match object["items"].take() {
             Value::Array(items) => items,
@@ -122,7 +124,9 @@ pub fn collect(mut object: Value, file: &str, line: usize, pointer: &str, manife
     }
     let named = || format!("{} {}", text::name(&kind), text::name(json::string(&object, &["metadata", "name"])));
     let workload = Workload::read(&object).with_context(named)?;
-    if let Some(meant) = WorkloadKind::meant_by(&api_version, &kind).filter(|_| workload.is_none()) {
+    if workload.is_none()
+        && let Some(meant) = WorkloadKind::meant_by(&api_version, &kind)
+    {
         bail!(
             "{}: there is no such kind in {}; did you mean {} of {}?",
             named(),

@@ -82,7 +82,10 @@ impl WorkloadKind {
         let is_near =
             |known: &&Self| strsim::damerau_levenshtein(&known.kind.to_lowercase(), &kind.to_lowercase()) <= 1;
         let is_built_in = !group(api_version).contains('.') && kind.len() < 100;
-        CONTROLLERS.iter().chain(&OTHERS).find(is_near).filter(|_| is_built_in)
+        if !is_built_in {
+            return None;
+        }
+        CONTROLLERS.iter().chain(&OTHERS).find(is_near)
     }
 
     /// The kind of an owner, if it is built in and makes pods.
@@ -264,7 +267,9 @@ impl Workload {
             plan.annotate_template();
         }
         // A custom resource's controller may add volumes of its own.
-        plan.findings.extend(missing_volumes(&plan.pod).into_iter().filter(|_| self.kind.is_some()));
+        if self.kind.is_some() {
+            plan.findings.extend(missing_volumes(&plan.pod));
+        }
         plan
     }
 

@@ -38,10 +38,8 @@ mod tests {
 
     #[test]
     fn giving_up_one_capability_is_progress_and_taking_another_is_not() {
-        let (one, two) = (
-            "securityContext: {capabilities: {add: [BPF]}}",
-            "securityContext: {capabilities: {add: [BPF, NET_ADMIN]}}",
-        );
+        let one = "securityContext: {capabilities: {add: [BPF]}}";
+        let two = "securityContext: {capabilities: {add: [BPF, NET_ADMIN]}}";
         assert_eq!((adds(two, one), adds(one, two)), (0, 1));
     }
 

@@ -12,10 +12,8 @@ const NO_UID: &str = "00000000-0000-0000-0000-000000000000";
 /// A pod with no name of its own, since a dry run under a live pod's name is a conflict.
 fn nameless(labels: Value, annotations: &Value, owner: Option<&Owner>, spec: Value) -> Value {
     let reference = |owner: &Owner| {
-        let (name, uid) = (
-            if owner.name.is_empty() { "unnamed" } else { &owner.name },
-            if owner.uid.is_empty() { NO_UID } else { &owner.uid },
-        );
+        let name = if owner.name.is_empty() { "unnamed" } else { &owner.name };
+        let uid = if owner.uid.is_empty() { NO_UID } else { &owner.uid };
         json!([{"apiVersion": owner.api_version, "kind": owner.kind, "name": name, "uid": uid, "controller": true}])
     };
     let metadata = json!({"generateName": "podmend-", "labels": labels, "annotations": annotations, "ownerReferences": owner.map(reference)});
@@ -69,6 +67,7 @@ pub fn from_live(mut stored: Value, view: &Pod, authored: &Pod) -> Result<Value,
     for part in ["affinity", "topologySpreadConstraints"] {
         stored["spec"].get_mut(part).into_iter().for_each(unmerge_label_keys);
     }
-    let (labels, spec) = (stored["metadata"]["labels"].take(), stored["spec"].take());
+    let labels = stored["metadata"]["labels"].take();
+    let spec = stored["spec"].take();
     Ok(nameless(labels, &stored["metadata"]["annotations"], view.owner(), spec))
 }

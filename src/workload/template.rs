@@ -100,7 +100,10 @@ fn save_removed_containers(template: &Value, plan: &mut Plan) {
         .filter(|(_, container)| plan.pod.find(json::string(container, &["name"])).is_none())
         .map(|(index, container)| Removed { index, container: container.clone() })
         .collect();
-    let Some(saved) = serde_json::to_string(&removed).ok().filter(|_| !removed.is_empty()) else { return };
+    if removed.is_empty() {
+        return;
+    }
+    let Ok(saved) = serde_json::to_string(&removed) else { return };
     // Half of the room is left for the record.
     if saved.len() <= plan.pod.annotation_room(&[]) / 2 {
         plan.pod.metadata.annotations.insert(names::REMOVED_INIT_CONTAINERS.to_owned(), saved);

@@ -241,7 +241,7 @@ fn a_redirect_may_lead_to_a_host_with_a_token_of_its_own() {
         let realm = serve(move |_| Response::new(200, "", json!({"token": token}).to_string()));
         serve(move |request| match request.header("authorization") {
             "" => Response::new(401, &format!("WWW-Authenticate: Bearer realm=\"http://{realm}\""), ""),
-            given if given == format!("Bearer {token}") => answer(&request),
+            given if given == format!("Bearer {token}") => answer(request),
             _ => Response::new(400, "", "the token of another host"),
         })
     };

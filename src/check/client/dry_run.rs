@@ -92,7 +92,8 @@ fn authored(pod: &Pod) -> Pod {
 
 /// The submitted pod with these changes, and with their record.
 fn with_changes(object: &Value, written: &Pod, changes: &[Change], hash: &str) -> Result<Value> {
-    let (mut object, mut pod) = (object.clone(), written.clone());
+    let mut object = object.clone();
+    let mut pod = written.clone();
     Record(changes.to_vec()).replay(&mut pod);
     annotate::extend(&mut pod, Record::of(written), changes, Some(hash), &[]);
     patch(written, &pod, &[], true).apply(&mut object)?;

@@ -67,8 +67,10 @@ impl Provider {
         }
         // As in client-go, a credential that is written in the kubeconfig makes the plugin unnecessary.
         let written = [&user.username, &user.client_certificate, &user.client_certificate_data];
-        let Some(mut exec) = exec.filter(|_| user.token.is_none() && written.iter().all(|field| field.is_none()))
-        else {
+        if user.token.is_some() || written.iter().any(|field| field.is_some()) {
+            return Ok(None);
+        }
+        let Some(mut exec) = exec else {
             return Ok(None);
         };
         exec.cluster = exec.provide_cluster_info.then(|| cluster.try_into()).transpose()?;

@@ -125,7 +125,9 @@ impl Connection {
     /// The client and the credential for the next request. Concurrent requests wait for one renewal.
     async fn current(&self) -> Result<(Client, Credential)> {
         let session = &mut *self.session.lock().await;
-        if let Some(provider) = session.provider.as_mut().filter(|_| session.credential.has_expired()) {
+        if session.credential.has_expired()
+            && let Some(provider) = session.provider.as_mut()
+        {
             let renewed = provider.credential().await?;
             if renewed.certificate != session.credential.certificate {
                 session.client = client_for(&self.config, &renewed)?;

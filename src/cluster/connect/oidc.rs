@@ -75,7 +75,8 @@ impl Oidc {
     }
 
     async fn request_tokens(&self) -> Result<Tokens> {
-        let (client, id) = (self.http_client()?, self.setting("client-id")?);
+        let client = self.http_client()?;
+        let id = self.setting("client-id")?;
         let mut form = vec![("grant_type", "refresh_token"), ("refresh_token", self.setting("refresh-token")?)];
         let issuer = self.setting("idp-issuer-url")?.trim_end_matches('/');
         let discovery = client.get(format!("{issuer}/.well-known/openid-configuration")).send().await?;
@@ -100,7 +101,9 @@ impl Oidc {
             // A short token could also be other text of the file, and an odd one could change its structure.
             let old = self.settings.insert(name.to_owned(), token.clone()).filter(|old| old.len() >= 16);
             let is_plain = token.chars().all(|c| c.is_ascii_alphanumeric() || "-._~+/=".contains(c));
-            replacements.extend(old.filter(|_| is_plain).map(|old| (old, token)));
+            if is_plain && let Some(old) = old {
+                replacements.push((old, token));
+            }
         }
         for file in &self.kubeconfigs {
             if let Err(error) = replace_in(file, &replacements) {

@@ -96,7 +96,9 @@ pub(super) fn read(stream: impl Read) -> io::Result<Layer> {
         _ => Box::new(&mut stream),
     };
     let mut archive = tar::Archive::new(tar.take(MAX_EXPANDED));
-    let (mut layer, mut extended, mut total) = (Layer::default(), Extended::default(), 0);
+    let mut layer = Layer::default();
+    let mut extended = Extended::default();
+    let mut total = 0;
     // The entries are raw, because the tar crate would read an extended header of any size into memory.
     for file in archive.entries()?.raw(true) {
         let mut file = file?;
@@ -170,7 +172,8 @@ mod tests {
 
     #[test]
     fn a_file_capability_is_read_for_its_own_file_only() {
-        let (mut tar, long) = (tar::Builder::new(Vec::new()), format!("{}/proxy", "folder".repeat(30)));
+        let mut tar = tar::Builder::new(Vec::new());
+        let long = format!("{}/proxy", "folder".repeat(30));
         let attribute = [[1, 0, 0, 2], [0, 4, 0, 0], [0; 4], [0; 4], [0; 4]].concat();
         tar.append_pax_extensions([("SCHILY.xattr.security.capability", attribute.as_slice())]).unwrap();
         for path in [long.as_str(), "plain"] {

@@ -97,7 +97,8 @@ impl Registries {
 
     async fn open(&self, image: &Image) -> Result<Reader<'_>> {
         let (client, (location, plain)) = (self.client().await?, self.locate(&image.name)?);
-        let (host, reference) = (location.resolve_registry(), location.digest().or(location.tag()).unwrap_or("latest"));
+        let host = location.resolve_registry();
+        let reference = location.digest().or(location.tag()).unwrap_or("latest");
         let open = |scheme| Reader::open(client.repository(host, location.repository(), scheme), reference, image);
         match open(if plain { "http" } else { "https" }).await {
             // As with docker, a registry on this machine may do without TLS.

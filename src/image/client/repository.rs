@@ -167,7 +167,7 @@ impl Repository<'_> {
         };
         let realm = parameter("realm").context("the registry does not say where to get a token")?;
         // The host of a redirect may have the repository under another name.
-        let scope = parameter("scope").filter(|_| refusal.url().authority() != self.host);
+        let scope = if refusal.url().authority() != self.host { parameter("scope") } else { None };
         let mut query = vec![("scope", scope.unwrap_or_else(|| format!("repository:{}:pull", self.name)))];
         query.extend(parameter("service").map(|service| ("service", service)));
         let request = || match &login {

@@ -8,7 +8,8 @@ const PATHS: &str = "rules: [{name: r, match: {containers: [a]}, defaults: {cont
 fn a_copy_runs_first_as_its_container_would_and_the_record_undoes_it_all() {
     let spec = "initContainers: [{name: own}], containers: [{name: a, image: web, resources: {limits: {cpu: 1, x.io/gpu: 1}}}]";
     let plan = mend(true, PATHS, spec);
-    let (copier, target) = (&plan.pod.spec.init_containers[0], &plan.pod.spec.containers[0]);
+    let copier = &plan.pod.spec.init_containers[0];
+    let target = &plan.pod.spec.containers[0];
     assert_eq!((copier.name.as_str(), copier.image.as_str()), ("podmend-www", "web"));
     assert_eq!(copier.command, json!(["cp", "-R", "-f", "/www/.", "/podmend-copy"]));
     assert_eq!(copier.security_context, target.security_context);

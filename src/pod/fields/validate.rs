@@ -76,8 +76,8 @@ pub(super) fn annotation(key: &Key, _: &Value) -> Result<(), String> {
 
 pub(super) fn resource(key: &Key, value: &Value) -> Result<(), String> {
     const STANDARD: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
-    let (name, amount) =
-        (key.name().unwrap_or_default(), Quantity::from_json(value).map_err(|error| error.to_string())?);
+    let name = key.name().unwrap_or_default();
+    let amount = Quantity::from_json(value).map_err(|error| error.to_string())?;
     if STANDARD.contains(&name) {
         return Ok(());
     }

@@ -68,13 +68,16 @@ impl Obstacles {
             selector.is_some_and(|selector| selector.matches(live.labels()))
         };
         // The API server evicts a pending pod without asking a budget.
-        match self.budgets.iter().filter(selects).filter(|_| !live.is_pending()).collect::<Vec<_>>().as_slice() {
+        let budgets = if live.is_pending() { Vec::new() } else { self.budgets.iter().filter(selects).collect() };
+        match budgets.as_slice() {
             [] => None,
             [budget] => {
                 let status =
                     budget.status.as_ref().filter(|status| status.observed_generation == budget.metadata.generation)?;
                 (live.is_ready() && status.expected_pods > 0 && status.desired_healthy >= status.expected_pods).then(|| {
-                    let (name, needed, all) = (budget.name_any(), status.desired_healthy, status.expected_pods);
+                    let name = budget.name_any();
+let needed = status.desired_healthy;
+let all = status.expected_pods;
                     format!("the PodDisruptionBudget {name} needs {needed} of its {all} pods, so it never allows an eviction")
                 })
             }
@@ -91,7 +94,7 @@ impl Obstacles {
     /// Why no node could take the replacement, even with no other pod on it.
     pub fn on_nodes(&self, old: &Pod, new: &Pod) -> Option<String> {
         let own_node =
-            old.spec.node_name.as_ref().filter(|_| old.owner().is_some_and(|owner| owner.kind == "DaemonSet"));
+            if old.owner().is_some_and(|owner| owner.kind == "DaemonSet") { old.spec.node_name.as_ref() } else { None };
         let is_selected = |node: &&Node| match own_node {
             Some(name) => node.metadata.name.as_ref() == Some(name),
             None => nodes::is_selected(node, new),

@@ -14,11 +14,15 @@ fn shrinking(old: &Pod, new: &Pod) -> Vec<String> {
     for (before, after) in old.places().filter_map(|place| Some((place, same_place(place)?))) {
         for resource in ["cpu", "memory", "ephemeral-storage"] {
             let path = |side| old.path(before, crate::pod::Path::new(["resources", side, resource]));
-            let (was, is) = (request(old, before, resource), request(new, after, resource));
-            if let Some(was) = was.filter(|_| is < was) {
+            let was = request(old, before, resource);
+            let is = request(new, after, resource);
+            if is < was
+                && let Some(was) = was
+            {
                 lines.push(format!("{} shrinks from {was} to {}", path("requests"), is.unwrap_or_default()));
             }
-            let (was, is) = (limit(old, before, resource), limit(new, after, resource));
+            let was = limit(old, before, resource);
+            let is = limit(new, after, resource);
             if let Some(is) = is.filter(|is| was.is_none_or(|was| *is < was)) {
                 let was = was.map_or("no limit".to_owned(), |was| was.to_string());
                 lines.push(format!("{} shrinks from {was} to {is}", path("limits")));

@@ -222,8 +222,8 @@ impl Rotator {
     }
 
     pub async fn run(self) {
-        let (mut progress, mut backoff) =
-            (Progress::default(), Backoff::new("maintaining the TLS certificate and the webhook configurations"));
+        let mut progress = Progress::default();
+        let mut backoff = Backoff::new("maintaining the TLS certificate and the webhook configurations");
         let mut baselines = self.cache.baselines();
         let poll = POLL.min(self.terms.validity.min(self.terms.ca_validity) / 20).max(QUICK_POLL);
         loop {

@@ -96,7 +96,8 @@ impl Pass<'_> {
             return Ok(Vec::new());
         }
         if self.listed.as_ref().is_none_or(|(listed, _)| listed != namespace) {
-            let (cache, baseline) = (&self.shared.cache, self.shared.cache.baseline());
+            let cache = &self.shared.cache;
+            let baseline = self.shared.cache.baseline();
             let fragments_of = |pod: &Pod| cache.state().fragments(&baseline.sources, pod, namespace, None);
             self.listed =
                 Some((namespace.to_owned(), SourcePods::list(&self.shared.client, namespace, fragments_of).await?));
@@ -118,8 +119,8 @@ impl Pass<'_> {
 
 pub(super) async fn run(shared: &Shared) {
     shared.until_loaded().await;
-    let (mut owners, mut backoff) =
-        (Owners::new(shared.client.clone()), Backoff::new("comparing operators' resources with their pods"));
+    let mut owners = Owners::new(shared.client.clone());
+    let mut backoff = Backoff::new("comparing operators' resources with their pods");
     let mut watched: HashMap<FragmentId, Watched> = HashMap::new();
     loop {
         let mut current: Vec<(String, Arc<Fragment>)> = {

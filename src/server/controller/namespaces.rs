@@ -95,7 +95,8 @@ pub(super) async fn report_namespaces(shared: &Shared) {
                     )
                 }
                 _ => {
-                    let (first, more) = (policy.holds.0.keys().next()?, policy.holds.0.len() - 1);
+                    let first = policy.holds.0.keys().next()?;
+                    let more = policy.holds.0.len() - 1;
                     let more = if more > 0 {
                         format!(" The annotation {} lists {more} more.", names::HOLD)
                     } else {

@@ -70,9 +70,11 @@ async fn missing(shared: &Shared) -> Result<Vec<String>, Error> {
 }
 
 pub(super) async fn run(shared: &Shared) {
-    let (mut baselines, mut backoff) =
-        (shared.cache.baselines(), Backoff::new("checking RBAC permissions and webhooks"));
-    let (mut suspected, mut reported, mut _held) = (Vec::new(), Vec::new(), Vec::<Held>::new());
+    let mut baselines = shared.cache.baselines();
+    let mut backoff = Backoff::new("checking RBAC permissions and webhooks");
+    let mut suspected = Vec::new();
+    let mut reported = Vec::new();
+    let mut _held = Vec::<Held>::new();
     loop {
         let check = async {
             // An upgrade installs the baseline and its RBAC rules at about the same time, so only what is missing twice in a

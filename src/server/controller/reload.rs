@@ -53,8 +53,8 @@ async fn write_copy(shared: &Shared, only_if_missing: bool) -> Result<(), cluste
 ///
 /// Replicas see an edit at different times, so one replaces the copy only when its own baseline changes.
 pub async fn keep_copy(shared: Shared) {
-    let (mut baselines, mut backoff) =
-        (shared.cache.baselines(), Backoff::new("saving the last valid baseline file in a ConfigMap"));
+    let mut baselines = shared.cache.baselines();
+    let mut backoff = Backoff::new("saving the last valid baseline file in a ConfigMap");
     let mut is_copied = false;
     loop {
         let result = write_copy(&shared, is_copied).await;
@@ -77,7 +77,8 @@ fn accept(shared: &Shared, baseline: Baseline) {
 /// Follows the file.
 pub async fn follow(shared: Shared, path: PathBuf) {
     let read = || files::read_baseline_bytes(&path).map_err(|error| format!("{error:#}"));
-    let (mut previous, mut handled) = (read(), None);
+    let mut previous = read();
+    let mut handled = None;
     let (mut rejection, mut held): (Option<String>, Option<Held>) = (None, None);
     let mut backoff = Backoff::new("reporting the rejected baseline file");
     let mut pause = POLL;

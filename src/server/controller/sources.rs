@@ -69,7 +69,8 @@ impl Follower {
                 .get_or_create(&state_labels(&self.source.name, known))
                 .set((known == state).into());
         }
-        let (source, resource) = (&*self.source.name, self.source.resource());
+        let source = &*self.source.name;
+        let resource = self.source.resource();
         match state {
             "watching" | "absent" => tracing::info!(source, resource, state, "a source changed state"),
             _ => tracing::warn!(source, resource, state, error = detail, "a source changed state"),
@@ -159,7 +160,8 @@ async fn follow_owners(shared: Shared, kind: &'static WorkloadKind, unsettled: o
     let api: Api<Item<PartialObjectMeta<DynamicObject>>> =
         Api::all_with(shared.client.clone(), &cluster::resource_of(kind));
     // The UID of each workload of this kind that has an owner.
-    let (mut unsettled, mut uids) = (Some(unsettled), HashMap::new());
+    let mut unsettled = Some(unsettled);
+    let mut uids = HashMap::new();
     let handle = |change: Change<'_, PartialObjectMeta<DynamicObject>>| {
         let owners = &mut shared.cache.state_mut().owners;
         match change {
@@ -193,7 +195,8 @@ async fn follow_owners(shared: Shared, kind: &'static WorkloadKind, unsettled: o
 /// Runs a follower for each source of the baseline in force.
 pub async fn follow(shared: Shared) {
     let mut baselines = shared.cache.baselines();
-    let (mut tasks, mut owner_tasks) = (JoinSet::new(), JoinSet::new());
+    let mut tasks = JoinSet::new();
+    let mut owner_tasks = JoinSet::new();
     let mut running: HashMap<(Arc<str>, String, Vec<String>), AbortHandle> = HashMap::new();
     loop {
         let baseline = baselines.borrow_and_update().clone();

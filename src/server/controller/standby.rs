@@ -107,7 +107,8 @@ pub(super) async fn run(shared: &Shared) {
     };
     shared.until_loaded().await;
     let mut backoff = Backoff::new("writing the standby policy");
-    let (mut last, mut _held) = (None, None::<Held>);
+    let mut last = None;
+    let mut _held = None::<Held>;
     loop {
         let baseline = shared.cache.baseline();
         let exempt = exempt_runtime_classes(shared);

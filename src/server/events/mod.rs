@@ -59,7 +59,8 @@ fn next_batch(standing: &HashMap<u64, (Weak<Report>, Instant)>, now: Instant) ->
     let due = standing.iter().filter(|(_, (_, due))| *due <= now);
     let mut due: Vec<_> = due.filter_map(|(id, (held, due))| Some((held.upgrade()?, *due, *id))).collect();
     due.sort_by_cached_key(|(report, due, _)| (report.rank(), *due));
-    let (mut taken, mut batch) = (HashMap::new(), Vec::new());
+    let mut taken = HashMap::new();
+    let mut batch = Vec::new();
     for (report, _, id) in &due {
         let turn: &mut usize = taken.entry(&report.subject.namespace).or_default();
         batch.extend((*turn < BATCH).then_some((*turn, *id)));
@@ -118,7 +119,8 @@ impl Events {
     }
 
     fn try_next(&self) -> Result<Job, Option<Instant>> {
-        let (mut waiting, now) = (self.waiting(), Instant::now());
+        let mut waiting = self.waiting();
+        let now = Instant::now();
         let standing_first = std::mem::take(&mut waiting.was_single) || waiting.single.is_empty();
         if standing_first && let Some(job) = self.next_standing(&mut waiting, now) {
             return Ok(job);
@@ -161,7 +163,8 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_standing_report_is_renewed_until_its_last_holder_lets_go() {
-        let (events, start) = (Events::new(RENEWAL, Counter::default()), Instant::now());
+        let events = Events::new(RENEWAL, Counter::default());
+        let start = Instant::now();
         let first = events.hold(report("Pod", "a"));
         events.next().await;
         let second = events.hold(report("Pod", "a"));

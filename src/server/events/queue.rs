@@ -81,7 +81,8 @@ mod tests {
 
     #[test]
     fn a_flood_in_one_namespace_neither_delays_nor_drops_anothers_report() {
-        let (mut queue, quiet) = (Queue::default(), report("quiet", 0, false));
+        let mut queue = Queue::default();
+        let quiet = report("quiet", 0, false);
         assert_eq!((0..3000).filter(|note| queue.push(report("busy", *note, true))).count(), 3000 - CAPACITY);
         queue.push(quiet.clone());
         assert_eq!(position_of(&quiet, &mut queue), Some(3));
@@ -89,7 +90,8 @@ mod tests {
 
     #[test]
     fn what_stops_a_pod_goes_before_other_namespaces_and_its_own() {
-        let (mut queue, refused) = (Queue::default(), report("ns-9", 1, true));
+        let mut queue = Queue::default();
+        let refused = report("ns-9", 1, true);
         for number in 0..CAPACITY {
             queue.push(report(&format!("ns-{number}"), 0, false));
         }

@@ -44,7 +44,8 @@ impl Writer {
         let chain = self.owners.chain(namespace, &report.subject.object).await?;
         let regarding = chain.last().unwrap_or(&report.subject.object);
         let api: Api<Event> = Api::namespaced(self.client.clone(), namespace);
-        let (name, now) = (event_name(regarding, report), MicroTime(jiff::Timestamp::now()));
+        let name = event_name(regarding, report);
+        let now = MicroTime(jiff::Timestamp::now());
 
         if let Some(event) = call(api.get_opt(&name)).await? {
             let count = event.series.map_or(1, |series| series.count).saturating_add(*count);
@@ -83,8 +84,8 @@ fn is_hopeless(error: &Error) -> bool {
 /// Writes each report as it falls due.
 pub async fn write_for_ever(events: &Events, client: Client, instance: &str, metrics: &Metrics) {
     let mut writer = Writer { owners: Owners::new(client.clone()), client, instance: instance.to_owned() };
-    let (mut backoff, mut refusals) =
-        (Backoff::new("writing Events"), Backoff::new("getting the API server to accept an Event"));
+    let mut backoff = Backoff::new("writing Events");
+    let mut refusals = Backoff::new("getting the API server to accept an Event");
     let mut pace = tokio::time::interval(PACE);
     pace.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {

@@ -31,7 +31,8 @@ fn unreconciled(subject: &std::sync::Arc<Subject>, plan: &Plan) -> Vec<Report> {
 
 /// For a pod that a person makes, the containers that may not start. A controller would only log a warning.
 fn start_warnings(plan: &Plan) -> Vec<String> {
-    let (pod, mut warnings) = (&plan.pod, plan.start_warnings());
+    let pod = &plan.pod;
+    let mut warnings = plan.start_warnings();
     // `kubectl debug --copy-to --profile=restricted` appends a container that has runAsNonRoot and no user.
     if let [_, .., last] = pod.spec.containers.as_slice() {
         let place = Place::Container(List::Regular, pod.spec.containers.len() - 1);
@@ -68,11 +69,15 @@ pub(super) fn decide(request: &Request<Pod>, route: &Route, cache: &Cache) -> De
         let warnings = vec![format!("the pod exceeds the limit of {MAX_CONTAINERS} containers, and was not mended")];
         return Decision { outcome: Outcome::Error, warnings, ..Decision::default() };
     }
-    let (baseline, namespace) = (cache.baseline(), request.namespace());
+    let baseline = cache.baseline();
+    let namespace = request.namespace();
     let (cx, unread) = {
         let state = cache.state();
-        let holds =
-            state.namespaces.get(namespace).map(|policy| &policy.holds).filter(|_| request.operation == "CREATE");
+        let holds = if request.operation == "CREATE" {
+            state.namespaces.get(namespace).map(|policy| &policy.holds)
+        } else {
+            None
+        };
         if let Some(note) = holds.and_then(|holds| Some(holds.explain(&holds.of(pod)?, namespace))) {
             return held(pod, namespace, note);
         }
@@ -93,7 +98,8 @@ pub(super) fn decide(request: &Request<Pod>, route: &Route, cache: &Cache) -> De
                 plan.cautions.extend(warnings);
             }
             plan.drop_forged_lines(pod, &baseline, &cx);
-            let unread = unread.filter(|_| !plan.skipped).map(|source| {
+            let unread = if plan.skipped { None } else { unread };
+            let unread = unread.map(|source| {
                 format!(
                     "the source {} could not be read, so the pod's settings from the operator's resource are \
                      missing or may be outdated",
@@ -108,8 +114,11 @@ pub(super) fn decide(request: &Request<Pod>, route: &Route, cache: &Cache) -> De
             }
             // If Pod Security refuses the pod it never exists, so the Event goes on its owner.
             let mut reports = Vec::new();
-            if let Some(owner) = pod.owner().filter(|_| !plan.findings.is_empty() || unread.is_some()) {
-                let (owner, stops_pod) = (Subject::new(namespace, owner.clone()), cx.enforced && plan.is_blocked());
+            if (!plan.findings.is_empty() || unread.is_some())
+                && let Some(owner) = pod.owner()
+            {
+                let owner = Subject::new(namespace, owner.clone());
+                let stops_pod = cx.enforced && plan.is_blocked();
                 if stops_pod || plan.accepted_until(today).is_none() {
                     reports
                         .extend(unreconciled(&owner, &plan).into_iter().map(|report| Report { stops_pod, ..report }));
@@ -123,7 +132,8 @@ pub(super) fn decide(request: &Request<Pod>, route: &Route, cache: &Cache) -> De
         ("UPDATE", "ephemeralcontainers", Some(old)) if cx.enforced && !route.dry_run => {
             let plan = mend::plan_ephemeral(pod, old, &baseline, &Context { fragments: Vec::new(), ..cx });
             // The API server drops changes to annotations here, so an Event is the record.
-            let (name, uid) = (pod.metadata.name.as_deref(), pod.metadata.uid.as_deref());
+            let name = pod.metadata.name.as_deref();
+            let uid = pod.metadata.uid.as_deref();
             let subject = Subject::core(namespace, "Pod", name.unwrap_or_default(), uid.unwrap_or_default());
             let record =
                 events::listed("Injected into a debug container: ", plan.changes.iter().map(ToString::to_string), ".");

@@ -109,7 +109,8 @@ pub struct Decision {
 
 impl Decision {
     fn warnings(&self) -> Vec<String> {
-        let (mut room, mut kept) = (WARNING_ROOM, Vec::new());
+        let mut room = WARNING_ROOM;
+        let mut kept = Vec::new();
         for warning in &self.warnings {
             let warning = format!("podmend: {}", text::clipped(&text::printable(warning), 600));
             let Some(left) = room.checked_sub(warning.len()) else {

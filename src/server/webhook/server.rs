@@ -42,7 +42,8 @@ async fn read_body(
     if declared > Some(MAX_BODY) {
         return Err(TOO_LARGE);
     }
-    let (mut body, mut held) = (BytesMut::new(), None::<SemaphorePermit<'static>>);
+    let mut body = BytesMut::new();
+    let mut held = None::<SemaphorePermit<'static>>;
     while let Some(chunk) = payload.next().await {
         let chunk = chunk.map_err(|_| (StatusCode::BAD_REQUEST, "the request's body was not received completely"))?;
         if body.is_empty() && declared == Some(chunk.len()) {
@@ -138,7 +139,8 @@ pub fn status(
     obstacle: impl Fn() -> Option<&'static str> + Clone + Send + 'static,
 ) -> io::Result<Server> {
     let app = move || {
-        let (metrics, obstacle) = (metrics.clone(), obstacle.clone());
+        let metrics = metrics.clone();
+        let obstacle = obstacle.clone();
         let ready = move || {
             std::future::ready(match obstacle() {
                 None => HttpResponse::Ok().body("ok\n"),

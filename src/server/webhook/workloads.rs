@@ -42,7 +42,8 @@ fn blockers(plan: &Plan) -> Vec<Finding> {
 }
 
 fn loss(line: &Change) -> String {
-    let (value, origin) = (line.summary(), &line.origin);
+    let value = line.summary();
+    let origin = &line.origin;
     format!(
         "its pods may not start: {origin} no longer matches them, so they lose {value}. First widen its `match` \
          in the baseline file"
@@ -50,10 +51,13 @@ fn loss(line: &Change) -> String {
 }
 
 fn judge(request: &Request<Value>, new: &Workload, old: Option<&Workload>, route: &Route, cache: &Cache) -> Decision {
-    let (next, earlier) = (plan(new, request.namespace(), cache), old.map(|old| plan(old, request.namespace(), cache)));
+    let next = plan(new, request.namespace(), cache);
+    let earlier = old.map(|old| plan(old, request.namespace(), cache));
     let findings = blockers(&next);
-    let losses =
-        earlier.as_ref().filter(|_| !next.is_silent()).map(|earlier| lost::values(earlier, &next)).unwrap_or_default();
+    let losses = match &earlier {
+        Some(earlier) if !next.is_silent() => lost::values(earlier, &next),
+        _ => Vec::new(),
+    };
     let is_leaving =
         request.object.iter().any(|object| json::get(object, &["metadata", "deletionTimestamp"]).is_some());
     let risks =
@@ -81,9 +85,10 @@ fn is_held(workload: &Workload, namespace: &str, cache: &Cache) -> bool {
 }
 
 pub(super) fn decide(request: &Request<Value>, route: &Route, cache: &Cache) -> Result<Decision, BadRequest> {
-    let Some(object) =
-        request.object.as_ref().filter(|_| request.sub_resource.as_deref().unwrap_or_default().is_empty())
-    else {
+    if !request.sub_resource.as_deref().unwrap_or_default().is_empty() {
+        return Ok(Decision::default());
+    }
+    let Some(object) = request.object.as_ref() else {
         return Ok(Decision::default());
     };
     let workload = match Workload::read(object) {
@@ -99,7 +104,8 @@ pub(super) fn decide(request: &Request<Value>, route: &Route, cache: &Cache) -> 
         return Ok(judge(request, &workload, old.map(|(old, _)| old), route, cache));
     }
 
-    let (baseline, namespace) = (cache.baseline(), request.namespace());
+    let baseline = cache.baseline();
+    let namespace = request.namespace();
     let outcome = match (route.job, old) {
         (Job::UndoTemplates, Some((_, old))) => template::undo((&workload, object), old, &baseline, namespace),
         (Job::UndoTemplates, None) => template::Action::Leave,

@@ -25,20 +25,21 @@ pub struct Options {
 
 pub enum Source {
     MetricsApi(Client),
-    Prometheus(Prometheus),
+    Prometheus(Box<Prometheus>),
 }
 
 impl Source {
     /// `None` if no usage was asked for.
     pub fn new(options: Options, cluster: Option<&Client>) -> Result<Option<Self>> {
-        let metrics_api = cluster.filter(|_| options.usage).cloned().map(Self::MetricsApi);
-        Ok(Prometheus::new(options.prometheus)?.map(Self::Prometheus).or(metrics_api))
+        let metrics_api = if options.usage { cluster.cloned().map(Self::MetricsApi) } else { None };
+        Ok(Prometheus::new(options.prometheus)?.map(Box::new).map(Self::Prometheus).or(metrics_api))
     }
 
     /// The usage in the namespaces of these workloads, and the warnings about it.
     pub async fn read(&self, workloads: &[WorkloadPods<'_>]) -> Result<(Usage, BTreeSet<String>)> {
         let namespaces: BTreeSet<&str> = workloads.iter().map(|workload| workload.id[0]).collect();
-        let (mut by_namespace, mut warnings) = (HashMap::new(), BTreeSet::new());
+        let mut by_namespace = HashMap::new();
+        let mut warnings = BTreeSet::new();
         for (namespace, number) in namespaces.iter().zip(1..) {
             tracing::info!("reading usage: namespace {number} of {}", namespaces.len());
             let measurements = match self {

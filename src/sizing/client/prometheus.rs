@@ -152,7 +152,8 @@ impl Prometheus {
         let mut measurements = Measurements::new();
         // The whole URL may hold a password.
         let failed = || {
-            let (origin, namespace) = (self.url.origin().ascii_serialization(), text::name(namespace));
+            let origin = self.url.origin().ascii_serialization();
+            let namespace = text::name(namespace);
             format!("cannot read the usage in {namespace} from Prometheus at {origin}{}", self.url.path())
         };
         for query in Query::ALL {

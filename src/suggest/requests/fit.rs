@@ -106,7 +106,7 @@ impl<'a> Fitted<'a> {
         };
         let has_grown = self.pod_total(resource) > before.pod_total(resource);
         let in_pod = self.plans.iter().zip(&before.plans).find_map(newly_not_set);
-        in_pod.or_else(|| self.obstacle_in_nodes(resource).filter(|_| has_grown))
+        if in_pod.is_none() && has_grown { self.obstacle_in_nodes(resource) } else { in_pod }
     }
 
     /// The nodes that are known to take the pods: those that they run on, and those that nothing keeps them off.

@@ -124,7 +124,8 @@ impl<'a> Sizer<'a> {
         comments.extend(draft.decisions.iter().map(|decision| format!("Your decision: {decision}.")));
         let is_active = draft.decisions.is_empty();
         *(if is_active { &mut self.sizing.active } else { &mut self.sizing.undecided }) += 1;
-        let (workload, container) = (&subject.report.name.name, &subject.target.container.name);
+        let workload = &subject.report.name.name;
+        let container = &subject.target.container.name;
         self.entries.push(Entry {
             stem: if workload.ends_with(container) {
                 format!("{workload}-requests")
@@ -153,8 +154,11 @@ impl<'a> Sizer<'a> {
         before: &Fitted<'a>,
         fitted: &mut Fitted<'a>,
     ) -> Result<()> {
-        let (mut raised, mut lowered, mut tried) = (Draft::default(), Draft::default(), fitted.clone());
-        let (mut unmeasured, mut is_close) = (Vec::new(), false);
+        let mut raised = Draft::default();
+        let mut lowered = Draft::default();
+        let mut tried = fitted.clone();
+        let mut unmeasured = Vec::new();
+        let mut is_close = false;
         for resource in Resource::ALL {
             let Some(given) = Given::of(subject.target, plan, resource) else { continue };
             let Some(used) = subject.replicas.used(resource) else {
@@ -199,7 +203,9 @@ impl<'a> Sizer<'a> {
         replicas_of: impl Fn(&'a str) -> &'a Replicas<'a>,
     ) -> Result<()> {
         let before = Fitted::new(self.suggester, &self.baseline, report);
-        let (mut fitted, mut seen, active) = (before.clone(), HashSet::new(), self.sizing.active);
+        let mut fitted = before.clone();
+        let mut seen = HashSet::new();
+        let active = self.sizing.active;
         // The last sample is the template's, if there is one. A live pod adds the sidecars that webhooks inject.
         for (sample, plan) in report.next.samples.iter().zip(&before.plans).rev() {
             for (place, container) in sample.pod.containers() {
@@ -227,8 +233,8 @@ impl<'a> Sizer<'a> {
 
 pub(super) fn entries(suggester: &Suggester<'_>, baseline: &Baseline, usage: &Usage) -> Result<(Vec<Entry>, Sizing)> {
     let report = suggester.report;
-    let (by_container, none) =
-        (usage.by_container(&Vec::from_iter(report.workloads.iter().map(WorkloadReport::pods))), Replicas::default());
+    let by_container = usage.by_container(&Vec::from_iter(report.workloads.iter().map(WorkloadReport::pods)));
+    let none = Replicas::default();
     let mut sizer = Sizer {
         suggester,
         baseline: baseline.clone(),

@@ -28,7 +28,8 @@ impl Budget<'_> {
 
     /// What it takes for a workload to go from the requests `before` to those `after`, if they are larger.
     fn need(&self, report: &WorkloadReport, before: &Fitted<'_>, after: &Fitted<'_>) -> Option<Quantity> {
-        let (before, after) = (before.pod_total(self.resource), after.pod_total(self.resource));
+        let before = before.pod_total(self.resource);
+        let after = after.pod_total(self.resource);
         (after > before && self.covers(report))
             .then(|| after.times(report.most_pods()).minus(before.times(report.replicas())))
     }
@@ -36,7 +37,8 @@ impl Budget<'_> {
     fn objection(&self, report: &WorkloadReport, need: Quantity) -> Option<String> {
         let show = |amount: Quantity| self.resource.show(amount.as_f64().max(0.0));
         let pods = text::count(usize::try_from(report.most_pods()).unwrap_or(usize::MAX), "pod");
-        let (quota, resource) = (&self.quota.name, self.resource.name());
+        let quota = &self.quota.name;
+        let resource = self.resource.name();
         let room =
             format!("It has {} of {resource} left, and this workload would need {}", show(self.left), show(need));
         let (peak, other) = self.peaks.iter().find(|(_, other)| other.name.id() != report.name.id()).copied().unzip();
@@ -48,8 +50,10 @@ impl Budget<'_> {
                 "raise the ResourceQuota {quota} first. {room} more with {pods}, which is the most that its autoscaler \
                  and a rolling update can give it"
             ))
+        } else if need.plus(peak) <= self.left {
+            None
         } else {
-            other.filter(|_| need.plus(peak) > self.left).map(|other| {
+            other.map(|other| {
                 format!(
                     "raise the ResourceQuota {quota} first. {room} more. That leaves less than the {} that {} needs \
                      for a rolling update or for its autoscaler",

@@ -77,9 +77,11 @@ impl<'a> SameNamed<'a> {
             matched["images"] = every_tag(image);
         }
         // A running pod can have labels that it did not have at admission, such as its role in a database cluster.
-        for (label, value) in further.into_iter().filter(|_| report.scale.has_template()) {
-            if narrow(&mut others, has_label(label, value)) || naming.is_empty() {
-                matched["labels"][label] = literal(value).into();
+        if report.scale.has_template() {
+            for (label, value) in further {
+                if narrow(&mut others, has_label(label, value)) || naming.is_empty() {
+                    matched["labels"][label] = literal(value).into();
+                }
             }
         }
         (matched, others.is_empty())

@@ -49,8 +49,10 @@ pub(super) enum Given {
 impl Given {
     /// `None` if the request is not podmend's to choose: it is the container's own, the pod's, or from a source.
     pub fn of(target: Use<'_>, plan: &Plan, resource: Resource) -> Option<Self> {
-        let (name, key) = (&target.container.name, Key::named(&fields::REQUESTS, resource.name()));
-        let (authored, place) = (target.pod.find(name)?, plan.pod.find(name)?);
+        let name = &target.container.name;
+        let key = Key::named(&fields::REQUESTS, resource.name());
+        let authored = target.pod.find(name)?;
+        let place = plan.pod.find(name)?;
         let has_own = [authored, Place::Pod].into_iter().any(|at| request(target.pod, at, resource.name()).is_some());
         let field = plan.pod.field(place, &key);
         match plan.changes.iter().find(|change| change.field == field).map(|change| (&change.origin, &change.value)) {

@@ -86,12 +86,10 @@ pub(super) async fn copy(
     }
     for (name, keys) in references.secrets {
         let data = secret_data(read(client, source, &name).await, keys, copy_secrets);
-        let lines = data
-            .values()
-            .filter(|_| copy_secrets)
-            .filter_map(|value| str::from_utf8(&value.0).ok())
-            .flat_map(str::lines);
-        copied.secret_texts.extend(lines.map(str::trim).filter(|line| line.len() >= 4).map(str::to_owned));
+        if copy_secrets {
+            let lines = data.values().filter_map(|value| str::from_utf8(&value.0).ok()).flat_map(str::lines);
+            copied.secret_texts.extend(lines.map(str::trim).filter(|line| line.len() >= 4).map(str::to_owned));
+        }
         create(client, target, &Secret { metadata: named(&name), data: Some(data), ..Secret::default() }).await?;
     }
     for name in &references.service_accounts {

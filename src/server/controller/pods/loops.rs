@@ -89,7 +89,8 @@ impl Loops {
         if live.is_disrupted() {
             return;
         }
-        let (uid, now) = (&owner.object.uid, Instant::now());
+        let uid = &owner.object.uid;
+        let now = Instant::now();
         self.churn.pod_deleted(uid, now);
         if let Some(replacement) = replacement.filter(|replacement| now.duration_since(replacement.at) < Churn::WINDOW)
             && self.churn.replacement_deleted(uid, replacement, generation(owners, owner).await, now)

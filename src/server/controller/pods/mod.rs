@@ -75,8 +75,10 @@ async fn track(shared: &Shared) {
         Config::default().page_size(PAGE),
         "pods"
     ));
-    let (mut tracker, mut backoff) = (Tracker::new(shared), Backoff::new("listing pods"));
-    let (mut pending, mut due) = (BTreeSet::new(), Instant::now());
+    let mut tracker = Tracker::new(shared);
+    let mut backoff = Backoff::new("listing pods");
+    let mut pending = BTreeSet::new();
+    let mut due = Instant::now();
     loop {
         let resume = tracker.resizer.postponed.as_ref().map(|(at, _)| *at);
         let recheck = tracker.rechecks.values().min().copied();

@@ -43,7 +43,7 @@ pub(super) fn restart_needed(
     );
     let resized_by_podmend = (live.metadata.managed_fields.iter().flatten())
         .any(|entry| entry.manager.as_deref() == Some(MANAGER) && entry.subresource.as_deref() == Some("resize"));
-    if let Some(pending) = live.condition("PodResizePending").filter(|_| resized_by_podmend) {
+    if resized_by_podmend && let Some(pending) = live.condition("PodResizePending") {
         let reason = pending.reason.as_deref().unwrap_or("Pending");
         notes.push(format!(
             "podmend resized the pod's requests in place, but the node has not applied them ({reason}). Remedy: \

@@ -73,7 +73,8 @@ impl<'a> Tracker<'a> {
     }
 
     fn count(shared: &Shared, summary: &Summary, step: i64) {
-        let (metrics, namespace) = (&shared.metrics, ("namespace", summary.namespace.to_string()));
+        let metrics = &shared.metrics;
+        let namespace = ("namespace", summary.namespace.to_string());
         if let Some(verdict) = summary.verdict {
             let labels = [namespace.clone(), ("verdict", verdict.to_string())];
             metrics::adjust(&metrics.pods, &labels, step);
@@ -116,7 +117,8 @@ impl<'a> Tracker<'a> {
     }
 
     fn assess(&self, live: &LivePod) -> Assessment {
-        let (baseline, namespace) = (self.shared.cache.baseline(), live.namespace());
+        let baseline = self.shared.cache.baseline();
+        let namespace = live.namespace();
         let state = self.shared.cache.state();
         let cx = state.context_for_live(&baseline, live, Overrides::default());
         let lacks_source =
@@ -130,7 +132,8 @@ impl<'a> Tracker<'a> {
 
     /// Resizes a pod if that is wanted and has not been tried. Returns `None` if a newer version is on its way.
     async fn resize(&mut self, live: LivePod, policy: &Policy, history: &mut History) -> Option<(LivePod, Assessment)> {
-        let (assessment, baseline) = (self.assess(&live), self.shared.cache.baseline());
+        let assessment = self.assess(&live);
+        let baseline = self.shared.cache.baseline();
         let is_held = policy.holds.of(&assessment.pod).is_some();
         if !baseline.resize_in_place || !policy.mends() || is_held || assessment.next.is_silent() {
             return Some((live, assessment));
@@ -200,7 +203,8 @@ impl<'a> Tracker<'a> {
 
     /// Reports a pod that has ended if it never started, for as long as the next pod would fail in the same way.
     fn observe_finished(&mut self, live: &LivePod, policy: &Policy) {
-        let (old, now) = (self.remove(live.uid()).unwrap_or_default(), Timestamp::now());
+        let old = self.remove(live.uid()).unwrap_or_default();
+        let now = Timestamp::now();
         let age = live.metadata.creation_timestamp.as_ref().map(|created| now.duration_since(created.0));
         if !live.has_failed() || !policy.mends() || age >= Some(FAILED_POD_LIFETIME) {
             return;
@@ -216,7 +220,9 @@ impl<'a> Tracker<'a> {
         self.recheck(live.namespace(), FAILED_POD_LIFETIME);
         let notes: Vec<_> = notes::start_failed(live, &failures).collect();
         // A StatefulSet deletes a failed pod at once, before a standing report would be written.
-        if let Some(owner) = pod.owner().filter(|_| !old.is_not_starting) {
+        if !old.is_not_starting
+            && let Some(owner) = pod.owner()
+        {
             let owner = Subject::new(live.namespace(), owner.clone());
             notes.iter().for_each(|(reason, note)| self.shared.events.send(Report::new(&owner, *reason, note)));
         }
@@ -235,13 +241,15 @@ impl<'a> Tracker<'a> {
 
     /// A pod that cannot be decoded gets no verdict, and an Event that says so.
     fn observe_undecodable(&mut self, pod: &Undecodable) {
-        let (namespace, uid) = (pod.namespace(), pod.metadata.uid.as_deref().unwrap_or_default());
+        let namespace = pod.namespace();
+        let uid = pod.metadata.uid.as_deref().unwrap_or_default();
         self.shared.pod_counts().insert(namespace, uid, std::iter::empty());
         let _old = self.remove(uid);
         if self.policy(namespace).is_some() {
             let note = format!("podmend does not check the pod {pod}.");
             let report = Report::new(&Subject::core(namespace, "Pod", pod.name(), uid), Reason::Unreconciled, &note);
-            let (namespace, _held) = (self.strings.share(namespace), [self.shared.events.hold(report)].into());
+            let namespace = self.strings.share(namespace);
+            let _held = [self.shared.events.hold(report)].into();
             self.summaries
                 .insert(uid.into(), Summary { namespace, listing: self.listing, _held, ..Summary::default() });
         }
@@ -253,7 +261,8 @@ impl<'a> Tracker<'a> {
             Ok(live) => live,
             Err(pod) => return self.observe_undecodable(&pod),
         };
-        let (baseline, cache) = (self.shared.cache.baseline(), &self.shared.cache);
+        let baseline = self.shared.cache.baseline();
+        let cache = &self.shared.cache;
         self.shared.pod_counts().insert(
             live.namespace(),
             live.uid(),
@@ -286,14 +295,19 @@ impl<'a> Tracker<'a> {
         if assessment.next.skipped {
             return;
         }
-        let (pod, record) = (&assessment.pod, Record::of(&assessment.pod));
+        let pod = &assessment.pod;
+        let record = Record::of(&assessment.pod);
         let churning = pod.owner().filter(|owner| owner.kind != "Job" && !record.0.is_empty() && !pod.is_ignored());
         let churning = churning.map(|owner| self.loops.subject(live.namespace(), owner));
-        if let Some(owner) = churning.as_ref().filter(|_| is_new && is_from_watch) {
+        if is_new
+            && is_from_watch
+            && let Some(owner) = churning.as_ref()
+        {
             history.replacement = self.loops.pod_created(&mut self.owners, owner).await;
         }
 
-        let (mut notes, mut failures) = (Vec::new(), Vec::new());
+        let mut notes = Vec::new();
+        let mut failures = Vec::new();
         let accepted_until = assessment.next.accepted_until(today);
         match accepted_until {
             // No watch reports that the last day is over, so the pod is looked at again every day until then.
