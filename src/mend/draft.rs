@@ -164,7 +164,12 @@ impl<'a> Draft<'a> {
 
     /// One change a field: the pod's first, then each container's.
     pub fn changes(mut log: Vec<(Place, Change)>) -> Vec<Change> {
-        log.sort_by_cached_key(|(place, _)| *place);
+        // The annotations of a removed init container come first.
+        fn order((place, change): &(Place, Change)) -> impl Ord {
+            let is_removed_annotation = change.value.is_none() && change.field.key.is(&fields::ANNOTATIONS);
+            (*place, !is_removed_annotation, change.field.key.order_in_record())
+        }
+        log.sort_by(|a, b| order(a).cmp(&order(b)));
         let mut changes: Vec<Change> = Vec::with_capacity(log.len());
         let mut current = Place::Pod;
         let mut first = 0;

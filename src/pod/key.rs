@@ -67,6 +67,15 @@ impl Key {
         self.segments().get(self.field.section.path().len() + self.field.path.len()).map(String::as_str)
     }
 
+    /// Orders the lines of a record about one pod or container: by the table of fields, and within a map by name.
+    /// Volumes and mounts come last, and keep their order, as do the parts of one object.
+    pub fn order_in_record(&self) -> (bool, Option<usize>, Option<&str>) {
+        let is_item = self.field.value == Type::Item;
+        let position = fields::ALL.iter().position(|field| self.is(field));
+        let name = if self.field.section.is_map() && !is_item { self.name() } else { None };
+        (is_item, position, name)
+    }
+
     pub fn is_in_security_context(&self) -> bool {
         self.field.section == Section::SecurityContext
     }

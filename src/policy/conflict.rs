@@ -145,7 +145,7 @@ impl Program<'_> {
 }
 
 /// Whether the API server refuses `allowPrivilegeEscalation: false` beside these two optional values.
-pub fn needs_escalation(privileged: &str, added: &str) -> String {
+fn needs_escalation(privileged: &str, added: &str) -> String {
     cel::any([cel::is_true(privileged), format!("(\"CAP_SYS_ADMIN\" in {})", cel::items(added))])
 }
 

@@ -6,8 +6,6 @@ use super::select::{any_rule, rules};
 use crate::baseline::{Setting, Settings};
 use crate::pod::Key;
 
-/// Leaves room for the position of a setting within its rule, when both make up one number.
-const RANK_STEP: usize = 1 << 20;
 /// Up to this many alternatives are a chain of conditions, and more are a map.
 const MAX_CHAIN: usize = 6;
 
@@ -29,8 +27,6 @@ pub struct Desired<'a> {
     pub exists: String,
     /// The rank of the one that wins.
     pub rank: String,
-    /// A number that says how early the field is first named, which is what orders the record.
-    pub order: String,
 }
 
 impl<'a> Program<'a> {
@@ -66,12 +62,8 @@ impl<'a> Program<'a> {
 
     pub fn desired(&mut self, side: Side, kind: Kind, key: &Key) -> Desired<'a> {
         let mut candidates = Vec::new();
-        let mut orders = Vec::new();
         for (rank, settings) in self.settings(side, kind) {
-            if let Some(position) = settings.iter().rposition(|setting| setting.key == *key) {
-                candidates.push((rank, &settings[position]));
-                orders.push((rank, (rank * RANK_STEP + position).to_string()));
-            }
+            candidates.extend(settings.iter().rfind(|setting| setting.key == *key).map(|setting| (rank, setting)));
         }
         let is_built_in = candidates.first().is_some_and(|(rank, _)| *rank == 0);
         let of_rules: Vec<usize> = candidates.iter().map(|(rank, _)| *rank).filter(|rank| *rank > 0).collect();
@@ -89,14 +81,7 @@ impl<'a> Program<'a> {
             _ if is_built_in && skips == FALSE => TRUE.to_owned(),
             _ => format!("({rank} >= 0)"),
         };
-        let order = match orders.as_slice() {
-            [] => "0".to_owned(),
-            [(_, first), others @ ..] if is_built_in || others.is_empty() => first.clone(),
-            _ => {
-                self.define_for(side, "orderOf", key, format!("({matching}.map(r, {}[r]) + [0])[0]", cel::map(orders)))
-            }
-        };
-        Desired { side, key: key.clone(), candidates, exists, rank, order }
+        Desired { side, key: key.clone(), candidates, exists, rank }
     }
 
     /// What `expression` makes of the setting that wins. If none does, it is that of any one of them.

@@ -3,9 +3,8 @@
 use serde_json::Value;
 
 use super::cel::{self, FALSE, TRUE};
-use super::conflict::needs_escalation;
 use super::desired::{Desired, Kind};
-use super::program::{Phase, Program, Side, Step, any_container, authored};
+use super::program::{Program, Side, Step, any_container};
 use super::select::any_rule;
 use crate::pod::fields::{self, Definition, Merge, Type};
 use crate::pod::{Key, json};
@@ -13,8 +12,6 @@ use crate::pod::{Key, json};
 /// The fields on which the conflicts of others depend. They are decided first, where the webhook would try again.
 static FIRST: [&Definition; 4] =
     [&fields::PRIVILEGED, &fields::CAPABILITIES_ADD, &fields::RUN_AS_USER, &fields::RUN_AS_USER_NAME];
-/// Added to the order of a line that the webhook writes only at its second try.
-const SECOND_TRY: u64 = 1 << 50;
 
 /// Says whether the container may get a field.
 type Permit<'p> = &'p dyn Fn(&Program<'_>, &Key) -> String;
@@ -71,12 +68,11 @@ impl<'a> Program<'a> {
     }
 
     /// Adds the step that applies the setting that wins, if `condition` holds and nothing speaks against it.
-    fn give(&mut self, side: Side, desired: &Desired<'_>, phase: Phase, condition: &str, is_assumed: &str) -> String {
+    fn give(&mut self, side: Side, desired: &Desired<'_>, kind: Kind, condition: &str, is_assumed: &str) -> String {
         if cel::all([&desired.exists, condition]) == FALSE {
             return FALSE.to_owned();
         }
         let key = &desired.key;
-        let kind = if matches!(phase, Phase::Default { .. }) { Kind::Default } else { Kind::Override };
         let changes = self.would_change(side, desired, kind);
         // A pod's setting is judged for each container when it goes to them.
         let allowed =
@@ -95,14 +91,7 @@ impl<'a> Program<'a> {
             value = cel::choose(&is_unset, &value, &merged);
         }
         let lines = self.lines(side, desired, &shown, kind == Kind::Override || merges, is_assumed);
-        let mut order = desired.order.clone();
-        if kind == Kind::Override && key.is(&fields::ALLOW_PRIVILEGE_ESCALATION) {
-            // The table has `privileged` before this field, and the added capabilities after it.
-            let added = authored(side, &Key::of(&fields::CAPABILITIES_ADD));
-            let waits = needs_escalation(&self.field(side, &fields::PRIVILEGED), &added);
-            order = format!("({order} + {})", cel::choose(&waits, &SECOND_TRY.to_string(), "0"));
-        }
-        self.steps.push(Step { side, key: key.clone(), phase, given: given.clone(), value, lines, order });
+        self.steps.push(Step { side, key: key.clone(), given: given.clone(), value, lines });
         given
     }
 
@@ -118,11 +107,11 @@ impl<'a> Program<'a> {
             let inherits = self.inherits(&key);
             let skips = self.skips(Side::Container, &key);
             let one_skips = self.define_for(Side::Pod, "oneSkips", &key, any_container(&cel::all([&inherits, &skips])));
-            self.give(Side::Pod, &for_pod, Phase::Override, &cel::not(&one_skips), FALSE);
+            self.give(Side::Pod, &for_pod, Kind::Override, &cel::not(&one_skips), FALSE);
             let is_open = cel::all([one_skips, inherits, cel::not(&skips), cel::not(&own.exists)]);
-            self.give(Side::Container, &for_pod, Phase::OverrideForPod, &is_open, FALSE);
+            self.give(Side::Container, &for_pod, Kind::Override, &is_open, FALSE);
             let is_in_time = cel::not(&self.is_root_after_pod_forbids(&own));
-            self.give(Side::Container, &own, Phase::Override, &is_in_time, FALSE);
+            self.give(Side::Container, &own, Kind::Override, &is_in_time, FALSE);
         }
     }
 
@@ -160,8 +149,7 @@ impl<'a> Program<'a> {
             cel::not(&is_overridden),
             (turn.permit)(self, key),
         ];
-        let phase = Phase::Default { stops_root: turn.stops_root, for_pod: false };
-        self.give(Side::Container, &own, phase, &cel::all(condition), &cel::not(turn.is_declared));
+        self.give(Side::Container, &own, Kind::Default, &cel::all(condition), &cel::not(turn.is_declared));
     }
 
     /// Sets a default on the pod, or on single containers if not all that would inherit it may.
@@ -184,16 +172,15 @@ impl<'a> Program<'a> {
         let all_may = self.define_for(Side::Pod, "allMayHave", key, cel::not(&one_may_not));
 
         let is_assumed = cel::not(turn.is_declared);
-        let phase = |for_pod| Phase::Default { stops_root: turn.stops_root, for_pod };
         let for_one_assumed = any_container(&cel::all([&inherits, &is_assumed]));
-        let given = self.give(Side::Pod, &for_pod, phase(false), &cel::all([&is_due, &all_may]), &for_one_assumed);
+        let given = self.give(Side::Pod, &for_pod, Kind::Default, &cel::all([&is_due, &all_may]), &for_one_assumed);
         let is_refused = self.define_for(Side::Pod, "cannotHave", key, cel::all([is_due, cel::not(&given)]));
         let is_open = cel::all([is_refused, inherits, cel::not(&skips), permit]);
         // The containers' own defaults were passed over in favour of the pod's, so they are tried now.
         let takes_own = cel::all([&(!turn.stops_root).to_string(), &all_may]);
-        let own = Desired { order: for_pod.order.clone(), ..self.desired(Side::Container, Kind::Default, key) };
-        self.give(Side::Container, &own, phase(true), &cel::all([&is_open, &takes_own]), &is_assumed);
-        self.give(Side::Container, &for_pod, phase(true), &cel::all([is_open, cel::not(&takes_own)]), &is_assumed);
+        let own = self.desired(Side::Container, Kind::Default, key);
+        self.give(Side::Container, &own, Kind::Default, &cel::all([&is_open, &takes_own]), &is_assumed);
+        self.give(Side::Container, &for_pod, Kind::Default, &cel::all([is_open, cel::not(&takes_own)]), &is_assumed);
     }
 
     fn fill(&mut self, turn: &Turn<'_>) {
@@ -252,8 +239,7 @@ impl<'a> Program<'a> {
         let condition = self.define(Side::Pod, "isMendedAsEnforced", condition.to_owned());
         for mut step in first {
             let is_twin = |other: &Step| {
-                (other.side, &other.key, other.phase, &other.value, &other.lines)
-                    == (step.side, &step.key, step.phase, &step.value, &step.lines)
+                (other.side, &other.key, &other.value, &other.lines) == (step.side, &step.key, &step.value, &step.lines)
             };
             let twin = second.iter().position(is_twin).map(|index| second.remove(index).given);
             step.given = self.either_variable(&step, &condition, twin.as_deref().unwrap_or(FALSE));

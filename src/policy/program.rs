@@ -17,33 +17,16 @@ pub enum Side {
     Container,
 }
 
-/// The parts of the plan, in the order in which the record lists what they did at one place.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Phase {
-    /// A pod's override that goes to single containers, since another one skips it.
-    OverrideForPod,
-    Override,
-    /// `for_pod` is a pod's default that goes to single containers.
-    Default {
-        stops_root: bool,
-        for_pod: bool,
-    },
-    Size,
-}
-
-/// One field that may be set. All but the first three parts are expressions.
+/// One field that may be set. All but the first two parts are expressions.
 #[derive(Debug, Clone)]
 pub struct Step {
     pub side: Side,
     pub key: Key,
-    pub phase: Phase,
     /// Whether it is set.
     pub given: String,
     pub value: String,
     /// Its lines in the record, each with its line break.
     pub lines: String,
-    /// A number that orders those lines within the phase.
-    pub order: String,
 }
 
 pub struct Program<'a> {

@@ -79,19 +79,6 @@ fn lines_of_parts(side: Side, key: &Key, parts: &Value, origin: &str, replaces: 
     cel::text(set.chain(removed))
 }
 
-/// Lines in the order of their numbers, which only the pod may know.
-fn sorted(mut lines: Vec<(String, String)>) -> String {
-    if lines.len() == 1 || lines.iter().all(|(order, _)| order.parse::<u64>().is_ok()) {
-        lines.sort_by_key(|(order, _)| order.parse::<u64>().ok());
-        return cel::text(lines.into_iter().map(|(_, line)| line));
-    }
-    // `sortBy` cannot be used in a new expression before Kubernetes 1.35.
-    let entries = cel::list(lines.iter().map(|(order, line)| format!("[dyn({order}), dyn({line})]")));
-    let by_position = "given.transformMapEntry(k, e, {size(given.filter(other, other[0] < e[0])): string(e[1])})";
-    let joined = cel::bind("byPosition", by_position, "given.transformList(k, e, byPosition[k]).join()");
-    cel::bind("given", &format!("{entries}.filter(e, e[1] != \"\")"), &joined)
-}
-
 impl Program<'_> {
     /// The value that wins, as the record writes it.
     pub fn shown(&mut self, desired: &Desired<'_>) -> String {
@@ -123,11 +110,12 @@ impl Program<'_> {
     }
 
     /// The lines of every step at the pod, or at the container `c`.
-    fn lines_at(&mut self, side: Side) -> String {
-        let steps: Vec<Step> = self.steps.iter().filter(|step| step.side == side).cloned().collect();
+    fn lines_at(&self, side: Side) -> String {
+        let mut steps: Vec<&Step> = self.steps.iter().filter(|step| step.side == side).collect();
+        steps.sort_by_key(|step| step.key.order_in_record());
         // A list can be overridden and then added to. It has one line, in the place of the first change.
-        let line = |(index, step): (usize, &Step)| {
-            let is_same_list = |other: &&Step| other.key == step.key && step.key.field().merge != fields::Merge::Value;
+        let line = |(index, step): (usize, &&Step)| {
+            let is_same_list = |other: &&&Step| other.key == step.key && step.key.field().merge != fields::Merge::Value;
             let is_first =
                 cel::not(&cel::any(steps[..index].iter().filter(is_same_list).map(|earlier| &earlier.given)));
             // A second call overrides such a list and adds to it again, which leaves the first call's line true.
@@ -139,13 +127,9 @@ impl Program<'_> {
             let is_first = cel::all([is_first, cel::not(&is_repeated)]);
             let later = steps[index + 1..].iter().filter(is_same_list);
             let last = later.fold(step.lines.clone(), |so_far, later| cel::choose(&later.given, &later.lines, &so_far));
-            (step.phase, (step.order.clone(), cel::choose(&cel::all([&step.given, &is_first]), &last, EMPTY)))
+            cel::choose(&cel::all([&step.given, &is_first]), &last, EMPTY)
         };
-        let mut lines: Vec<_> = steps.iter().enumerate().map(line).collect();
-        lines.sort_by_key(|(phase, _)| *phase);
-        let phases =
-            lines.chunk_by(|a, b| a.0 == b.0).map(|phase| sorted(phase.iter().map(|(_, line)| line.clone()).collect()));
-        cel::text(phases)
+        cel::text(steps.iter().enumerate().map(line))
     }
 
     /// The lines about the annotations of removed init containers, and those about the containers themselves.

@@ -4,16 +4,9 @@ use serde_json::Value;
 
 use super::cel::{self, FALSE, TRUE};
 use super::desired::{Desired, Kind};
-use super::program::{Phase, Program, Side, Step, authored};
+use super::program::{Program, Side, Step, authored};
 use crate::mend::OVERCOMMITTABLE;
 use crate::pod::{Key, fields};
-
-/// The record lists overridden resources first, and within each kind those whose request and limit went in together.
-const HALF_OF_A_PAIR: u64 = 1 << 52;
-const NOT_OVERRIDDEN: u64 = 1 << 53;
-/// Among those, a resource comes where its first default is named, or else its first override.
-const NAMED_BY_OVERRIDE: u64 = 1 << 45;
-const NOT_NAMED: u64 = 1 << 46;
 
 /// The request or the limit of one resource.
 struct Half<'a> {
@@ -21,8 +14,6 @@ struct Half<'a> {
     forced: Desired<'a>,
     /// The optional amount that the container came with.
     current: String,
-    /// Whether the default applies, unless there is an override.
-    lacks: String,
     /// Whether a new amount is wanted.
     is_wanted: String,
     amount: String,
@@ -36,15 +27,6 @@ impl Half<'_> {
             &format!("optional.of({})", self.amount),
             &self.current,
         )
-    }
-
-    fn position(&self) -> String {
-        let by_override = cel::choose(
-            &self.forced.exists,
-            &format!("({} + {NAMED_BY_OVERRIDE})", self.forced.order),
-            &NOT_NAMED.to_string(),
-        );
-        cel::choose(&self.lacks, &self.default.order, &by_override)
     }
 }
 
@@ -78,7 +60,7 @@ impl<'a> Program<'a> {
         let differs = cel::any([cel::not(&cel::has(&current)), compare(&format!("{current}.value()"), "!=", &amount)]);
         let is_wanted = cel::all(["!variables.hasPodResources", &cel::choose(&forced.exists, &differs, &lacks)]);
         let is_wanted = self.define_for(Side::Container, "wants", key, is_wanted);
-        Half { default, forced, current, lacks, is_wanted, amount }
+        Half { default, forced, current, is_wanted, amount }
     }
 
     /// Whether the API server accepts these two optional amounts of a resource.
@@ -98,7 +80,7 @@ impl<'a> Program<'a> {
         ])
     }
 
-    fn push_half(&mut self, half: &Half<'_>, given: String, order: String) {
+    fn push_half(&mut self, half: &Half<'_>, given: String) {
         let lines = self.of_half(&half.default, &half.forced, |program, desired| {
             let shown = program.shown(desired);
             program.lines(Side::Container, desired, &shown, !half.forced.candidates.is_empty(), FALSE)
@@ -106,17 +88,17 @@ impl<'a> Program<'a> {
         let key = half.default.key.clone();
         let value = half.amount.clone();
         if given != FALSE {
-            self.steps.push(Step { side: Side::Container, key, phase: Phase::Size, given, value, lines, order });
+            self.steps.push(Step { side: Side::Container, key, given, value, lines });
         }
     }
 
-    /// `is_simple` if the baseline has only default requests, whose order in the record is then theirs in the baseline.
+    /// `is_simple` if the baseline has only default requests.
     fn size_resource(&mut self, name: &str, is_simple: bool) {
         let [request, limit] = [&fields::REQUESTS, &fields::LIMITS].map(|field| self.half(&Key::named(field, name)));
         let key = &request.default.key;
         if is_simple && OVERCOMMITTABLE.contains(&name) {
             // A container with a limit has a request by now, so one that lacks a request has no limit to pass.
-            return self.push_half(&request, request.is_wanted.clone(), request.default.order.clone());
+            return self.push_half(&request, request.is_wanted.clone());
         }
         let fits =
             |with_request, with_limit| self.fits(name, &request.with_new(with_request), &limit.with_new(with_limit));
@@ -134,20 +116,9 @@ impl<'a> Program<'a> {
         let gets_limit =
             cel::choose(&both, &limit.is_wanted, &only(&limit_alone, &request_alone, &cel::not(&request_goes_first)));
 
-        let is_forced = cel::any([&request.forced.exists, &limit.forced.exists]);
-        let order = format!(
-            "({} + {} + 2 * [{}, {}].min())",
-            cel::choose(&is_forced, "0", &NOT_OVERRIDDEN.to_string()),
-            cel::choose(&both, "0", &HALF_OF_A_PAIR.to_string()),
-            request.position(),
-            limit.position()
-        );
-        let order = self.define_for(Side::Container, "orderOf", key, order);
-        for (half, given, order) in
-            [(&request, gets_request, order.clone()), (&limit, gets_limit, format!("({order} + 1)"))]
-        {
+        for (half, given) in [(&request, gets_request), (&limit, gets_limit)] {
             let given = self.define_for(Side::Container, "gets", key, cel::all([&half.is_wanted, &given]));
-            self.push_half(half, given, order);
+            self.push_half(half, given);
         }
     }
 
