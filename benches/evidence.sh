@@ -18,7 +18,7 @@ for flags in "" "--inspect" "--inspect --trial --yes $probe_image"; do
 
   # A workload counts if a trial starts it with the suggestion's active rules alone.
   podmend check -n shapes --config "$TMPDIR/baseline.yaml" --inspect --trial "$probe_image" --yes --verbose >"$TMPDIR/proof.txt" 2>/dev/null || (($? == 1))
-  started=$(awk '/^[A-Za-z]+ shapes\// { name = substr($2, 8) } /trial proved: .* as the baseline mends it/ { print name }' "$TMPDIR/proof.txt" |
+  started=$(awk '/^[A-Za-z]+ shapes\// { name = substr($2, 8) } /trial started: .* as the baseline mends it/ { print name }' "$TMPDIR/proof.txt" |
     while read -r name; do grep -E "^shapes +[A-Za-z]+ +$name +1 +mendable" "$TMPDIR/proof.txt" >/dev/null && echo "$name"; done | xargs || true)
   echo "check --suggest $flags: $seconds s, $(wc -w <<<"$started") of ${#curable[@]} started: $started"
 done

@@ -26,6 +26,7 @@ mod rollout;
 mod server;
 mod sizing;
 mod standards;
+mod storage;
 mod suggest;
 mod trial;
 mod workload;

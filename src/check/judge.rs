@@ -30,6 +30,8 @@ pub struct WorkloadReport {
     pub containers: Containers,
     pub scale: Scale,
     pub demand: Demand,
+    /// A container that would get another user or group for its claim, and why an inspection did not see those files.
+    pub uninspected_claim: Option<(String, String)>,
     /// The containers that declare no user, and that the evidence shows to start as non-root all the same.
     known_non_root: Vec<String>,
 }
@@ -61,6 +63,21 @@ fn judge_start(containers: &Containers, evidence: &Evidence) -> Start {
         start.risks.extend(risks);
     }
     start
+}
+
+/// A running container whose access to a claim changes, and why its inspection has failed.
+fn uninspected_claim(containers: &Containers, index: usize, evidence: &Evidence) -> Option<(String, String)> {
+    evidence.inspections.get(&index)?.iter().find_map(|(key @ (name, image), inspected)| {
+        let container = containers.get(key)?;
+        let why = match inspected {
+            Ok(inspection) if inspection.volumes.is_empty() => inspection.gap.as_ref()?,
+            Ok(_) => return None,
+            Err(why) => why,
+        };
+        let has_claim = !container.seen.claims.is_empty() && !container.planned.runs_once();
+        (has_claim && container.needs(image, evidence.images.get(image)).changes_access)
+            .then(|| (name.clone(), why.clone()))
+    })
 }
 
 /// Notes what `--inspect` has seen, and what the containers have used.
@@ -123,6 +140,7 @@ pub(super) fn judge(
 
     let (findings, notes) = remarks.into_sorted();
     WorkloadReport {
+        uninspected_claim: uninspected_claim(&containers, index, evidence),
         name,
         verdict,
         findings,

@@ -18,7 +18,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use jiff::civil::Date;
 
-pub use client::{Options, Subject, Trials};
+pub use client::{Inspect, Options, Subject, Trials};
 pub use criteria::Criteria;
 pub use evidence::Evidence;
 pub use judge::WorkloadReport;

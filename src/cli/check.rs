@@ -10,7 +10,7 @@ use futures::FutureExt;
 use super::{Global, Status, output, program};
 use crate::baseline::Baseline;
 use crate::check::gate::FailOn;
-use crate::check::{self, Report, Subject, Trials};
+use crate::check::{self, Inspect, Report, Subject, Trials};
 use crate::cluster::installation::{self, DEFAULT_NAMESPACE};
 use crate::cluster::state::Overrides;
 use crate::image::client::{self as registry, Registries};
@@ -158,7 +158,7 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
         usage: usage.as_ref(),
         registries: (!args.offline).then_some(&registries),
         server_dry_run: args.server_dry_run,
-        inspect: args.inspect,
+        inspect: if args.inspect { Inspect::All } else { Inspect::None },
         trials: args.trial.then_some(Trials { options: &args.trials, confirm: &confirm }),
         for_suggestions: args.suggest,
         finds_leftovers: true,

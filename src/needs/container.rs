@@ -1,5 +1,7 @@
 //! A container that podmend's changes could stop: what its plan does to it, and what its pods have shown.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::need::{BIND_CAPABILITY, LOW_PORTS};
@@ -9,6 +11,7 @@ use crate::live::LivePod;
 use crate::mend::{Change, Plan};
 use crate::pod::writable::NAME_PREFIX;
 use crate::pod::{Container, Field, Key, List, Mount, Place, Pod, Volume, fields, json};
+use crate::storage::FsGroupEffect;
 
 /// The settings of a container that decide whether its program can run.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -72,6 +75,14 @@ pub struct PlannedContainer {
     pub data_paths: Vec<String>,
     /// Where it mounts an emptyDir of its own.
     pub empty_dirs: Vec<String>,
+    /// The name of the claim at each of the `data_paths` that has one.
+    pub claims: Vec<(String, String)>,
+    /// Where it mounts a file of a Secret or a ConfigMap that not everyone may read, and that file's mode.
+    pub private_mount: Option<(String, u64)>,
+    /// Whether the mended pod's `fsGroupChangePolicy` is `OnRootMismatch`.
+    pub skips_matching_volumes: bool,
+    /// Whether its pod does one piece of work, as a Job's does.
+    pub is_of_job: bool,
 }
 
 impl PlannedContainer {
@@ -114,7 +125,14 @@ impl PlannedContainer {
         let is_empty_dir =
             |mount: &&Mount| authored.volume(&mount.name).is_some_and(|volume| volume.source == "emptyDir");
         let path = |mount: &Mount| mount.mount_path.trim_end_matches('/').to_owned();
+        let claim = |mount: &Mount| Some((path(mount), authored.volume(&mount.name)?.claim_name()?.to_owned()));
+        let private = |mount: &Mount| Some((path(mount), authored.volume(&mount.name)?.private_mode?));
+        let change_policy = plan.pod.own(Place::Pod, &fields::FS_GROUP_CHANGE_POLICY);
         Some(Self {
+            claims: container.volume_mounts.iter().filter(holds_data).filter_map(claim).collect(),
+            private_mount: container.volume_mounts.iter().find_map(private),
+            skips_matching_volumes: change_policy.is_some_and(|policy| policy == "OnRootMismatch"),
+            is_of_job: authored.spec.runs_once(),
             container: container.clone(),
             list,
             authored: before,
@@ -130,6 +148,11 @@ impl PlannedContainer {
     pub fn field(&self, key: Key) -> Field {
         let container = key.field().scope.includes(false).then(|| (self.list, self.container.name.clone()));
         Field { container, key }
+    }
+
+    /// Whether its author has left it free to start as root.
+    pub fn may_be_root(&self) -> bool {
+        self.authored.uid.map_or(!self.authored.is_non_root, |uid| uid == 0)
     }
 
     /// Whether it is an init container that ends before the others start.
@@ -150,6 +173,10 @@ pub struct Observations {
     /// A pod in which it is running.
     pub running_in: Option<String>,
     pub inspection: Option<Inspection>,
+    /// Each claim that it writes to in any pod, after its path.
+    pub claims: BTreeSet<(String, String)>,
+    /// What an `fsGroup` does to those, after their paths.
+    pub storage: Vec<(String, FsGroupEffect)>,
     /// The settings with which a trial started it.
     pub proved: Option<Vec<Fact>>,
     /// What a trial said when no settings started it.
@@ -179,6 +206,14 @@ impl Observations {
 
     /// Whether it already works just as the plan would have it.
     pub fn works_as(&self, planned: &PlannedContainer) -> bool {
+        // It can be Ready long before it opens such a file.
+        let may_lack_a_file = planned.private_mount.is_some()
+            && planned.may_be_root()
+            && planned.mended.uid.is_some_and(|uid| uid != 0)
+            && planned.mended.fs_group.is_none();
+        if may_lack_a_file {
+            return false;
+        }
         self.working
             .iter()
             .any(|(settings, line)| *settings == planned.mended && *line == command_line(&planned.container))

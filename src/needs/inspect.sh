@@ -41,7 +41,7 @@ limit=
 for volume; do
   echo "volume $volume"
   $limit find "$volume" -xdev -maxdepth 2 -name lost+found -prune -o -print | head -n 100 |
-    while IFS= read -r path; do stat -c 'owner %u %a' "$path"; done
+    while IFS= read -r path; do stat -c 'owner %u %a %g %F' "$path"; done
 done
 
 while read -r _ _ _ _ path _; do echo "mount $path"; done </proc/$$/mountinfo

@@ -30,6 +30,21 @@ pub struct Ownership {
     pub is_open: bool,
 }
 
+/// A file or a folder of a volume.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct File {
+    pub uid: i64,
+    pub gid: i64,
+    pub mode: u32,
+    pub is_regular: bool,
+}
+
+impl File {
+    pub fn is_open(&self) -> bool {
+        self.mode & 0o002 != 0
+    }
+}
+
 /// A folder outside the volumes to which the container has written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Written {
@@ -44,7 +59,7 @@ pub struct Inspection {
     /// Each port that it listens on, with the UID that opened it.
     pub ports: BTreeSet<(u16, i64)>,
     /// For each volume, its top folder and then a sample of its files.
-    pub volumes: BTreeMap<String, Vec<Ownership>>,
+    pub volumes: BTreeMap<String, Vec<File>>,
     pub written: BTreeMap<String, Written>,
     /// What was not seen.
     pub gap: Option<String>,
@@ -89,8 +104,10 @@ impl<'a> Lines<'a> {
                 self.inspection.ports.insert((u16::from_str_radix(port, 16).ok()?, id(uid)?));
             }
             ("volume", _) => self.volume = rest,
-            ("owner", &[uid, mode]) => {
-                self.inspection.volumes.entry(self.volume.to_owned()).or_default().push(ownership(uid, mode)?);
+            ("owner", &[uid, mode, gid, kind, ..]) => {
+                let mode = u32::from_str_radix(mode, 8).ok()?;
+                let file = File { uid: id(uid)?, gid: id(gid)?, mode, is_regular: kind == "regular" };
+                self.inspection.volumes.entry(self.volume.to_owned()).or_default().push(file);
             }
             ("mount", _) => self.mounts.push(rest),
             ("written", &[kind, uid, mode, path]) => self.newer.extend([(path, (kind, ownership(uid, mode)?))]),
@@ -165,7 +182,7 @@ impl Inspection {
 
     /// A volume with files that only root may write to.
     pub fn volume_of_root(&self) -> Option<&str> {
-        let is_roots = |file: &Ownership| file.uid == 0 && !file.is_open;
+        let is_roots = |file: &File| file.uid == 0 && !file.is_open();
         self.volumes.iter().find(|(_, files)| files.iter().any(is_roots)).map(|(path, _)| path.as_str())
     }
 
@@ -206,7 +223,7 @@ mod tests {
         let inspection = Inspection::read(
             "process 1 0 0 0 a80425fb tini\nprocess 7 1 0 0 a80425fb nginx\nprocess 8 7 101 101 0 nginx
 process 20 0 0 0 a80425fb sh\nprocess 21 20 0 0 a80425fb find\nport 0050 0\nport 1F90 5\nnonsense
-volume /data\nowner 0 755\nowner 101 600\nmount /\nmount /etc/hosts\nmount /run/secrets/token
+volume /data\nowner 0 755 0 directory\nowner 101 600 101 regular file\nmount /\nmount /etc/hosts\nmount /run/secrets/token
 written folder 0 755 /\nwritten folder 0 755 /etc\nwritten file 0 644 /etc/hosts\nwritten folder 0 755 /run
 written new-folder 0 755 /run/secrets\nwritten file 0 644 /run/nginx.pid\nwritten folder 0 755 /etc/nginx/conf.d
 written new-folder 0 755 /var/cache/nginx\nwritten new-folder 101 700 /var/cache/nginx/temp\nwritten file 0 644 /app/a b\nend",

@@ -10,12 +10,14 @@ mod need;
 mod risks;
 #[cfg(test)]
 mod tests;
+mod volumes;
 mod weigh;
 
 pub use container::{Basis, Confinement, Observations, ObservedContainer, PlannedContainer};
 pub use identity::Identity;
 pub use inspection::Inspection;
 pub use need::{Need, is_scratch};
+pub use volumes::Loss;
 
 /// The UID to try where nothing points to another: the usual `nonroot`.
 pub const SOME_UID: i64 = 65532;
@@ -59,6 +61,12 @@ pub struct Needs {
     pub doubts: Vec<String>,
     /// What it needs and `restricted` does not allow.
     pub obstacle: Option<String>,
+    /// The harm to its volumes, even once it has all that it needs.
+    pub losses: Vec<Loss>,
+    /// Whether its program does its work as root, and would no longer.
+    works_as_root: bool,
+    /// Whether the baseline file gives it another user or a new fsGroup.
+    pub changes_access: bool,
     /// Whether it has been seen to work with the settings, in a live pod or in a trial.
     pub is_proved: bool,
     /// Whether a trial has found no settings that start it.
@@ -72,7 +80,7 @@ impl Needs {
     }
 
     pub fn is_certain(&self) -> bool {
-        self.doubts.is_empty() && self.obstacle.is_none()
+        self.doubts.is_empty() && self.obstacle.is_none() && self.losses.is_empty()
     }
 }
 

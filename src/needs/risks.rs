@@ -1,6 +1,6 @@
 //! The risks that the evidence shows for a mended container, as findings.
 
-use super::{Basis, Fact, Need, Needs, PlannedContainer, phrase};
+use super::{Basis, Fact, Loss, Need, Needs, PlannedContainer, phrase};
 use crate::finding::{Finding, Problem, Remedy};
 use crate::image::Image;
 use crate::pod::{Key, fields, text};
@@ -55,6 +55,15 @@ impl Needs {
                 let remedy = Remedy::GiveSettings { settings: phrase(facts()), reason: None };
                 risks.push(Finding::new(&planned.field(fact.need.key()), problem, remedy));
             }
+        }
+        for loss in &self.losses {
+            let evidence = loss.to_string();
+            let problem = match loss {
+                Loss::FsGroupIgnored { .. } => Problem::FsGroupIgnored { evidence },
+                Loss::FsGroupOpensFiles { .. } => Problem::FsGroupOpensFiles { evidence },
+            };
+            let field = planned.field(Key::of(&fields::FS_GROUP));
+            risks.push(Finding::new(&field, problem, Remedy::FollowEvidence(loss.remedy())));
         }
         if let Some(evidence) = self.obstacle.clone() {
             let field = planned.field(Key::of(&fields::CAPABILITIES_DROP));

@@ -6,6 +6,7 @@ use crate::image::files::{Entry, Files};
 use crate::image::{Contents, Image, Script};
 use crate::mend::{self, Context};
 use crate::pod::from_yaml;
+use crate::storage::FsGroupEffect;
 
 const WITH_DATA: &str = "volumeMounts: [{name: data, mountPath: /data}]";
 
@@ -17,6 +18,10 @@ struct Case {
     config: Option<Value>,
     inspection: &'static str,
     proved: Option<Vec<Need>>,
+    /// A further volume, and further keys of the pod's spec.
+    volume: &'static str,
+    spec: &'static str,
+    storage: Option<FsGroupEffect>,
 }
 
 fn files() -> Files {
@@ -37,13 +42,14 @@ impl Case {
         let baseline = Baseline::from_yaml(self.baseline);
         let image = if self.container.contains("image:") { "" } else { "image: app," };
         let pod = from_yaml(&format!(
-            "spec: {{volumes: [{{name: data, persistentVolumeClaim: {{}}}}, {{name: scratch}}], containers: [{{name: a, {image} {}}}]}}",
-            self.container
+            "spec: {{{} volumes: [{{name: data, persistentVolumeClaim: {{}}}}, {{name: scratch}}, {}], containers: [{{name: a, {image} {}}}]}}",
+            self.spec, self.volume, self.container
         ));
         let planned =
             PlannedContainer::all(&pod, &mend::plan(&pod, &baseline, &Context::for_test(true, &baseline))).remove(0);
         let mut seen = Observations::default();
         seen.inspection = Inspection::read(&self.inspection.replace("; ", "\n"));
+        seen.storage.extend(self.storage.map(|effect| ("/data".to_owned(), effect)));
         seen.proved = self.proved.map(|needs| needs.into_iter().map(|need| Fact::new(need, "tried")).collect());
         let image = Image::of(&pod, &planned.container.image, &Default::default());
         let contents = self.config.map(|config| Contents::new(&config, files()));
@@ -82,7 +88,7 @@ fn a_rules_uid_is_a_risk_only_where_the_data_is_anothers() {
         false,
         "VOLUME /owned belongs to UID 472",
     );
-    let inspection = "process 1 0 999 999 0 db; volume /data; owner 999 700; end";
+    let inspection = "process 1 0 999 999 0 db; volume /data; owner 999 700 999 directory; end";
     Case { inspection, ..case(None) }.expect("`runAsUser: 999`", true, "the files in /data belong to UID 999");
     Case { container: "image: 'postgres:15-alpine', volumeMounts: [{name: data, mountPath: /data}]", ..case(None) }
         .expect("`runAsUser: 70`", true, "not tested against the image itself");
@@ -120,7 +126,7 @@ fn roots_data_gets_an_fs_group_and_a_trial_settles_that_only_with_an_inspection(
     let settings = "`runAsUser: 65532` and `fsGroup: 65532`";
     let proved = || Some(vec![Need::User { uid: 65532, gid: None }, Need::FsGroup(65532)]);
     let case = |inspection| Case { inspection, container: WITH_DATA, config: runs("other"), ..Case::default() };
-    let inspection = "process 1 0 0 0 ff app; volume /data; owner 0 755; end";
+    let inspection = "process 1 0 0 0 ff app; volume /data; owner 0 755 0 directory; end";
     case(inspection).expect(settings, false, "runs as root");
     Case { proved: proved(), ..case(inspection) }.expect(settings, true, "runs as root");
     Case { proved: proved(), ..case("") }.expect(settings, false, "runs as root");
@@ -154,10 +160,74 @@ fn a_preset_holds_for_its_own_program_and_doubts_a_data_folder_that_root_owns() 
 #[test]
 fn a_trial_does_not_vouch_for_a_user_that_owns_none_of_the_data() {
     let proved = Some(vec![Need::User { uid: 65532, gid: None }]);
-    let inspection = "process 1 0 0 0 ff app; volume /data; owner 5 700; owner 6 600; end";
+    let inspection = "process 1 0 0 0 ff app; volume /data; owner 5 700 5 directory; owner 6 600 6 regular file; end";
     Case { proved, inspection, container: WITH_DATA, config: runs("other"), ..Case::default() }.expect(
         "`runAsUser: 65532`",
         false,
         "runs as root",
     );
+}
+
+const AS_USER: &str = "defaults: {pod: {securityContext: {runAsUser: 7}}}";
+const WITH_GROUP: &str =
+    "defaults: {pod: {securityContext: {runAsUser: 7, fsGroup: 7, fsGroupChangePolicy: OnRootMismatch}}}";
+
+#[test]
+fn a_mounted_file_that_only_root_may_read_needs_an_fs_group() {
+    let container = "volumeMounts: [{name: key, mountPath: /key}]";
+    let case = |volume| Case { baseline: AS_USER, container, volume, config: runs("other"), ..Case::default() };
+    for volume in [
+        "{name: key, secret: {defaultMode: 256}}",
+        "{name: key, configMap: {items: [{key: a}, {key: b, mode: 256}]}}",
+        "{name: key, projected: {defaultMode: 256, sources: [{secret: {name: a}}]}}",
+        "{name: key, projected: {sources: [{configMap: {}}, {secret: {items: [{mode: 256}]}}]}}",
+    ] {
+        case(volume).expect("`fsGroup: 7`", true, "a file at /key that belongs to root and has the mode 0400");
+        Case { baseline: WITH_GROUP, ..case(volume) }.expect("", true, "");
+        Case { config: Some(json!({"User": "db"})), ..case(volume) }.expect("", true, "");
+    }
+    case("{name: key, secret: {}}").expect("", true, "");
+    case("{name: key, secret: {defaultMode: 256, items: [{mode: 292}]}}").expect("", true, "");
+}
+
+fn with_group(inspection: &'static str, storage: FsGroupEffect) -> Case {
+    let storage = Some(storage);
+    Case { baseline: WITH_GROUP, container: WITH_DATA, config: runs("other"), inspection, storage, ..Case::default() }
+}
+
+#[test]
+fn an_fs_group_that_has_no_effect_is_a_risk_unless_the_files_are_open_to_the_user() {
+    let ignored = || FsGroupEffect::Ignored("it is a hostPath volume".to_owned());
+    let of_root = "process 1 0 0 0 ff app; volume /data; owner 0 755 0 directory; end";
+    with_group(of_root, FsGroupEffect::Applied).expect("", true, "");
+    with_group(of_root, ignored()).expect("", false, "has no effect there, since it is a hostPath volume");
+    with_group("", ignored()).expect("", false, "has no effect there");
+    with_group(of_root, FsGroupEffect::Unknown("no rights".to_owned())).expect("", false, "it is not known whether");
+    with_group("process 1 0 0 0 ff app; volume /data; owner 0 777 0 directory; end", ignored()).expect("", true, "");
+    with_group("process 1 0 0 0 ff app; volume /data; owner 7 755 7 directory; end", ignored()).expect("", true, "");
+}
+
+#[test]
+fn an_fs_group_that_opens_a_private_file_is_a_risk_until_the_kubelet_would_skip_the_volume() {
+    let case = |inspection| with_group(inspection, FsGroupEffect::Applied);
+    case("process 1 0 7 7 0 mq; volume /data; owner 7 755 0 directory; owner 7 400 7 regular file; end").expect(
+        "",
+        false,
+        "only their owner may read",
+    );
+    case("process 1 0 7 7 0 mq; volume /data; owner 7 2775 7 directory; owner 7 400 7 regular file; end")
+        .expect("", true, "");
+    case("process 1 0 0 0 ff app; volume /data; owner 0 2775 7 directory; owner 0 400 0 regular file; end").expect(
+        "",
+        false,
+        "the kubelet leaves that volume alone",
+    );
+}
+
+#[test]
+fn a_job_with_a_claim_stays_at_risk_with_a_uid_alone() {
+    let spec = "restartPolicy: Never,";
+    let case = |baseline| Case { baseline, spec, container: WITH_DATA, config: runs("other"), ..Case::default() };
+    case(AS_USER).expect("`fsGroup: 7`", false, "may belong to root");
+    case(WITH_GROUP).expect("", true, "");
 }

@@ -1,6 +1,7 @@
 //! Weighs what a running container, its image and a preset say. What has been seen comes before what has been read.
 
 use super::need::BIND_MASK;
+use super::volumes::{self, NewUser};
 use super::{Basis, Fact, Identity, Inspection, Need, Needs, Observations, PlannedContainer, SOME_UID};
 use crate::image::files::Entry;
 use crate::image::{Contents, Image, Start, User, official};
@@ -44,12 +45,11 @@ struct Inputs<'a> {
 
 impl Inputs<'_> {
     fn may_start_as_root(&self) -> bool {
-        let is_declared = self.planned.authored.uid.map_or(self.planned.authored.is_non_root, |uid| uid != 0);
         let by_image = matches!(
             self.identity,
             Identity::ReportedRoot | Identity::ImageRoot | Identity::Official(_) | Identity::Unknown(_)
         );
-        !is_declared && by_image
+        self.planned.may_be_root() && by_image
     }
 
     fn user_of_processes(&self) -> Option<Candidate> {
@@ -171,9 +171,18 @@ impl Inputs<'_> {
                     "what it has written to {} may belong to root",
                     text::name(self.planned.data_paths.first()?)
                 );
-                Some(Fact { is_guess: true, ..Fact::new(need, reason) })
+                // A Job has no running pod to inspect, so nothing would ever correct a guess that it needs none.
+                Some(Fact { is_guess: !self.planned.is_of_job, ..Fact::new(need, reason) })
             }
         }
+    }
+
+    /// A group with which it can still read the files that the kubelet mounts as root's.
+    fn group_for_mounted_files(&self, gid: i64) -> Option<Fact> {
+        let (path, mode) = self.planned.private_mount.as_ref()?;
+        let reason =
+            format!("it mounts a file at {} that belongs to root and has the mode {mode:04o}", text::name(path));
+        Some(Fact::new(Need::FsGroup(gid), reason))
     }
 
     /// The folders that it writes to and could not write to as mended. `loses_root` says whether a process does.
@@ -268,6 +277,9 @@ impl Needs {
             other_users: Vec::new(),
             doubts: Vec::new(),
             obstacle: None,
+            losses: Vec::new(),
+            works_as_root: false,
+            changes_access: false,
             is_proved: seen.works_as(planned),
             has_failed_trial: seen.failure.is_some(),
         };
@@ -286,7 +298,21 @@ impl Needs {
             preset,
         });
         needs.take_in_trial(planned, seen);
+        needs.losses = volumes::losses(planned, seen, needs.new_user(planned));
         needs
+    }
+
+    fn new_user(&self, planned: &PlannedContainer) -> NewUser {
+        let mut user =
+            NewUser { uid: planned.mended.uid, fs_group: planned.mended.fs_group, worked_as_root: self.works_as_root };
+        for fact in &self.unmet {
+            match fact.need {
+                Need::User { uid, .. } => user.uid = Some(uid),
+                Need::FsGroup(gid) => user.fs_group = Some(gid),
+                _ => {}
+            }
+        }
+        user
     }
 
     fn weigh(&mut self, inputs: &Inputs<'_>) {
@@ -326,9 +352,17 @@ impl Needs {
         let has_root_process = works_as_root || best.as_ref().is_some_and(|best| loses_root && !best.doubts.is_empty());
         let fs_group = if works_as_root { uid.and_then(|gid| inputs.fs_group(gid)) } else { None };
         let fs_group = fs_group.filter(|fact| (!fact.is_guess || lacks_user) && !fact.need.is_met_by(mended));
-        if fs_group.is_some() && self.doubts.is_empty() {
+        let leaves_root = loses_root && mended.fs_group.is_none();
+        let for_mounts = uid.filter(|uid| leaves_root && *uid != 0).and_then(|gid| inputs.group_for_mounted_files(gid));
+        let fs_group = fs_group.or(for_mounts);
+        if fs_group.is_some() && self.doubts.is_empty() && !inputs.planned.data_paths.is_empty() {
             self.doubts.push("no trial has shown that it starts with that fsGroup".to_owned());
         }
+        self.works_as_root = works_as_root;
+        let old_uid = authored.uid.or(self.identity.user().map(|(uid, _)| uid));
+        let has_other_uid = old_uid.zip(mended.uid).is_some_and(|(old, new)| old != new);
+        self.changes_access =
+            loses_root && mended.uid.is_some() || has_other_uid || authored.fs_group != mended.fs_group;
         self.unmet.extend(fs_group);
         self.unmet.extend(inputs.writable_paths(uid, has_root_process));
         if loses_root || mended.drops_all && !authored.drops_all {
@@ -362,9 +396,9 @@ impl Needs {
         };
         let is_open_to = |uid| {
             files().next().is_some()
-                && files().all(|file| file.uid == uid || file.is_open || file.uid == 0 && has_fs_group)
+                && files().all(|file| file.uid == uid || file.is_open() || file.uid == 0 && has_fs_group)
         };
-        let is_presumed = proved.iter().any(|fact| fact.is_guess && matches!(fact.need, Need::FsGroup(_)));
+        let is_presumed = files().next().is_none() && proved.iter().any(|fact| matches!(fact.need, Need::FsGroup(_)));
         let can_use_data = planned.data_paths.is_empty()
             || !is_presumed && user_in(proved).is_none_or(|uid| is_known(uid) || is_open_to(uid));
         let doubt = "the trial used an emptyDir in place of the real volume, and `--inspect` has not shown that this \

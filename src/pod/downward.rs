@@ -1,6 +1,7 @@
-//! The requests that a pod reads through the downward API.
+//! The requests that a pod reads through the downward API, and the modes of the files that the kubelet writes.
 
 use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 
 use super::{Pod, nullable};
 
@@ -14,11 +15,12 @@ pub struct ResourceRef {
     resource: String,
 }
 
-/// The `valueFrom` of an environment variable, or a file of a `downwardAPI` volume.
+/// The `valueFrom` of an environment variable, or a file of a volume.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct ValueSource {
     resource_field_ref: Option<ResourceRef>,
+    mode: Value,
 }
 
 #[derive(Default, Deserialize)]
@@ -33,10 +35,13 @@ pub(super) fn in_env<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<R
     Ok(variables.into_iter().filter_map(|variable| variable?.value_from?.resource_field_ref).collect())
 }
 
-/// A `downwardAPI` volume, a `projected` volume or one of its sources.
+/// A `configMap`, `secret`, `downwardAPI` or `projected` volume, or one of the sources of the last.
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub(super) struct Projection {
+    default_mode: Value,
+    secret: Option<Box<Self>>,
+    config_map: Option<Box<Self>>,
     items: Option<Vec<ValueSource>>,
     sources: Option<Vec<Self>>,
     #[serde(rename = "downwardAPI")]
@@ -44,6 +49,19 @@ pub(super) struct Projection {
 }
 
 impl Projection {
+    /// The mode of a file that only its owner or its group may read, if it has such a file.
+    pub fn private_mode(&self, inherited: Option<u64>) -> Option<u64> {
+        let is_private = |mode: &u64| mode & 0o004 == 0;
+        let default = self.default_mode.as_u64().or(inherited);
+        let inner = [&self.secret, &self.config_map, &self.downward_api].into_iter().flatten().map(Box::as_ref);
+        let mut inner = inner.chain(self.sources.iter().flatten()).peekable();
+        match self.items.as_deref() {
+            _ if inner.peek().is_some() => inner.find_map(|source| source.private_mode(default)),
+            Some(items @ [_, ..]) => items.iter().filter_map(|item| item.mode.as_u64().or(default)).find(is_private),
+            _ => default.filter(is_private),
+        }
+    }
+
     pub fn into_references(self) -> Vec<ResourceRef> {
         let own = self.items.into_iter().flatten().filter_map(|item| item.resource_field_ref);
         let inner = self.sources.into_iter().flatten().chain(self.downward_api.map(|source| *source));

@@ -276,6 +276,8 @@ pub struct Volume {
     pub claim: Value,
     /// The resources that it shows as files.
     pub resource_refs: Vec<ResourceRef>,
+    /// The mode of a file that the kubelet writes there as root, if not everyone may read it.
+    pub private_mode: Option<u64>,
 }
 
 impl Volume {
@@ -286,6 +288,7 @@ impl Volume {
             empty_dir: Value::Null,
             claim: Value::Null,
             resource_refs: Vec::new(),
+            private_mode: None,
         }
     }
 
@@ -325,6 +328,7 @@ impl<'de> Deserialize<'de> for Volume {
                 let mut empty_dir = Value::Null;
                 let mut claim = Value::Null;
                 let mut resource_refs = Vec::new();
+                let mut private_mode = None;
                 while let Some(key) = map.next_key::<String>()? {
                     if key == "name" {
                         name = map.next_value()?;
@@ -335,8 +339,9 @@ impl<'de> Deserialize<'de> for Volume {
                         if !claim.is_null() {
                             source = Some(key);
                         }
-                    } else if key == "downwardAPI" || key == "projected" {
+                    } else if matches!(key.as_str(), "configMap" | "secret" | "downwardAPI" | "projected") {
                         if let Some(projection) = map.next_value::<Option<Projection>>()? {
+                            private_mode = projection.private_mode(None);
                             resource_refs = projection.into_references();
                             source = Some(key);
                         }
@@ -345,7 +350,7 @@ impl<'de> Deserialize<'de> for Volume {
                     }
                 }
                 let source = source.unwrap_or_else(|| "emptyDir".to_owned());
-                Ok(Volume { name, source, empty_dir, claim, resource_refs })
+                Ok(Volume { name, source, empty_dir, claim, resource_refs, private_mode })
             }
         }
         deserializer.deserialize_map(Visitor)

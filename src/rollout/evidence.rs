@@ -11,7 +11,7 @@ use super::decide::replacement::hold_for;
 use super::decide::risk::Judgement;
 use super::decide::snapshot::operator_of;
 use super::next_pod::{self, NotReplaced};
-use crate::check::{self, Report, Subject, WorkloadReport};
+use crate::check::{self, Inspect, Report, Subject, WorkloadReport};
 use crate::cluster;
 use crate::cluster::state::Overrides;
 use crate::image::client::{Depth, Registries};
@@ -84,7 +84,7 @@ impl Evidence {
         registries: Option<&Registries>,
     ) -> Result<Self> {
         let subject = Subject::Cluster { cluster: rollout.cluster, namespace: Some(rollout.namespace) };
-        let options = check::Options { registries, ..check::Options::default() };
+        let options = check::Options { registries, inspect: Inspect::WithClaims, ..check::Options::default() };
         let Report { criteria, workloads, evidence, .. } =
             check::run(&subject, rollout.baseline.clone(), Overrides::default(), &options).await?;
         let judge = |it: &WorkloadReport| ((it.name.kind.clone(), it.name.name.clone()), Judgement::new(it, &evidence));

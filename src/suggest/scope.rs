@@ -58,6 +58,16 @@ fn narrowing(targets: &[Use<'_>], others: &[&Use<'_>]) -> Option<Value> {
     Some(keys)
 }
 
+/// Narrows a match to the labels that name the targets' workloads, so that it leaves out one that is added later.
+pub(super) fn add_workload_labels(matched: &mut Value, targets: &[Use<'_>]) {
+    for name in STABLE_LABELS.into_iter().chain(["app.kubernetes.io/instance", "release"]) {
+        let value = |target: &Use<'_>| Some(literal(target.pod.metadata.labels.get(name)?));
+        if let Some(values) = targets.iter().map(value).collect::<Option<BTreeSet<String>>>() {
+            matched["labels"][name] = json!(values);
+        }
+    }
+}
+
 /// The match for containers with one image, and whether it leaves out all of the `others` of their repository.
 ///
 /// Under enforcement a new tag that no rule covers would not start, so with `any_tag` it covers every tag if it can.

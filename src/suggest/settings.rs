@@ -33,6 +33,8 @@ struct Proposal {
     needs_root: bool,
     /// Whether it corrects a UID that a rule gives already, and that may be right for other tags.
     corrects_user: bool,
+    /// Whether it comes from what this workload was seen to do, and so could harm another with the same image.
+    is_for_workload: bool,
 }
 
 impl Proposal {
@@ -94,6 +96,8 @@ fn comments(needs: &Needs, planned: &PlannedContainer, assumes: bool) -> Vec<Str
         comments.push("Evidence: an isolated copy started and kept running with this rule.".to_owned());
     }
     comments.extend(needs.doubts.iter().chain(&needs.obstacle).map(|doubt| format!("Your decision: {doubt}.")));
+    comments
+        .extend(needs.losses.iter().map(|loss| format!("Before you uncomment this: {loss}. First {}.", loss.remedy())));
     comments.extend(risks(needs, planned).into_iter().map(|risk| format!("Risk: {risk}")));
     comments
 }
@@ -147,6 +151,12 @@ impl<'a> Proposer<'a> {
         let needs_root =
             needs.has_failed_trial && needs.user().is_some() && cx.server.min(cx.version) >= Version::USER_NAMESPACES;
         let corrects_user = needs.user().is_some() && planned.mended.uid.is_some();
+        let was_observed = seen.inspection.is_some() || seen.proved.is_some();
+        let is_for_workload = needs.unmet.iter().any(|fact| match fact.need {
+            Need::FsGroup(_) => true,
+            Need::WritablePath { .. } => was_observed,
+            _ => false,
+        });
         let comments = comments(&needs, planned, assumes);
         (!tree::is_empty(&rule)).then(|| Proposal {
             rule,
@@ -154,6 +164,7 @@ impl<'a> Proposer<'a> {
             comments,
             needs_root,
             corrects_user,
+            is_for_workload,
         })
     }
 
@@ -215,6 +226,7 @@ impl<'a> Case<'a> {
         }
         self.proposal.needs_root |= proposal.needs_root;
         self.proposal.corrects_user |= proposal.corrects_user;
+        self.proposal.is_for_workload |= proposal.is_for_workload;
         self.targets.push(used);
         self.workloads.insert(report.name.title());
     }
@@ -235,11 +247,14 @@ impl<'a> Case<'a> {
         let repository = split_tag(image).0;
         let only_assumes = self.proposal.only_assumes();
         // To vouch for a tag that nobody has looked at would be a risk with no gain.
-        let (matched, is_exact) = scope::matching(
+        let (mut matched, is_exact) = scope::matching(
             &self.targets,
             &self.others(repository, bystanders),
             !only_assumes && !self.proposal.corrects_user,
         );
+        if self.proposal.is_for_workload {
+            scope::add_workload_labels(&mut matched, &self.targets);
+        }
         let mut comments = vec![format!("{}, in {}.", text::name(image), text::first_few(&self.workloads))];
         comments.extend(self.proposal.comments.iter().cloned());
         comments.extend((!is_exact).then(|| {

@@ -33,7 +33,7 @@ pub enum TrialResult {
 impl fmt::Display for TrialResult {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Proved(message) => write!(f, "trial proved: {message}"),
+            Self::Proved(message) => write!(f, "trial started: {message}. It did no real work, on no real volume"),
             Self::Failed(message) => write!(f, "trial failed: {message}"),
             Self::Inconclusive(message) => write!(f, "trial inconclusive: {message}"),
         }

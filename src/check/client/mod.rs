@@ -24,6 +24,7 @@ use crate::image::client::{Depth, Registries};
 use crate::input::files::Manifests;
 use crate::namespace::labels::excluded_namespaces;
 use crate::sizing::WorkloadPods;
+use crate::storage::{self, FsGroupEffect};
 use crate::trial::client::{NotIsolated, leftovers};
 use crate::trial::{self, Candidate, TrialEnding, leftover};
 use crate::{needs, sizing};
@@ -51,6 +52,16 @@ pub struct Trials<'a> {
     pub confirm: &'a dyn Fn(&[Candidate<'_>]) -> LocalBoxFuture<'a, Result<()>>,
 }
 
+/// Which containers to look into.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Inspect {
+    #[default]
+    None,
+    /// Those that write to a PersistentVolumeClaim.
+    WithClaims,
+    All,
+}
+
 /// Which evidence to gather besides the objects themselves.
 #[derive(Default)]
 pub struct Options<'a> {
@@ -58,7 +69,7 @@ pub struct Options<'a> {
     pub registries: Option<&'a Registries>,
     pub usage: Option<&'a sizing::client::Source>,
     pub server_dry_run: bool,
-    pub inspect: bool,
+    pub inspect: Inspect,
     pub trials: Option<Trials<'a>>,
     /// Whether a baseline is to be suggested from the report.
     pub for_suggestions: bool,
@@ -88,16 +99,33 @@ pub(super) async fn read(subject: &Subject<'_>, criteria: &Criteria, options: &O
 }
 
 /// Looks into each container that podmend could stop and that does not yet run as mended, in one pod of its workload.
-async fn inspect(client: &Client, workloads: &[Observed]) -> HashMap<usize, Inspections> {
+async fn inspect(client: &Client, workloads: &[Observed], which: Inspect) -> HashMap<usize, Inspections> {
     let inspect_workload = async |(index, workload): (usize, &Observed)| {
         let mut inspections = Inspections::new();
         for (key, container) in workload.unproved_containers() {
+            if which == Inspect::WithClaims && container.seen.claims.is_empty() {
+                continue;
+            }
             tracing::info!("inspecting {}", workload.name.title());
             inspections.insert(key.clone(), needs::client::inspect(client, &workload.name.namespace, container).await);
         }
         (index, inspections)
     };
     stream::iter(workloads.iter().enumerate()).map(inspect_workload).buffer_unordered(INSPECTIONS).collect().await
+}
+
+/// Reads the volumes of the containers that podmend could stop.
+async fn read_storage(client: &Client, workloads: &[Observed]) -> Result<HashMap<(usize, String), FsGroupEffect>> {
+    let mut claims = Vec::new();
+    for (index, workload) in workloads.iter().enumerate() {
+        let own = workload.unproved_containers().flat_map(|(_, container)| &container.seen.claims);
+        claims.extend(own.map(|(_, name)| (index, (workload.name.namespace.clone(), name.clone()))));
+    }
+    let effects = storage::client::effects(client, claims.iter().map(|(_, claim)| claim.clone()).collect()).await?;
+    let effect = |(index, claim): (usize, storage::client::Claim)| {
+        Some(((index, claim.1.clone()), effects.get(&claim)?.clone()))
+    };
+    Ok(claims.into_iter().filter_map(effect).collect())
 }
 
 async fn run_trials(
@@ -127,9 +155,10 @@ pub(super) async fn gather(
     let mut evidence = Evidence::default();
     if let Some(cluster) = live {
         evidence.warnings.extend(cluster.edited.as_ref().map(|edited| edited.warning.clone()));
-        if options.inspect {
-            evidence.inspections = inspect(&cluster.client, workloads).await;
+        if options.inspect != Inspect::None {
+            evidence.inspections = inspect(&cluster.client, workloads, options.inspect).await;
         }
+        evidence.storage = read_storage(&cluster.client, workloads).await?;
     }
     if let Some(source) = options.usage {
         let pods = workloads.iter().map(|it| WorkloadPods { id: it.name.id(), running: &it.running.requests });

@@ -101,6 +101,7 @@ impl Observed {
         for planned in PlannedContainer::all(authored, plan) {
             let key = (planned.container.name.clone(), Image::of(authored, &planned.container.image, &criteria.nodes));
             let mut seen = self.containers.remove(&key).map(|known| known.seen).unwrap_or_default();
+            seen.claims.extend(planned.claims.iter().cloned());
             if let Some((live, pod)) = live {
                 seen.take_in(&key.0, live, pod);
             }

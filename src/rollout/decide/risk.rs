@@ -7,7 +7,7 @@ use crate::check::WorkloadReport;
 use crate::finding::{Finding, Kind};
 use crate::live::{Assessment, LivePod, Stale, Verdict, start};
 use crate::mend::Record;
-use crate::pod::fields;
+use crate::pod::{fields, text};
 
 /// What `check` says of a workload, as far as it bears on replacing its pods.
 #[derive(Debug, Clone, Default)]
@@ -16,6 +16,8 @@ pub struct Judgement {
     blocker: Option<Finding>,
     risk: Option<Finding>,
     is_at_risk: bool,
+    /// A container that would get another user or group for its claim, and why it was not inspected.
+    uninspected: Option<(String, String)>,
 }
 
 impl Judgement {
@@ -25,7 +27,12 @@ impl Judgement {
         if report.accepted.is_some() {
             blocker = None;
         }
-        Self { blocker, is_at_risk: report.verdict == Verdict::AtRisk && risk.is_some(), risk }
+        Self {
+            blocker,
+            is_at_risk: report.verdict == Verdict::AtRisk && risk.is_some(),
+            risk,
+            uninspected: report.uninspected_claim.clone(),
+        }
     }
 
     /// Why a pod of the workload is left.
@@ -42,8 +49,16 @@ impl Judgement {
         if allow_at_risk || !is_exposed {
             return None;
         }
-        let risk = self.risk.as_ref()?.line_with_remedy();
-        Some(format!("it is at risk of not starting ({risk}). To replace it all the same, give --allow-at-risk"))
+        let reason = match (&self.risk, &self.uninspected) {
+            (Some(risk), _) => format!("it is at risk of not starting ({})", risk.line_with_remedy()),
+            (None, Some((container, why))) => format!(
+                "container {} would get another user or fsGroup, and podmend could not see who owns the files of \
+                 its claim: {why}",
+                text::name(container)
+            ),
+            (None, None) => return None,
+        };
+        Some(format!("{reason}. To replace it all the same, give --allow-at-risk"))
     }
 }
 

@@ -20,11 +20,11 @@ contains "its remedy" --allow-unisolated "$report"
 equal "calls of copies there" 0 "$(calls_of_copies)"
 
 start_network_plugin
-contains "a cluster that enforces them" "trial proved" "$(trial)"
+contains "a cluster that enforces them" "trial started" "$(trial)"
 equal "calls of isolated copies" 0 "$(calls_of_copies)"
 stop_network_plugin
 
-contains "a trial with no probe" "trial proved" "$(trial --allow-unisolated)"
+contains "a trial with no probe" "trial started" "$(trial --allow-unisolated)"
 equal "calls of unisolated copies" 2 "$(calls_of_copies)"
 
 # The worker now takes more than half of the node, and has a lower priority than a pod with no class.

@@ -58,7 +58,7 @@ about() { sed -n "\|^$1\$|,/^\$/p" <<<"$report"; }
 contains "the next run" "deleted the namespace $namespace" "$report"
 eventually "the leftover to go" bash -c "! kubectl get namespace $namespace"
 equal "namespaces after a whole run" "" "$(trial_namespaces)"
-contains "the CronJob" 'trial proved: an isolated copy starts and keeps running with `runAsUser: 65532` and the writable path /report' \
+contains "the CronJob" 'trial started: an isolated copy starts and keeps running with `runAsUser: 65532` and the writable path /report' \
   "$(about "CronJob guarded/report")"
 contains "the late crash" "chown: /bin/busybox: Operation not permitted" "$(about "Deployment guarded/late-crash" | grep 'trial failed')"
 contains "a control that fails" "--copy-secrets" "$(about "CronJob guarded/needs-secret" | grep 'trial inconclusive')"
@@ -72,5 +72,5 @@ contains "a user who may not exec" "was not inspected: pods" "$("${check[@]}" --
 
 kubectl -n guarded delete deployment/app --cascade=foreground >/dev/null
 report=$("${check[@]}" "${try[@]}" --yes --copy-secrets 2>&1) || true
-contains "the same Job with --copy-secrets" "trial proved" "$(about "CronJob guarded/needs-secret")"
+contains "the same Job with --copy-secrets" "trial started" "$(about "CronJob guarded/needs-secret")"
 kubectl delete namespace guarded --wait=false >/dev/null
