@@ -35,6 +35,9 @@ pub struct Args {
     /// First start an isolated copy of each workload's new pod, and skip a workload whose copy fails
     #[arg(long)]
     trial: bool,
+    /// A shell command that tests the pod $PODMEND_POD; a replacement that fails it is rolled back
+    #[arg(long, value_name = "COMMAND")]
+    verify: Option<String>,
     /// Replace a Deployment's pods by its own rolling update, which can start a new pod before the old one stops
     #[arg(long)]
     surge: bool,
@@ -96,6 +99,7 @@ pub(super) async fn run(args: &Args, global: &Global) -> Result<Status> {
         surge: args.surge,
         undo: !args.no_undo,
         trial: args.trial,
+        verify: args.verify.clone(),
         allow_at_risk: args.allow_at_risk,
         delete_emptydir_data: args.delete_emptydir_data,
     };

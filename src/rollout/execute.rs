@@ -3,6 +3,8 @@
 //! Each round reads the namespace, looks at every replacement so far, writes to the Lease what is about to happen, and
 //! only then acts. So a round can be repeated after an error, and the next run can take over at any point.
 
+use std::collections::HashSet;
+
 use anyhow::{Result, anyhow};
 use tokio::time::{Instant, sleep};
 
@@ -12,7 +14,7 @@ use super::decide::snapshot::operator_of;
 use super::decide::step::Step;
 use super::follow::{Followed, Stage};
 use super::next_pod::NotReplaced;
-use super::{Depth, Ending, LEASE, Left, RETRY, Replace, Rollout, RolloutPlan, Stop, stop, undo};
+use super::{Depth, Ending, LEASE, Left, RETRY, Replace, Rollout, RolloutPlan, Stop, stop, undo, verify};
 use crate::cluster::interrupts::Interrupts;
 use crate::live::LivePod;
 use crate::workload::WorkloadKind;
@@ -58,6 +60,8 @@ struct Run<'r, 'a> {
     /// The last that had not. A request that got no answer can still take effect.
     withdrawn: Option<Prepared>,
     followed: Vec<Followed>,
+    /// The UIDs of the workloads that have passed `--verify` as they were.
+    worked_before: HashSet<String>,
     is_interrupted: bool,
     ending: Ending,
 }
@@ -272,6 +276,13 @@ impl Run<'_, '_> {
             self.end_turn(index);
             return Ok(false);
         };
+        if self.rollout.options.verify.is_some()
+            && live.is_ready()
+            && !self.worked_before.contains(&planned.workload.uid)
+        {
+            self.verify_old_pod(planned, &live).await?;
+            return Ok(false);
+        }
         let limits = self.rollout.options.limits;
         let (reason, limit) = match self.attempt(planned, &live).await {
             Ok(None) => return Ok(false),
@@ -296,6 +307,18 @@ impl Run<'_, '_> {
         Ok(true)
     }
 
+    /// A test that fails already could not show whether a replacement works.
+    async fn verify_old_pod(&mut self, planned: &Replace, live: &LivePod) -> Result<()> {
+        if let Some(failure) = verify::failure(self.rollout, live).await? {
+            let reason = format!("it fails the test of --verify before podmend has changed it ({failure})");
+            self.ending.stops.push(Stop::at(live.name(), reason));
+        } else {
+            self.worked_before.insert(planned.workload.uid.clone());
+        }
+        self.turn_since = Instant::now();
+        Ok(())
+    }
+
     fn end_turn(&mut self, index: usize) {
         self.waiting.remove(index);
         self.turn_since = Instant::now();
@@ -309,6 +332,13 @@ impl Run<'_, '_> {
         self.observe().await?;
         self.save().await?;
         self.undo().await?;
+        for followed in &mut self.followed {
+            // The test takes time, so the next round has to read the pods again.
+            if followed.verify(self.rollout, self.report).await? {
+                self.save().await?;
+                return Ok(false);
+            }
+        }
         if !self.may_begin() || self.waiting.is_empty() {
             return Ok(true);
         }
@@ -363,6 +393,7 @@ pub async fn execute(
         prepared: Vec::new(),
         withdrawn: None,
         followed,
+        worked_before: HashSet::new(),
         is_interrupted: false,
         ending: Ending { leaves_a_problem: plan.leaves_a_problem(), ..Ending::default() },
     };

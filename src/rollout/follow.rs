@@ -17,7 +17,7 @@ use super::decide::undo::{self as decide, Response};
 use super::decide::watch::{Observation, Watch, is_mended};
 use super::evidence::next_hold;
 use super::execute::{Progress, Report};
-use super::{Rollout, Stop, Undo};
+use super::{Rollout, Stop, Undo, verify};
 use crate::cluster::{self, survey};
 use crate::live::LivePod;
 use crate::pod::text;
@@ -42,6 +42,10 @@ pub(super) struct Followed {
     pub stop: Option<Stop>,
     /// The UIDs of the replacements that have been reported as Ready.
     pub replaced: HashSet<String>,
+    /// The UIDs of those that have passed `--verify`.
+    verified: HashSet<String>,
+    /// One that has settled, and has yet to pass it.
+    unverified: Option<LivePod>,
     /// Whether the current step has been reported.
     is_reported: bool,
     /// When this run took up the current step, or its undo.
@@ -87,6 +91,8 @@ impl Followed {
             submitted,
             stop,
             replaced: HashSet::new(),
+            verified: HashSet::new(),
+            unverified: None,
             is_reported: false,
             since: Instant::now(),
         }
@@ -257,6 +263,13 @@ impl Followed {
     }
 
     fn settle(&mut self, rollout: &Rollout<'_>, stage: Stage, report: Report<'_>) {
+        if rollout.options.verify.is_some() && self.watch.step.failure.is_none() {
+            let is_due = |live: &&LivePod| self.watch.has_settled(live) && !self.verified.contains(live.uid());
+            self.unverified = self.watch.replacements(rollout.snapshot()).into_iter().find(is_due).cloned();
+            if self.unverified.is_some() {
+                return;
+            }
+        }
         self.stage = stage;
         if let Some(failure) = &self.watch.step.failure {
             self.conclude_undo(rollout, failure.sets_hold);
@@ -283,8 +296,22 @@ impl Followed {
         }
     }
 
+    /// Runs the user's test on a replacement that has settled. Says whether there was one.
+    pub async fn verify(&mut self, rollout: &mut Rollout<'_>, report: Report<'_>) -> Result<bool> {
+        let Some(live) = self.unverified.take() else { return Ok(false) };
+        if let Some(failure) = verify::failure(rollout, &live).await? {
+            let reason =
+                format!("the replacement {} is Ready, but fails the test of --verify ({failure})", live.name());
+            self.fail(rollout, reason, Some(&live), report).await?;
+        } else {
+            self.verified.insert(live.uid().to_owned());
+        }
+        Ok(true)
+    }
+
     /// Takes in the pods as they were last listed.
     pub async fn observe(&mut self, rollout: &Rollout<'_>, report: Report<'_>) -> Result<()> {
+        self.unverified = None;
         self.stage = Stage::Waiting;
         if let Some(Stop { undo: undo @ Undo::Done { .. }, .. }) = &mut self.stop {
             *undo = Undo::Unfinished;

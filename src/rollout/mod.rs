@@ -17,6 +17,7 @@ mod planner;
 mod stop;
 pub mod trial;
 mod undo;
+mod verify;
 
 use std::time::Duration;
 
@@ -57,6 +58,8 @@ pub struct Options {
     pub undo: bool,
     /// Whether the pods are to be tried first.
     pub trial: bool,
+    /// A shell command that tests whether a pod does its work.
+    pub verify: Option<String>,
     pub allow_at_risk: bool,
     pub delete_emptydir_data: bool,
 }

@@ -14,6 +14,7 @@ mod stops;
 mod surge;
 mod undo;
 mod verdicts;
+mod verify;
 mod waits;
 
 use serde_json::{Value, json};
