@@ -25,7 +25,7 @@ pub enum Loss {
     /// It needs the `fsGroup` to write there, and `why` is why that may not work.
     FsGroupIgnored { path: String, uid: i64, gid: i64, why: String },
     /// The `fsGroup` would let the group read files that only their owner may read. `owner` is who must own them.
-    FsGroupOpensFiles { path: String, gid: i64, owner: Option<i64> },
+    FsGroupOpensFiles { path: String, gid: i64, owner: Option<i64>, is_top_private: bool },
 }
 
 impl fmt::Display for Loss {
@@ -49,23 +49,27 @@ impl fmt::Display for Loss {
 }
 
 impl Loss {
-    /// What to do once, in the running container.
+    /// What to do about it. A command is for the running container.
     pub fn remedy(&self) -> String {
-        let command = match self {
-            Self::FsGroupIgnored { path, uid, gid, .. } => format!("chown -R {uid}:{gid} {}", text::shell_word(path)),
-            Self::FsGroupOpensFiles { path, gid, owner } => {
+        let steps = match self {
+            Self::FsGroupIgnored { path, uid, gid, .. } => {
+                format!("run `chown -R {uid}:{gid} {}` in each replica", text::shell_word(path))
+            }
+            // PostgreSQL would refuse such a folder after the chmod, even without podmend.
+            Self::FsGroupOpensFiles { path, owner, is_top_private: true, .. } => {
+                let chown = |uid| format!(", and run `chown -R {uid} {}` in each replica", text::shell_word(path));
+                format!("give it no fsGroup{}", owner.map(chown).unwrap_or_default())
+            }
+            Self::FsGroupOpensFiles { path, gid, owner, .. } => {
                 let path = text::shell_word(path);
                 let chown = owner.map(|uid| format!("chown -R {uid} {path} && ")).unwrap_or_default();
-                format!("{chown}chgrp {gid} {path} && chmod g+rwxs {path}")
+                format!(
+                    "run `{chown}chgrp {gid} {path} && chmod g+rwxs {path}` in each replica, so that the kubelet \
+                     leaves the volume alone under `fsGroupChangePolicy: OnRootMismatch`"
+                )
             }
         };
-        let policy = match self {
-            Self::FsGroupIgnored { .. } => "",
-            Self::FsGroupOpensFiles { .. } => {
-                ", so that the kubelet leaves the volume alone under `fsGroupChangePolicy: OnRootMismatch`"
-            }
-        };
-        format!("run `{command}` in each replica{policy}. Then check again with --inspect")
+        format!("{steps}. Then check again with --inspect")
     }
 }
 
@@ -99,9 +103,11 @@ fn loss_at(path: &str, files: &[File], planned: &PlannedContainer, seen: &Observ
         return Some(Loss::FsGroupIgnored { path, uid, gid, why });
     }
     let is_ignored = effects().next().is_some() && effects().all(|effect| matches!(effect, FsGroupEffect::Ignored(_)));
-    let has_private_file = files.iter().any(|file| file.is_regular && file.mode & 0o077 == 0);
+    let is_private = |file: &File| file.mode & 0o077 == 0;
+    let is_top_private = files.first().is_some_and(is_private);
+    let has_private_file = is_top_private || files.iter().any(|file| file.is_regular && is_private(file));
     let opens_files = is_new_group && !is_skipped && !is_ignored && has_private_file;
-    opens_files.then_some(Loss::FsGroupOpensFiles { path, gid, owner: locked_out })
+    opens_files.then_some(Loss::FsGroupOpensFiles { path, gid, owner: locked_out, is_top_private })
 }
 
 pub(super) fn losses(planned: &PlannedContainer, seen: &Observations, user: NewUser) -> Vec<Loss> {
@@ -110,4 +116,18 @@ pub(super) fn losses(planned: &PlannedContainer, seen: &Observations, user: NewU
         loss_at(path, files.map_or(&[], Vec::as_slice), planned, seen, user)
     };
     planned.data_paths.iter().filter_map(loss).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_private_top_folder_is_never_to_be_opened_and_a_path_is_one_word() {
+        let remedy = |is_top_private| {
+            Loss::FsGroupOpensFiles { path: "/a b".to_owned(), gid: 7, owner: None, is_top_private }.remedy()
+        };
+        assert!(remedy(false).starts_with("run `chgrp 7 '/a b' && chmod g+rwxs '/a b'` in each replica"));
+        assert_eq!(remedy(true), "give it no fsGroup. Then check again with --inspect");
+    }
 }

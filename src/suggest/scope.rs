@@ -12,6 +12,16 @@ use crate::pod::{Container, Pod};
 /// Labels that Kubernetes' controllers set, and that change with a revision or a replica.
 const CHANGING_LABELS: [&str; 8] = ["hash", "revision", "generation", "uid", "job-name", "pod-", "version", "chart"];
 
+/// Labels that name a workload. A rule has them even if nothing needs them now, so that it leaves out later workloads.
+pub(super) const NAMING_LABELS: [&str; 6] = [
+    "app.kubernetes.io/name",
+    "app.kubernetes.io/instance",
+    "app.kubernetes.io/component",
+    "app",
+    "release",
+    "component",
+];
+
 pub(super) fn is_lasting(label: &str) -> bool {
     !CHANGING_LABELS.iter().any(|word| label.contains(word))
 }
@@ -60,7 +70,7 @@ fn narrowing(targets: &[Use<'_>], others: &[&Use<'_>]) -> Option<Value> {
 
 /// Narrows a match to the labels that name the targets' workloads, so that it leaves out one that is added later.
 pub(super) fn add_workload_labels(matched: &mut Value, targets: &[Use<'_>]) {
-    for name in STABLE_LABELS.into_iter().chain(["app.kubernetes.io/instance", "release"]) {
+    for name in NAMING_LABELS {
         let value = |target: &Use<'_>| Some(literal(target.pod.metadata.labels.get(name)?));
         if let Some(values) = targets.iter().map(value).collect::<Option<BTreeSet<String>>>() {
             matched["labels"][name] = json!(values);

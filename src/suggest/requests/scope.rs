@@ -10,17 +10,7 @@ use crate::image::official::split_tag;
 use crate::pod::resources::request;
 use crate::sizing::Resource;
 use crate::suggest::samples;
-use crate::suggest::scope::{Use, every_tag, is_lasting};
-
-/// Labels that name a workload. A rule has them even if nothing needs them now, so that it leaves out later workloads.
-const NAMING_LABELS: [&str; 6] = [
-    "app.kubernetes.io/name",
-    "app.kubernetes.io/instance",
-    "app.kubernetes.io/component",
-    "app",
-    "release",
-    "component",
-];
+use crate::suggest::scope::{NAMING_LABELS, Use, every_tag, is_lasting};
 
 /// The containers that lack a request, by their namespace and their name.
 pub(super) struct SameNamed<'a>(HashMap<[&'a str; 2], Vec<(&'a WorkloadReport, Use<'a>)>>);

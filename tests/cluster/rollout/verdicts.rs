@@ -84,3 +84,16 @@ fn check_advises_a_hold_for_each_at_risk_workload_before_the_label() {
     start_pods(&plane, &ns, 3);
     assert_eq!(mended(&plane, &ns), ["db-0"]);
 }
+
+#[test]
+fn a_container_with_a_claim_gets_no_other_user_unless_it_could_be_inspected() {
+    let plane = pool::plane();
+    let _podmend = install(&plane, super::RIGHT, "");
+    let claim = yaml(
+        "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: pg},
+          spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}",
+    );
+    let ns = unmended_namespace(&plane, &[claim, super::on_claim(UNDECLARED, "Recreate")], 1);
+    assert_left(&plane, &ns, 1, "podmend could not see who owns the files of its claim");
+    assert_has(&run(&plane, &ns, "--allow-at-risk", 0), "Replaced 1 pod");
+}
