@@ -2,8 +2,10 @@
 //!
 //! The API server reaches it through an ExternalName Service, so the protocol is that of a real install.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use base64::Engine;
@@ -134,6 +136,17 @@ pub fn reload(plane: &Plane, replica: &Replica, baseline: &str) {
 
 /// The objects of one of the chart's templates, for the baseline that was last written.
 pub fn render(plane: &Plane, template: &str, values: &str) -> Vec<Value> {
+    static RENDERED: Mutex<BTreeMap<String, Vec<Value>>> = Mutex::new(BTreeMap::new());
+    let key = format!("{template}\n{values}\n{}", std::fs::read_to_string(baseline_file(plane)).unwrap());
+    if let Some(objects) = RENDERED.lock().unwrap().get(&key) {
+        return objects.clone();
+    }
+    let objects = render_with_helm(plane, template, values);
+    RENDERED.lock().unwrap().insert(key, objects.clone());
+    objects
+}
+
+fn render_with_helm(plane: &Plane, template: &str, values: &str) -> Vec<Value> {
     let mut helm = Command::new(program("helm"));
     helm.env("KUBECONFIG", "/nonexistent").args([
         "template",
