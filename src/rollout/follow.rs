@@ -320,8 +320,16 @@ impl Followed {
         if next_action(&self.watch, rollout.snapshot(), Timestamp::now()).is_some() {
             return Ok(());
         }
+        let has_failed_pod = !self.watch.failing(rollout.snapshot(), Timestamp::now()).is_empty();
         match self.watch.observe(rollout.snapshot(), rollout.options.limits, Instant::now(), Timestamp::now()) {
             Observation::Waiting(reason) => tracing::info!("waiting: {reason}"),
+            Observation::Settled | Observation::Stable if has_failed_pod => {
+                let reason = "the other pods cannot spare the replacement that has failed";
+                tracing::info!("waiting: {reason}");
+                if self.since.elapsed() >= rollout.options.limits.timeout {
+                    self.give_up(rollout, rollout.options.limits.timed_out(reason), None);
+                }
+            }
             Observation::Settled => self.settle(rollout, Stage::Settled, report),
             Observation::Stable => self.settle(rollout, Stage::Stable, report),
             Observation::Failed(reason, failed) => self.fail(rollout, reason, Some(&failed), report).await?,

@@ -1,12 +1,25 @@
 //! `rollout --verify`: runs the user's own test of a pod.
 
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use anyhow::Result;
 use tokio::time::{Instant, sleep};
 
 use super::{POLL, Rollout};
 use crate::live::LivePod;
+
+/// The shell that runs a test. If that has not ended when this is dropped, all of its processes are killed.
+struct Test(Child);
+
+impl Drop for Test {
+    fn drop(&mut self) {
+        if let Ok(None) = self.0.try_wait() {
+            let _ = Command::new("sh").args(["-c", &format!("kill -s KILL -- -{}", self.0.id())]).status();
+            let _ = self.0.kill();
+            let _ = self.0.wait();
+        }
+    }
+}
 
 /// Returns how the test has failed, if there is one and it has. The Lease is renewed while it runs.
 pub(super) async fn failure(rollout: &mut Rollout<'_>, live: &LivePod) -> Result<Option<String>> {
@@ -18,25 +31,18 @@ pub(super) async fn failure(rollout: &mut Rollout<'_>, live: &LivePod) -> Result
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0);
     tracing::info!("verifying {}", live.name());
-    let mut child = match command.spawn() {
-        Ok(child) => child,
+    let mut test = match command.spawn() {
+        Ok(child) => Test(child),
         Err(error) => return Ok(Some(format!("sh could not be started: {error}"))),
     };
     let limits = rollout.options.limits;
     let deadline = Instant::now() + limits.timeout;
-    let ending = loop {
-        if let Some(status) = child.try_wait()? {
+    while Instant::now() < deadline {
+        if let Some(status) = test.0.try_wait()? {
             return Ok((!status.success()).then(|| status.to_string()));
         }
-        if Instant::now() >= deadline {
-            break Ok(Some(limits.timed_out("it had not ended")));
-        }
-        if let Err(error) = rollout.journal.renew().await {
-            break Err(error);
-        }
+        rollout.journal.renew().await?;
         sleep(POLL).await;
-    };
-    child.kill()?;
-    child.wait()?;
-    ending
+    }
+    Ok(Some(limits.timed_out("it had not ended")))
 }
