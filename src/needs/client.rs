@@ -8,7 +8,7 @@ use kube::api::{Api, AttachParams};
 use tokio::io::AsyncReadExt;
 
 use super::inspection::SCRIPT;
-use super::{Inspection, ObservedContainer};
+use super::{Inspection, ObservedContainer, PlannedContainer};
 use crate::cluster::call;
 use crate::pod::text;
 
@@ -19,8 +19,18 @@ const OUTPUT_LIMIT: u64 = 256 << 10;
 /// The error says why nothing was seen.
 pub async fn inspect(client: &Client, namespace: &str, container: &ObservedContainer) -> Result<Inspection, String> {
     let ObservedContainer { planned, seen } = container;
-    let pod = seen.running_in.as_deref().ok_or("it is not running")?;
     let pods: Api<Pod> = Api::namespaced(client.clone(), namespace);
+    let mut replicas = seen.replicas_to_change(planned);
+    let first = replicas.next().or(seen.running_in.as_deref()).ok_or("it is not running")?;
+    let mut inspection = inspect_pod(&pods, first, planned).await?;
+    for pod in replicas {
+        let other = inspect_pod(&pods, pod, planned).await.map_err(|why| format!("in the pod {pod}, {why}"))?;
+        inspection.volumes_of_other_replicas.push(other.volumes);
+    }
+    Ok(inspection)
+}
+
+async fn inspect_pod(pods: &Api<Pod>, pod: &str, planned: &PlannedContainer) -> Result<Inspection, String> {
     let command = ["sh", "-c", SCRIPT, "sh"].into_iter().chain(planned.data_paths.iter().map(String::as_str));
     let params = AttachParams::default().container(&planned.container.name).stderr(false);
     let mut process = call(pods.exec(pod, command.collect::<Vec<_>>(), &params))

@@ -1,6 +1,6 @@
 //! A container that podmend's changes could stop: what its plan does to it, and what its pods have shown.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
@@ -58,6 +58,15 @@ pub enum Basis {
     Assumption,
 }
 
+/// Where a container writes to a PersistentVolumeClaim.
+#[derive(Debug, Clone)]
+pub struct ClaimMount {
+    pub path: String,
+    /// `None` for one of a StatefulSet's `volumeClaimTemplates`.
+    pub claim: Option<String>,
+    pub has_sub_path: bool,
+}
+
 /// What the plan does to a container once `restricted` is enforced.
 #[derive(Debug, Clone)]
 pub struct PlannedContainer {
@@ -75,8 +84,8 @@ pub struct PlannedContainer {
     pub data_paths: Vec<String>,
     /// Where it mounts an emptyDir of its own.
     pub empty_dirs: Vec<String>,
-    /// The name of the claim at each of the `data_paths` that has one.
-    pub claims: Vec<(String, String)>,
+    /// Those of the `data_paths` that are on a PersistentVolumeClaim.
+    pub claim_mounts: Vec<ClaimMount>,
     /// Where it mounts a file of a Secret or a ConfigMap that not everyone may read, and that file's mode.
     pub private_mount: Option<(String, u64)>,
     /// Whether the mended pod's `fsGroupChangePolicy` is `OnRootMismatch`.
@@ -125,11 +134,15 @@ impl PlannedContainer {
         let is_empty_dir =
             |mount: &&Mount| authored.volume(&mount.name).is_some_and(|volume| volume.source == "emptyDir");
         let path = |mount: &Mount| mount.mount_path.trim_end_matches('/').to_owned();
-        let claim = |mount: &Mount| Some((path(mount), authored.volume(&mount.name)?.claim_name()?.to_owned()));
+        let claim = |mount: &Mount| {
+            let volume = authored.volume(&mount.name).filter(|volume| volume.source == "persistentVolumeClaim")?;
+            let has_sub_path = mount.sub_path.iter().chain(&mount.sub_path_expr).any(|path| !path.is_empty());
+            Some(ClaimMount { path: path(mount), claim: volume.claim_name().map(str::to_owned), has_sub_path })
+        };
         let private = |mount: &Mount| Some((path(mount), authored.volume(&mount.name)?.private_mode?));
         let change_policy = plan.pod.own(Place::Pod, &fields::FS_GROUP_CHANGE_POLICY);
         Some(Self {
-            claims: container.volume_mounts.iter().filter(holds_data).filter_map(claim).collect(),
+            claim_mounts: container.volume_mounts.iter().filter(holds_data).filter_map(claim).collect(),
             private_mount: container.volume_mounts.iter().find_map(private),
             skips_matching_volumes: change_policy.is_some_and(|policy| policy == "OnRootMismatch"),
             is_of_job: authored.spec.runs_once(),
@@ -175,7 +188,9 @@ pub struct Observations {
     pub inspection: Option<Inspection>,
     /// Each claim that it writes to in any pod, after its path.
     pub claims: BTreeSet<(String, String)>,
-    /// What an `fsGroup` does to those, after their paths.
+    /// For each set of claims, a pod in which it is running with them, and its settings there.
+    replicas: BTreeMap<Vec<String>, (String, Confinement)>,
+    /// What an `fsGroup` does to the claims, after their paths.
     pub storage: Vec<(String, FsGroupEffect)>,
     /// The settings with which a trial started it.
     pub proved: Option<Vec<Fact>>,
@@ -199,9 +214,22 @@ impl Observations {
         if (live.is_ready() || live.has_finished(name)) && !self.working.contains(&working) {
             self.working.push(working);
         }
+        let written = container.volume_mounts.iter().filter(|mount| !mount.read_only);
+        let claims: Vec<String> =
+            written.filter_map(|mount| pod.volume(&mount.name)?.claim_name().map(str::to_owned)).collect();
+        if live.is_container_running(name) && !claims.is_empty() {
+            self.replicas.insert(claims, (live.name().to_owned(), Confinement::of(pod, place)));
+        }
         if live.is_container_running(name) && (self.running_in.is_none() || live.is_ready()) {
             self.running_in = Some(live.name().to_owned());
         }
+    }
+
+    /// The running pods with claims of their own that have yet to get the planned user and `fsGroup`.
+    pub fn replicas_to_change(&self, planned: &PlannedContainer) -> impl Iterator<Item = &str> {
+        let planned = (planned.mended.uid, planned.mended.fs_group);
+        let pending = self.replicas.values().filter(move |(_, settings)| (settings.uid, settings.fs_group) != planned);
+        pending.map(|(pod, _)| pod.as_str())
     }
 
     /// Whether it already works just as the plan would have it.
@@ -211,7 +239,8 @@ impl Observations {
             && planned.may_be_root()
             && planned.mended.uid.is_some_and(|uid| uid != 0)
             && planned.mended.fs_group.is_none();
-        if may_lack_a_file {
+        // One replica says nothing about the files of another.
+        if may_lack_a_file || self.replicas_to_change(planned).next().is_some() {
             return false;
         }
         self.working

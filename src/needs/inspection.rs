@@ -60,6 +60,8 @@ pub struct Inspection {
     pub ports: BTreeSet<(u16, i64)>,
     /// For each volume, its top folder and then a sample of its files.
     pub volumes: BTreeMap<String, Vec<File>>,
+    /// The same for each other replica that has claims of its own.
+    pub volumes_of_other_replicas: Vec<BTreeMap<String, Vec<File>>>,
     pub written: BTreeMap<String, Written>,
     /// What was not seen.
     pub gap: Option<String>,

@@ -17,6 +17,7 @@ struct Case {
     container: &'static str,
     config: Option<Value>,
     inspection: &'static str,
+    other_replica: &'static str,
     proved: Option<Vec<Need>>,
     /// A further volume, and further keys of the pod's spec.
     volume: &'static str,
@@ -49,12 +50,16 @@ impl Case {
             PlannedContainer::all(&pod, &mend::plan(&pod, &baseline, &Context::for_test(true, &baseline))).remove(0);
         let mut seen = Observations::default();
         seen.inspection = Inspection::read(&self.inspection.replace("; ", "\n"));
+        let other = Inspection::read(&self.other_replica.replace("; ", "\n"));
+        if let Some((inspection, other)) = seen.inspection.as_mut().zip(other) {
+            inspection.volumes_of_other_replicas.push(other.volumes);
+        }
         seen.storage.extend(self.storage.map(|effect| ("/data".to_owned(), effect)));
         seen.proved = self.proved.map(|needs| needs.into_iter().map(|need| Fact::new(need, "tried")).collect());
         let image = Image::of(&pod, &planned.container.image, &Default::default());
         let contents = self.config.map(|config| Contents::new(&config, files()));
         let needs = Needs::new(&planned, &seen, &image, contents.as_ref());
-        let risks: Vec<String> = needs.risks(&planned, &image).iter().map(|risk| risk.message()).collect();
+        let risks: Vec<String> = needs.risks(&planned, &image).iter().map(|risk| risk.line_with_remedy()).collect();
         (phrase(&needs.unmet), needs.is_certain(), risks.join("\n"))
     }
 
@@ -230,4 +235,32 @@ fn a_job_with_a_claim_stays_at_risk_with_a_uid_alone() {
     let case = |baseline| Case { baseline, spec, container: WITH_DATA, config: runs("other"), ..Case::default() };
     case(AS_USER).expect("`fsGroup: 7`", false, "may belong to root");
     case(WITH_GROUP).expect("", true, "");
+}
+
+#[test]
+fn no_command_is_advised_that_could_stop_the_running_program() {
+    let ignored = || FsGroupEffect::Ignored("it is a hostPath volume".to_owned());
+    let of_root = "process 1 0 0 0 ff app; volume /data; owner 0 755 0 directory; end";
+    let of_others = "process 1 0 0 0 ff app; volume /data; owner 5 755 0 directory; owner 6 644 0 regular file; end";
+    with_group(of_root, ignored()).expect("", false, "run `chown -R 7:7 /data`");
+    with_group("", ignored()).expect("", false, "find out who owns the files");
+    with_group(of_others, ignored()).expect("", false, "find out who owns the files");
+
+    let case = |inspection| with_group(inspection, FsGroupEffect::Applied);
+    let postgres = "process 1 0 7 7 0 db; volume /data; owner 7 750 7 directory; owner 7 600 7 regular file; end";
+    case(postgres).expect("", false, "give it no fsGroup");
+    let prepared = "process 1 0 7 7 0 mq; volume /data; owner 7 2775 7 directory; owner 7 400 7 regular file; end";
+    let container = "volumeMounts: [{name: data, mountPath: /data, subPath: mq}]";
+    Case { container, ..case(prepared) }.expect("", false, "give it no fsGroup");
+    let container = "volumeMounts: [{name: logs, mountPath: /data}]";
+    let volume = "{name: logs, hostPath: {path: /var/log}}";
+    assert!(!Case { container, volume, ..case(postgres) }.judge().2.contains("fsGroup 7 would"));
+}
+
+#[test]
+fn the_files_of_every_replica_count() {
+    let prepared = "process 1 0 7 7 0 mq; volume /data; owner 7 2775 7 directory; owner 7 400 7 regular file; end";
+    let other_replica = "process 1 0 7 7 0 mq; volume /data; owner 7 755 7 directory; owner 7 400 7 regular file; end";
+    let case = Case { other_replica, ..with_group(prepared, FsGroupEffect::Applied) };
+    case.expect("", false, "run `chgrp 7 /data && chmod g+rwxs /data`");
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::container::ClaimMount;
 use super::inspection::File;
 use super::{Observations, PlannedContainer};
 use crate::pod::text;
@@ -19,13 +20,23 @@ pub(super) struct NewUser {
     pub worked_as_root: bool,
 }
 
+/// Whether the files of a volume have to get a new owner.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Chown {
+    NotNeeded,
+    /// They have been seen to belong to root or to this UID, so the running program keeps its access.
+    To(i64),
+    /// They have not been seen, or another user owns some and would lose them at once.
+    NotSafe,
+}
+
 /// Harm to one volume that no rule prevents.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Loss {
     /// It needs the `fsGroup` to write there, and `why` is why that may not work.
-    FsGroupIgnored { path: String, uid: i64, gid: i64, why: String },
-    /// The `fsGroup` would let the group read files that only their owner may read. `owner` is who must own them.
-    FsGroupOpensFiles { path: String, gid: i64, owner: Option<i64>, is_top_private: bool },
+    FsGroupIgnored { path: String, uid: i64, gid: i64, why: String, chown: Chown },
+    /// The `fsGroup` would let the group read files that only their owner may read.
+    FsGroupOpensFiles { path: String, gid: i64, chown: Chown, can_be_skipped: bool },
 }
 
 impl fmt::Display for Loss {
@@ -52,17 +63,21 @@ impl Loss {
     /// What to do about it. A command is for the running container.
     pub fn remedy(&self) -> String {
         let steps = match self {
+            Self::FsGroupIgnored { chown: Chown::NotSafe, .. }
+            | Self::FsGroupOpensFiles { chown: Chown::NotSafe, .. } => {
+                "find out who owns the files, as `check --inspect` does, and give it that user".to_owned()
+            }
             Self::FsGroupIgnored { path, uid, gid, .. } => {
                 format!("run `chown -R {uid}:{gid} {}` in each replica", text::shell_word(path))
             }
-            // PostgreSQL would refuse such a folder after the chmod, even without podmend.
-            Self::FsGroupOpensFiles { path, owner, is_top_private: true, .. } => {
-                let chown = |uid| format!(", and run `chown -R {uid} {}` in each replica", text::shell_word(path));
-                format!("give it no fsGroup{}", owner.map(chown).unwrap_or_default())
+            Self::FsGroupOpensFiles { path, chown: Chown::To(uid), can_be_skipped: false, .. } => {
+                format!("give it no fsGroup, and run `chown -R {uid} {}` in each replica", text::shell_word(path))
             }
-            Self::FsGroupOpensFiles { path, gid, owner, .. } => {
+            Self::FsGroupOpensFiles { can_be_skipped: false, .. } => "give it no fsGroup".to_owned(),
+            Self::FsGroupOpensFiles { path, gid, chown, .. } => {
                 let path = text::shell_word(path);
-                let chown = owner.map(|uid| format!("chown -R {uid} {path} && ")).unwrap_or_default();
+                let chown =
+                    if let Chown::To(uid) = chown { format!("chown -R {uid} {path} && ") } else { String::new() };
                 format!(
                     "run `{chown}chgrp {gid} {path} && chmod g+rwxs {path}` in each replica, so that the kubelet \
                      leaves the volume alone under `fsGroupChangePolicy: OnRootMismatch`"
@@ -78,11 +93,20 @@ fn can_write(file: &File, uid: i64, gid: i64) -> bool {
 }
 
 /// `files` are those that were seen, with the top folder first.
-fn loss_at(path: &str, files: &[File], planned: &PlannedContainer, seen: &Observations, user: NewUser) -> Option<Loss> {
+fn loss_at(
+    mount: &ClaimMount,
+    files: &[File],
+    planned: &PlannedContainer,
+    seen: &Observations,
+    user: NewUser,
+) -> Option<Loss> {
     let gid = user.fs_group?;
+    let path = &mount.path;
     let is_new_group = planned.authored.fs_group != Some(gid);
     // A suggested fsGroup always comes with `OnRootMismatch`.
-    let may_skip = planned.skips_matching_volumes || planned.mended.fs_group.is_none();
+    let has_policy = planned.skips_matching_volumes || planned.mended.fs_group.is_none();
+    // The kubelet looks at the top of the volume, which a subPath hides.
+    let may_skip = has_policy && !mount.has_sub_path;
     let is_skipped =
         may_skip && files.first().is_some_and(|top| top.gid == gid && top.mode & ALREADY_SET == ALREADY_SET);
     let effects = || seen.storage.iter().filter(|(own, _)| own == path).map(|(_, effect)| effect);
@@ -98,36 +122,33 @@ fn loss_at(path: &str, files: &[File], planned: &PlannedContainer, seen: &Observ
 
     let cannot_write = |uid: &i64| files.is_empty() || files.iter().any(|file| !can_write(file, *uid, gid));
     let locked_out = if user.worked_as_root { user.uid.filter(cannot_write) } else { None };
-    let path = path.to_owned();
+    let is_safe_to_chown = |uid| !files.is_empty() && files.iter().all(|file| file.uid == 0 || file.uid == uid);
+    let chown = match locked_out {
+        None => Chown::NotNeeded,
+        Some(uid) if is_safe_to_chown(uid) => Chown::To(uid),
+        Some(_) => Chown::NotSafe,
+    };
+    let path = path.clone();
     if let Some((uid, why)) = locked_out.zip(why_not) {
-        return Some(Loss::FsGroupIgnored { path, uid, gid, why });
+        return Some(Loss::FsGroupIgnored { path, uid, gid, why, chown });
     }
     let is_ignored = effects().next().is_some() && effects().all(|effect| matches!(effect, FsGroupEffect::Ignored(_)));
     let is_private = |file: &File| file.mode & 0o077 == 0;
     let is_top_private = files.first().is_some_and(is_private);
     let has_private_file = is_top_private || files.iter().any(|file| file.is_regular && is_private(file));
     let opens_files = is_new_group && !is_skipped && !is_ignored && has_private_file;
-    opens_files.then_some(Loss::FsGroupOpensFiles { path, gid, owner: locked_out, is_top_private })
+    // PostgreSQL allows the modes 0700 and 0750, and would refuse its folder after the chmod, even without podmend.
+    let can_be_skipped = !mount.has_sub_path && files.first().is_some_and(|top| top.mode & 0o027 != 0);
+    opens_files.then_some(Loss::FsGroupOpensFiles { path, gid, chown, can_be_skipped })
 }
 
 pub(super) fn losses(planned: &PlannedContainer, seen: &Observations, user: NewUser) -> Vec<Loss> {
-    let loss = |path: &String| {
-        let files = seen.inspection.as_ref().and_then(|inspection| inspection.volumes.get(path));
-        loss_at(path, files.map_or(&[], Vec::as_slice), planned, seen, user)
+    let loss = |mount: &ClaimMount| {
+        let Some(inspection) = &seen.inspection else { return loss_at(mount, &[], planned, seen, user) };
+        let mut replicas = std::iter::once(&inspection.volumes).chain(&inspection.volumes_of_other_replicas);
+        replicas.find_map(|volumes| {
+            loss_at(mount, volumes.get(&mount.path).map_or(&[], Vec::as_slice), planned, seen, user)
+        })
     };
-    planned.data_paths.iter().filter_map(loss).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_private_top_folder_is_never_to_be_opened_and_a_path_is_one_word() {
-        let remedy = |is_top_private| {
-            Loss::FsGroupOpensFiles { path: "/a b".to_owned(), gid: 7, owner: None, is_top_private }.remedy()
-        };
-        assert!(remedy(false).starts_with("run `chgrp 7 '/a b' && chmod g+rwxs '/a b'` in each replica"));
-        assert_eq!(remedy(true), "give it no fsGroup. Then check again with --inspect");
-    }
+    planned.claim_mounts.iter().filter_map(loss).collect()
 }

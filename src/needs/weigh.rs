@@ -359,7 +359,11 @@ impl Needs {
             self.doubts.push("no trial has shown that it starts with that fsGroup".to_owned());
         }
         self.works_as_root = works_as_root;
-        let old_uid = authored.uid.or(self.identity.user().map(|(uid, _)| uid));
+        let own_uid = match self.identity {
+            Identity::ImageUid(uid) => Some(uid),
+            _ => self.identity.user().map(|(uid, _)| uid),
+        };
+        let old_uid = authored.uid.or(own_uid);
         let has_other_uid = old_uid.zip(mended.uid).is_some_and(|(old, new)| old != new);
         self.changes_access =
             loses_root && mended.uid.is_some() || has_other_uid || authored.fs_group != mended.fs_group;

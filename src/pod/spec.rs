@@ -231,6 +231,8 @@ pub struct Mount {
     #[serde(deserialize_with = "nullable")]
     pub read_only: bool,
     pub mount_propagation: Option<String>,
+    pub sub_path: Option<String>,
+    pub sub_path_expr: Option<String>,
 }
 
 /// A container's use of a block volume.

@@ -101,7 +101,9 @@ impl Observed {
         for planned in PlannedContainer::all(authored, plan) {
             let key = (planned.container.name.clone(), Image::of(authored, &planned.container.image, &criteria.nodes));
             let mut seen = self.containers.remove(&key).map(|known| known.seen).unwrap_or_default();
-            seen.claims.extend(planned.claims.iter().cloned());
+            seen.claims.extend(
+                planned.claim_mounts.iter().filter_map(|mount| Some((mount.path.clone(), mount.claim.clone()?))),
+            );
             if let Some((live, pod)) = live {
                 seen.take_in(&key.0, live, pod);
             }
