@@ -98,7 +98,9 @@ impl Engines {
 
 /// A policy sets no amount of the top-level `defaults`, so the two engines get the same ones from a first rule.
 fn with_amounts_in_a_rule(baseline: &str) -> String {
-    let mut baseline = yaml(baseline);
+    // The tests' YAML parser limits the comments in a row, and a suggested baseline has more.
+    let lines: Vec<&str> = baseline.lines().filter(|line| !line.trim_start().starts_with('#')).collect();
+    let mut baseline = yaml(&lines.join("\n"));
     let mut rule = yaml("{name: amounts, defaults: {container: {resources: {requests: {cpu: 10m, memory: 32Mi}}}}}");
     if let Some(own) = baseline.pointer("/defaults/container/resources") {
         json_patch::merge(&mut rule["defaults"]["container"]["resources"], own);
