@@ -7,6 +7,13 @@ source lib/shapes.sh
 inside() { kubectl -n access exec "$(pod_of access "$1")" -c main -- sh -c "$2"; }
 uids() { kubectl -n access get pods -o 'jsonpath={.items[*].metadata.uid}'; }
 
+are_all_new() {
+  local uid now
+  now=$(uids)
+  for uid in $before; do [[ $now != *"$uid"* ]] || return 1; done
+  equal "the pods" 3 "$(wc -w <<<"$now")"
+}
+
 does_its_work() {
   equal "the key" secret "$(curl -sf "http://$(field access "pod/$(pod_of access login)" .status.podIP):8080/key/token")"
   inside uploads "echo $1 >>/uploads/all && echo new >/uploads/$1"
@@ -55,7 +62,9 @@ install_podmend --set-file "baseline=$baseline"
 contains "the rollout" "Replaced 3 pods" "$(podmend rollout -n access --yes --settle 1s 2>&1)"
 does_its_work mended
 
-kubectl -n access delete pods --all >/dev/null
+before=$(uids)
+kubectl -n access delete pods --all --wait=false >/dev/null
+eventually "the old pods to go" are_all_new
 all_ready access
 for workload in login uploads queue; do
   becomes_ready access "$(pod_of access $workload)"
