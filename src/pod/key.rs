@@ -149,7 +149,11 @@ impl Key {
         match self.field.os {
             Os::Linux if pod.os_is("windows") => Some("a Windows pod cannot have it"),
             Os::Windows if pod.os_is("linux") => Some("a Linux pod cannot have it"),
-            _ => self.field.conflict?(pod, place, self, value),
+            _ => {
+                let possible = self.field.conflicts.iter().filter(|conflict| (conflict.with)(value));
+                let mut found = possible.filter(|conflict| conflict.when.holds(pod, place, self, value));
+                found.next().map(|conflict| conflict.reason)
+            }
         }
     }
 }

@@ -26,7 +26,7 @@ pub use key::{Key, WRITABLE_PATHS};
 pub use path::Path;
 pub use quantity::Quantity;
 pub use read::BadField;
-pub use spec::{Container, Handler, Metadata, Mount, Owner, Spec, Volume, nullable};
+pub use spec::{Container, Metadata, Mount, Owner, Spec, Volume, nullable};
 
 /// The most containers that podmend looks at in one pod.
 pub const MAX_CONTAINERS: usize = 1000;
@@ -162,6 +162,11 @@ impl Pod {
         self.own(place, field).or_else(|| self.own(Place::Pod, field))
     }
 
+    /// The value of a flag that is set at this place or inherited from the pod.
+    pub fn flag(&self, place: Place, field: &Definition) -> Option<bool> {
+        if *field == fields::HOST_USERS { self.spec.host_users } else { self.effective(place, field)?.as_bool() }
+    }
+
     /// The UID that the spec gives a container.
     pub fn uid(&self, place: Place) -> Option<i64> {
         self.effective(place, &fields::RUN_AS_USER)?.as_i64()
@@ -169,7 +174,7 @@ impl Pod {
 
     /// Whether the kubelet will refuse to start a container as root.
     pub fn runs_as_non_root(&self, place: Place) -> bool {
-        self.effective(place, &fields::RUN_AS_NON_ROOT) == Some(&Value::Bool(true))
+        self.flag(place, &fields::RUN_AS_NON_ROOT) == Some(true)
     }
 
     /// Whether the user that the spec gives a container is root, if it gives one. On Windows the user is a name.

@@ -11,7 +11,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::downward::{self, Projection, ResourceRef};
-use super::names;
+use super::{Path, names};
 
 /// Reads `null` as absent, as the API server does.
 pub fn nullable<'de, D, T>(deserializer: D) -> Result<T, D::Error>
@@ -92,6 +92,12 @@ impl Spec {
     /// Whether the pod does one piece of work, and is not meant to keep running.
     pub fn runs_once(&self) -> bool {
         self.restart_policy.as_deref().is_some_and(|policy| policy != "Always")
+    }
+
+    /// The namespaces that the pod shares with its node, by the names of their fields.
+    pub fn host_namespaces(&self) -> impl Iterator<Item = &'static str> {
+        let flags = [("hostNetwork", self.host_network), ("hostPID", self.host_pid), ("hostIPC", self.host_ipc)];
+        flags.into_iter().filter(|(_, flag)| *flag == Some(true)).map(|(name, _)| name)
     }
 
     /// Whether any container can write to a volume.
@@ -202,6 +208,25 @@ impl Container {
     /// For an init container, whether it keeps running beside the others.
     pub fn is_sidecar(&self) -> bool {
         self.restart_policy.as_deref() == Some("Always")
+    }
+
+    /// Each host that a probe or a lifecycle hook names, after its path.
+    pub fn hosts_in_probes_and_hooks(&self) -> impl Iterator<Item = (Path, &str)> {
+        let lifecycle = self.lifecycle.as_deref();
+        let handlers = [
+            ("livenessProbe", self.liveness_probe.as_deref()),
+            ("readinessProbe", self.readiness_probe.as_deref()),
+            ("startupProbe", self.startup_probe.as_deref()),
+            ("lifecycle.postStart", lifecycle.and_then(|hooks| hooks.post_start.as_ref())),
+            ("lifecycle.preStop", lifecycle.and_then(|hooks| hooks.pre_stop.as_ref())),
+        ];
+        let present = handlers.into_iter().filter_map(|(name, handler)| Some((name, handler?)));
+        present.flat_map(|(name, Handler { http_get, tcp_socket })| {
+            [("httpGet", http_get), ("tcpSocket", tcp_socket)].into_iter().filter_map(move |(action, endpoint)| {
+                let host = endpoint.as_ref()?.host.as_deref().filter(|host| !host.is_empty())?;
+                Some((Path::new(name.split('.').chain([action, "host"])), host))
+            })
+        })
     }
 }
 

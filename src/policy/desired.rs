@@ -1,6 +1,6 @@
 //! Which rule gives a field its value. This is `mend::desired`, for a pod that is not known yet.
 
-use super::cel::{self, FALSE, TRUE};
+use super::cel::{self, Expr, FALSE, Operand, TRUE, cel};
 use super::program::{Program, Side};
 use super::select::{any_rule, rules};
 use crate::baseline::{Setting, Settings};
@@ -8,6 +8,8 @@ use crate::pod::Key;
 
 /// Up to this many alternatives are a chain of conditions, and more are a map.
 const MAX_CHAIN: usize = 6;
+/// The rank of a value that nothing gives.
+const NO_RULE: i64 = -1;
 
 /// The two kinds of value that a rule has.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -24,9 +26,9 @@ pub struct Desired<'a> {
     /// Each setting of the field, after its rule's rank.
     pub candidates: Vec<(usize, &'a Setting)>,
     /// Whether any of them applies.
-    pub exists: String,
+    pub exists: Expr,
     /// The rank of the one that wins.
-    pub rank: String,
+    pub rank: Expr,
 }
 
 impl<'a> Program<'a> {
@@ -56,7 +58,7 @@ impl<'a> Program<'a> {
     }
 
     /// Whether `skipFields` covers a field.
-    pub fn skips(&self, side: Side, key: &Key) -> String {
+    pub fn skips(&self, side: Side, key: &Key) -> Expr {
         any_rule(self, side, |rule| rule.skipped_fields(side == Side::Pod).any(|group| key.is_within(group)))
     }
 
@@ -67,65 +69,65 @@ impl<'a> Program<'a> {
         }
         let is_built_in = candidates.first().is_some_and(|(rank, _)| *rank == 0);
         let of_rules: Vec<usize> = candidates.iter().map(|(rank, _)| *rank).filter(|rank| *rank > 0).collect();
-        let matching = format!("{}.filter(r, r in {})", rules(side), cel::list(&of_rules));
-        let without_rule = if is_built_in { "0" } else { "-1" };
-        let last = if of_rules.is_empty() {
-            without_rule.to_owned()
-        } else {
-            format!("([{without_rule}] + {matching}).max()")
-        };
         let skips = self.skips(side, key);
-        let rank = self.define_for(side, "ruleFor", key, cel::choose(&skips, "-1", &last));
-        let exists = match rank.as_str() {
-            "-1" => FALSE.to_owned(),
-            _ if is_built_in && skips == FALSE => TRUE.to_owned(),
-            _ => format!("({rank} >= 0)"),
+        let last = last_rank(side, &of_rules, if is_built_in { 0 } else { NO_RULE });
+        let rank = self.define_for(side, "ruleFor", key, skips.choose(Expr::Int(NO_RULE), last));
+        let exists = match rank {
+            Expr::Int(NO_RULE) => FALSE,
+            _ if is_built_in && skips == FALSE => TRUE,
+            _ => cel!("({rank} >= 0)", rank),
         };
         Desired { side, key: key.clone(), candidates, exists, rank }
     }
 
     /// What `expression` makes of the setting that wins. If none does, it is that of any one of them.
-    pub fn for_winner(&mut self, desired: &Desired<'_>, expression: impl Fn(&Self, &Setting) -> String) -> String {
-        let texts: Vec<(usize, String)> =
+    pub fn for_winner(&mut self, desired: &Desired<'_>, expression: impl Fn(&Self, &Setting) -> Expr) -> Expr {
+        let by_rank: Vec<(usize, Expr)> =
             desired.candidates.iter().map(|(rank, setting)| (*rank, expression(self, setting))).collect();
-        let mut alternatives: Vec<(&str, Vec<usize>)> = Vec::new();
-        for (rank, text) in &texts {
-            match alternatives.iter_mut().find(|(known, _)| known == text) {
+        let mut alternatives: Vec<(&Expr, Vec<usize>)> = Vec::new();
+        for (rank, result) in &by_rank {
+            match alternatives.iter_mut().find(|(known, _)| *known == result) {
                 Some((_, ranks)) => ranks.push(*rank),
-                None => alternatives.push((text, vec![*rank])),
+                None => alternatives.push((result, vec![*rank])),
             }
         }
-        let Some(((first, _), others)) = alternatives.split_first() else {
-            return FALSE.to_owned();
-        };
+        let Some(((first, _), others)) = alternatives.split_first() else { return FALSE };
         let rank = &desired.rank;
         if others.len() >= MAX_CHAIN {
-            let table = format!("{}[?{rank}].orValue({first})", cel::map(texts.clone()));
-            return self.define_for(desired.side, "winner", &desired.key, table);
+            let winner = cel!("{table}[?{rank}].orValue({first})", table = cel::map(by_rank.clone()), rank, first);
+            return self.define_for(desired.side, "winner", &desired.key, winner);
         }
-        let chain = |so_far: String, (text, ranks): &(&str, Vec<usize>)| {
-            cel::choose(&format!("({rank} in {})", cel::list(ranks)), text, &so_far)
-        };
-        others.iter().fold((*first).to_owned(), chain)
+        others.iter().fold(first.to_expr(), |so_far, (result, ranks)| rank.is_in(ranks).choose(result, so_far))
     }
 
     /// The value that wins.
-    pub fn value(&mut self, desired: &Desired<'_>) -> String {
-        self.for_winner(desired, |_, setting| cel::value(&setting.value))
+    pub fn value(&mut self, desired: &Desired<'_>) -> Expr {
+        self.for_winner(desired, |_, setting| setting.value.to_expr())
     }
 
     /// Whether `assumeNonRoot` holds for the container.
-    pub fn assumes_non_root(&self) -> String {
-        let said = self.ranked_rules().filter_map(|(rank, rule)| Some((rank, rule.assume_non_root?.to_string())));
-        let (said, otherwise): (Vec<_>, _) = (said.collect(), self.baseline.assume_non_root.to_string());
+    pub fn assumes_non_root(&self) -> Expr {
+        let otherwise = Expr::Bool(self.baseline.assume_non_root);
+        let said: Vec<(usize, Expr)> =
+            self.ranked_rules().filter_map(|(rank, rule)| Some((rank, Expr::Bool(rule.assume_non_root?)))).collect();
         if said.iter().all(|(_, value)| *value == otherwise) {
             return otherwise;
         }
-        let ranks = cel::list(said.iter().map(|(rank, _)| rank));
-        format!(
-            "{}[([0] + {}.filter(r, r in {ranks})).max()]",
-            cel::map([(0, otherwise)].into_iter().chain(said)),
-            rules(Side::Container)
-        )
+        let last = last_rank(Side::Container, &Vec::from_iter(said.iter().map(|(rank, _)| *rank)), 0);
+        cel!("{table}[{last}]", table = cel::map([(0, otherwise)].into_iter().chain(said)), last)
     }
+}
+
+/// The last of these ranks whose rule matches.
+fn last_rank(side: Side, ranks: &[usize], otherwise: i64) -> Expr {
+    let otherwise = Expr::Int(otherwise);
+    if ranks.is_empty() {
+        return otherwise;
+    }
+    cel!(
+        "([{otherwise}] + {rules}.filter(r, r in {ranks})).max()",
+        otherwise,
+        rules = rules(side),
+        ranks = cel::list(ranks)
+    )
 }

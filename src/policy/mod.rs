@@ -1,6 +1,7 @@
 //! Compiles a baseline to a MutatingAdmissionPolicy, which the API server runs by itself.
 //!
-//! Each file here does in CEL what the file of its name in `mend` does in Rust. The property test holds the two to one result.
+//! The checks and the conflicts are compiled from the data that `mend` evaluates. Each other file does in CEL what the
+//! file of its name in `mend` does in Rust. The agreement test holds the two to one result.
 
 mod cel;
 mod conflict;
@@ -22,7 +23,8 @@ use crate::baseline::Baseline;
 use crate::namespace::labels::excluded_namespaces;
 use crate::pod::{names, text};
 use crate::standards::Version;
-use program::Program;
+use cel::{Expr, cel};
+use program::{Program, Variable};
 
 pub const GROUP: &str = "admissionregistration.k8s.io";
 /// The name of the policy and of the binding that `podmend export` prints.
@@ -107,7 +109,7 @@ pub fn limits(baseline: &Baseline) -> Vec<String> {
 }
 
 /// The variables and the expression of the mutation.
-fn expressions(baseline: &Baseline, target: &Target<'_>) -> (Vec<(String, String)>, String) {
+fn expressions(baseline: &Baseline, target: &Target<'_>) -> (Vec<Variable>, Expr) {
     let mut baseline = baseline.clone();
     baseline.defaults.container.retain(|setting| setting.key.resource().is_none());
     let mut program = Program::new(&baseline, target.server);
@@ -118,40 +120,39 @@ fn expressions(baseline: &Baseline, target: &Target<'_>) -> (Vec<(String, String
     program.size();
     let writable = program.add_writable_paths();
     program.declare_record(&writable);
-    let mutation = program.patch(&is_skipped, writable);
-    (program.variables_for(&mutation), mutation)
+    let mutation = program.patch(is_skipped, writable);
+    (program.into_variables(&mutation), mutation)
 }
 
 /// The policy runs once for each EndpointSlice, and one can be empty while the webhook answers from another. So the
 /// webhook sizes a pod again after the policy, and the policy leaves a pod that the webhook has seen.
 fn standby_conditions() -> Value {
-    let has_ready_endpoint = "has(params.endpoints) && dyn(params.endpoints) != null \
-                              && params.endpoints.exists(e, e.?conditions.?ready.orValue(true))";
-    let has = |name| format!("object.metadata.?annotations[?{}].hasValue()", cel::string(name));
+    let has_endpoints = cel!("has(params.endpoints)") & cel!("(dyn(params.endpoints) != null)");
+    let is_down = !(has_endpoints & cel!("params.endpoints.exists(e, e.?conditions.?ready.orValue(true))"));
+    let has = |name| cel!("object.metadata.?annotations").get(&[name]).has_value();
+    let is_not_mended = !has(names::CONFIG_HASH) | has(names::MENDED_BY);
     json!([
-        {"name": "podmend-is-down", "expression": format!("!({has_ready_endpoint})")},
-        {"name": "not-mended-by-the-webhook", "expression": format!("!{} || {}", has(names::CONFIG_HASH), has(names::MENDED_BY))},
+        {"name": "podmend-is-down", "expression": is_down.code()},
+        {"name": "not-mended-by-the-webhook", "expression": is_not_mended.code()},
     ])
 }
 
 pub fn compile(baseline: &Baseline, target: &Target<'_>) -> Result<Compiled, TooLarge> {
     within("it", baseline.rules.len(), MAX_RULES, "rules")?;
     let (variables, mutation) = expressions(baseline, target);
-    let all = variables.iter().map(|(_, expression)| expression).chain([&mutation]);
-    within(
-        "one of its expressions",
-        all.map(|text| text.chars().count()).max().unwrap_or(0),
-        MAX_EXPRESSION,
-        "characters",
-    )?;
+    let all = variables.iter().map(|variable| &variable.expression).chain([&mutation]);
+    let longest = all.map(|expression| expression.code().chars().count()).max().unwrap_or(0);
+    within("one of its expressions", longest, MAX_EXPRESSION, "characters")?;
 
     let name = if target.standby_for.is_some() { STANDBY } else { EXPORTED };
     let object = |kind: &str, spec: Value| {
         let metadata = json!({"name": name, "labels": {"app.kubernetes.io/name": "podmend"}});
         json!({"apiVersion": format!("{GROUP}/{}", target.api_version), "kind": kind, "metadata": metadata, "spec": spec})
     };
-    let variables: Vec<Value> =
-        variables.iter().map(|(name, expression)| json!({"name": name, "expression": expression})).collect();
+    let variables: Vec<Value> = variables
+        .iter()
+        .map(|variable| json!({"name": variable.name, "expression": variable.expression.code()}))
+        .collect();
     let mut policy = object(
         "MutatingAdmissionPolicy",
         json!({
@@ -160,7 +161,7 @@ pub fn compile(baseline: &Baseline, target: &Target<'_>) -> Result<Compiled, Too
             "reinvocationPolicy": "IfNeeded",
             "matchConstraints": {"resourceRules": [{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}]},
             "variables": variables,
-            "mutations": [{"patchType": "JSONPatch", "jsonPatch": {"expression": mutation}}],
+            "mutations": [{"patchType": "JSONPatch", "jsonPatch": {"expression": mutation.code()}}],
         }),
     );
     let selector = json!({"matchExpressions": [

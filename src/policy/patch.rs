@@ -1,8 +1,9 @@
 //! The JSON patch that makes the changes and writes the record.
 
-use super::cel;
-use super::conflict::container_annotation;
-use super::program::{Program, Side, Step, each};
+use json_patch::jsonptr::Token;
+
+use super::cel::{self, Expr, Operand, cel, string};
+use super::program::{Program, Side, Step, annotation, each};
 use super::record::LEGACY_ANNOTATIONS;
 use super::writable::Writable;
 use crate::pod::{ANNOTATION_ROOM, Key, fields, names};
@@ -12,53 +13,46 @@ const MENDED_BY: &str = "policy";
 /// More than the names of podmend's annotations and the short values beside the record.
 const OWN_ANNOTATIONS: usize = 128;
 
-/// An operation, with the expression of its value or of its source.
-pub enum Operation<'e> {
-    Add(&'e str),
-    Copy(&'e str),
-    Move(&'e str),
-    Remove,
+pub fn add(path: impl Operand, value: impl Operand) -> Expr {
+    cel!(r#"JSONPatch{{op: "add", path: {path}, value: {value}}}"#, path, value)
 }
 
-pub fn operation(operation: Operation<'_>, path: &str) -> String {
-    match operation {
-        Operation::Add(value) => format!("JSONPatch{{op: \"add\", path: {path}, value: {value}}}"),
-        Operation::Copy(from) => format!("JSONPatch{{op: \"copy\", from: {from}, path: {path}}}"),
-        Operation::Move(from) => format!("JSONPatch{{op: \"move\", from: {from}, path: {path}}}"),
-        Operation::Remove => format!("JSONPatch{{op: \"remove\", path: {path}}}"),
-    }
+fn remove(path: &Expr) -> Expr {
+    cel!(r#"JSONPatch{{op: "remove", path: {path}}}"#, path)
 }
 
 fn escaped(segments: &[impl AsRef<str>]) -> String {
-    segments.iter().map(|segment| format!("/{}", segment.as_ref().replace('~', "~0").replace('/', "~1"))).collect()
+    segments.iter().map(|segment| format!("/{}", Token::new(segment.as_ref()).encoded())).collect()
 }
 
-fn pointer(side: Side, segments: &[String]) -> String {
+fn pointer(side: Side, segments: &[String]) -> Expr {
     match side {
-        Side::Container => cel::text(["variables.pointers[i]", &cel::string(&escaped(segments))]),
-        Side::Pod if segments[0] == "metadata" => cel::string(&escaped(segments)),
-        Side::Pod => cel::string(&format!("/spec{}", escaped(segments))),
+        Side::Container => cel::text([cel!("variables.pointers[i]"), string(escaped(segments))]),
+        Side::Pod if segments[0] == "metadata" => string(escaped(segments)),
+        Side::Pod => string(format!("/spec{}", escaped(segments))),
     }
 }
 
-fn annotate(name: &str, value: &str) -> String {
-    operation(Operation::Add(value), &cel::string(&escaped(&["metadata", "annotations", name])))
+fn annotate(name: &str, value: impl Operand) -> Expr {
+    add(escaped(&["metadata", "annotations", name]), value)
 }
 
 impl Program<'_> {
     /// Declares how much room the annotations have. The API server would refuse a pod that has too many.
     pub fn declare_room(&mut self) {
-        let used = "variables.annotations.transformList(k, v, size(bytes(string(k))) + size(bytes(string(v)))).sum()";
+        let used =
+            cel!("variables.annotations.transformList(k, v, size(bytes(string(k))) + size(bytes(string(v)))).sum()");
         let settings = self.all_settings(Side::Pod).map(|(_, _, setting)| setting);
         let annotations = settings.filter(|setting| setting.key.is(&fields::ANNOTATIONS));
         let wanted: usize =
             annotations.map(|setting| setting.key.as_str().len() + setting.value.to_string().len()).sum();
-        self.declare("annotationRoom", format!("{ANNOTATION_ROOM} - {} - {used}", wanted + OWN_ANNOTATIONS));
-        self.declare("hasRoomForAnnotations", "variables.annotationRoom >= 0");
+        let room =
+            cel!("{limit} - {wanted} - {used}", limit = ANNOTATION_ROOM, wanted = wanted + OWN_ANNOTATIONS, used);
+        self.declare("annotationRoom", room);
     }
 
     /// Adds each object that is absent and is about to get a member, since `add` fails without it.
-    fn add_parents(&self) -> Vec<String> {
+    fn add_parents(&self) -> Vec<Expr> {
         let mut parents: Vec<(Side, &[String])> = Vec::new();
         for Step { side, key, .. } in self.steps.iter().filter(|step| !step.key.is(&fields::ANNOTATIONS)) {
             let all = (1..key.segments().len()).map(|length| (*side, &key.segments()[..length]));
@@ -67,75 +61,58 @@ impl Program<'_> {
             let new: Vec<_> = all.filter(may_be_absent).filter(|parent| !parents.contains(parent)).collect();
             parents.extend(new);
         }
-        let add = |(side, parent): (Side, &[String])| {
+        let add_parent = |(side, parent): (Side, &[String])| {
             let root = match side {
-                Side::Container => "c",
-                Side::Pod if parent[0] == "metadata" => "object",
-                Side::Pod => "object.spec",
+                Side::Container => cel!("c"),
+                Side::Pod if parent[0] == "metadata" => cel!("object"),
+                Side::Pod => cel!("object.spec"),
             };
             let is_below = |key: &Key| key.segments().starts_with(parent);
             let below = self.steps.iter().filter(|step| step.side == side && is_below(&step.key));
-            let is_needed =
-                cel::all([cel::not(&cel::has(&cel::get(root, parent))), cel::any(below.map(|step| &step.given))]);
-            each(side, &is_needed, &operation(Operation::Add("{}"), &pointer(side, parent)))
+            let is_needed = !root.get(parent).has_value() & cel::any(below.map(|step| step.given.clone()));
+            each(side, &is_needed, add(pointer(side, parent), cel!("{{}}")))
         };
-        parents.into_iter().map(add).collect()
+        parents.into_iter().map(add_parent).collect()
     }
 
-    fn remove_init_containers(&self) -> Vec<String> {
+    fn remove_init_containers(&self) -> Vec<Expr> {
         if !self.removes_init_containers() {
             return Vec::new();
         }
         let remove_annotation = |prefix: &str| {
-            let path = cel::text([&cel::string(&escaped(&["metadata", "annotations", prefix])), "c.name"]);
-            let is_due = cel::all(["variables.removers[i] > 0", &cel::has(&container_annotation(prefix))]);
-            format!("variables.initContainers.transformList(i, c, {is_due}, {})", operation(Operation::Remove, &path))
+            let removal = remove(&cel::text([string(escaped(&["metadata", "annotations", prefix])), cel!("c.name")]));
+            let is_due = cel!("(variables.removers[i] > 0)") & annotation(Side::Container, prefix).has_value();
+            cel!("variables.initContainers.transformList(i, c, {is_due}, {removal})", is_due, removal)
         };
         // Each removal moves the later containers up by one.
-        let positions = "variables.removers.transformList(i, rank, rank > 0, i)";
-        let removal = operation(Operation::Remove, "\"/spec/initContainers/\" + string(position - earlier)");
-        let removals = format!("{positions}.transformList(earlier, position, {removal})");
+        let positions = cel!("variables.removers.transformList(i, rank, rank > 0, i)");
+        let removal = remove(&cel!(r#""/spec/initContainers/" + string(position - earlier)"#));
+        let removals = cel!("{positions}.transformList(earlier, position, {removal})", positions, removal);
         LEGACY_ANNOTATIONS.map(remove_annotation).into_iter().chain([removals]).collect()
     }
 
     /// The expression of the whole mutation.
-    pub fn patch(&mut self, is_skipped: &str, writable: Writable) -> String {
-        let set = |step: &Step| {
-            each(
-                step.side,
-                &step.given,
-                &operation(Operation::Add(&step.value), &pointer(step.side, step.key.segments())),
-            )
+    pub fn patch(&self, is_skipped: Expr, writable: Writable) -> Expr {
+        let set = |Step { side, key, given, value, .. }: &Step| {
+            each(*side, given, add(pointer(*side, key.segments()), value))
         };
-        let changes = cel::concat(
-            (self.add_parents().into_iter())
-                .chain(self.steps.iter().map(set))
-                .chain([writable.additions])
-                .chain(self.remove_init_containers())
-                .chain([writable.moves]),
-        );
+        let mut changes = self.add_parents();
+        changes.extend(self.steps.iter().map(set));
+        changes.push(writable.additions);
+        changes.extend(self.remove_init_containers());
+        changes.push(writable.moves);
+
         let record = |name: &str| {
-            let hash = annotate(names::CONFIG_HASH, &cel::string(&self.baseline.hash));
-            cel::list([
-                annotate(name, "variables.newRecord"),
-                hash,
-                annotate(names::MENDED_BY, &cel::string(MENDED_BY)),
-            ])
+            let hash = annotate(names::CONFIG_HASH, &self.baseline.hash);
+            cel::list([annotate(name, cel!("variables.newRecord")), hash, annotate(names::MENDED_BY, MENDED_BY)])
         };
-        let fits = "size(bytes(variables.newRecord)) <= variables.annotationRoom";
+        let is_dry_run = cel!("variables.isDryRun");
+        let fits = cel!("(size(bytes(variables.newRecord)) <= variables.annotationRoom)");
         let patch = cel::concat([
-            each(
-                Side::Pod,
-                "!has(object.metadata.annotations)",
-                &operation(Operation::Add("{}"), "\"/metadata/annotations\""),
-            ),
-            cel::choose("variables.isDryRun", "[]", &changes),
-            cel::choose(
-                fits,
-                &cel::choose("variables.isDryRun", &record(names::WOULD_INJECT), &record(names::INJECTED)),
-                "[]",
-            ),
+            each(Side::Pod, &!cel!("has(object.metadata.annotations)"), add("/metadata/annotations", cel!("{{}}"))),
+            is_dry_run.choose(Expr::EmptyList, cel::concat(changes)),
+            fits.choose(is_dry_run.choose(record(names::WOULD_INJECT), record(names::INJECTED)), Expr::EmptyList),
         ]);
-        cel::choose(&cel::any([is_skipped, "variables.lines == \"\""]), "[]", &patch)
+        (is_skipped | cel!(r#"(variables.lines == "")"#)).choose(Expr::EmptyList, patch)
     }
 }

@@ -1,9 +1,9 @@
 //! The variables that every policy starts with: the namespace, the rules that match, and the containers to mend.
 
 use super::Target;
-use super::cel::{self, FALSE, TRUE};
+use super::cel::{self, Expr, FALSE, TRUE, cel};
 use super::desired::Kind;
-use super::program::{Program, Side};
+use super::program::{Program, Side, annotation, authored, each};
 use crate::baseline::{Matcher, Patterns, Rule};
 use crate::mend;
 use crate::namespace::hold::{MAX_NAME, MIN_SCHEDULE_DIGITS};
@@ -14,63 +14,65 @@ use crate::standards::Level;
 /// How many rules one variable tries. Each variable has a limit of its own on its length and on its cost.
 const RULES_IN_A_VARIABLE: usize = 100;
 
-fn matches(patterns: Option<&Patterns>, text: &str) -> String {
-    patterns.map_or_else(
-        || TRUE.to_owned(),
-        |patterns| match patterns.names() {
-            Some(names) if names.is_empty() => FALSE.to_owned(),
-            Some(names) => format!("({text} in {})", cel::strings(names)),
-            None => format!("{text}.matches({})", cel::string(&patterns.regex())),
-        },
-    )
+fn matches(patterns: Option<&Patterns>, text: &Expr) -> Expr {
+    let Some(patterns) = patterns else { return TRUE };
+    match patterns.names() {
+        Some(names) => text.is_in(names),
+        None => cel!("{text}.matches({regex})", text, regex = patterns.regex()),
+    }
 }
 
-fn selects(matcher: &Matcher) -> String {
-    cel::all([
-        matches(matcher.containers.as_ref(), "c.name"),
-        matches(matcher.images.as_ref(), "c.?image.orValue(\"\")"),
-    ])
+fn selects(matcher: &Matcher) -> Expr {
+    matches(matcher.containers.as_ref(), &cel!("c.name"))
+        & matches(matcher.images.as_ref(), &cel!(r#"c.?image.orValue("")"#))
 }
 
-/// Whether one of the rules that `test` picks is among the ranks in a list.
-pub fn any_rule(program: &Program<'_>, side: Side, test: impl Fn(&Rule) -> bool) -> String {
-    let ranks: Vec<usize> = program.ranked_rules().filter(|(_, rule)| test(rule)).map(|(rank, _)| rank).collect();
-    if ranks.is_empty() { FALSE.to_owned() } else { format!("{}.exists(r, r in {})", rules(side), cel::list(ranks)) }
+/// Whether a rule is for the pod, and for the container `c`.
+fn selects_in_pod((rank, rule): (usize, &Rule)) -> Expr {
+    cel!("({rank} in variables.podRules)", rank) & selects(&rule.matcher)
+}
+
+/// Whether one of the rules that `test` picks is for the pod or the container.
+pub fn any_rule(program: &Program<'_>, side: Side, test: impl Fn(&Rule) -> bool) -> Expr {
+    match cel::list(program.ranked_rules().filter(|(_, rule)| test(rule)).map(|(rank, _)| rank)) {
+        Expr::EmptyList => FALSE,
+        ranks => cel!("{rules}.exists(r, r in {ranks})", rules = rules(side), ranks),
+    }
 }
 
 /// The ranks of the rules for the pod or the container, in ascending order.
-pub fn rules(side: Side) -> &'static str {
-    if side == Side::Pod { "variables.podRules" } else { "variables.containerRules[i]" }
+pub fn rules(side: Side) -> Expr {
+    if side == Side::Pod { cel!("variables.podRules") } else { cel!("variables.containerRules[i]") }
 }
 
 /// Whether the namespace holds the pod's workload, as in `Holds::on`.
-fn is_held() -> String {
-    let holds = format!("dyn(namespaceObject).metadata.?annotations[?{}]", cel::string(names::HOLD));
-    let kind = "variables.owners[0].kind";
-    let name = "variables.owners[0].name";
-    let stem = format!(r#"{name}.substring(0, {name}.lastIndexOf("-"))"#);
-    let hash = format!("object.metadata.?labels[?{}]", cel::string(names::POD_TEMPLATE_HASH));
-    let is_direct = format!(r#"(held.trim() == {kind} + "/" + {name})"#);
-    let is_deployment = cel::all([
-        format!(r#"({kind} == "ReplicaSet")"#),
-        format!("{hash}.hasValue()"),
-        format!(r#"{name}.endsWith("-" + {hash}.value())"#),
-        cel::any([
-            format!(r#"(held.trim() == "Deployment/" + {stem})"#),
-            format!(r#"(size({name}) == {MAX_NAME} && held.trim().startsWith("Deployment/" + {stem}))"#),
-        ]),
-    ]);
-    let is_cron_job = cel::all([
-        format!(r#"({kind} == "Job")"#),
-        format!(r#"{name}.matches("-[0-9]{{{MIN_SCHEDULE_DIGITS},}}$")"#),
-        format!(r#"(held.trim() == "CronJob/" + {stem})"#),
-    ]);
-    cel::all([
-        format!("{holds}.hasValue()"),
-        "(size(variables.owners) > 0)".to_owned(),
-        format!("!({} in variables.annotations)", cel::string(names::IGNORE_HOLD)),
-        format!(r#"{holds}.value().split(",").exists(held, {})"#, cel::any([is_direct, is_deployment, is_cron_job])),
-    ])
+fn is_held() -> Expr {
+    let holds = cel!("dyn(namespaceObject).metadata.?annotations").get(&[names::HOLD]);
+    let kind = cel!("variables.owners[0].kind");
+    let name = cel!("variables.owners[0].name");
+    let stem = cel!(r#"{name}.substring(0, {name}.lastIndexOf("-"))"#, name);
+    let hash = cel!("variables.labels").get(&[names::POD_TEMPLATE_HASH]);
+    let is_direct = cel!(r#"(held.trim() == {kind} + "/" + {name})"#, kind, name);
+    let has_hash = hash.has_value() & cel!(r#"{name}.endsWith("-" + {hash}.value())"#, name, hash);
+    let is_whole = cel!(r#"(held.trim() == "Deployment/" + {stem})"#, stem);
+    let is_cut = cel!(
+        r#"(size({name}) == {most} && held.trim().startsWith("Deployment/" + {stem}))"#,
+        name,
+        most = MAX_NAME,
+        stem
+    );
+    let is_deployment = kind.is_in(["ReplicaSet"]) & has_hash & (is_whole | is_cut);
+    let has_time = cel!("{name}.matches({time})", name, time = format!("-[0-9]{{{MIN_SCHEDULE_DIGITS},}}$"));
+    let is_cron_job = kind.is_in(["Job"]) & has_time & cel!(r#"(held.trim() == "CronJob/" + {stem})"#, stem);
+    let names_it = cel!(
+        r#"{holds}.value().split(",").exists(held, {is_it})"#,
+        holds,
+        is_it = is_direct | is_deployment | is_cron_job
+    );
+    holds.has_value()
+        & cel!("(size(variables.owners) > 0)")
+        & !annotation(Side::Pod, names::IGNORE_HOLD).has_value()
+        & names_it
 }
 
 impl<'a> Program<'a> {
@@ -80,175 +82,168 @@ impl<'a> Program<'a> {
     }
 
     /// A field of the pod as its author wrote it, so that a second call matches the same rules as the first.
-    fn before_podmend(&self, key: &Key) -> String {
-        let present = super::program::authored(Side::Pod, key);
+    fn before_podmend(&self, key: &Key) -> Expr {
+        let present = authored(Side::Pod, key);
         let settings = self.all_settings(Side::Pod).filter(|(_, _, setting)| setting.key == *key);
         // Anyone can write a record, so a line counts only if it is true and this baseline could have written it.
         let undone = settings.map(|(kind, _, setting)| {
             let start = format!("(?m)^\\Q{key}={} ({}\\E", mend::show(key, &setting.value), setting.origin);
-            let line = |end: &str| cel::string(&format!("{start}{end}"));
-            let was = format!("variables.record.find({}).split(\", was \")", line(", was [^,)\"]*"));
-            let replaced = format!("{was}.transformList(k, part, k == 1, optional.of(dyn(part)))");
-            let added = cel::choose(
-                &format!("variables.record.matches({})", line(r"(, in template)?\)")),
-                "[optional.none()]",
-                "[]",
-            );
-            let earlier = cel::concat([added].into_iter().chain((kind == Kind::Override).then_some(replaced)));
-            cel::choose(&format!("({present} == optional.of({}))", cel::value(&setting.value)), &earlier, "[]")
+            let was = cel!(r#"variables.record.find({line}).split(", was ")"#, line = format!("{start}, was [^,)\"]*"));
+            let replaced = cel!("{was}.transformList(k, part, k == 1, optional.of(dyn(part)))", was);
+            let was_added = cel!("variables.record.matches({line})", line = format!(r"{start}(, in template)?\)"));
+            let added = was_added.choose(cel!("[optional.none()]"), Expr::EmptyList);
+            let earlier = if kind == Kind::Override { cel::concat([added, replaced]) } else { added };
+            cel!("({present} == optional.of({value}))", present, value = setting.value).choose(earlier, Expr::EmptyList)
         });
         match cel::concat(undone) {
-            none if none == "[]" => present,
-            undone => format!("(variables.record == \"\" ? {present} : ({undone} + [{present}])[0])"),
+            Expr::EmptyList => present,
+            undone => cel!(r#"(variables.record == "" ? {present} : ({undone} + [{present}])[0])"#, present, undone),
         }
     }
 
     /// Whether the pod has a container that the rule is for, or had one that an earlier call removed.
-    fn has_container_for(rule: &Rule) -> String {
+    fn has_container_for(rule: &Rule) -> Expr {
         // The record keeps no image of a removed container. It had this rule's if this rule removed it.
         let has_line = [")", ","].map(|end| {
-            let rest = cel::string(&format!("] removed ({}{end}", rule.origin));
-            format!("variables.record.contains(\"initContainers[\" + name + {rest})")
+            cel!(
+                r#"variables.record.contains("initContainers[" + name + {rest})"#,
+                rest = format!("] removed ({}{end}", rule.origin)
+            )
         });
-        let is_removed_by_it = cel::all([matches(Some(&rule.remove_init_containers), "name"), cel::any(has_line)]);
-        let has_image = if rule.matcher.images.is_some() { is_removed_by_it } else { TRUE.to_owned() };
-        let was_selected = cel::all([matches(rule.matcher.containers.as_ref(), "name"), has_image]);
-        let removed = (was_selected != FALSE).then(|| format!("variables.removedEarlier.exists(name, {was_selected})"));
-        cel::any(
-            [format!("variables.authoredContainers.exists(c, {})", selects(&rule.matcher))].into_iter().chain(removed),
-        )
+        let is_removed_by_it = matches(Some(&rule.remove_init_containers), &cel!("name")) & cel::any(has_line);
+        let has_image = if rule.matcher.images.is_some() { is_removed_by_it } else { TRUE };
+        let was_removed = match matches(rule.matcher.containers.as_ref(), &cel!("name")) & has_image {
+            Expr::Bool(false) => FALSE,
+            was_selected => cel!("variables.removedEarlier.exists(name, {was_selected})", was_selected),
+        };
+        cel!("variables.authoredContainers.exists(c, {selects})", selects = selects(&rule.matcher)) | was_removed
     }
 
-    fn matches_pod(&self, rule: &Rule) -> String {
+    fn matches_pod(&self, rule: &Rule) -> Expr {
         let matcher = &rule.matcher;
         let labelled = |(name, values): &(String, Patterns)| {
             let label = self.before_podmend(&Key::named(&fields::LABELS, name));
-            cel::all([cel::has(&label), matches(Some(values), &format!("{label}.value()"))])
+            label.has_value() & matches(Some(values), &cel!("{label}.value()", label))
         };
-        let fs_group = cel::has(&self.before_podmend(&Key::of(&fields::FS_GROUP)));
+        let fs_group = self.before_podmend(&Key::of(&fields::FS_GROUP)).has_value();
         let has_owner =
-            |kinds| cel::all(["(size(variables.owners) > 0)", &matches(Some(kinds), "variables.owners[0].kind")]);
-        let others = [
-            Some(matches(matcher.namespaces.as_ref(), "request.namespace")),
-            Some(cel::not(&cel::any(matcher.except_labels.iter().map(labelled)))),
-            matcher.owner_kinds.as_ref().map(has_owner),
-            matcher.has_fs_group.map(|wanted| if wanted { fs_group } else { cel::not(&fs_group) }),
-            matcher.narrows().then(|| Self::has_container_for(rule)),
-        ];
-        cel::all(matcher.labels.iter().map(labelled).chain(others.into_iter().flatten()))
+            |kinds| cel!("(size(variables.owners) > 0)") & matches(Some(kinds), &cel!("variables.owners[0].kind"));
+        cel::all([
+            cel::all(matcher.labels.iter().map(labelled)),
+            matches(matcher.namespaces.as_ref(), &cel!("request.namespace")),
+            !cel::any(matcher.except_labels.iter().map(labelled)),
+            matcher.owner_kinds.as_ref().map_or(TRUE, has_owner),
+            matcher.has_fs_group.map_or(TRUE, |wanted| if wanted { fs_group } else { !fs_group }),
+            if matcher.narrows() { Self::has_container_for(rule) } else { TRUE },
+        ])
     }
 
     /// The list of the ranks whose conditions hold.
-    fn ranks_where(&mut self, side: Side, conditions: &[String]) -> String {
+    fn ranks_where(&mut self, side: Side, conditions: &[Expr]) -> Expr {
         let chunks = conditions.chunks(RULES_IN_A_VARIABLE).zip((1..).step_by(RULES_IN_A_VARIABLE));
         cel::concat(chunks.map(|(chunk, first): (_, usize)| {
-            self.define(
-                side,
-                "matchingRules",
-                format!("{}.transformList(k, holds, holds, k + {first})", cel::list(chunk)),
-            )
+            let ranks =
+                cel!("{conditions}.transformList(k, holds, holds, k + {first})", conditions = cel::list(chunk), first);
+            self.define(side, "matchingRules", ranks)
         }))
     }
 
     fn declare_namespace(&mut self, target: &Target<'_>) {
-        let label = |name: &str| format!("variables.namespaceLabels[?{}]", cel::string(name));
-        self.declare("namespaceLabels", "dyn(namespaceObject).metadata.?labels.orValue({})");
-        self.declare("isDryRun", format!("{}.orValue(\"\") == \"dry-run\"", label(names::MODE)));
-        let unlabelled = cel::string(if target.enforced_by_default { "restricted" } else { "" });
-        let enforces = format!("({}.orValue({unlabelled}) == \"restricted\")", label(names::ENFORCE));
-        let is_exempt =
-            |class: &String| format!("(object.spec.?runtimeClassName.orValue(\"\") == {})", cel::string(class));
-        let is_exempt = cel::any(target.exempt_runtime_classes.iter().map(is_exempt));
-        self.declare("isEnforced", cel::all([enforces, cel::not(&is_exempt)]));
+        let label =
+            |name: &str, absent: &str| cel!("variables.namespaceLabels[?{name}].orValue({absent})", name, absent);
+        self.declare("namespaceLabels", cel!("dyn(namespaceObject).metadata.?labels.orValue({{}})"));
+        self.declare("isDryRun", label(names::MODE, "").is_in(["dry-run"]));
+        let level = label(names::ENFORCE, if target.enforced_by_default { "restricted" } else { "" });
+        let is_exempt = cel!(r#"object.spec.?runtimeClassName.orValue("")"#).is_in(target.exempt_runtime_classes);
+        self.declare("isEnforced", level.is_in(["restricted"]) & !is_exempt);
         self.declare(
             "isRestricted",
-            if self.baseline.level == Level::Restricted { TRUE } else { "variables.isEnforced" },
+            Expr::Bool(self.baseline.level == Level::Restricted) | cel!("variables.isEnforced"),
         );
-        let pinned = label(names::ENFORCE_VERSION);
+        let pinned = label(names::ENFORCE_VERSION, "");
         let server = self.server.0;
-        let is_pinned =
-            format!("{} && {pinned}.value().matches({})", cel::has(&pinned), cel::string(r"^v1\.[0-9]{1,9}$"));
+        let is_pinned = cel!("{pinned}.matches({version})", pinned, version = r"^v1\.[0-9]{1,9}$");
         self.declare(
             "version",
-            format!("{is_pinned} ? [int({pinned}.value().substring(3)), {server}].min() : {server}"),
+            is_pinned.choose(cel!("[int({pinned}.substring(3)), {server}].min()", pinned, server), server),
         );
     }
 
     fn declare_pod(&mut self) {
-        for map in ["labels", "annotations"] {
-            self.declare(map, format!("object.metadata.?{map}.orValue({{}})"));
-        }
+        self.declare("labels", cel!("object.metadata.?labels.orValue({{}})"));
+        self.declare("annotations", cel!("object.metadata.?annotations.orValue({{}})"));
         self.declare(
             "record",
-            format!("string(variables.annotations[?{}].orValue(\"\"))", cel::string(names::INJECTED)),
+            cel!(r#"string({record}.orValue(""))"#, record = annotation(Side::Pod, names::INJECTED)),
         );
-        let is_removal = cel::string(r"^initContainers\[[^\]]*\] removed ");
-        self.declare("removedEarlier", format!("variables.record.split(\"\\n\").map(line, line.matches({is_removal}), line.split(\"[\")[1].split(\"]\")[0])"));
-        let references = "object.metadata.?ownerReferences.orValue([])";
-        self.declare("owners", format!("{references}.filter(o, o.?controller.orValue(false)) + {references}"));
-        self.declare("os", "object.spec.?os.?name.orValue(\"\")");
-        self.declare(
-            "isWindows",
-            "variables.os == \"windows\" || object.spec.?nodeSelector[?\"kubernetes.io/os\"].orValue(\"\") == \"windows\"",
+        let is_removal = cel!("line.matches({start})", start = r"^initContainers\[[^\]]*\] removed ");
+        let names = cel!(
+            r#"variables.record.split("\n").map(line, {is_removal}, line.split("[")[1].split("]")[0])"#,
+            is_removal
         );
-        self.declare("initContainers", "object.spec.?initContainers.orValue([])");
-        self.declare("authoredContainers", "variables.initContainers + object.spec.containers");
+        self.declare("removedEarlier", names);
+        let owners = cel!("object.metadata.?ownerReferences.orValue([])");
+        self.declare("owners", cel!("{owners}.filter(o, o.?controller.orValue(false)) + {owners}", owners));
+        self.declare("os", cel!(r#"object.spec.?os.?name.orValue("")"#));
+        let selects_windows = cel!(r#"(object.spec.?nodeSelector[?"kubernetes.io/os"].orValue("") == "windows")"#);
+        self.declare("isWindows", cel!(r#"(variables.os == "windows")"#) | selects_windows);
+        self.declare("initContainers", cel!("object.spec.?initContainers.orValue([])"));
+        self.declare("authoredContainers", cel!("variables.initContainers + object.spec.containers"));
     }
 
     /// The last rule that removes the init container `c`, or 0.
-    fn remover(&self) -> String {
-        let removers = self.ranked_rules().filter_map(|(rank, rule)| {
-            let is_named = matches(Some(&rule.remove_init_containers), "c.name");
-            let removes = cel::all([format!("({rank} in variables.podRules)"), selects(&rule.matcher), is_named]);
-            (removes != FALSE).then(|| cel::choose(&removes, &rank.to_string(), "0"))
-        });
-        let removers: Vec<String> = removers.collect();
-        if removers.is_empty() { "0".to_owned() } else { format!("{}.max()", cel::list(removers)) }
-    }
-
-    pub fn removes_init_containers(&self) -> bool {
-        self.remover() != "0"
-    }
-
-    fn declare_containers(&mut self) {
-        self.declare("removers", format!("variables.initContainers.map(c, {})", self.remover()));
-        // One that an earlier call added for a writable path only follows the container that it copies for.
-        let is_copier = format!(
-            "(c.name.startsWith({}) && variables.record.contains(\"initContainers[\" + c.name + \"]=\"))",
-            cel::string(NAME_PREFIX)
-        );
-        let stays = if self.removes_init_containers() { "(variables.removers[i] == 0)" } else { TRUE };
-        let is_mended = cel::all([stays, &cel::not(&is_copier)]);
-        for (name, of_init, of_others) in [
-            ("containers", "c", "c"),
-            ("pointers", "\"/spec/initContainers/\" + string(i)", "\"/spec/containers/\" + string(i)"),
-            ("prefixes", "\"initContainers[\" + c.name + \"].\"", "\"containers[\" + c.name + \"].\""),
-        ] {
-            let init = format!("variables.initContainers.transformList(i, c, {is_mended}, {of_init})");
-            self.declare(name, format!("{init} + object.spec.containers.transformList(i, c, {of_others})"));
+    fn remover(&self) -> Expr {
+        let rank_if_removes = |ranked @ (rank, rule): (usize, &Rule)| {
+            (selects_in_pod(ranked) & matches(Some(&rule.remove_init_containers), &cel!("c.name")))
+                .choose(rank, Expr::Int(0))
+        };
+        match cel::list(self.ranked_rules().map(rank_if_removes).filter(|rank| *rank != Expr::Int(0))) {
+            Expr::EmptyList => Expr::Int(0),
+            ranks => cel!("{ranks}.max()", ranks),
         }
     }
 
+    pub fn removes_init_containers(&self) -> bool {
+        self.remover() != Expr::Int(0)
+    }
+
+    fn declare_containers(&mut self) {
+        self.declare("removers", cel!("variables.initContainers.map(c, {remover})", remover = self.remover()));
+        // One that an earlier call added for a writable path only follows the container that it copies for.
+        let is_recorded = cel!(r#"variables.record.contains("initContainers[" + c.name + "]=")"#);
+        let is_copier = cel!("c.name.startsWith({prefix})", prefix = NAME_PREFIX) & is_recorded;
+        let is_removed = Expr::Bool(self.removes_init_containers()) & cel!("(variables.removers[i] > 0)");
+        let is_mended = !is_removed & !is_copier;
+        let of_each = |item: &dyn Fn(&str) -> Expr| {
+            let init = cel!(
+                "variables.initContainers.transformList(i, c, {is_mended}, {item})",
+                is_mended,
+                item = item("initContainers")
+            );
+            cel!("{init} + object.spec.containers.transformList(i, c, {item})", init, item = item("containers"))
+        };
+        self.declare("containers", of_each(&|_| cel!("c")));
+        self.declare("pointers", of_each(&|list| cel!("{start} + string(i)", start = format!("/spec/{list}/"))));
+        self.declare("prefixes", of_each(&|list| cel!(r#"{start} + c.name + "].""#, start = format!("{list}["))));
+    }
+
     /// Declares the variables, and returns the condition under which the pod is left alone.
-    pub fn select(&mut self, target: &Target<'_>) -> String {
+    pub fn select(&mut self, target: &Target<'_>) -> Expr {
         self.declare_namespace(target);
         self.declare_pod();
-        let conditions: Vec<String> = self.ranked_rules().map(|(_, rule)| self.matches_pod(rule)).collect();
+        let conditions: Vec<Expr> = self.ranked_rules().map(|(_, rule)| self.matches_pod(rule)).collect();
         let ranks = self.ranks_where(Side::Pod, &conditions);
         self.declare("podRules", ranks);
         self.declare_containers();
-        let for_container = |(rank, rule): (usize, &Rule)| {
-            cel::all([format!("({rank} in variables.podRules)"), selects(&rule.matcher)])
-        };
-        let conditions: Vec<String> = self.ranked_rules().map(for_container).collect();
+        let conditions: Vec<Expr> = self.ranked_rules().map(selects_in_pod).collect();
         let ranks = self.ranks_where(Side::Container, &conditions);
-        self.declare("containerRules", super::program::each(Side::Container, TRUE, &ranks));
+        self.declare("containerRules", each(Side::Container, &TRUE, ranks));
 
-        let asks = format!("(variables.annotations[?{}].orValue(\"\") == \"true\")", cel::string(names::SKIP));
+        let asks = cel!(r#"({skip}.orValue("") == "true")"#, skip = annotation(Side::Pod, names::SKIP));
         cel::any([
-            cel::all([self.baseline.allow_skip_annotation.to_string(), asks]),
-            format!("({} in variables.annotations)", cel::string(names::MIRROR)),
-            format!("(size(variables.authoredContainers) > {MAX_CONTAINERS})"),
+            Expr::Bool(self.baseline.allow_skip_annotation) & asks,
+            annotation(Side::Pod, names::MIRROR).has_value(),
+            cel!("(size(variables.authoredContainers) > {most})", most = MAX_CONTAINERS),
             is_held(),
             any_rule(self, Side::Pod, |rule| rule.skip_pod),
         ])

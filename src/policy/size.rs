@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::cel::{self, FALSE, TRUE};
+use super::cel::{self, Expr, FALSE, Operand, cel};
 use super::desired::{Desired, Kind};
 use super::program::{Program, Side, Step, authored};
 use crate::mend::OVERCOMMITTABLE;
@@ -13,25 +13,23 @@ struct Half<'a> {
     default: Desired<'a>,
     forced: Desired<'a>,
     /// The optional amount that the container came with.
-    current: String,
+    current: Expr,
     /// Whether a new amount is wanted.
-    is_wanted: String,
-    amount: String,
+    is_wanted: Expr,
+    amount: Expr,
 }
 
 impl Half<'_> {
     /// The optional amount if the new one is set, or else the present one.
-    fn with_new(&self, is_set: bool) -> String {
-        cel::choose(
-            if is_set { &self.is_wanted } else { FALSE },
-            &format!("optional.of({})", self.amount),
-            &self.current,
-        )
+    fn with_new(&self, is_set: bool) -> Expr {
+        let is_new = Expr::Bool(is_set) & &self.is_wanted;
+        is_new.choose(cel!("optional.of({amount})", amount = self.amount), &self.current)
     }
 }
 
-fn compare(a: &str, operator: &str, b: &str) -> String {
-    format!("(quantity({a}).compareTo(quantity({b})) {operator} 0)")
+/// A number that is below, at or above zero as the first amount is to the second.
+fn compare(a: &Expr, b: &Expr) -> Expr {
+    cel!("quantity({a}).compareTo(quantity({b}))", a, b)
 }
 
 impl<'a> Program<'a> {
@@ -40,12 +38,12 @@ impl<'a> Program<'a> {
         &mut self,
         default: &Desired<'_>,
         forced: &Desired<'_>,
-        part: impl Fn(&mut Self, &Desired<'_>) -> String,
-    ) -> String {
+        part: impl Fn(&mut Self, &Desired<'_>) -> Expr,
+    ) -> Expr {
         match (default.candidates.is_empty(), forced.candidates.is_empty()) {
             (_, true) => part(self, default),
             (true, _) => part(self, forced),
-            _ => cel::choose(&forced.exists, &part(self, forced), &part(self, default)),
+            _ => forced.exists.choose(part(self, forced), part(self, default)),
         }
     }
 
@@ -53,37 +51,36 @@ impl<'a> Program<'a> {
         let [default, forced] = [Kind::Default, Kind::Override].map(|kind| self.desired(Side::Container, kind, key));
         let amount = self.of_half(&default, &forced, |program, desired| {
             let as_text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-            program.for_winner(desired, |_, setting| cel::value(&as_text(&setting.value).into()))
+            program.for_winner(desired, |_, setting| Value::from(as_text(&setting.value)).to_expr())
         });
         let current = authored(Side::Container, key);
-        let lacks = cel::all([&default.exists, &cel::not(&cel::has(&current))]);
-        let differs = cel::any([cel::not(&cel::has(&current)), compare(&format!("{current}.value()"), "!=", &amount)]);
-        let is_wanted = cel::all(["!variables.hasPodResources", &cel::choose(&forced.exists, &differs, &lacks)]);
+        let lacks = &default.exists & !current.has_value();
+        let order = compare(&cel!("{current}.value()", current), &amount);
+        let differs = !current.has_value() | cel!("({order} != 0)", order);
+        let has_pod_resources =
+            self.define(Side::Pod, "hasPodResources", cel!("size(object.spec.?resources.orValue({{}})) > 0"));
+        let is_wanted = !has_pod_resources & forced.exists.choose(differs, lacks);
         let is_wanted = self.define_for(Side::Container, "wants", key, is_wanted);
         Half { default, forced, current, is_wanted, amount }
     }
 
     /// Whether the API server accepts these two optional amounts of a resource.
-    fn fits(&self, name: &str, request: &str, limit: &str) -> String {
-        let amounts =
-            |operator| compare(&format!("{request}.orValue({limit}.value())"), operator, &format!("{limit}.value()"));
+    fn fits(&self, name: &str, request: &Expr, limit: &Expr) -> Expr {
+        let most = cel!("{limit}.value()", limit);
+        let order = compare(&cel!("{request}.orValue({most})", request, most), &most);
         if OVERCOMMITTABLE.contains(&name) {
-            return cel::any([cel::not(&cel::has(limit)), amounts("<=")]);
+            return !limit.has_value() | cel!("({order} <= 0)", order);
         }
         let others =
             ["cpu", "memory"].map(|other| [&fields::REQUESTS, &fields::LIMITS].map(|field| Key::named(field, other)));
-        let has_other = cel::any(others.as_flattened().iter().map(|key| cel::has(&self.own(Side::Container, key))));
-        cel::all([
-            cel::has(limit).as_str(),
-            &amounts("=="),
-            if name.starts_with("hugepages-") { &has_other } else { TRUE },
-        ])
+        let has_other = cel::any(others.as_flattened().iter().map(|key| self.own(Side::Container, key).has_value()));
+        limit.has_value() & cel!("({order} == 0)", order) & (Expr::Bool(!name.starts_with("hugepages-")) | has_other)
     }
 
-    fn push_half(&mut self, half: &Half<'_>, given: String) {
+    fn push_half(&mut self, half: &Half<'_>, given: Expr) {
         let lines = self.of_half(&half.default, &half.forced, |program, desired| {
             let shown = program.shown(desired);
-            program.lines(Side::Container, desired, &shown, !half.forced.candidates.is_empty(), FALSE)
+            program.lines(Side::Container, desired, shown, !half.forced.candidates.is_empty(), &FALSE)
         });
         let key = half.default.key.clone();
         let value = half.amount.clone();
@@ -103,28 +100,20 @@ impl<'a> Program<'a> {
         let fits =
             |with_request, with_limit| self.fits(name, &request.with_new(with_request), &limit.with_new(with_limit));
         let both = fits(true, true);
-        let request_alone = fits(true, false);
-        let limit_alone = fits(false, true);
+        let request_alone = &request.is_wanted & fits(true, false);
+        let limit_alone = &limit.is_wanted & fits(false, true);
         let both = self.define_for(Side::Container, "fitsBoth", key, both);
-        let request_alone = cel::all([&request.is_wanted, &request_alone]);
-        let limit_alone = cel::all([&limit.is_wanted, &limit_alone]);
-        let request_goes_first = cel::any([request.forced.exists.clone(), cel::not(&limit.forced.exists)]);
-        let only =
-            |own: &str, other: &str, goes_first: &str| cel::all([own, &cel::any([goes_first, &cel::not(other)])]);
-        let gets_request =
-            cel::choose(&both, &request.is_wanted, &only(&request_alone, &limit_alone, &request_goes_first));
-        let gets_limit =
-            cel::choose(&both, &limit.is_wanted, &only(&limit_alone, &request_alone, &cel::not(&request_goes_first)));
-
-        for (half, given) in [(&request, gets_request), (&limit, gets_limit)] {
-            let given = self.define_for(Side::Container, "gets", key, cel::all([&half.is_wanted, &given]));
+        let request_goes_first = &request.forced.exists | !&limit.forced.exists;
+        let only_request = &request_alone & (&request_goes_first | !&limit_alone);
+        let only_limit = limit_alone & (!request_goes_first | !request_alone);
+        for (half, is_given_alone) in [(&request, only_request), (&limit, only_limit)] {
+            let given = self.define_for(Side::Container, "gets", key, &half.is_wanted & (&both | is_given_alone));
             self.push_half(half, given);
         }
     }
 
     /// Applies every request and limit.
     pub fn size(&mut self) {
-        self.declare("hasPodResources", "size(object.spec.?resources.orValue({})) > 0");
         let keys = self.keys();
         let mut names: Vec<&str> = keys.iter().filter_map(|key| Some(key.resource()?.1)).collect();
         // Huge pages need one of the others beside them.

@@ -2,24 +2,28 @@
 
 mod check;
 mod checks;
+mod evaluation;
+pub mod rule;
 mod version;
 mod violation;
 
 use serde_json::Value;
 
 pub use check::Check;
-pub use checks::{ALL as CHECKS, BASELINE_CAPABILITIES, RESTRICTED_VOLUMES, SAFE_SYSCTLS, SE_LINUX_TYPES};
+pub use checks::ALL as CHECKS;
 pub use version::{Level, Version};
 pub use violation::{Identity, Violation};
 
 use crate::pod::{Container, Key, List, Place, Pod};
-use check::Evaluation;
+use evaluation::Evaluation;
 
 /// Every field that keeps a pod from a level.
 pub fn check(pod: &Pod, level: Level, version: Version) -> Vec<Violation> {
-    let mut evaluation = Evaluation::new(pod, level, version);
-    checks::ALL.iter().for_each(|check| evaluation.run(check));
-    evaluation.violations
+    let mut violations = Vec::new();
+    for check in CHECKS {
+        Evaluation { pod, level, version, check, violations: &mut violations }.run();
+    }
+    violations
 }
 
 /// How one field with this value, or with none, violates a level in a pod that has nothing else.

@@ -4,7 +4,8 @@ use std::fmt;
 
 use serde_json::Value;
 
-use crate::pod::{Key, Place, Pod};
+use super::Conflict;
+use crate::pod::Key;
 
 /// The part of a pod or a container that holds a field.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -140,8 +141,6 @@ pub struct StopsRoot {
     pub waived_in_user_namespace: bool,
 }
 
-type Conflict = fn(&Pod, Place, &Key, &Value) -> Option<&'static str>;
-
 /// One row of the table.
 pub struct Definition {
     pub section: Section,
@@ -159,9 +158,8 @@ pub struct Definition {
     pub on_pod_since: u32,
     /// Says why the API server would refuse a value of the right type in any pod.
     pub validate: fn(&Key, &Value) -> Result<(), String>,
-    /// Says why a valid value would get this particular pod refused, or keep it from starting. `policy::conflict` has
-    /// the same in CEL.
-    pub conflict: Option<Conflict>,
+    /// When a valid value would get a particular pod refused, or keep it from starting.
+    pub conflicts: &'static [Conflict],
     pub stops_root: Option<StopsRoot>,
     /// Whether a rule gives it so that a container can start under the non-root defaults.
     pub helps_start: bool,
@@ -186,7 +184,7 @@ impl Definition {
             since: 0,
             on_pod_since: 0,
             validate: |_, _| Ok(()),
-            conflict: None,
+            conflicts: &[],
             stops_root: None,
             helps_start: false,
             clue: None,

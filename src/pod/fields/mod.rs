@@ -3,10 +3,13 @@
 //! The baseline's format, the plan, the record and the diagnosis of a failed start all read this table, so a new
 //! field of a `securityContext` is one new row here.
 
+mod condition;
 mod conflict;
 mod definition;
 pub mod validate;
 
+pub use condition::{Condition, legacy_names};
+pub use conflict::Conflict;
 pub use definition::{Definition, Merge, Os, Scope, Section, StopsRoot, Type};
 
 use super::json;
@@ -31,7 +34,7 @@ const fn windows(path: &'static [&'static str], value: Type) -> Definition {
 
 table! {
     RUN_AS_USER = Definition {
-        conflict: Some(conflict::run_as_user),
+        conflicts: conflict::OF_RUN_AS_USER,
         helps_start: true,
         clue: Some((9, "permission denied")),
         suspect: Some(0),
@@ -40,7 +43,7 @@ table! {
     RUN_AS_GROUP = security(Scope::Inherited, &["runAsGroup"], Type::Id);
     RUN_AS_NON_ROOT = Definition {
         os: Os::Any,
-        conflict: Some(conflict::run_as_non_root),
+        conflicts: conflict::OF_RUN_AS_NON_ROOT,
         stops_root: Some(StopsRoot { with: |value| value == true, required_since: 0, waived_in_user_namespace: true }),
         clue: Some((0, "runasnonroot")),
         ..security(Scope::Inherited, &["runAsNonRoot"], Type::Flag)
@@ -54,11 +57,11 @@ table! {
         ..security(Scope::Pod, &["supplementalGroupsPolicy"], Type::OneOf(&["Merge", "Strict"]))
     };
     PRIVILEGED = Definition {
-        conflict: Some(conflict::privileged),
+        conflicts: conflict::OF_PRIVILEGED,
         ..security(Scope::Container, &["privileged"], Type::Flag)
     };
     ALLOW_PRIVILEGE_ESCALATION = Definition {
-        conflict: Some(conflict::allow_privilege_escalation),
+        conflicts: conflict::OF_ALLOW_PRIVILEGE_ESCALATION,
         stops_root: Some(StopsRoot { with: |value| value == false, required_since: 8, waived_in_user_namespace: false }),
         clue: Some((7, "no new privileges")),
         suspect: Some(4),
@@ -66,7 +69,7 @@ table! {
     };
     CAPABILITIES_ADD = Definition {
         merge: Merge::Set,
-        conflict: Some(conflict::capabilities_add),
+        conflicts: conflict::OF_CAPABILITIES_ADD,
         helps_start: true,
         clue: Some((8, "operation not permitted")),
         suspect: Some(3),
@@ -92,7 +95,7 @@ table! {
     PROC_MOUNT = security(Scope::Container, &["procMount"], Type::OneOf(&["Default", "Unmasked"]));
     SECCOMP_PROFILE = Definition {
         validate: validate::seccomp_profile,
-        conflict: Some(conflict::seccomp_profile),
+        conflicts: conflict::OF_SECCOMP_PROFILE,
         clue: Some((1, "seccomp")),
         suspect: Some(7),
         ..security(Scope::Inherited, &["seccompProfile"], Type::Profile)
@@ -100,7 +103,7 @@ table! {
     APP_ARMOR_PROFILE = Definition {
         since: 30,
         validate: validate::app_armor_profile,
-        conflict: Some(conflict::app_armor_profile),
+        conflicts: conflict::OF_APP_ARMOR_PROFILE,
         clue: Some((2, "apparmor")),
         suspect: Some(5),
         ..security(Scope::Inherited, &["appArmorProfile"], Type::Profile)
@@ -119,7 +122,7 @@ table! {
         merge: Merge::ListByKey("name"),
         helps_start: true,
         validate: validate::sysctls,
-        conflict: Some(conflict::sysctls),
+        conflicts: conflict::OF_SYSCTLS,
         clue: Some((4, "sysctl")),
         ..security(Scope::Pod, &["sysctls"], Type::Sysctls)
     };
@@ -133,11 +136,11 @@ table! {
     };
     RUN_AS_USER_NAME = Definition {
         validate: validate::run_as_user_name,
-        conflict: Some(conflict::run_as_user_name),
+        conflicts: conflict::OF_RUN_AS_USER_NAME,
         ..windows(&["windowsOptions", "runAsUserName"], Type::String)
     };
     HOST_PROCESS = Definition {
-        conflict: Some(conflict::host_process),
+        conflicts: conflict::OF_HOST_PROCESS,
         ..windows(&["windowsOptions", "hostProcess"], Type::Flag)
     };
     REQUESTS = Definition {
@@ -152,12 +155,12 @@ table! {
     };
     LABELS = Definition {
         validate: validate::label,
-        conflict: Some(conflict::label),
+        conflicts: conflict::OF_LABELS,
         ..Definition::new(Section::Labels, Scope::Pod, &[], Type::String)
     };
     ANNOTATIONS = Definition {
         validate: validate::annotation,
-        conflict: Some(conflict::annotation),
+        conflicts: conflict::OF_ANNOTATIONS,
         ..Definition::new(Section::Annotations, Scope::Pod, &[], Type::String)
     };
     /// A container as a whole. A rule can remove an init container.
@@ -168,7 +171,7 @@ table! {
     HOST_USERS = Definition {
         os: Os::Linux,
         since: 33,
-        conflict: Some(conflict::host_users),
+        conflicts: conflict::OF_HOST_USERS,
         helps_start: true,
         clue: Some((5, "user namespace")),
         suspect: Some(8),

@@ -1,28 +1,24 @@
 //! `restricted` requires `allowPrivilegeEscalation: false` on each Linux container, from v1.8.
 
 use crate::pod::fields::ALLOW_PRIVILEGE_ESCALATION;
-use crate::standards::check::{Check, Evaluation, SameIf};
+use crate::standards::check::{Check, SameIf};
+use crate::standards::rule::Requirement::{EachContainerHas, IsNot};
+use crate::standards::rule::When::{self, Restricted, Since};
+use crate::standards::rule::{ON_LINUX, Rule};
+
+const APPLIES: &[When] = &[Restricted, Since(8), ON_LINUX];
 
 pub static CHECK: Check = Check {
     id: "allowPrivilegeEscalation",
     help: "The restricted level requires allowPrivilegeEscalation: false on each Linux container.",
-    run,
+    rules: &[
+        Rule(APPLIES, IsNot(&ALLOW_PRIVILEGE_ESCALATION, true)),
+        Rule(APPLIES, EachContainerHas(&ALLOW_PRIVILEGE_ESCALATION)),
+    ],
     demand: |_| "requires false".to_owned(),
     remedy: |_| "if the container runs no setuid program, set it to false with a rule's `override`",
     same_if: SameIf::Path,
 };
-
-fn run(evaluation: &mut Evaluation<'_>) {
-    if !evaluation.restricted_since(8) || evaluation.exempts_windows() {
-        return;
-    }
-    for (place, _) in evaluation.containers() {
-        let value = evaluation.pod.own(place, &ALLOW_PRIVILEGE_ESCALATION);
-        if value.is_none_or(|value| value != false) {
-            evaluation.report(place, &ALLOW_PRIVILEGE_ESCALATION, value.cloned());
-        }
-    }
-}
 
 #[test]
 fn cases() {

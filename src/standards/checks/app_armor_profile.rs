@@ -3,24 +3,22 @@
 use super::profiles;
 use crate::pod::fields::APP_ARMOR_PROFILE;
 use crate::pod::names;
-use crate::standards::check::{Check, Evaluation, SameIf};
+use crate::standards::check::{Check, SameIf};
+use crate::standards::rule::Annotations::StartingWith;
+use crate::standards::rule::Requirement::{NamesProfile, PartIsOneOf};
+use crate::standards::rule::Rule;
 
 pub static CHECK: Check = Check {
     id: "appArmorProfile",
     help: "Neither level allows an unconfined AppArmor profile.",
-    run,
+    rules: &[
+        Rule(&[], PartIsOneOf(&APP_ARMOR_PROFILE, "type", profiles::CONFINING)),
+        Rule(&[], NamesProfile(StartingWith(names::CONTAINER_APPARMOR), &["", "runtime/default"])),
+    ],
     demand: profiles::demand,
     remedy: profiles::remedy,
     same_if: SameIf::Value,
 };
-
-fn run(evaluation: &mut Evaluation<'_>) {
-    profiles::check_types(evaluation, &APP_ARMOR_PROFILE);
-    let annotations = evaluation.pod.metadata.annotations.keys();
-    for name in annotations.filter(|name| name.starts_with(names::CONTAINER_APPARMOR)) {
-        profiles::check_annotation(evaluation, name, &["", "runtime/default"]);
-    }
-}
 
 #[test]
 fn cases() {

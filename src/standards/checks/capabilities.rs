@@ -6,9 +6,14 @@ use serde_json::Value;
 use crate::pod::fields::{CAPABILITIES_ADD, CAPABILITIES_DROP};
 use crate::pod::{List, json, text};
 use crate::standards::Violation;
-use crate::standards::check::{Check, Evaluation, SameIf};
+use crate::standards::check::{Check, SameIf};
+use crate::standards::rule::Requirement::{Lists, ListsOnly};
+use crate::standards::rule::When::{self, Restricted, Since, Unless};
+use crate::standards::rule::{ON_LINUX, Rule};
 
-pub const BASELINE_CAPABILITIES: [&str; 13] = [
+const STRICT: &[When] = &[Restricted, Since(22), ON_LINUX];
+
+const BASELINE_CAPABILITIES: [&str; 13] = [
     "AUDIT_WRITE",
     "CHOWN",
     "DAC_OVERRIDE",
@@ -27,30 +32,15 @@ pub const BASELINE_CAPABILITIES: [&str; 13] = [
 pub static CHECK: Check = Check {
     id: "capabilities",
     help: "The baseline level allows adding only the default capabilities. The restricted level requires dropping ALL, and allows adding only NET_BIND_SERVICE.",
-    run,
+    rules: &[
+        Rule(STRICT, Lists(&CAPABILITIES_DROP, "ALL")),
+        Rule(STRICT, ListsOnly(&CAPABILITIES_ADD, &["NET_BIND_SERVICE"])),
+        Rule(&[Unless(&[Restricted, Since(22)])], ListsOnly(&CAPABILITIES_ADD, &BASELINE_CAPABILITIES)),
+    ],
     demand,
     remedy,
     same_if: SameIf::Value,
 };
-
-fn run(evaluation: &mut Evaluation<'_>) {
-    let strict = evaluation.restricted_since(22);
-    if strict && evaluation.exempts_windows() {
-        return;
-    }
-    let allowed: &[&str] = if strict { &["NET_BIND_SERVICE"] } else { &BASELINE_CAPABILITIES };
-    let pod = evaluation.pod;
-    for (place, _) in evaluation.containers() {
-        let list = |field| pod.own_items(place, field).iter().filter_map(Value::as_str);
-        if strict && !list(&CAPABILITIES_DROP).any(|capability| capability == "ALL") {
-            evaluation.report(place, &CAPABILITIES_DROP, Value::Null);
-        }
-        let forbidden: Vec<&str> = list(&CAPABILITIES_ADD).filter(|added| !allowed.contains(added)).collect();
-        if !forbidden.is_empty() {
-            evaluation.report(place, &CAPABILITIES_ADD, forbidden);
-        }
-    }
-}
 
 fn demand(violation: &Violation) -> String {
     if violation.field == Some(&CAPABILITIES_DROP) {

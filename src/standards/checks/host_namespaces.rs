@@ -1,26 +1,17 @@
 //! Neither level allows sharing the node's network, process or IPC namespace.
 
-use crate::pod::Path;
-use crate::pod::Place;
-use crate::standards::check::{Check, Evaluation, SameIf};
+use crate::standards::check::{Check, SameIf};
+use crate::standards::rule::Requirement::NoHostNamespace;
+use crate::standards::rule::Rule;
 
 pub static CHECK: Check = Check {
     id: "hostNamespaces",
     help: "Neither level allows sharing the node's network, process or IPC namespace.",
-    run,
+    rules: &[Rule(&[], NoHostNamespace)],
     demand: |_| "allows no host namespace".to_owned(),
     remedy: |_| "turn it off where the pod is defined, or run the workload in a namespace that allows it",
     same_if: SameIf::Path,
 };
-
-fn run(evaluation: &mut Evaluation<'_>) {
-    let spec = &evaluation.pod.spec;
-    for (path, shared) in [("hostNetwork", spec.host_network), ("hostPID", spec.host_pid), ("hostIPC", spec.host_ipc)] {
-        if shared == Some(true) {
-            evaluation.report_at(Place::Pod, None, Path::new([path]), true);
-        }
-    }
-}
 
 #[test]
 fn cases() {

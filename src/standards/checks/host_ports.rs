@@ -1,31 +1,17 @@
 //! Neither level allows a `hostPort`.
 
-use crate::pod::Path;
-use crate::standards::check::{Check, Evaluation, SameIf};
+use crate::standards::check::{Check, SameIf};
+use crate::standards::rule::Requirement::NoHostPort;
+use crate::standards::rule::Rule;
 
 pub static CHECK: Check = Check {
     id: "hostPorts",
     help: "Neither level allows a hostPort.",
-    run,
+    rules: &[Rule(&[], NoHostPort)],
     demand: |_| "allows no host port".to_owned(),
     remedy: |_| "expose the port through a Service",
     same_if: SameIf::Container,
 };
-
-fn run(evaluation: &mut Evaluation<'_>) {
-    for (place, container) in evaluation.containers() {
-        for (index, port) in container.ports.iter().enumerate() {
-            if let Some(number) = port.host_port.filter(|number| *number != 0) {
-                evaluation.report_at(
-                    place,
-                    None,
-                    Path::new(["ports"]).item(&index.to_string()).member("hostPort"),
-                    number,
-                );
-            }
-        }
-    }
-}
 
 #[test]
 fn cases() {

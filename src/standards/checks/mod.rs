@@ -20,11 +20,6 @@ mod windows_host_process;
 
 use super::check::Check;
 
-pub use capabilities::BASELINE_CAPABILITIES;
-pub use se_linux_options::SE_LINUX_TYPES;
-pub use sysctls::SAFE_SYSCTLS;
-pub use volumes::RESTRICTED_VOLUMES;
-
 /// Every check, in the order in which a pod's findings are listed.
 pub static ALL: [&Check; 15] = [
     &run_as_user::CHECK,

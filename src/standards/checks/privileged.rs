@@ -1,24 +1,18 @@
 //! Neither level allows a privileged container.
 
 use crate::pod::fields::PRIVILEGED;
-use crate::standards::check::{Check, Evaluation, SameIf};
+use crate::standards::check::{Check, SameIf};
+use crate::standards::rule::Requirement::IsNot;
+use crate::standards::rule::Rule;
 
 pub static CHECK: Check = Check {
     id: "privileged",
     help: "Neither level allows a privileged container.",
-    run,
+    rules: &[Rule(&[], IsNot(&PRIVILEGED, true))],
     demand: |_| "allows no privileged container".to_owned(),
     remedy: |_| "run the workload in a namespace that allows it, or `override` it if the container can do without",
     same_if: SameIf::Path,
 };
-
-fn run(evaluation: &mut Evaluation<'_>) {
-    for (place, _) in evaluation.containers() {
-        if evaluation.pod.own(place, &PRIVILEGED).is_some_and(|value| value == true) {
-            evaluation.report(place, &PRIVILEGED, true);
-        }
-    }
-}
 
 #[test]
 fn cases() {

@@ -1,28 +1,21 @@
 //! Both levels allow only the default `procMount`. From v1.35 `baseline` allows any in a user namespace.
 
 use crate::pod::fields::PROC_MOUNT;
-use crate::standards::Level;
-use crate::standards::check::{Check, Evaluation, SameIf};
+use crate::standards::check::{Check, SameIf};
+use crate::standards::rule::Requirement::{self, IsOneOf};
+use crate::standards::rule::When::{Restricted, Unless};
+use crate::standards::rule::{OUTSIDE_USER_NAMESPACE, Rule};
+
+const IS_DEFAULT: Requirement = IsOneOf(&PROC_MOUNT, &[("Default", 0)]);
 
 pub static CHECK: Check = Check {
     id: "procMount",
     help: "Both levels allow only the default procMount.",
-    run,
+    rules: &[Rule(&[Restricted], IS_DEFAULT), Rule(&[Unless(&[Restricted]), OUTSIDE_USER_NAMESPACE], IS_DEFAULT)],
     demand: |_| "allows only Default".to_owned(),
     remedy: |_| "`override` it with Default",
     same_if: SameIf::Path,
 };
-
-fn run(evaluation: &mut Evaluation<'_>) {
-    if evaluation.level == Level::Baseline && evaluation.allows_root() {
-        return;
-    }
-    for (place, _) in evaluation.containers() {
-        if let Some(kind) = evaluation.pod.own(place, &PROC_MOUNT).filter(|kind| *kind != "Default") {
-            evaluation.report(place, &PROC_MOUNT, kind.clone());
-        }
-    }
-}
 
 #[test]
 fn cases() {

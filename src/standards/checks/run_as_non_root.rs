@@ -1,37 +1,23 @@
 //! `restricted` requires `runAsNonRoot: true` on the pod or on each container, and allows `false` nowhere.
 
-use serde_json::Value;
-
+use crate::pod::List;
 use crate::pod::fields::RUN_AS_NON_ROOT;
-use crate::pod::{List, Place};
 use crate::standards::Violation;
-use crate::standards::check::{Check, Evaluation, SameIf};
+use crate::standards::check::{Check, SameIf};
+use crate::standards::rule::Requirement::{EachContainerHas, IsNot};
+use crate::standards::rule::When::{self, Restricted};
+use crate::standards::rule::{OUTSIDE_USER_NAMESPACE, Rule};
+
+const APPLIES: &[When] = &[Restricted, OUTSIDE_USER_NAMESPACE];
 
 pub static CHECK: Check = Check {
     id: "runAsNonRoot",
     help: "The restricted level requires runAsNonRoot: true on the pod or on each container.",
-    run,
+    rules: &[Rule(APPLIES, IsNot(&RUN_AS_NON_ROOT, false)), Rule(APPLIES, EachContainerHas(&RUN_AS_NON_ROOT))],
     demand: |violation| if violation.value.is_null() { "requires true" } else { "does not allow false" }.to_owned(),
     remedy,
     same_if: SameIf::Value,
 };
-
-fn run(evaluation: &mut Evaluation<'_>) {
-    if !evaluation.restricted_since(0) || evaluation.allows_root() {
-        return;
-    }
-    let pod = evaluation.pod;
-    let own = |place| pod.own(place, &RUN_AS_NON_ROOT).and_then(Value::as_bool);
-    for place in evaluation.places() {
-        match own(place) {
-            Some(false) => evaluation.report(place, &RUN_AS_NON_ROOT, false),
-            None if place != Place::Pod && own(Place::Pod).is_none() => {
-                evaluation.report(place, &RUN_AS_NON_ROOT, Value::Null)
-            }
-            _ => {}
-        }
-    }
-}
 
 /// The remedy for a container whose author asked for root.
 pub(super) fn other_user(violation: &Violation) -> &'static str {

@@ -1,27 +1,19 @@
 //! `restricted` does not allow `runAsUser: 0`, from v1.23.
 
 use crate::pod::fields::RUN_AS_USER;
-use crate::standards::check::{Check, Evaluation, SameIf};
+use crate::standards::check::{Check, SameIf};
+use crate::standards::rule::Requirement::IsNotZero;
+use crate::standards::rule::When::{Restricted, Since};
+use crate::standards::rule::{OUTSIDE_USER_NAMESPACE, Rule};
 
 pub static CHECK: Check = Check {
     id: "runAsUser",
     help: "The restricted level does not allow runAsUser: 0.",
-    run,
+    rules: &[Rule(&[Restricted, Since(23), OUTSIDE_USER_NAMESPACE], IsNotZero(&RUN_AS_USER))],
     demand: |_| "does not allow UID 0".to_owned(),
     remedy: super::run_as_non_root::other_user,
     same_if: SameIf::Path,
 };
-
-fn run(evaluation: &mut Evaluation<'_>) {
-    if !evaluation.restricted_since(23) || evaluation.allows_root() {
-        return;
-    }
-    for place in evaluation.places() {
-        if evaluation.pod.own(place, &RUN_AS_USER).is_some_and(|uid| uid == 0) {
-            evaluation.report(place, &RUN_AS_USER, 0);
-        }
-    }
-}
 
 #[test]
 fn cases() {

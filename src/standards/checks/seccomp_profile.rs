@@ -2,41 +2,34 @@
 //!
 //! Before v1.19 a profile was an annotation.
 
-use serde_json::Value;
-
 use super::profiles;
 use crate::pod::fields::SECCOMP_PROFILE;
-use crate::pod::{Place, names};
-use crate::standards::check::{Check, Evaluation, SameIf};
+use crate::pod::names;
+use crate::standards::check::{Check, SameIf};
+use crate::standards::rule::Annotations::{Named, OfContainers};
+use crate::standards::rule::Requirement::{NamesProfile, PartIsOneOf, PodCoversContainers};
+use crate::standards::rule::When::{self, Restricted, Since, Unless, Windows};
+use crate::standards::rule::{ON_LINUX, Rule};
+
+const BEFORE_THE_FIELD: &[When] = &[Unless(&[Since(19)])];
+const DEFAULT_PROFILE: &[&str] = &["runtime/default", "docker/default"];
 
 pub static CHECK: Check = Check {
     id: "seccompProfile",
     help: "Neither level allows an unconfined seccomp profile, and the restricted level requires a profile.",
-    run,
+    rules: &[
+        Rule(BEFORE_THE_FIELD, NamesProfile(OfContainers(names::CONTAINER_SECCOMP), DEFAULT_PROFILE)),
+        Rule(BEFORE_THE_FIELD, NamesProfile(Named(names::POD_SECCOMP), DEFAULT_PROFILE)),
+        Rule(
+            &[Since(19), Unless(&[Restricted, Since(25), Windows])],
+            PartIsOneOf(&SECCOMP_PROFILE, "type", profiles::CONFINING),
+        ),
+        Rule(&[Restricted, Since(19), ON_LINUX], PodCoversContainers(&SECCOMP_PROFILE)),
+    ],
     demand: profiles::demand,
     remedy: profiles::remedy,
     same_if: SameIf::Value,
 };
-
-fn run(evaluation: &mut Evaluation<'_>) {
-    if !evaluation.since(19) {
-        let of_containers =
-            evaluation.containers().map(|(_, container)| format!("{}{}", names::CONTAINER_SECCOMP, container.name));
-        for name in of_containers.chain([names::POD_SECCOMP.to_owned()]) {
-            profiles::check_annotation(evaluation, &name, &["runtime/default", "docker/default"]);
-        }
-        return;
-    }
-    let is_required = evaluation.restricted_since(19);
-    if is_required && evaluation.exempts_windows() {
-        return;
-    }
-    profiles::check_types(evaluation, &SECCOMP_PROFILE);
-    let pod = evaluation.pod;
-    if is_required && evaluation.containers().any(|(place, _)| pod.effective(place, &SECCOMP_PROFILE).is_none()) {
-        evaluation.report(Place::Pod, &SECCOMP_PROFILE, Value::Null);
-    }
-}
 
 #[test]
 fn cases() {

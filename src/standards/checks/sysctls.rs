@@ -1,12 +1,11 @@
 //! Both levels allow only the sysctls that are isolated from the node and from other pods.
 
-use crate::pod::Path;
-use crate::pod::fields::SYSCTLS;
-use crate::pod::{Place, json};
-use crate::standards::check::{Check, Evaluation, SameIf};
+use crate::standards::check::{Check, SameIf};
+use crate::standards::rule::Requirement::OnlySysctls;
+use crate::standards::rule::Rule;
 
 /// Each safe sysctl, with the first version that allows it.
-pub const SAFE_SYSCTLS: [(&str, u32); 14] = [
+const SAFE_SYSCTLS: [(&str, u32); 14] = [
     ("kernel.shm_rmid_forced", 0),
     ("net.ipv4.ip_local_port_range", 0),
     ("net.ipv4.tcp_syncookies", 0),
@@ -26,20 +25,11 @@ pub const SAFE_SYSCTLS: [(&str, u32); 14] = [
 pub static CHECK: Check = Check {
     id: "sysctls",
     help: "Both levels allow only the sysctls that are isolated from the node and from other pods.",
-    run,
+    rules: &[Rule(&[], OnlySysctls(&SAFE_SYSCTLS))],
     demand: |violation| format!("does not allow the sysctl {}", violation.shown_value()),
     remedy: |_| "set it on the node, and `override` the pod's sysctls with a list that leaves it out",
     same_if: SameIf::Path,
 };
-
-fn run(evaluation: &mut Evaluation<'_>) {
-    for sysctl in evaluation.pod.own_items(Place::Pod, &SYSCTLS) {
-        let name = json::string(sysctl, &["name"]);
-        if !SAFE_SYSCTLS.iter().any(|&(safe, minor)| safe == name && evaluation.since(minor)) {
-            evaluation.report_at(Place::Pod, Some(&SYSCTLS), Path::new(SYSCTLS.segments()).item(name), name);
-        }
-    }
-}
 
 #[test]
 fn cases() {

@@ -1,24 +1,18 @@
 //! Neither level allows a Windows host process.
 
 use crate::pod::fields::HOST_PROCESS;
-use crate::standards::check::{Check, Evaluation, SameIf};
+use crate::standards::check::{Check, SameIf};
+use crate::standards::rule::Requirement::IsNot;
+use crate::standards::rule::Rule;
 
 pub static CHECK: Check = Check {
     id: "windowsHostProcess",
     help: "Neither level allows a Windows host process.",
-    run,
+    rules: &[Rule(&[], IsNot(&HOST_PROCESS, true))],
     demand: |_| "allows no host process".to_owned(),
     remedy: super::host_namespaces::CHECK.remedy,
     same_if: SameIf::Path,
 };
-
-fn run(evaluation: &mut Evaluation<'_>) {
-    for place in evaluation.places() {
-        if evaluation.pod.own(place, &HOST_PROCESS).is_some_and(|value| value == true) {
-            evaluation.report(place, &HOST_PROCESS, true);
-        }
-    }
-}
 
 #[test]
 fn cases() {
