@@ -32,9 +32,10 @@ impl Source {
             Invalid::new(&format!("{at}.{key}"), format!("expected {wanted}, found {}", text::quoted(found)))
         };
         rule::check_name(&spec.name, at)?;
-        let (plural, group) = (spec.resource.split_once('.'))
-            .filter(|_| validate::is_subdomain(&spec.resource))
-            .ok_or_else(|| refuse("resource", "a plural and a group, such as widgets.example.com", &spec.resource))?;
+        let (plural, group) = match spec.resource.split_once('.') {
+            Some(parts) if validate::is_subdomain(&spec.resource) => parts,
+            _ => return Err(refuse("resource", "a plural and a group, such as widgets.example.com", &spec.resource)),
+        };
         let path: Vec<String> = spec.pod_spec.split('.').map(str::to_owned).collect();
         if !path.iter().all(|part| text::is_word(part)) {
             return Err(refuse("podSpec", "a path such as spec.podSpec", &spec.pod_spec));

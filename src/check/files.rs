@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::observed::Observed;
 use super::{Criteria, Reading};
 use crate::baseline::presets;
-use crate::cluster::state::ClusterState;
+use crate::cluster::state::{ClusterState, NAMESPACE_KINDS};
 use crate::operators::sources::{Sources, Specs};
 use crate::standards::Version;
 use crate::workload::manifest::Manifest;
@@ -32,20 +32,15 @@ impl<'a> FileReader<'a> {
         Self { criteria, namespace, keeps_pods, sources, reading, specs: Specs::new(), changes: HashSet::new() }
     }
 
-    /// Takes in a manifest on which the plans of other pods depend, such as a LimitRange.
-    ///
-    /// Returns whether it has come too late for some of them. Every manifest must then be added again.
-    #[must_use]
-    pub fn add_context(&mut self, manifest: &Manifest) -> bool {
-        let Reading { state, workloads, not_judged, .. } = &mut self.reading;
-        let is_late = state.add_from_file(&manifest.object, &self.sources.all, self.namespace)
-            && !(workloads.is_empty() && not_judged.is_empty());
-        if is_late {
-            workloads.clear();
-            not_judged.clear();
-            self.specs.clear();
-        }
-        is_late
+    /// A manifest on which the plans of pods depend, such as a LimitRange, has one of these words.
+    pub fn words_of_context(&self) -> Vec<String> {
+        let groups = self.sources.all.iter().map(|source| source.group.as_str());
+        NAMESPACE_KINDS.into_iter().chain(groups).map(str::to_owned).collect()
+    }
+
+    /// Takes in such a manifest. All of them must come before any is added.
+    pub fn add_context(&mut self, manifest: &Manifest) {
+        self.reading.state.add_from_file(&manifest.object, &self.sources.all, self.namespace);
     }
 
     pub fn add(&mut self, manifest: &Manifest) {

@@ -61,15 +61,13 @@ impl Default for ClusterState {
 }
 
 impl ClusterState {
-    /// Takes in an object from a file, if the plans of pods depend on it. Says whether they may have changed.
-    pub fn add_from_file(&mut self, object: &Value, sources: &[Source], default_namespace: &str) -> bool {
+    /// Takes in an object from a file, if the plans of pods depend on it.
+    pub fn add_from_file(&mut self, object: &Value, sources: &[Source], default_namespace: &str) {
         let namespace = object["metadata"]["namespace"].as_str().unwrap_or(default_namespace);
-        let mut is_added = self.add_namespace_object(namespace, object);
+        self.add_namespace_object(namespace, object);
         for source in sources.iter().filter(|source| source.is_kind_of(object)) {
             self.catalog.insert(namespace, Fragment::read(source, object));
-            is_added = true;
         }
-        is_added
     }
 
     /// Stores a LimitRange, or with a null `spec` removes it. Says whether that has changed anything.
@@ -141,8 +139,8 @@ impl ClusterState {
     pub fn resource_names<'a>(&'a self, sources: &'a [Source], live: &'a LivePod) -> impl Iterator<Item = &'a str> {
         let by_label =
             sources.iter().filter_map(|source| live.metadata.labels.as_ref()?.get(source.name_label.as_ref()?));
-        let owners = live.metadata.owner_references.iter().flatten().filter(|_| !sources.is_empty());
-        let by_owner = owners.take(MAX_OWNERS).flat_map(|owner| {
+        let owners = live.metadata.owner_references.iter().flatten();
+        let by_owner = owners.take(if sources.is_empty() { 0 } else { MAX_OWNERS }).flat_map(|owner| {
             let above = std::iter::successors(self.owners.get(&owner.uid), |owner| self.owners.get(&owner.uid));
             above.take(MAX_OWNERS).map(|owner| &owner.name).chain([&owner.name])
         });

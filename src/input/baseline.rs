@@ -1,14 +1,14 @@
 //! Reads a baseline, in YAML, JSON or TOML.
 
-use std::fmt;
 use std::path::Path;
 
 use figment::providers::{Format as _, Toml};
-use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
-use serde_json::{Map, Value};
+use serde::de::{Deserialize, DeserializeSeed, Deserializer};
+use serde_json::Value;
 
 use super::limits::{Counter, Limit};
 use super::split::sections;
+use super::tree::Builder;
 use super::{decode, json};
 use crate::baseline::{Baseline, Invalid, MAX_BYTES};
 use crate::pod::json::{is_empty, shown};
@@ -28,114 +28,12 @@ impl Syntax {
     }
 }
 
-/// Builds the tree of keys within the limits. Unlike serde_json's own, it refuses a repeated key and an infinite number.
-struct Builder<'a>(&'a mut Counter);
-
-impl Builder<'_> {
-    fn scalar<E: Error>(self, value: impl Into<Value>) -> Result<Value, E> {
-        let value = value.into();
-        self.0.add_copy(&value).map(|()| value).map_err(E::custom)
-    }
-}
-
-impl<'de> DeserializeSeed<'de> for Builder<'_> {
-    type Value = Value;
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
-        deserializer.deserialize_any(self)
-    }
-}
-
-impl<'de> Visitor<'de> for Builder<'_> {
-    type Value = Value;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a value that JSON can hold")
-    }
-
-    fn visit_unit<E: Error>(self) -> Result<Value, E> {
-        self.scalar(())
-    }
-
-    fn visit_none<E: Error>(self) -> Result<Value, E> {
-        self.scalar(())
-    }
-
-    fn visit_bool<E: Error>(self, flag: bool) -> Result<Value, E> {
-        self.scalar(flag)
-    }
-
-    fn visit_i64<E: Error>(self, number: i64) -> Result<Value, E> {
-        self.scalar(number)
-    }
-
-    fn visit_u64<E: Error>(self, number: u64) -> Result<Value, E> {
-        self.scalar(number)
-    }
-
-    fn visit_f64<E: Error>(self, number: f64) -> Result<Value, E> {
-        // As JSON it would be null, which is an absent value.
-        let name = if number.is_nan() { "NaN" } else { ".inf" };
-        if number.is_finite() { self.scalar(number) } else { Err(E::custom(format!("{name} is not a finite number"))) }
-    }
-
-    fn visit_str<E: Error>(self, text: &str) -> Result<Value, E> {
-        self.scalar(text)
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
-        self.0.enter().map_err(Error::custom)?;
-        let list = std::iter::from_fn(|| items.next_element_seed(Builder(self.0)).transpose()).collect();
-        self.0.leave();
-        list
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
-        self.0.enter().map_err(Error::custom)?;
-        let mut members = Map::new();
-        while let Some(key) = entries.next_key_seed(Builder(self.0))? {
-            let key = match key {
-                Value::String(text) => text,
-                Value::Bool(_) | Value::Number(_) => key.to_string(),
-                _ => return Err(Error::custom(format!("expected a string as a key, found {}", shown(&key)))),
-            };
-            if members.contains_key(&key) {
-                return Err(Error::custom(format!("duplicate key {}", shown(&key.into()))));
-            }
-            members.insert(key, entries.next_value_seed(Builder(self.0))?);
-        }
-        self.0.leave();
-        // The toml crate hands over a date, such as a rule's `accept.until`, as a map with this one key.
-        if let Some(date) = members.shift_remove("$__toml_private_datetime") {
-            return Ok(date);
-        }
-        merge(&mut members).map(|()| Value::Object(members))
-    }
-}
-
-/// Resolves a merge key. In a baseline a map's own key wins wherever it stands, and then the first map of a list.
-fn merge<E: Error>(members: &mut Map<String, Value>) -> Result<(), E> {
-    let maps = match members.shift_remove("<<") {
-        Some(Value::Array(maps)) => maps,
-        only => Vec::from_iter(only),
-    };
-    for map in maps {
-        let Value::Object(map) = map else {
-            return Err(E::custom(format!("<<: expected a map of keys, found {}", shown(&map))));
-        };
-        for (key, member) in map {
-            members.entry(key).or_insert(member);
-        }
-    }
-    Ok(())
-}
-
 /// A whole document, for the parsers that take a type and no seed.
 struct Tree(Value);
 
 impl<'de> Deserialize<'de> for Tree {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Builder(&mut Counter::for_file_of(MAX_BYTES)).deserialize(deserializer).map(Self)
+        Builder { counter: &mut Counter::for_file_of(MAX_BYTES), keeps: true }.deserialize(deserializer).map(Self)
     }
 }
 
@@ -164,7 +62,8 @@ fn read_yaml(text: &str) -> Result<Option<Value>, Invalid> {
     check_brackets(text).map_err(unreadable)?;
     let text: String = sections(text).map(|section| section.text).collect();
     let mut counter = Counter::for_file_of(text.len());
-    let documents = serde_yaml::Deserializer::from_str(&text).map(|parser| Builder(&mut counter).deserialize(parser));
+    let documents = serde_yaml::Deserializer::from_str(&text)
+        .map(|parser| Builder { counter: &mut counter, keeps: true }.deserialize(parser));
     let mut documents: Vec<Value> = documents.collect::<Result<_, _>>().map_err(|error| match error.to_string() {
         message if message.contains("repetition limit") => {
             unreadable(format!("{}, or nests them too deeply", Limit::Aliases))

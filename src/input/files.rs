@@ -134,7 +134,7 @@ impl Manifests {
     /// Hands over the objects in the documents whose text has one of these words, and parses no other.
     ///
     /// Errors are passed over, since a full pass reports them.
-    pub fn for_each_mentioning(&self, words: &[&str], mut take: impl FnMut(Manifest)) {
+    pub fn for_each_mentioning(&self, words: &[String], mut take: impl FnMut(Manifest)) {
         let mentions = |text: &str| words.iter().any(|word| text.contains(word));
         for ManifestFile { name, bytes, .. } in &self.files {
             let Some(text) = decode(bytes).ok().filter(|text| mentions(text)) else { continue };

@@ -4,6 +4,7 @@ use serde::de::DeserializeSeed;
 use serde_json::{Deserializer, Value};
 
 use super::limits::Counter;
+use super::tree::Builder;
 use super::{Document, Unreadable, scalar};
 
 /// Whether the text is JSON objects, which are then known to be within the limits. YAML can open with a brace too.
@@ -14,8 +15,8 @@ pub(super) fn is_json(text: &str) -> Result<bool, Unreadable> {
     let mut counter = Counter::for_file_of(text.len());
     let mut stream = Deserializer::from_str(text);
     while stream.end().is_err() {
-        match counter.deserialize(&mut stream) {
-            Ok(()) => {}
+        match (Builder { counter: &mut counter, keeps: false }).deserialize(&mut stream) {
+            Ok(_) => {}
             Err(error) if error.is_data() => return Err(Unreadable::new(error)),
             Err(_) => return Ok(false),
         }

@@ -1,9 +1,5 @@
 //! The limits on a file, which keep a small or a hostile one from taking all memory.
 
-use std::fmt;
-
-use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
-
 const MAX_DEPTH: usize = 100;
 /// The most values in one file.
 pub(super) const MAX_VALUES: usize = 5_000_000;
@@ -23,7 +19,7 @@ pub(super) enum Limit {
     Aliases,
 }
 
-/// Counts what has been read from one file. As a serde visitor it counts a whole value, and keeps none of it.
+/// Counts what has been read from one file.
 #[derive(Debug)]
 pub(super) struct Counter {
     depth: usize,
@@ -73,62 +69,6 @@ impl Counter {
                     .try_for_each(|(key, member)| self.add_bytes(key.len()).and_then(|()| self.add_copy(member)))?;
             }
             scalar => return self.add_value(scalar.as_str().map_or(0, str::len)),
-        }
-        self.leave();
-        Ok(())
-    }
-}
-
-impl<'de> DeserializeSeed<'de> for &mut Counter {
-    type Value = ();
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        deserializer.deserialize_any(self)
-    }
-}
-
-impl<'de> Visitor<'de> for &mut Counter {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a JSON value")
-    }
-
-    fn visit_unit<E: Error>(self) -> Result<(), E> {
-        self.add_value(0).map_err(E::custom)
-    }
-
-    fn visit_bool<E: Error>(self, _: bool) -> Result<(), E> {
-        self.visit_unit()
-    }
-
-    fn visit_i64<E: Error>(self, _: i64) -> Result<(), E> {
-        self.visit_unit()
-    }
-
-    fn visit_u64<E: Error>(self, _: u64) -> Result<(), E> {
-        self.visit_unit()
-    }
-
-    fn visit_f64<E: Error>(self, _: f64) -> Result<(), E> {
-        self.visit_unit()
-    }
-
-    fn visit_str<E: Error>(self, text: &str) -> Result<(), E> {
-        self.add_value(text.len()).map_err(E::custom)
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
-        self.enter().map_err(Error::custom)?;
-        while items.next_element_seed(&mut *self)?.is_some() {}
-        self.leave();
-        Ok(())
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<(), A::Error> {
-        self.enter().map_err(Error::custom)?;
-        while members.next_key::<serde::de::IgnoredAny>()?.is_some() {
-            members.next_value_seed(&mut *self)?;
         }
         self.leave();
         Ok(())

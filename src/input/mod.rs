@@ -12,6 +12,7 @@ mod limits;
 mod lines;
 mod scalar;
 mod split;
+mod tree;
 mod yaml;
 
 use std::borrow::Cow;

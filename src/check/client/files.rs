@@ -7,30 +7,16 @@ use super::dry_run::{DryRun, Submission};
 use crate::check::files::FileReader;
 use crate::check::{Criteria, Reading};
 use crate::cluster::installation::{Cluster, namespace_name};
-use crate::cluster::state::NAMESPACE_KINDS;
 use crate::input::files::Manifests;
 use crate::standards::Version;
 use crate::workload::submit;
 
-/// Parses the manifests once, or twice if one such as a source's resource comes after a pod.
 fn parse(mut reader: FileReader<'_>, manifests: &Manifests) -> Result<Reading> {
-    manifests.for_each_mentioning(&NAMESPACE_KINDS, |manifest| {
-        let _ = reader.add_context(&manifest);
-    });
-    let mut needs_second_pass = false;
+    manifests.for_each_mentioning(&reader.words_of_context(), |manifest| reader.add_context(&manifest));
     manifests.for_each(|manifest| {
-        needs_second_pass |= reader.add_context(&manifest);
-        if !needs_second_pass {
-            reader.add(&manifest);
-        }
+        reader.add(&manifest);
         Ok(())
     })?;
-    if needs_second_pass {
-        manifests.for_each(|manifest| {
-            reader.add(&manifest);
-            Ok(())
-        })?;
-    }
     Ok(reader.finish())
 }
 
