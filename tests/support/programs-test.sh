@@ -1,20 +1,12 @@
 #!/usr/bin/env bash
-# Tests how programs.sh finds and downloads programs, against made-up releases on a loopback server.
-# Needs Linux, openssl and curl.
+# Tests how programs.sh finds programs, and that it installs each of them once.
 set -euo pipefail
 
 programs=$(dirname "$(realpath "$0")")/programs.sh
 work=$(mktemp -d)
-server=
-trap '[[ -z $server ]] || kill "$server"; rm -rf "$work"' EXIT
+trap 'rm -rf "$work"' EXIT
 cd "$work"
-
-case $(uname -m) in
-  x86_64) arch=amd64 bits=64bit ;;
-  *) arch=arm64 bits=ARM64 ;;
-esac
-pinned() { grep -oP "^readonly .*\b$1=\K[0-9.]+" "$programs"; }
-etcd=$(pinned etcd) helm=$(pinned helm) trivy=$(pinned trivy) prometheus=$(pinned prometheus) kyverno=$(pinned kyverno)
+helm=$(grep -oP '^readonly .*\bhelm=\K[0-9.]+' "$programs")
 
 # stub PATH OUTPUT
 stub() {
@@ -23,54 +15,24 @@ stub() {
   chmod +x "$1"
 }
 
-# archive FILE MEMBER CHECKSUMS
-archive() {
-  stub "members/$2" "${2##*/}"
-  mkdir -p "${1%/*}"
-  tar -czf "$1" -C members "$2"
-  (cd "${1%/*}" && echo "0000  another.tar.gz" >"$3" && sha256sum "${1##*/}" >>"$3")
-}
-
-for name in kubectl kubelet kube-apiserver; do
-  file=site/v1.34.3/bin/linux/$arch/$name
-  stub "$file" "$name"
-  printf %s "$(sha256sum "$file" | cut -d' ' -f1)" >"$file.sha256"
-done
-echo "# altered" >>"site/v1.34.3/bin/linux/$arch/kubelet"
-archive "site/v$etcd/etcd-v$etcd-linux-$arch.tar.gz" "etcd-v$etcd-linux-$arch/etcd" SHA256SUMS
-archive "site/helm-v$helm-linux-$arch.tar.gz" "linux-$arch/helm" "helm-v$helm-linux-$arch.tar.gz.sha256sum"
-archive "site/v$trivy/trivy_${trivy}_Linux-$bits.tar.gz" trivy "trivy_${trivy}_checksums.txt"
-archive "site/v$prometheus/prometheus-$prometheus.linux-$arch.tar.gz" "prometheus-$prometheus.linux-$arch/prometheus" sha256sums.txt
-archive "site/v$kyverno/kyverno-cli_v${kyverno}_linux_${arch/amd64/x86_64}.tar.gz" kyverno checksums.txt
-
-# `s_server -HTTP` sends each file as the whole response.
-find site -type f | while read -r file; do
-  { printf 'HTTP/1.0 200 OK\r\nContent-Length: %s\r\n\r\n' "$(wc -c <"$file")" && cat "$file"; } >response
-  mv response "$file"
-done
-printf 'HTTP/1.0 404 Not Found\r\n\r\n' >"site/v1.34.3/bin/linux/$arch/kube-scheduler.sha256"
-
-openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=releases -addext subjectAltName=IP:127.0.0.1 \
-  -keyout key -out certificate 2>/dev/null
-mkfifo banner
-env -C site openssl s_server -HTTP -accept 127.0.0.1:0 -cert ../certificate -key ../key >banner 2>requests &
-server=$!
-exec 8<banner
-until [[ ${word:-} == ACCEPT ]]; do read -r -t 30 -u 8 word address; done
-url=https://$address
-
 # A PATH with no package manager and none of the programs.
 mkdir tools
-for tool in awk bash chmod curl dirname flock gzip mkdir mktemp mv rm sha256sum tail tar uname; do
+for tool in bash chmod dirname flock mkdir mktemp mv rm; do
   ln -s "$(command -v "$tool")" tools/
 done
 
 # run [VARIABLE=VALUE...] PROGRAMS NAME...
-run() {
-  env -i PATH="$work/tools" CARGO_TARGET_DIR="$work/target" CURL_CA_BUNDLE="$work/certificate" \
-    PODMEND_KUBERNETES_URL="$url" PODMEND_ETCD_URL="$url" PODMEND_HELM_URL="$url" PODMEND_TRIVY_URL="$url" \
-    PODMEND_PROMETHEUS_URL="$url" PODMEND_KYVERNO_URL="$url" "$@" 2>>stderr
-}
+run() { env -i PATH="$work/tools" CARGO_TARGET_DIR="$work/target" "$@" 2>>stderr; }
+
+# A micromamba that notes each call, and gives every package the same two programs.
+mkdir installer
+cat >installer/micromamba <<SCRIPT
+#!/bin/sh
+echo "\$*" >>"$work/calls"
+mkdir -p "\$5/bin" && : >"\$5/bin/helm" && : >"\$5/bin/kubectl"
+SCRIPT
+chmod +x installer/micromamba
+with_installer=$work/installer:$work/tools
 
 refused() {
   local message=$1 output
@@ -79,26 +41,21 @@ refused() {
   ! output=$(run "$@") && [[ -z $output ]] && grep -q "$message" stderr
 }
 
-downloads_each_kind_of_release() {
-  local path names=(etcd helm trivy prometheus kyverno kubectl)
-  [[ $(run "$programs" "${names[@]}" | while read -r path; do "$path"; done | xargs) == "${names[*]}" ]]
+says_what_to_install_without_micromamba() { refused "cannot get etcd: install micromamba" "$programs" etcd; }
+
+keeps_nothing_of_a_package_without_the_program() {
+  ! run PATH="$with_installer" "$programs" etcd && [[ -z $(find target -name etcd -type f -o -name 'partial.*') ]]
 }
 
-downloads_once_when_run_concurrently() {
+installs_once_when_run_concurrently() {
   local runs=() id
   for id in 1 2 3 4; do
-    run "$programs" kube-apiserver >"path$id" &
+    run PATH="$with_installer" "$programs" helm kubectl >"path$id" &
     runs+=($!)
   done
   for id in "${runs[@]}"; do wait "$id" || return 1; done
-  [[ $(sort -u path? | wc -l) == 1 && $(grep -c '/kube-apiserver$' requests) == 1 ]]
+  [[ $(sort -u path? | wc -l) == 2 && $(grep -c kubernetes-helm calls) == 1 ]]
 }
-
-keeps_nothing_with_a_wrong_checksum() {
-  refused "wrong checksum" "$programs" kubelet && [[ -z $(find target -name kubelet -o -name 'partial.*') ]]
-}
-
-names_a_release_that_is_missing() { refused "could not download .*kube-scheduler" "$programs" kube-scheduler; }
 
 refuses_an_unknown_name() { refused "unknown program 'kubeadm'" "$programs" helm kubeadm; }
 
@@ -122,16 +79,9 @@ passes_over_a_helm_of_another_major_version() {
   [[ $(run PATH="$work/path:$work/tools" "$programs" helm) == "$work/path/helm" ]]
 }
 
-downloads_when_conda_forge_fails() {
-  mkdir failing
-  ln -s "$(type -P false)" failing/micromamba
-  [[ $(run PATH="$work/failing:$work/tools" CARGO_TARGET_DIR="$work/other" "$programs" helm) == "$work"/other/* ]]
-}
-
-for test in downloads_each_kind_of_release downloads_once_when_run_concurrently \
-  keeps_nothing_with_a_wrong_checksum names_a_release_that_is_missing refuses_an_unknown_name \
-  prefers_assets_to_the_path passes_over_other_versions_when_one_is_asked_for \
-  passes_over_a_helm_of_another_major_version downloads_when_conda_forge_fails; do
+for test in says_what_to_install_without_micromamba keeps_nothing_of_a_package_without_the_program \
+  installs_once_when_run_concurrently refuses_an_unknown_name prefers_assets_to_the_path \
+  passes_over_other_versions_when_one_is_asked_for passes_over_a_helm_of_another_major_version; do
   if ! "$test"; then
     echo "FAILED: ${test//_/ }" >&2
     cat stderr >&2
