@@ -189,7 +189,7 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
         Format::Table => output::show(&table::report(&report, &conclusion, args.verbose, &[])),
         Format::Json => output::print_json(&json::Report::new(&report, &conclusion, jiff::Timestamp::now())),
         Format::Sarif => output::print_json(&sarif::report(&report, &sarif::lines_of_findings(&report, &manifests)?)),
-        Format::Junit => output::print(&junit::report(&report, &conclusion.namespaces, fail_on)),
+        Format::Junit => output::print(&junit::report(&report, &conclusion.namespaces, fail_on)?),
     }?;
     if !report.gaps.is_empty() {
         return Ok(Status::Incomplete);

@@ -2,105 +2,66 @@
 
 use std::collections::HashMap;
 
-use quick_xml::escape::escape;
+use quick_junit::{NonSuccessKind, SerializeError, TestCase, TestCaseStatus, TestSuite};
 
-use crate::check::Report;
-use crate::check::WorkloadReport;
+use super::details;
 use crate::check::advice::Advice;
 use crate::check::gate::FailOn;
+use crate::check::{Report, WorkloadReport};
 use crate::pod::text;
 
-struct Case {
-    class: String,
-    name: String,
-    /// Unless it passes: `failure`, `error` or `skipped`, and the message.
-    outcome: Option<(&'static str, String)>,
-    details: Vec<String>,
+fn with_message(mut status: TestCaseStatus, message: &str) -> TestCaseStatus {
+    status.set_message(&*text::printable(message));
+    status
 }
 
-/// XML cannot hold a control character at all, even escaped.
-fn xml(text: &str) -> String {
-    escape(text::printable(text)).into_owned()
+fn failure(message: &str) -> TestCaseStatus {
+    with_message(TestCaseStatus::non_success(NonSuccessKind::Failure), message)
 }
 
-impl Case {
-    fn other(class: &str, name: &str, outcome: Option<(&'static str, String)>) -> Self {
-        Self { class: class.to_owned(), name: name.to_owned(), outcome, details: Vec::new() }
-    }
-
-    fn of(workload: &WorkloadReport, fail_on: Option<FailOn>) -> Self {
-        let accepted = workload
-            .accepted
-            .as_ref()
-            .map(|accepted| ("skipped", format!("{}, and accepted: {}", workload.verdict, accepted.reason)));
-        let template = workload.name.template.as_ref().map(|path| format!(" ({path})")).unwrap_or_default();
-        Self {
-            class: workload.name.file.clone().unwrap_or_else(|| workload.name.namespace.clone()),
-            name: workload.name.title() + &template,
-            outcome: fail_on
-                .is_some_and(|fail_on| fail_on.fails(workload))
-                .then(|| ("failure", workload.verdict.to_string()))
-                .or(accepted),
-            details: workload.findings.iter().map(|finding| finding.line_with_remedy() + ".").collect(),
-        }
-    }
-
-    fn to_xml(&self) -> String {
-        let details = self.details.iter().map(|line| xml(line)).collect::<Vec<_>>().join("\n");
-        let outcome = self
-            .outcome
-            .as_ref()
-            .map(|(tag, message)| format!("<{tag} message=\"{}\">{details}</{tag}>", xml(message)));
-        format!(
-            "    <testcase classname=\"{}\" name=\"{}\">{}</testcase>\n",
-            xml(&self.class),
-            xml(&self.name),
-            outcome.unwrap_or_default()
-        )
-    }
+fn skipped(message: &str) -> TestCaseStatus {
+    with_message(TestCaseStatus::skipped(), message)
 }
 
-/// A CI server keeps one of the cases that have the same name, and that may be the one that passes.
-fn make_names_distinct(cases: &mut [Case]) {
-    let mut counts: HashMap<String, usize> = HashMap::new();
-    for case in cases {
-        let count = counts.entry(case.name.clone()).or_default();
-        *count += 1;
-        if *count > 1 {
-            case.name = format!("{} #{count}", case.name);
-        }
-    }
-}
-
-pub fn report(report: &Report, namespaces: &[Advice], fail_on: Option<FailOn>) -> String {
-    let is_strict = fail_on == Some(FailOn::Unsafe);
-    let of_namespace = |advice: &Advice| {
-        Case::other(
-            &advice.name,
-            "safe to enforce",
-            advice.obstacle.as_ref().map(|reason| ("failure", reason.to_string())),
-        )
+fn status_of(workload: &WorkloadReport, fail_on: Option<FailOn>) -> TestCaseStatus {
+    let mut status = match &workload.accepted {
+        _ if fail_on.is_some_and(|fail_on| fail_on.fails(workload)) => failure(workload.verdict.as_str()),
+        Some(accepted) => skipped(&format!("{}, and accepted: {}", workload.verdict, accepted.reason)),
+        None => return TestCaseStatus::success(),
     };
-    let namespaces = if is_strict { namespaces } else { &[] };
-    let not_judged = if is_strict { "failure" } else { "skipped" };
-    let mut cases: Vec<Case> = (report.workloads.iter().map(|workload| Case::of(workload, fail_on)))
-        .chain(namespaces.iter().map(of_namespace))
-        .chain(
-            report
-                .gaps
-                .iter()
-                .map(|gap| Case::other(&gap.namespace, &gap.resource, Some(("error", "could not be read".to_owned())))),
-        )
-        .chain(report.not_judged.iter().map(|resource| {
-            Case::other("not judged", &resource.to_string(), Some((not_judged, "not judged".to_owned())))
-        }))
-        .collect();
-    make_names_distinct(&mut cases);
-    let [failures, errors, skipped] = ["failure", "error", "skipped"]
-        .map(|tag| cases.iter().filter(|case| case.outcome.as_ref().is_some_and(|(own, _)| *own == tag)).count());
-    let counts = format!("tests=\"{}\" failures=\"{failures}\" errors=\"{errors}\" skipped=\"{skipped}\"", cases.len());
-    let cases: String = cases.iter().map(Case::to_xml).collect();
-    format!(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n  <testsuite name=\"podmend\" {counts}>\n{cases}  </testsuite>\n</testsuites>\n"
-    )
+    let lines = workload.findings.iter().map(|finding| format!("{}.", text::printable(&finding.line_with_remedy())));
+    status.set_description(lines.collect::<Vec<_>>().join("\n"));
+    status
+}
+
+pub fn report(report: &Report, namespaces: &[Advice], fail_on: Option<FailOn>) -> Result<String, SerializeError> {
+    let mut suite = TestSuite::new("podmend");
+    let mut counts: HashMap<String, usize> = HashMap::new();
+    let mut add = |class: &str, name: &str, status| {
+        // A CI server keeps one of the cases that have the same name, and that may be the one that passes.
+        let count = *counts.entry(name.to_owned()).and_modify(|count| *count += 1).or_insert(1);
+        let name = if count == 1 { name.to_owned() } else { format!("{name} #{count}") };
+        let mut case = TestCase::new(&*text::printable(&name), status);
+        case.set_classname(&*text::printable(class));
+        suite.add_test_case(case);
+    };
+    for workload in &report.workloads {
+        let class = workload.name.file.as_ref().unwrap_or(&workload.name.namespace);
+        add(class, &details::title(workload, false), status_of(workload, fail_on));
+    }
+    let is_strict = fail_on == Some(FailOn::Unsafe);
+    if is_strict {
+        for Advice { name, obstacle, .. } in namespaces {
+            let status = obstacle.as_ref().map_or_else(TestCaseStatus::success, |reason| failure(&reason.to_string()));
+            add(name, "safe to enforce", status);
+        }
+    }
+    for gap in &report.gaps {
+        let status = with_message(TestCaseStatus::non_success(NonSuccessKind::Error), "could not be read");
+        add(&gap.namespace, &gap.resource, status);
+    }
+    for resource in &report.not_judged {
+        add("not judged", &resource.to_string(), if is_strict { failure("not judged") } else { skipped("not judged") });
+    }
+    quick_junit::Report::new("podmend").add_test_suite(suite).to_string()
 }

@@ -136,8 +136,8 @@ fn a_file_with_no_object_is_skipped_in_a_folder_and_a_broken_object_is_not() {
 #[test]
 fn junit_cases_of_one_name_are_told_apart() {
     let report = podmend("check --offline -o junit -f tests/faults/same-name.yaml", "").expect(1).out;
-    assert_has(&report, r#"name="Pod default/task-"></testcase>"#);
-    assert_has(&report, r#"name="Pod default/task- #2"><failure"#);
+    assert_has(&report, r#"name="Pod default/task-" classname="tests/faults/same-name.yaml"/>"#);
+    assert_has(&report, r#"name="Pod default/task- #2" classname="tests/faults/same-name.yaml">"#);
 }
 
 fn previewed(flags: &str, input: &str) -> Value {

@@ -115,9 +115,10 @@ fn sarif_points_at_the_field_and_has_a_rule_with_help_for_each_result() {
 #[test]
 fn junit_has_a_case_for_each_workload_and_keeps_text_as_text() {
     let report = check("-o junit", &(agent("agent") + &agent("other"))).expect(1).out;
-    assert_has(&report, r#"tests="2" failures="1" errors="0" skipped="1""#);
+    assert_has(&report, r#"tests="2" skipped="1" errors="0" failures="1""#);
     assert_has(&report, r#"<skipped message="blocked, and accepted: reads the node&apos;s &lt;logs&gt;">"#);
-    assert_has(&report, r#"name="Pod default/other"><failure message="blocked">volumes[logs].hostPath"#);
+    assert_has(&report, r#"<testcase name="Pod default/other" classname="standard input">"#);
+    assert_has(&report, r#"<failure message="blocked">volumes[logs].hostPath"#);
 }
 
 #[test]
