@@ -10,6 +10,7 @@ pub mod lease;
 mod list;
 pub mod observed;
 pub mod owners;
+pub mod pods;
 pub mod policies;
 pub mod source_pods;
 pub mod state;
@@ -126,6 +127,11 @@ impl Error {
     /// Whether the caller lacks an RBAC permission, or an admission plugin forbids the call.
     pub fn is_forbidden(&self) -> bool {
         self.code() == Some(403)
+    }
+
+    /// Whether validation or admission has refused the object.
+    pub fn is_refusal_of_object(&self) -> bool {
+        matches!(self.code(), Some(400 | 403 | 422))
     }
 
     /// Another writer came first, which is an ordinary outcome.

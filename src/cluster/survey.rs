@@ -9,8 +9,8 @@ use futures::TryStreamExt;
 use k8s_openapi::api::autoscaling::v2::HorizontalPodAutoscaler;
 use k8s_openapi::api::core::v1::{LimitRange, Namespace, ResourceQuota};
 use k8s_openapi::api::node::v1::RuntimeClass;
-use kube::api::{Api, ApiResource, DynamicObject, ListParams, PartialObjectMeta, PostParams};
-use kube::{Client, Resource, ResourceExt};
+use kube::api::{Api, ApiResource, DynamicObject, ListParams, PartialObjectMeta};
+use kube::{Resource, ResourceExt};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -19,7 +19,6 @@ use super::observed::{self, Probe};
 use super::state::ClusterState;
 use crate::baseline::{Baseline, Fragment, Source};
 use crate::cluster::{self, Item, call};
-use crate::live::LivePod;
 use crate::namespace::labels::Policy;
 use crate::pod::{Owner, json};
 use crate::workload::{CONTROLLERS, Workload, WorkloadKind, custom};
@@ -300,18 +299,4 @@ impl<'a> Survey<'a> {
     pub fn policy(&self, namespace: &str) -> Policy {
         self.state.namespaces.get(namespace).cloned().unwrap_or_default()
     }
-}
-
-/// Asks the API server what it would make of a pod.
-pub async fn dry_run(client: &Client, namespace: &str, pod: &Value) -> Result<LivePod, cluster::Error> {
-    let request = kube::core::Request::new(LivePod::url_path(&(), Some(namespace)));
-    let request = request.create(&PostParams { dry_run: true, field_manager: None }, pod.to_string().into_bytes());
-    call(client.request(request.map_err(kube::Error::BuildRequest)?)).await
-}
-
-/// A refusal of a dry run, without the name that was made up for the pod.
-pub fn without_generated_name(error: &cluster::Error) -> String {
-    let message = error.to_string();
-    let named = message.split_once("\"podmend-").and_then(|(_, rest)| rest.split_once(": "));
-    named.map_or(message.as_str(), |(_, reason)| reason).to_owned()
 }

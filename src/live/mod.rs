@@ -8,6 +8,7 @@ pub mod replacement;
 pub mod resize;
 mod stale;
 pub mod start;
+pub mod status;
 
 use std::fmt;
 

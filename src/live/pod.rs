@@ -4,6 +4,7 @@ use k8s_openapi::api::core::v1::{ContainerStatus, LinuxContainerUser, PodConditi
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 use serde::Deserialize;
 
+use super::status::{end, has_succeeded, is_running};
 use crate::pod::{Metadata, Owner, Pod, Spec, nullable};
 
 /// A stored pod.
@@ -110,30 +111,37 @@ impl LivePod {
         self.status.init_container_statuses.iter().chain(&self.status.container_statuses).flatten()
     }
 
+    fn status_of(&self, container: &str) -> Option<&ContainerStatus> {
+        self.statuses().find(|status| status.name == container)
+    }
+
     /// The user that the runtime reports for a container.
     pub fn reported_user(&self, container: &str) -> Option<&LinuxContainerUser> {
-        self.statuses().find(|status| status.name == container)?.user.as_ref()?.linux.as_ref()
+        self.status_of(container)?.user.as_ref()?.linux.as_ref()
     }
 
     /// Whether the kubelet has let a container start.
     pub fn has_started(&self, container: &str) -> bool {
-        let state = self.statuses().find(|status| status.name == container).and_then(|status| status.state.as_ref());
-        self.is_ready() || state.is_some_and(|state| state.running.is_some() || state.terminated.is_some())
+        self.is_ready() || self.status_of(container).is_some_and(|status| is_running(status) || end(status).is_some())
     }
 
     pub fn is_container_running(&self, container: &str) -> bool {
-        self.statuses()
-            .any(|status| status.name == container && status.state.iter().any(|state| state.running.is_some()))
+        self.status_of(container).is_some_and(is_running)
     }
 
     /// Whether this is an init container whose work is done.
     pub fn has_finished(&self, container: &str) -> bool {
-        let succeeded = |status: &ContainerStatus| {
-            status.name == container
-                && status.state.as_ref().and_then(|s| s.terminated.as_ref()).is_some_and(|end| end.exit_code == 0)
-        };
         self.spec.init_containers.iter().any(|init| init.name == container && !init.is_sidecar())
-            && (self.is_running() || self.statuses().any(succeeded))
+            && (self.is_running() || self.status_of(container).is_some_and(has_succeeded))
+    }
+
+    /// Why the scheduler has found no node for it.
+    pub fn why_unscheduled(&self) -> Option<&str> {
+        let mut conditions = self.status.conditions.iter().flatten();
+        conditions
+            .find(|condition| condition.type_ == "PodScheduled" && condition.status == "False")?
+            .message
+            .as_deref()
     }
 }
 

@@ -7,6 +7,7 @@ use k8s_openapi::api::core::v1::{ContainerStateTerminated, ContainerStatus};
 use serde_json::json;
 
 use super::LivePod;
+use super::status::{Obstacle, Stuck, ends, is_running, stuck};
 use crate::baseline::Origin;
 use crate::finding::{Finding, Problem, Remedy};
 use crate::mend::{Change, Plan, Record};
@@ -70,10 +71,6 @@ pub struct StartFailure {
     pub symptom: Symptom,
     /// The line of the record that is most likely the cause.
     pub cause: Option<(Certainty, Change)>,
-}
-
-fn ends(status: &ContainerStatus) -> impl Iterator<Item = &ContainerStateTerminated> {
-    [&status.state, &status.last_state].into_iter().filter_map(|state| state.as_ref()?.terminated.as_ref())
 }
 
 /// Whether a container's status shows that it once ran steadily.
@@ -149,8 +146,7 @@ fn rejection(live: &LivePod, record: &Record) -> Option<StartFailure> {
 }
 
 fn lack_of_room(live: &LivePod, record: &Record) -> Option<StartFailure> {
-    let mut conditions = live.status.conditions.iter().flatten();
-    let message = conditions.find(|c| c.type_ == "PodScheduled" && c.status == "False")?.message.as_deref()?;
+    let message = live.why_unscheduled()?;
     let mut requested = record.0.iter().filter_map(|line| line.field.key.request());
     let resource = requested.find(|resource| message.contains(&format!("Insufficient {resource}")))?;
     let cause = resource_line(record, Some(resource)).map(|line| (Certainty::Possible, line.clone()));
@@ -171,25 +167,23 @@ fn crash_cause<'r>(lines: &[&'r Change], end: Option<&ContainerStateTerminated>)
 
 /// The failure of one container, if an injected field can be its cause.
 pub fn of_container(pod: &Pod, record: &Record, status: &ContainerStatus, was_steady: bool) -> Option<StartFailure> {
-    let state = status.state.as_ref()?;
-    let reason = state.waiting.as_ref().and_then(|waiting| waiting.reason.as_deref());
+    let stuck = stuck(status);
     let lines = || lines_for(record, pod, &status.name);
-    let (symptom, (certainty, cause)) = if matches!(reason, Some("CreateContainerConfigError" | "CreateContainerError"))
-    {
-        let message = state.waiting.as_ref()?.message.as_deref()?;
+    let (symptom, (certainty, cause)) = if let Some(Stuck { obstacle: Obstacle::NotCreated, message, .. }) = stuck {
+        let message = message?;
         // The rest names the pod, which would make an Event series for each replica.
         let gist = message.split([',', '"']).next().unwrap_or(message).trim_end_matches("(pod: ").trim_end();
         (Symptom::Refused(text::excerpt(gist, 200)), (Certainty::Certain, line_named_by(&lines(), message)?))
     } else {
         let end = ends(status).next().filter(|end| end.exit_code != 0);
-        let is_looping = reason == Some("CrashLoopBackOff");
+        let is_looping = stuck.is_some_and(|stuck| stuck.obstacle == Obstacle::CrashLoop);
         // A slow program can run for a minute before it meets the file that it may not write.
         let names_a_field =
             is_looping && end.and_then(|end| line_named_by(&lines(), end.message.as_deref()?)).is_some();
         if was_steady && !names_a_field || end.is_none() && !is_looping {
             return None;
         }
-        (if state.running.is_some() { Symptom::Restarted } else { Symptom::Crashed }, crash_cause(&lines(), end)?)
+        (if is_running(status) { Symptom::Restarted } else { Symptom::Crashed }, crash_cause(&lines(), end)?)
     };
     Some(StartFailure { container: Some(status.name.clone()), symptom, cause: Some((certainty, cause.clone())) })
 }
@@ -215,20 +209,6 @@ pub fn failures(
     let was_steady =
         |status: &ContainerStatus| were_steady.contains(&status.name) || has_been_steady(live, status, now);
     live.statuses().filter_map(|status| of_container(pod, record, status, was_steady(status))).collect()
-}
-
-/// The kubelet's reason that a container will not run without help, whoever is at fault.
-pub fn stuck(status: &ContainerStatus) -> Option<&str> {
-    const STUCK: [&str; 7] = [
-        "CreateContainerConfigError",
-        "CreateContainerError",
-        "CrashLoopBackOff",
-        "ErrImagePull",
-        "ImagePullBackOff",
-        "InvalidImageName",
-        "ErrImageNeverPull",
-    ];
-    status.state.as_ref()?.waiting.as_ref()?.reason.as_deref().filter(|reason| STUCK.contains(reason))
 }
 
 impl StartFailure {

@@ -17,7 +17,7 @@ use tokio::sync::Mutex;
 
 use crate::cluster::installation::Cluster;
 use crate::cluster::owners::Owners;
-use crate::cluster::{self, Error, call, survey};
+use crate::cluster::{self, Error, call, pods};
 use crate::live::LivePod;
 use crate::live::drift::MANAGER;
 use crate::namespace::hold::Holds;
@@ -93,9 +93,7 @@ impl<'a> Client<'a> {
 
     /// A pod with all of its fields.
     pub async fn whole_pod(&self, name: &str) -> Result<Option<Value>, Error> {
-        let resource = ApiResource::erase::<Pod>(&());
-        let api: Api<DynamicObject> = Api::namespaced_with(self.client.clone(), self.namespace, &resource);
-        Ok(call(api.get_opt(name)).await?.map(|pod| cluster::to_json(pod, &resource)))
+        pods::whole(&self.client, self.namespace, name).await
     }
 
     /// An owner as it is now, unless it is gone or may not be read.
@@ -119,7 +117,7 @@ impl<'a> Client<'a> {
     }
 
     pub async fn dry_run(&self, pod: &Value) -> Result<LivePod, Error> {
-        survey::dry_run(&self.client, self.namespace, pod).await
+        pods::dry_run(&self.client, self.namespace, pod).await
     }
 
     pub async fn log(&self, pod: &str, container: &str, previous: bool) -> Result<String, Error> {

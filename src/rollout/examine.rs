@@ -54,7 +54,7 @@ async fn plan_restart(rollout: &Rollout<'_>, live: &LivePod, method: Method) -> 
     };
     let at = Timestamp::now().to_string();
     let restarted = match rollout.client.restart(deployment, &at, Mode::DryRun).await {
-        Err(error) if matches!(error.code(), Some(400 | 403 | 404 | 422)) => {
+        Err(error) if error.is_refusal_of_object() || error.code() == Some(404) => {
             return Err(format!("a dry run of the restart of its Deployment was refused: {error}").into());
         }
         other => other?,

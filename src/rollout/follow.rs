@@ -18,8 +18,8 @@ use super::decide::watch::{Observation, Watch, is_mended};
 use super::evidence::next_hold;
 use super::execute::{Progress, Report};
 use super::{Rollout, Stop, Undo, verify};
-use crate::cluster::{self, survey};
-use crate::live::LivePod;
+use crate::cluster::{self, pods};
+use crate::live::{LivePod, status};
 use crate::pod::text;
 use crate::trial::need_in;
 use crate::workload::submit;
@@ -56,7 +56,7 @@ pub(super) struct Followed {
 async fn end_of_log(rollout: &Rollout<'_>, failed: &LivePod) -> Option<(Vec<String>, Option<String>)> {
     let unfinished = failed.statuses().filter(|status| !failed.has_finished(&status.name));
     let status = unfinished.max_by_key(|status| (status.restart_count, !status.ready))?;
-    let has_ended = status.state.as_ref().is_some_and(|state| state.terminated.is_some());
+    let has_ended = status::end(status).is_some();
     let log = rollout.client.log(failed.name(), &status.name, status.restart_count > 0 && !has_ended).await.ok()?;
     let pod = failed.view();
     let container = pod.container(pod.find(&status.name)?)?;
@@ -200,10 +200,10 @@ impl Followed {
             || snapshot.object(&step.workload).map(|(workload, object)| submit::from_template(workload, object));
         if let Some(submitted) = self.submitted.clone().or_else(from_template)
             && let Err(error) = rollout.client.dry_run(&submitted).await
-            && matches!(error.code(), Some(400 | 403 | 422))
+            && error.is_refusal_of_object()
         {
             let reason =
-                format!("{absence}, and a dry run of one is refused: {}", survey::without_generated_name(&error));
+                format!("{absence}, and a dry run of one is refused: {}", pods::without_generated_name(&error));
             return self.fail(rollout, reason, None, report).await;
         }
         let reason = match rollout.journal.members(&step.workload) {

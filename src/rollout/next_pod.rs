@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::decide::{members, revision};
 use super::{Left, Rollout};
-use crate::cluster::{self, survey};
+use crate::cluster::{self, pods};
 use crate::live::{Assessment, LivePod, Stale};
 use crate::pod::{Owner, json, names};
 use crate::workload::{Workload, WorkloadKind, submit};
@@ -120,7 +120,7 @@ pub(super) async fn admitted(
     }
     match rollout.client.dry_run(&sent).await {
         Err(error) if error.code().is_some_and(|code| code != 401) => {
-            let mut refusal = survey::without_generated_name(&error);
+            let mut refusal = pods::without_generated_name(&error);
             if refusal.contains("exceeded quota") {
                 refusal += "; the dry run counts against the quota in addition to the old pod, so raise the quota to \
                             fit one more pod";

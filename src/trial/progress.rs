@@ -3,7 +3,8 @@
 use k8s_openapi::api::core::v1::ContainerStatus;
 
 use super::probe::GATE;
-use crate::live::{LivePod, start};
+use crate::live::LivePod;
+use crate::live::status::{Stuck, end, ends, has_succeeded, stuck};
 use crate::pod::text;
 
 /// Words of a log line that is likely to say why a program stopped, the most telling first.
@@ -55,20 +56,17 @@ fn about(status: &ContainerStatus, reason: String) -> Failure {
     Failure { container: Some(status.name.clone()), reason, log: String::new() }
 }
 
-fn exit_code(status: &ContainerStatus) -> Option<i32> {
-    Some(status.state.as_ref()?.terminated.as_ref()?.exit_code)
-}
-
 fn failure_of(status: &ContainerStatus, may_end: bool) -> Option<Failure> {
-    let state = status.state.as_ref()?;
-    let earlier = status.last_state.as_ref().and_then(|state| state.terminated.as_ref());
-    if let Some(end) = state.terminated.as_ref().or(earlier).filter(|end| end.exit_code != 0 || !may_end) {
+    if let Some(end) = ends(status).next().filter(|end| end.exit_code != 0 || !may_end) {
         let message = end.message.as_ref().map(|message| format!(" ({})", message.trim())).unwrap_or_default();
         return Some(about(status, format!("ended with status {}{message}", end.exit_code)));
     }
     // The kubelet tries a pull again before it backs off, and waits for a ConfigMap that it has not yet seen.
-    let message = state.waiting.as_ref()?.message.as_deref().unwrap_or_default();
-    let reason = start::stuck(status).filter(|reason| *reason != "ErrImagePull" && !message.contains("timed out"))?;
+    let Stuck { reason, message, .. } = stuck(status)?;
+    let message = message.unwrap_or_default();
+    if reason == "ErrImagePull" || message.contains("timed out") {
+        return None;
+    }
     Some(about(status, format!("has {reason}: {}", message.split(" (pod: ").next().unwrap_or(message))))
 }
 
@@ -93,7 +91,7 @@ impl Progress {
     /// `runs_once` says whether the workload's pods are meant to end.
     pub fn of(live: &LivePod, runs_once: bool) -> Self {
         let regular = || live.status.container_statuses.iter().flatten();
-        if runs_once && regular().next().is_some() && regular().all(|status| exit_code(status) == Some(0)) {
+        if runs_once && regular().next().is_some() && regular().all(has_succeeded) {
             return Self::Succeeded;
         }
         let of_pod = |reason: String| Failure { reason, ..Failure::default() };
@@ -107,15 +105,13 @@ impl Progress {
         if let Some(failure) = live.statuses().find_map(|status| failure_of(status, may_end(status))) {
             return Self::Failed(failure);
         }
-        let mut conditions = live.status.conditions.iter().flatten();
-        let unscheduled = conditions.find(|condition| condition.type_ == "PodScheduled" && condition.status == "False");
-        match live.statuses().find(|status| !status.ready && exit_code(status).is_none()) {
+        match live.statuses().find(|status| !status.ready && end(status).is_none()) {
             Some(status) => Self::Starting(about(status, "did not become ready in time".to_owned())),
             None if regular().next().is_some() && runs_once => {
                 Self::Starting(of_pod("did not finish in time".to_owned()))
             }
             None if regular().next().is_some() => Self::Ready,
-            None => Self::Starting(of_pod(match unscheduled.and_then(|condition| condition.message.as_ref()) {
+            None => Self::Starting(of_pod(match live.why_unscheduled() {
                 Some(message) => format!("was not scheduled: {message}"),
                 None => "was not started in time".to_owned(),
             })),

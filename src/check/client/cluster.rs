@@ -4,8 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::Pod as StoredPod;
-use kube::api::{Api, ApiResource, DynamicObject, ListParams};
 use kube::{Client, ResourceExt};
 
 use super::Options;
@@ -18,7 +16,7 @@ use crate::cluster::owners::Owners;
 use crate::cluster::source_pods::SourcePods;
 use crate::cluster::state::ClusterState;
 use crate::cluster::survey::Survey;
-use crate::cluster::{self, call, unless_forbidden};
+use crate::cluster::{pods, unless_forbidden};
 use crate::live::{Assessment, LivePod};
 use crate::operators::ignored;
 use crate::operators::sources::{Sources, Specs};
@@ -125,11 +123,7 @@ async fn resubmission(
     namespace: &str,
     name: &str,
 ) -> Result<Option<Submission>> {
-    let resource = ApiResource::erase::<StoredPod>(&());
-    let api: Api<DynamicObject> = Api::namespaced_with(client.clone(), namespace, &resource);
-    // A list, since `check` does not need the right to get a pod.
-    let found = call(api.list(&ListParams::default().fields(&format!("metadata.name={name}")))).await?.items.pop();
-    let Some(stored) = found.map(|pod| cluster::to_json(pod, &resource)) else { return Ok(None) };
+    let Some(stored) = pods::whole(client, namespace, name).await? else { return Ok(None) };
     let live: LivePod = serde_json::from_value(stored.clone())?;
     let Assessment { pod, authored, .. } =
         Assessment::new(&live, &criteria.baseline, &criteria.environment_for_live(state, &live).cx);

@@ -6,8 +6,9 @@ use serde_json::Value;
 
 use crate::check::Criteria;
 use crate::check::observed::{Name, Observed};
+use crate::cluster::pods;
 use crate::cluster::state::ClusterState;
-use crate::cluster::survey::{self, Gap};
+use crate::cluster::survey::Gap;
 use crate::finding::{Finding, Problem, Remedy};
 use crate::mend::derived_limits::{self, DerivedLimit};
 use crate::mend::patch::patch;
@@ -128,12 +129,12 @@ fn refusal(message: String, remedy: Remedy) -> Finding {
 impl DryRun<'_> {
     async fn submit(&self, pod: &Value) -> Result<Answer> {
         let Name { namespace, kind, name, .. } = self.name;
-        let error = match survey::dry_run(self.client, namespace, pod).await {
+        let error = match pods::dry_run(self.client, namespace, pod).await {
             Ok(admitted) => return Ok(Answer::Admitted(Box::new(admitted.view()))),
             Err(error) => error,
         };
         // The API server gives all of these the same status and reason, so only its message tells them apart.
-        let message = text::excerpt(&survey::without_generated_name(&error), 1000);
+        let message = text::excerpt(&pods::without_generated_name(&error), 1000);
         Ok(match error.code() {
             // An admission webhook or policy chooses its own status, and its own words after these.
             Some(_) if message.contains("denied the request") || message.contains("denied request") => {
@@ -144,7 +145,7 @@ impl DryRun<'_> {
             }
             Some(403) if message.contains("violates PodSecurity") => Answer::PodSecurity(message),
             Some(403) if message.contains("exceeded quota") => Answer::QuotaFull(message),
-            Some(400 | 403 | 422) => Answer::Refused(message),
+            _ if error.is_refusal_of_object() => Answer::Refused(message),
             Some(500..) => Answer::Unanswered(format!("the dry run of {kind} {name} ({message})")),
             _ => return Err(error).with_context(|| format!("cannot dry-run the pod of {kind} {name}")),
         })

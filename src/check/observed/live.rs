@@ -6,6 +6,7 @@ use super::{Environment, Observed, is_helm_test, requests};
 use crate::finding::{Finding, Kind, Problem, Remedy};
 use crate::live::replacement::NotEvictable;
 use crate::live::start::{self, StartFailure};
+use crate::live::status::{Stuck, stuck};
 use crate::live::{Assessment, LivePod, Verdict};
 use crate::mend::Record;
 use crate::pod::{FieldPath, Key, Owner, Pod, fields, names, text};
@@ -145,7 +146,7 @@ impl Observed {
             return self.add_start_failures(live, &failures);
         }
         for status in live.statuses() {
-            if let Some(reason) = start::stuck(status) {
+            if let Some(Stuck { reason, .. }) = stuck(status) {
                 let name = text::name(&status.name);
                 self.running.has_stuck_container |= !record.0.is_empty();
                 self.remarks

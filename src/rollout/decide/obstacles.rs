@@ -74,12 +74,16 @@ impl Obstacles {
             [budget] => {
                 let status =
                     budget.status.as_ref().filter(|status| status.observed_generation == budget.metadata.generation)?;
-                (live.is_ready() && status.expected_pods > 0 && status.desired_healthy >= status.expected_pods).then(|| {
-                    let name = budget.name_any();
-let needed = status.desired_healthy;
-let all = status.expected_pods;
-                    format!("the PodDisruptionBudget {name} needs {needed} of its {all} pods, so it never allows an eviction")
-                })
+                (live.is_ready() && status.expected_pods > 0 && status.desired_healthy >= status.expected_pods).then(
+                    || {
+                        format!(
+                            "the PodDisruptionBudget {} needs {} of its {} pods, so it never allows an eviction",
+                            budget.name_any(),
+                            status.desired_healthy,
+                            status.expected_pods
+                        )
+                    },
+                )
             }
             several => {
                 let names: Vec<String> = several.iter().map(|budget| budget.name_any()).collect();

@@ -7,7 +7,8 @@ use super::snapshot::Snapshot;
 use super::step::Step;
 use super::watch::is_mended;
 use crate::cluster::installation::Presence;
-use crate::live::{Assessment, LivePod, start};
+use crate::live::status::{Obstacle, stuck};
+use crate::live::{Assessment, LivePod};
 use crate::mend::{Change, Record};
 use crate::pod::{fields, names, text};
 use crate::standards::{self, Level};
@@ -76,7 +77,7 @@ impl Unmended {
 
 /// Whether podmend's changes can be why a pod has failed.
 fn can_be_cause(failed: &LivePod) -> bool {
-    let cannot_pull = failed.statuses().filter_map(start::stuck).any(|reason| reason.contains("Image"));
+    let cannot_pull = failed.statuses().filter_map(stuck).any(|stuck| stuck.obstacle == Obstacle::NoImage);
     failed.metadata.annotations.as_ref().is_some_and(|all| all.contains_key(names::INJECTED)) && !cannot_pull
 }
 

@@ -9,6 +9,7 @@ use tokio::time::Instant;
 
 use super::snapshot::{Snapshot, is_rolling_out, ordinal, wanted_pods};
 use super::step::Step;
+use crate::live::status::{Stuck, stuck};
 use crate::live::{LivePod, start};
 use crate::mend::Record;
 use crate::pod::{names, text};
@@ -85,8 +86,6 @@ fn restarts(live: &LivePod) -> i32 {
 
 /// Why a pod will not become Ready by itself, if that is clear already.
 fn failure(live: &LivePod, now: Timestamp) -> Option<String> {
-    const HOPELESS: [&str; 4] =
-        ["CreateContainerConfigError", "CrashLoopBackOff", "InvalidImageName", "ErrImageNeverPull"];
     if live.is_finished() {
         let pod = live.view();
         let ending = live.status.message.as_deref().or(live.status.phase.as_deref()).unwrap_or_default();
@@ -94,13 +93,12 @@ fn failure(live: &LivePod, now: Timestamp) -> Option<String> {
         return Some(failures.first().map_or_else(|| format!("It has ended: {ending}"), |first| first.summary(live)));
     }
     live.statuses().find_map(|status| {
-        let waiting = status.state.as_ref()?.waiting.as_ref()?;
-        let reason = waiting.reason.as_deref().filter(|reason| HOPELESS.contains(reason))?;
+        let Stuck { reason, message, .. } = stuck(status).filter(|stuck| stuck.is_hopeless)?;
         let pod = live.view();
         Some(match start::of_container(&pod, &Record::of(&pod), status, false) {
             Some(failure) => failure.summary(live),
             None => {
-                let message = waiting.message.as_deref().unwrap_or("see its log");
+                let message = message.unwrap_or("see its log");
                 format!("Container {} is in {reason}: {message}", text::name(&status.name))
             }
         })

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use kube::api::{Api, DeleteParams, LogParams, PostParams};
-use kube::{Client, Resource};
+use kube::Client;
+use kube::api::{Api, DeleteParams, LogParams};
 use serde_json::Value;
 use tokio::time::Instant;
 
@@ -34,9 +34,7 @@ pub(super) async fn create_pod(
     mut pod: Value,
 ) -> Result<LivePod, cluster::Error> {
     pod["metadata"]["generateName"] = format!("{stem}-").into();
-    let request = kube::core::Request::new(LivePod::url_path(&(), Some(namespace)));
-    let request = request.create(&PostParams::default(), pod.to_string().into_bytes());
-    call(client.request(request.map_err(kube::Error::BuildRequest)?)).await
+    cluster::pods::create(client, namespace, &pod).await
 }
 
 /// Starts pods in one of the trial's namespaces.
