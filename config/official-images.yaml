@@ -5,10 +5,16 @@ postgres:
   readFrom: docker-library/postgres (6edb0a8)
   program: postgres
   keepsData: true
-  mustOwn: /var/lib/postgresql/data
   dataDirectories:
-    - {tags: ["9*", "10*", "11*", "12*", "13*", "14*", "15*", "16*", "17*"], path: /var/lib/postgresql/data, variable: PGDATA}
-    - {tags: ["*"], path: /var/lib/postgresql, variable: PGDATA, subdirectories: [data, "18", 18/docker]}
+    - tags: ["9*", "10*", "11*", "12*", "13*", "14*", "15*", "16*", "17*"]
+      path: /var/lib/postgresql/data
+      variable: PGDATA
+      mustOwn: /var/lib/postgresql/data
+    - tags: ["*"]
+      path: /var/lib/postgresql
+      variable: PGDATA
+      subdirectories: [data, "18", 18/docker]
+      mustOwn: /var/lib/postgresql/18/docker
   variants:
     - tags: ["*alpine*"]
       user: 70

@@ -3,7 +3,6 @@ readFrom: Altinity/clickhouse-operator (50e8d0490)
 runAgainstImages: false
 caveats:
   - "The image starts as root, so runAsNonRoot without a runAsUser stops the pod."
-  - "As user 101 the entrypoint no longer runs chown, so on storage that ignores fsGroup, such as hostPath or in-tree NFS, ClickHouse cannot write to a new volume."
   - "Whether the server needs a capability was not checked; an image whose binary has a file capability does not start once all are dropped."
   - "Every container that names no user inherits 101, including your own and those that another webhook adds later; one that needs root or its image's user must set runAsUser."
   - "The first mount of an existing volume with the new fsGroup can change the group of every file, which delays the start on a large volume."

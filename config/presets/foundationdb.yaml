@@ -6,7 +6,6 @@ caveats:
   - "An operator started with --replace-on-security-context-change reacts to an injected user; use the operator's own switch there instead of this preset."
   - "With replaceInstancesWhenResourcesChange the operator replaces pods whose requests were lowered, so no rule may override them downwards."
   - "The operator's sample cluster sets runAsUser: 0, which this preset leaves alone, so that pod stays blocked."
-  - "On storage that ignores fsGroup, such as hostPath or in-tree NFS, user 4059 cannot write to data that another user owns."
   - "Every container that names no user inherits 4059, including your own and those that another webhook adds later; one that needs root or its image's user must set runAsUser."
   - "The first mount of an existing volume with the new fsGroup can change the group of every file, which delays the start on a large volume."
   - "Only the default unified image and the default labels were read."

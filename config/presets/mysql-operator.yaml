@@ -2,8 +2,7 @@ operator: MySQL Operator
 readFrom: mysql/mysql-operator 2.2.2 (aec777a)
 runAgainstImages: false
 caveats:
-  - "Without fixdatadir and fixdumpdir, MySQL cannot write to a new volume on storage that ignores fsGroup: hostPath, in-tree NFS, or a CSI driver whose fsGroupPolicy excludes the volume."
-  - "Without those init containers, nothing makes user 27 the owner of a new volume's top directory or closes it to mode 0700."
+  - "Without fixdatadir and fixdumpdir, nothing makes user 27 the owner of a new volume's top directory or closes it to mode 0700."
   - "The metrics container logs in through a socket as user 2, so no rule may override its runAsUser."
   - "The operator ignores an edit of spec.podSpec on a running cluster; the mysql-operator-sources preset applies it."
   - "Do not use spec.datadirPermissions.setRightsUsingInitContainer: false. It does nothing on an existing cluster, and if it was set at creation, a version change adds a fixdatadir with no command."

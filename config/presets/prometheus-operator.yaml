@@ -3,7 +3,6 @@ readFrom: prometheus-operator/prometheus-operator 0.93.0 (6adcebc50)
 runAgainstImages: false
 caveats:
   - "The user of both images is the name nobody (65534), so runAsNonRoot without a runAsUser stops the pod."
-  - "On storage that ignores fsGroup, such as hostPath or in-tree NFS, user 65534 cannot write to data that another user owns."
   - "Every container that names no user inherits 65534, including your own and those that another webhook adds later; one that needs root or its image's user must set runAsUser."
   - "The first mount of an existing volume with the new fsGroup can change the group of every file, which delays the start on a large volume."
   - "Alertmanager, ThanosRuler and PrometheusAgent pods are not matched."

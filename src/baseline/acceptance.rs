@@ -16,6 +16,19 @@ pub struct Acceptance {
     /// The last day on which it holds, in UTC.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub until: Option<Date>,
+    /// The IDs of the findings that it accepts. With none, it accepts all.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub findings: Vec<String>,
+}
+
+/// The exception that ends first, of those that it takes to accept each of these findings for as long as can be.
+pub fn accepting<'a>(exceptions: &'a [Acceptance], findings: &[&str]) -> Option<&'a Acceptance> {
+    let longest = |id: &&str| {
+        let covering = exceptions.iter().filter(|exception| exception.findings.is_empty() || exception.names(id));
+        covering.max_by_key(|exception| exception.last_day())
+    };
+    let needed: Option<Vec<_>> = if findings.is_empty() { &[""] } else { findings }.iter().map(longest).collect();
+    needed?.into_iter().min_by_key(|exception| exception.last_day())
 }
 
 /// Everywhere else a null is an absent value. Here that would make an exception last for ever.
@@ -37,6 +50,10 @@ impl Acceptance {
                 "give a reason why the workload does not have to meet the Pod Security level",
             ));
         }
+        if spec.findings.as_ref().is_some_and(Vec::is_empty) {
+            let problem = "[] accepts nothing; leave the key out to accept every finding";
+            return Err(Invalid::new(&format!("{at}.accept.findings"), problem));
+        }
         let day = |until: &String| {
             until.parse().ok().filter(|day: &Date| day.to_string() == *until).ok_or_else(|| {
                 let problem = format!("expected a day such as 2027-03-31, found {}", text::quoted(until));
@@ -47,7 +64,13 @@ impl Acceptance {
             rule: rule.to_owned(),
             reason: spec.reason.clone(),
             until: spec.until.as_ref().map(day).transpose()?,
+            findings: spec.findings.clone().unwrap_or_default(),
         })
+    }
+
+    /// Whether it accepts a finding by its ID.
+    pub fn names(&self, id: &str) -> bool {
+        self.findings.iter().any(|named| named == id)
     }
 
     /// The last day, which is the end of time if the rule names none.

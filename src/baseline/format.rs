@@ -132,6 +132,8 @@ pub struct Accept {
     pub reason: String,
     /// The last day in UTC, such as 2027-03-31.
     pub until: Option<String>,
+    /// The IDs of the only findings that are accepted. Such a risk no longer holds back a rollout or enforcement.
+    pub findings: Option<Vec<String>>,
 }
 
 /// Every key must hold. Lists are alternatives, and take globs.
@@ -148,6 +150,8 @@ pub struct Match {
     pub containers: Option<Vec<String>>,
     /// Also narrows the containers that a rule touches.
     pub images: Option<Vec<String>>,
+    /// Leaves out a container with one of these images.
+    pub except_images: Option<Vec<String>>,
     /// Whether the pod's author set `securityContext.fsGroup`.
     pub has_fs_group: Option<Flag>,
 }

@@ -95,6 +95,7 @@ pub struct Matcher {
     pub owner_kinds: Option<Patterns>,
     pub containers: Option<Patterns>,
     pub images: Option<Patterns>,
+    pub except_images: Option<Patterns>,
     pub has_fs_group: Option<bool>,
 }
 
@@ -134,6 +135,7 @@ impl Matcher {
             owner_kinds: optional(&spec.owner_kinds, "ownerKinds")?,
             containers: optional(&spec.containers, "containers")?,
             images: optional(&spec.images, "images")?,
+            except_images: optional(&spec.except_images, "exceptImages")?,
             has_fs_group: spec.has_fs_group.map(|flag| flag.0),
         })
     }
@@ -157,7 +159,11 @@ impl Matcher {
 
     /// Whether it is for some containers only.
     pub fn narrows(&self) -> bool {
-        self.containers.is_some() || self.images.is_some()
+        self.containers.is_some() || self.goes_by_image()
+    }
+
+    pub fn goes_by_image(&self) -> bool {
+        self.images.is_some() || self.except_images.is_some()
     }
 
     /// Whether it picks containers by name.
@@ -167,7 +173,8 @@ impl Matcher {
 
     /// Whether it is for this container of a matching pod.
     pub fn selects(&self, container: &Container) -> bool {
-        self.selects_name(&container.name) && allows(self.images.as_ref(), &container.image)
+        let is_excepted = self.except_images.iter().any(|images| images.matches(&container.image));
+        self.selects_name(&container.name) && allows(self.images.as_ref(), &container.image) && !is_excepted
     }
 
     pub(super) fn selects_name(&self, name: &str) -> bool {

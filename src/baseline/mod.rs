@@ -21,7 +21,7 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-pub use acceptance::Acceptance;
+pub use acceptance::{Acceptance, accepting};
 pub use matching::{Matcher, Patterns, literal};
 pub use parse::{Invalid, is_built_in_request};
 pub use rule::Rule;

@@ -16,7 +16,7 @@ use super::scalars::{Amount, Flag};
 struct Options {
     /// The folder's absolute path in the container.
     path: String,
-    /// First fill it with the image's own files. The image needs `cp`.
+    /// First fill it with the image's own files. The image needs `sh` and `cp`.
     #[serde(default)]
     copy: Flag,
     /// The pod is evicted if it writes more than this there.

@@ -99,9 +99,9 @@ impl Namespace<'_> {
     /// A hold is of no use to a bare pod, to one that has been mended already, or where the unmended pod is refused.
     fn hold(&self) -> Option<NextStep> {
         let mut holds = self.policy.holds.clone();
-        for WorkloadReport { name, verdict, next, running, .. } in &self.workloads {
+        for workload @ WorkloadReport { name, next, running, .. } in &self.workloads {
             let is_refused_unmended = self.policy.enforced || next.needs_webhook.for_blanket_request;
-            if *verdict == Verdict::AtRisk && name.kind != "Pod" && !running.has_start_failure && !is_refused_unmended {
+            if workload.has_open_risk() && name.kind != "Pod" && !running.has_start_failure && !is_refused_unmended {
                 holds.0.entry(name.for_hold()).or_default();
             }
         }
@@ -131,8 +131,7 @@ impl Namespace<'_> {
     /// A hold, unless it is a person's that still protects an at-risk workload.
     fn in_holds(&self) -> Option<(Obstacle, NextStep)> {
         let holds = &self.policy.holds;
-        let is_at_risk =
-            |name: &str| self.count(|it| it.verdict == Verdict::AtRisk && it.name.for_hold() == name).is_some();
+        let is_at_risk = |name: &str| self.count(|it| it.has_open_risk() && it.name.for_hold() == name).is_some();
         let (name, hold) = holds.0.iter().find(|(name, hold)| hold.is_from_rollout() || !is_at_risk(name))?;
         // A hold is lifted only once the baseline that was judged is in force, or the earlier one would mend its pods.
         if !self.is_in_force()
@@ -151,7 +150,7 @@ impl Namespace<'_> {
 
     /// The at-risk workloads. Once podmend is ready, the others can go ahead while those are held.
     fn in_risks(&self) -> Option<(Obstacle, NextStep)> {
-        let count = self.count(|workload| workload.verdict == Verdict::AtRisk)?;
+        let count = self.count(WorkloadReport::has_open_risk)?;
         let is_held = |workload: &WorkloadReport| self.policy.holds.0.contains_key(&workload.name.for_hold());
         let has_others = self.count(|workload| workload.verdict == Verdict::Mendable && !is_held(workload)).is_some();
         let is_ready = self.podmend.is_running == Some(true) && self.is_in_force();

@@ -4,24 +4,28 @@ use std::collections::{BTreeMap, HashMap};
 
 use k8s_openapi::api::core::v1::Node;
 
+use super::observed::Containers;
 use crate::image::{Contents, Image};
-use crate::needs::{Inspection, Observations};
+use crate::needs::{ClaimId, Inspection, VolumeEvidence};
 use crate::sizing::Usage;
-use crate::storage::FsGroupEffect;
 use crate::trial::TrialEnding;
 
-/// What `--inspect` has seen in each container of one workload, or why it has not.
-pub type Inspections = BTreeMap<(String, Image), Result<Inspection, String>>;
+/// A workload's position, and the name and the image of one of its containers.
+pub type ContainerKey = (usize, (String, Image));
+/// By namespace and claim.
+pub type Volumes = HashMap<(String, ClaimId), VolumeEvidence>;
 
 /// A workload is known here by its position among those that were read.
 #[derive(Default)]
 pub struct Evidence {
     /// What the registries said.
     pub images: HashMap<Image, Contents>,
-    pub inspections: HashMap<usize, Inspections>,
+    /// What `--inspect` has seen in a container, or why it has not.
+    pub inspections: BTreeMap<ContainerKey, Result<Inspection, String>>,
+    /// A pod, and a permission error in that container's log.
+    pub permission_errors: HashMap<ContainerKey, (String, String)>,
     pub trials: HashMap<usize, TrialEnding>,
-    /// What an `fsGroup` does to each claim that a container writes to, by the workload and the claim's name.
-    pub storage: HashMap<(usize, String), FsGroupEffect>,
+    pub volumes: Volumes,
     pub usage: Option<Usage>,
     /// Read only to size requests.
     pub nodes: Vec<Node>,
@@ -29,17 +33,19 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    /// What a container's live pods have shown, with what its inspection and its trial add.
-    pub fn completed(&self, workload: usize, container: &(String, Image), mut seen: Observations) -> Observations {
-        seen.inspection = self.inspections.get(&workload).and_then(|all| all.get(container)?.clone().ok());
-        let effect = |(path, claim): &(String, String)| {
-            Some((path.clone(), self.storage.get(&(workload, claim.clone()))?.clone()))
-        };
-        seen.storage = seen.claims.iter().filter_map(effect).collect();
-        if let Some(ending) = self.trials.get(&workload) {
-            seen.proved = ending.proved_settings(container);
-            seen.failure = ending.failure_of(container);
+    /// A workload's containers, with what the evidence adds to what their pods have shown.
+    pub fn completed(&self, workload: usize, namespace: &str, mut containers: Containers) -> Containers {
+        for (name_and_image, container) in &mut containers {
+            let key = (workload, name_and_image.clone());
+            let seen = &mut container.seen;
+            seen.inspection = self.inspections.get(&key).and_then(|inspection| inspection.clone().ok());
+            seen.permission_error = self.permission_errors.get(&key).cloned();
+            for ((_, id), claim) in &mut seen.claims {
+                claim.volume = self.volumes.get(&(namespace.to_owned(), id.clone())).cloned().unwrap_or_default();
+            }
+            let trial = self.trials.get(&workload);
+            seen.trial = trial.and_then(|ending| ending.of_container(&container.planned, &name_and_image.1));
         }
-        seen
+        containers
     }
 }

@@ -12,7 +12,7 @@ pub enum FailOn {
     Blocked,
     /// A workload that is blocked or at risk
     AtRisk,
-    /// A namespace in which it is not safe to enforce, whatever is accepted
+    /// A namespace in which it is not safe to enforce. Only a risk that a rule accepts by its ID does not count
     Unsafe,
 }
 
@@ -26,7 +26,7 @@ impl FailOn {
         match self {
             Self::Blocked => workload.verdict == Verdict::Blocked && workload.accepted.is_none(),
             Self::AtRisk => workload.verdict >= Verdict::AtRisk && workload.accepted.is_none(),
-            Self::Unsafe => workload.verdict >= Verdict::AtRisk,
+            Self::Unsafe => workload.verdict == Verdict::Blocked || workload.has_open_risk(),
         }
     }
 
@@ -48,6 +48,8 @@ pub(super) fn unused_exceptions(workloads: &[WorkloadReport], baseline: &Baselin
             |workload: &&WorkloadReport| workload.next.exceptions.iter().flatten().any(|other| other == exception);
         let problem = match workloads.iter().filter(has_it).map(|workload| workload.verdict).max() {
             None => "matches none of the workloads that were checked",
+            // Whether such a finding shows can depend on --inspect.
+            Some(_) if !exception.findings.is_empty() => continue,
             Some(Verdict::Passes | Verdict::Mendable) => "matches only workloads that do not need an exception",
             Some(Verdict::AtRisk | Verdict::Blocked) => continue,
         };

@@ -5,9 +5,9 @@ use jiff::civil::Date;
 use super::evidence::Evidence;
 use super::observed::{Containers, Name, NextPod, Observed, RunningPods, Scale};
 use super::quota::Demand;
-use super::remarks::{Note, Remarks};
-use crate::baseline::{Acceptance, Baseline};
-use crate::finding::{Finding, Kind, Problem, Remedy};
+use super::remarks::Note;
+use crate::baseline::{Acceptance, Baseline, accepting};
+use crate::finding::{Finding, Id, Kind, Problem, Remedy, serious_ids};
 use crate::image::Contents;
 use crate::live::Verdict;
 use crate::mend;
@@ -24,6 +24,8 @@ pub struct WorkloadReport {
     pub notes: Vec<Note>,
     /// The exception that keeps it from failing `check`.
     pub accepted: Option<Acceptance>,
+    /// The IDs that its exceptions name. Such a risk holds nothing back.
+    accepted_ids: Vec<String>,
     pub trial: Option<TrialResult>,
     pub next: NextPod,
     pub running: RunningPods,
@@ -42,14 +44,23 @@ struct Start {
     risks: Vec<Finding>,
     notes: Vec<String>,
     known_non_root: Vec<String>,
+    uninspected_claim: Option<(String, String)>,
 }
 
-fn judge_start(containers: &Containers, evidence: &Evidence) -> Start {
+fn judge_start(containers: &Containers, evidence: &Evidence, accepted: &[String]) -> Start {
     let mut start = Start::default();
     for ((name, image), container) in containers {
         let contents = evidence.images.get(image);
         let needs = container.needs(image, contents);
-        let risks = needs.risks(&container.planned, image);
+        let risks = needs.risks(container, image, accepted);
+        // A claim that no running pod mounts is not one that a rollout would meet.
+        let mut in_use = container.seen.claims.values().filter(|claim| claim.is_in_use());
+        if needs.changes_access
+            && !container.planned.runs_once()
+            && let Some(why) = in_use.find_map(|claim| claim.volume.listing.as_ref()?.as_ref().err())
+        {
+            start.uninspected_claim = Some((name.clone(), why.clone()));
+        }
         if risks.is_empty()
             && !needs.is_proved
             && let Some(why) = contents.and_then(Contents::unread)
@@ -65,33 +76,20 @@ fn judge_start(containers: &Containers, evidence: &Evidence) -> Start {
     start
 }
 
-/// A running container whose access to a claim changes, and why its inspection has failed.
-fn uninspected_claim(containers: &Containers, index: usize, evidence: &Evidence) -> Option<(String, String)> {
-    evidence.inspections.get(&index)?.iter().find_map(|(key @ (name, image), inspected)| {
-        let container = containers.get(key)?;
-        let why = match inspected {
-            Ok(inspection) if inspection.volumes.is_empty() => inspection.gap.as_ref()?,
-            Ok(_) => return None,
-            Err(why) => why,
-        };
-        let has_claim = !container.seen.claims.is_empty() && !container.planned.runs_once();
-        (has_claim && container.needs(image, evidence.images.get(image)).changes_access)
-            .then(|| (name.clone(), why.clone()))
-    })
-}
-
-/// Notes what `--inspect` has seen, and what the containers have used.
-fn note_measurements(remarks: &mut Remarks, index: usize, name: &Name, running: &RunningPods, evidence: &Evidence) {
-    for ((container, _), inspected) in evidence.inspections.get(&index).into_iter().flatten() {
-        let container = text::name(container);
-        remarks.note(match inspected {
-            Ok(inspection) => format!("container {container} {}", inspection.describe()),
-            Err(reason) => format!("container {container} was not inspected: {reason}"),
+/// What `--inspect` has seen in each container and in its volumes.
+fn notes_on_inspections(containers: &Containers, index: usize, evidence: &Evidence) -> Vec<String> {
+    let mut notes = Vec::new();
+    for (key @ (name, _), container) in containers {
+        let inspected = evidence.inspections.get(&(index, key.clone())).map(|inspected| match inspected {
+            Ok(inspection) => inspection.describe(),
+            Err(reason) => format!("was not inspected: {reason}"),
         });
+        let parts: Vec<String> = inspected.into_iter().chain(container.seen.describe_volumes()).collect();
+        if !parts.is_empty() {
+            notes.push(format!("container {} {}", text::name(name), parts.join("; ")));
+        }
     }
-    if let Some(usage) = &evidence.usage {
-        remarks.note_all(usage.notes(&name.namespace, &running.requests));
-    }
+    notes
 }
 
 /// `index` is the workload's position among those that were read.
@@ -102,11 +100,12 @@ pub(super) fn judge(
     baseline: &Baseline,
     today: Date,
 ) -> WorkloadReport {
-    let Observed { name, next, running, mut containers, scale, demand, mut remarks } = workload;
-    for (key, container) in &mut containers {
-        container.seen = evidence.completed(index, key, std::mem::take(&mut container.seen));
+    let Observed { name, next, running, containers, scale, demand, mut remarks, .. } = workload;
+    let containers = evidence.completed(index, &name.namespace, containers);
+    remarks.note_all(notes_on_inspections(&containers, index, evidence));
+    if let Some(usage) = &evidence.usage {
+        remarks.note_all(usage.notes(&name.namespace, &running.requests));
     }
-    note_measurements(&mut remarks, index, &name, &running, evidence);
 
     let trial = evidence.trials.get(&index).map(|ending| ending.result());
     match trial.clone() {
@@ -116,7 +115,11 @@ pub(super) fn judge(
         other => remarks.note_all(other.as_ref().map(ToString::to_string)),
     }
 
-    let Start { mut risks, notes, known_non_root } = judge_start(&containers, evidence);
+    let exceptions = next.exceptions.as_deref().unwrap_or_default();
+    let in_force = exceptions.iter().filter(|exception| exception.last_day() >= today);
+    let accepted_ids: Vec<String> = in_force.flat_map(|exception| exception.findings.clone()).collect();
+    let Start { mut risks, notes, known_non_root, uninspected_claim } =
+        judge_start(&containers, evidence, &accepted_ids);
     if let Some(sample) = next.samples.first() {
         mend::advise(&mut risks, &sample.pod, baseline, &name.namespace);
     }
@@ -128,7 +131,7 @@ pub(super) fn judge(
     let is_podmends_fault = running.has_start_failure || next.is_refused_only_as_mended || has_failed_trial;
     let mut accepted = None;
     if verdict >= Verdict::AtRisk && !is_podmends_fault {
-        accepted = next.exceptions.iter().flatten().max_by_key(|exception| exception.last_day()).cloned();
+        accepted = accepting(exceptions, &serious_ids(remarks.findings())).cloned();
     }
     if let Some(expired) = accepted.take_if(|exception| exception.last_day() < today) {
         let last_day = expired.last_day();
@@ -140,7 +143,8 @@ pub(super) fn judge(
 
     let (findings, notes) = remarks.into_sorted();
     WorkloadReport {
-        uninspected_claim: uninspected_claim(&containers, index, evidence),
+        uninspected_claim,
+        accepted_ids,
         name,
         verdict,
         findings,
@@ -181,9 +185,25 @@ impl WorkloadReport {
     /// Why its next pod may not run. A failure of a pod that was mended differently says nothing about that.
     pub fn risks_of_next_pod(&self, evidence: &Evidence) -> Vec<Finding> {
         if self.running.has_start_failure {
-            return judge_start(&self.containers, evidence).risks;
+            let mut risks = judge_start(&self.containers, evidence, &self.accepted_ids).risks;
+            risks.retain(|risk| !self.accepts(risk.id()));
+            return risks;
         }
-        self.findings.iter().filter(|finding| finding.kind() == Kind::Risk).cloned().collect()
+        self.open_risks().cloned().collect()
+    }
+
+    /// Whether an exception names a finding. None accepts what podmend has been seen to break.
+    pub fn accepts(&self, id: Id) -> bool {
+        ![Id::START_FAILED, Id::TRIAL_FAILED].contains(&id) && self.accepted_ids.iter().any(|named| named == id.name)
+    }
+
+    fn open_risks(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.kind() == Kind::Risk && !self.accepts(finding.id()))
+    }
+
+    /// Whether it is `at-risk` for a reason that no exception accepts by its ID.
+    pub fn has_open_risk(&self) -> bool {
+        self.verdict == Verdict::AtRisk && (self.accepted_ids.is_empty() || self.open_risks().next().is_some())
     }
 
     pub fn pods(&self) -> WorkloadPods<'_> {
@@ -224,7 +244,7 @@ mod tests {
     }
 
     fn fail_trial(_: &mut Observed, evidence: &mut Evidence) {
-        let failure = Failure { container: None, reason: "crashed".to_owned(), log: String::new() };
+        let failure = Failure { reason: "crashed".to_owned(), ..Failure::default() };
         evidence.trials.insert(0, TrialEnding::Failed(Search::default(), failure));
     }
 

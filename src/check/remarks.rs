@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::finding::{Finding, Kind};
+use crate::finding::{Finding, Id, Kind};
 use crate::live::Verdict;
 
 #[derive(Debug, Default)]
@@ -14,11 +14,15 @@ pub struct Remarks {
 }
 
 impl Remarks {
-    /// Adds a finding, unless a blocker or one of the same kind is about the same field.
+    /// Adds a finding, unless one about the same field says as much. Risks are accepted one by one, so each stands.
     pub fn find(&mut self, finding: Finding) {
         let covers = |known: &Finding| match finding.field.is_spec() {
             true => *known == finding,
-            false => known.field == finding.field && [finding.kind(), Kind::Blocker].contains(&known.kind()),
+            false if known.field != finding.field => false,
+            false if finding.kind() == Kind::Risk => {
+                known.kind() == Kind::Blocker || [finding.id(), Id::START_FAILED].contains(&known.id())
+            }
+            false => [finding.kind(), Kind::Blocker].contains(&known.kind()),
         };
         if !self.findings.iter().any(covers) {
             self.findings.push(finding);
@@ -38,6 +42,10 @@ impl Remarks {
 
     pub fn note_all(&mut self, notes: impl IntoIterator<Item = impl Into<Note>>) {
         notes.into_iter().for_each(|note| self.note(note));
+    }
+
+    pub fn findings(&self) -> &[Finding] {
+        &self.findings
     }
 
     pub fn verdict(&self) -> Verdict {

@@ -5,7 +5,6 @@ use super::criteria::Criteria;
 use super::evidence::Evidence;
 use super::observed::Observed;
 use crate::live::Verdict;
-use crate::needs::Needs;
 use crate::pod::Pod;
 use crate::trial::{Candidate, TrialEnding};
 
@@ -23,16 +22,15 @@ fn candidate<'a>(
     let object = next.object.as_ref().ok_or("podmend cannot tell which pod the workload would create next")?;
     let cx = |pod: &Pod| criteria.context(&reading.state, &name.namespace, pod, name.owner.as_ref()).as_enforced();
     let mut candidate = Candidate::new(index, (&name.kind, &name.name), object, &criteria.baseline, cx)?;
-    for (key @ (name, image), container) in containers {
+    for ((name, image), container) in &evidence.completed(index, &name.namespace, containers.clone()) {
         if candidate.authored.containers().any(|(_, own)| own.name == *name && own.image == image.name) {
-            let seen = evidence.completed(index, key, container.seen.clone());
-            candidate.search.add(name, image, Needs::new(&container.planned, &seen, image, evidence.images.get(image)));
+            candidate.search.add(name, image, container.needs(image, evidence.images.get(image)));
         }
     }
     Ok(candidate)
 }
 
-/// The workloads with a container that podmend could stop, and that does not yet run as mended.
+/// The workloads with a container that podmend could keep from its work.
 ///
 /// Those that cannot be tried come second, each with its position and the reason.
 pub(super) fn candidates<'a>(
@@ -43,7 +41,8 @@ pub(super) fn candidates<'a>(
     let mut candidates = Vec::new();
     let mut untried = Vec::new();
     for (index, workload) in reading.workloads.iter().enumerate() {
-        if workload.unproved_containers().next().is_some() {
+        let has_error = evidence.permission_errors.keys().any(|(own, _)| *own == index);
+        if workload.containers_in_question().next().is_some() || has_error {
             match candidate(index, criteria, reading, evidence) {
                 Ok(candidate) => candidates.push(candidate),
                 Err(reason) => untried.push((index, TrialEnding::Inconclusive(reason))),

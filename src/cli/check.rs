@@ -20,6 +20,7 @@ use crate::report::advice::{Invocation, file_names};
 use crate::report::page::Page;
 use crate::report::{self, Conclusion, json, junit, sarif, suggestion, table};
 use crate::standards::{Level, Version};
+use crate::suggest::Suggestion;
 use crate::trial::{self, Candidate};
 use crate::{sizing, suggest};
 
@@ -112,8 +113,7 @@ async fn confirm_trials(announcement: Option<Page>, yes: bool) -> Result<()> {
     Ok(())
 }
 
-fn print_suggestion(report: &Report, conclusion: &Conclusion, args: &Args) -> Result<()> {
-    let suggested = suggest::suggest(report)?;
+fn print_suggestion(suggested: Suggestion, report: &Report, conclusion: &Conclusion, args: &Args) -> Result<()> {
     let sizing = suggested.sizing.as_ref().map(report::sizing::lines).unwrap_or_default();
     output::aside(&table::report(report, conclusion, args.verbose, &sizing));
     let text = suggestion::write(suggested, |text| parse(text.as_bytes(), Syntax::Yaml));
@@ -172,6 +172,7 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
     if args.output != Format::Sarif {
         manifests = Manifests::default();
     }
+    let suggested = args.suggest.then(|| suggest::suggest(&report)).transpose()?;
     let as_text = |path: &Path| path.to_string_lossy().into_owned();
     let invocation = Invocation {
         program: program(),
@@ -180,16 +181,20 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
         file: global.config_path().map(as_text),
         new_file: file_names().find(|name| !Path::new(name).exists()).unwrap_or_default(),
         has_suggested: args.suggest,
+        has_found_nothing: suggested.as_ref().is_some_and(Suggestion::changes_nothing),
+        has_tried: args.inspect && args.trial,
         written: args.write.as_deref().map(as_text),
     };
     let conclusion = Conclusion { namespaces, invocation, presence: live.map(|cluster| cluster.presence) };
     let fail_on = args.fail_on.or(FailOn::by_default(is_live, args.suggest));
-    match args.output {
-        Format::Table if args.suggest => print_suggestion(&report, &conclusion, &args),
-        Format::Table => output::show(&table::report(&report, &conclusion, args.verbose, &[])),
-        Format::Json => output::print_json(&json::Report::new(&report, &conclusion, jiff::Timestamp::now())),
-        Format::Sarif => output::print_json(&sarif::report(&report, &sarif::lines_of_findings(&report, &manifests)?)),
-        Format::Junit => output::print(&junit::report(&report, &conclusion.namespaces, fail_on)?),
+    match (suggested, args.output) {
+        (Some(suggested), _) => print_suggestion(suggested, &report, &conclusion, &args),
+        (None, Format::Table) => output::show(&table::report(&report, &conclusion, args.verbose, &[])),
+        (None, Format::Json) => output::print_json(&json::Report::new(&report, &conclusion, jiff::Timestamp::now())),
+        (None, Format::Sarif) => {
+            output::print_json(&sarif::report(&report, &sarif::lines_of_findings(&report, &manifests)?))
+        }
+        (None, Format::Junit) => output::print(&junit::report(&report, &conclusion.namespaces, fail_on)?),
     }?;
     if !report.gaps.is_empty() {
         return Ok(Status::Incomplete);

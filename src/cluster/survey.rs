@@ -6,6 +6,7 @@ use std::pin::pin;
 
 use anyhow::{Context, Result, bail};
 use futures::TryStreamExt;
+use jiff::Timestamp;
 use k8s_openapi::api::autoscaling::v2::HorizontalPodAutoscaler;
 use k8s_openapi::api::core::v1::{LimitRange, Namespace, ResourceQuota};
 use k8s_openapi::api::node::v1::RuntimeClass;
@@ -44,7 +45,16 @@ pub struct Survey<'a> {
     pub state: ClusterState,
     /// The workloads that no other built-in one made, and that may yet make pods.
     pub workloads: Vec<(Workload, Value)>,
+    /// The last Job that has ended, by the namespace and the name of its CronJob.
+    pub last_jobs: HashMap<[String; 2], EndedJob>,
     pub gaps: BTreeSet<Gap>,
+}
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct EndedJob {
+    pub created: Option<Timestamp>,
+    pub name: String,
+    pub has_failed: bool,
 }
 
 /// Orders the ReplicaSets of one owner. Argo, OpenShift and others each keep the revision in an annotation of their own.
@@ -78,18 +88,21 @@ fn retired(workloads: &[(Workload, Value)]) -> HashSet<String> {
     retired
 }
 
-fn is_finished_job(object: &Value) -> bool {
-    let is_final = |condition: &Value| {
-        (condition["type"] == "Complete" || condition["type"] == "Failed") && condition["status"] == "True"
-    };
-    object["kind"] == "Job" && json::items(object, &["status", "conditions"]).iter().any(is_final)
+fn has_condition(object: &Value, name: &str) -> bool {
+    let mut conditions = json::items(object, &["status", "conditions"]).iter();
+    conditions.any(|condition| condition["type"] == name && condition["status"] == "True")
+}
+
+fn has_ended(job: &Value) -> bool {
+    has_condition(job, "Complete") || has_condition(job, "Failed")
 }
 
 impl<'a> Survey<'a> {
     /// Reads the namespaces, the workloads and the baseline's sources.
     pub async fn take(cluster: &'a Cluster, only: Option<String>, baseline: &Baseline) -> Result<Self> {
         let state = ClusterState { server: cluster.version, ..ClusterState::default() };
-        let mut survey = Self { cluster, only, state, workloads: Vec::new(), gaps: BTreeSet::new() };
+        let mut survey =
+            Self { cluster, only, state, workloads: Vec::new(), last_jobs: HashMap::new(), gaps: BTreeSet::new() };
         survey.read_owners().await?;
         survey.read_namespace_objects().await?;
         survey.state.observed = observed::read(&cluster.client, &cluster.own_namespace).await;
@@ -244,10 +257,17 @@ impl<'a> Survey<'a> {
         let resource = cluster::resource_of(kind);
         let mut workloads = Vec::new();
         let mut owners = HashMap::new();
+        let mut jobs = Vec::new();
         let take = |object: DynamicObject| {
             let owner = Owner::of(&object.metadata);
             let is_leaving = object.metadata.deletion_timestamp.is_some();
             let is_derived = owner.as_ref().is_some_and(|owner| WorkloadKind::of(owner).is_some());
+            if let Some(cron_job) = owner.as_ref().filter(|owner| owner.kind == "CronJob" && has_ended(&object.data)) {
+                let created = object.creation_timestamp().map(|time| time.0);
+                let job =
+                    EndedJob { created, name: object.name_any(), has_failed: has_condition(&object.data, "Failed") };
+                jobs.push((job, [object.namespace().unwrap_or_default(), cron_job.name.clone()]));
+            }
             owners.extend(object.uid().zip(owner));
             if !is_derived && !is_leaving {
                 workloads.push(cluster::to_json(object, &resource));
@@ -256,8 +276,10 @@ impl<'a> Survey<'a> {
         let gaps = self.each(&resource, take).await?;
         self.gaps.extend(gaps);
         self.state.owners.extend(owners);
+        jobs.sort();
+        self.last_jobs.extend(jobs.into_iter().map(|(job, cron_job)| (cron_job, job)));
         let mut read = Vec::new();
-        for object in workloads.into_iter().filter(|object| !is_finished_job(object)) {
+        for object in workloads.into_iter().filter(|object| kind.kind != "Job" || !has_ended(object)) {
             match Workload::read(&object) {
                 Ok(workload) => read.extend(workload.map(|workload| (workload, object))),
                 // Older clusters store a StatefulSet whose template is not a pod at all.

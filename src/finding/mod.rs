@@ -43,6 +43,16 @@ pub struct Finding {
     pub advice: Vec<String>,
 }
 
+/// The IDs of the blockers and the risks.
+pub fn serious_ids(findings: &[Finding]) -> Vec<&'static str> {
+    findings
+        .iter()
+        .map(Finding::id)
+        .filter(|id| matches!(id.kind, Kind::Blocker | Kind::Risk))
+        .map(|id| id.name)
+        .collect()
+}
+
 impl From<Violation> for Finding {
     fn from(violation: Violation) -> Self {
         let field = violation.path.clone();

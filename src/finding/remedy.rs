@@ -53,6 +53,13 @@ pub enum Remedy {
     },
     /// What the evidence about this very container or its failure advises.
     FollowEvidence(String),
+    /// `settings` is what the pod needs without that init container, and may be empty.
+    RemoveChown {
+        settings: String,
+    },
+    RestoreAccess,
+    MountOwnVolume,
+    RunJobAgain,
     RunTrial,
     FixTrialsError,
     FollowEvent,
@@ -121,6 +128,22 @@ impl fmt::Display for Remedy {
             }
             Self::TrySettings { settings, doubts } if doubts.is_empty() => &format!("try {settings} in a rule"),
             Self::TrySettings { settings, doubts } => &format!("try {settings} in a rule; {}", doubts.join(", and ")),
+            Self::RemoveChown { settings } => &format!(
+                "it only changes the owners of files, so remove it with `removeInitContainers` in a rule{}{settings}",
+                if settings.is_empty() { "" } else { ", and give the pod " }
+            ),
+            Self::RestoreAccess => {
+                "give its user access to that file. If it logged the same before it was mended, accept this with \
+                 `accept: {findings: [permission-denied], reason: ...}` in a rule"
+            }
+            Self::MountOwnVolume => {
+                "it was podmend's own init container that failed, which fills a writable path and needs `sh` and `cp` \
+                 in the image. Give the path without `copy`, or mount a volume there"
+            }
+            Self::RunJobAgain => {
+                "read its log and correct the cause. This finding ends when a later Job succeeds, such as one from \
+                 `kubectl create job --from=cronjob/NAME`"
+            }
             Self::RunTrial => "test whether it starts with `podmend check --trial`",
             Self::FixTrialsError => {
                 "fix the error that the trial reports, or keep the workload in a namespace at the `baseline` level"

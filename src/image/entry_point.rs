@@ -9,6 +9,7 @@ use crate::pod::Container;
 /// How many scripts deep a start is followed, and how many words of each command.
 const MAX_DEPTH: usize = 3;
 const MAX_WORDS: usize = 64;
+const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 /// What a shell script does that matters here.
 #[derive(Debug, Default, Clone, PartialEq, Eq)]
@@ -122,7 +123,7 @@ impl Contents {
         match word.find('/') {
             Some(0) => in_folder(""),
             Some(_) => in_folder(&self.working_dir),
-            None => self.search_path.iter().find_map(|folder| in_folder(folder)),
+            None => self.variable("PATH").unwrap_or(DEFAULT_PATH).split(':').take(32).find_map(in_folder),
         }
     }
 

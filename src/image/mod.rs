@@ -76,8 +76,8 @@ pub struct Contents {
     pub user: User,
     entry_point: Vec<String>,
     default_args: Vec<String>,
-    /// The folders of its `PATH`.
-    search_path: Vec<String>,
+    /// Its `ENV`, as `NAME=value`.
+    environment: Vec<String>,
     working_dir: String,
     /// The ports of its `EXPOSE`.
     pub ports: Vec<u16>,
@@ -93,9 +93,6 @@ fn strings(list: &Value) -> Vec<String> {
 impl Contents {
     /// `config` is the member of that name in the image's config.
     pub fn new(config: &Value, files: Files) -> Self {
-        const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
-        let environment = strings(&config["Env"]);
-        let path = environment.iter().find_map(|variable| variable.strip_prefix("PATH=")).unwrap_or(DEFAULT_PATH);
         let keys = |name| json::members(config, &[name]).map(|(key, _)| key);
         let user = match User::parse(json::string(config, &["User"])) {
             User::Name { name, group, .. } => match files.user(&name) {
@@ -108,12 +105,16 @@ impl Contents {
             user,
             entry_point: strings(&config["Entrypoint"]),
             default_args: strings(&config["Cmd"]),
-            search_path: path.split(':').take(32).map(str::to_owned).collect(),
+            environment: strings(&config["Env"]),
             working_dir: json::string(config, &["WorkingDir"]).to_owned(),
             ports: keys("ExposedPorts").filter_map(|port| port.split('/').next()?.parse().ok()).collect(),
             volumes: keys("Volumes").cloned().collect(),
             files,
         }
+    }
+
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        self.environment.iter().find_map(|variable| variable.strip_prefix(name)?.strip_prefix('='))
     }
 
     /// Why some or all of its layers were not read.

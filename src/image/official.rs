@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use crate::baseline::Patterns;
+use crate::pod::{Container, json};
 
 /// Publishers of other images under the same names.
 const OTHER_PUBLISHERS: [&str; 12] = [
@@ -39,8 +40,6 @@ pub struct Preset {
     /// Whether that keeps data, which another user could not go on with.
     #[serde(default)]
     pub keeps_data: bool,
-    /// A folder that the server changes the mode of, so that being able to write there is not enough.
-    pub must_own: Option<String>,
     /// The first whose tags match is taken.
     #[serde(default)]
     pub data_directories: Vec<DataDirectory>,
@@ -60,6 +59,22 @@ pub struct DataDirectory {
     /// Directories inside it, any of which holds all of the data if a volume is mounted there.
     #[serde(default)]
     pub subdirectories: Vec<String>,
+    /// The default of `variable`, if the server changes that directory's mode, so that it is not enough to write there.
+    #[serde(rename = "mustOwn")]
+    pub must_own: Option<String>,
+}
+
+impl DataDirectory {
+    /// Where a container keeps this data, if its environment or its command line says.
+    pub fn moved_by<'c>(&self, container: &'c Container) -> Option<&'c str> {
+        if let Some(name) = &self.variable {
+            return container.env.path(name);
+        }
+        let option = self.option.as_ref()?;
+        let line = [&container.command, &container.args].into_iter().flat_map(|list| json::items(list, &[]));
+        let words = line.filter_map(|item| item.as_str()).flat_map(|item| item.split([' ', '=']));
+        words.skip_while(|word| word != option).nth(1)
+    }
 }
 
 /// The tags of a repository that need the same.

@@ -11,7 +11,9 @@ use super::split::sections;
 use super::tree::Builder;
 use super::{decode, json};
 use crate::baseline::{Baseline, Invalid, MAX_BYTES};
-use crate::pod::json::{is_empty, shown};
+use crate::finding::Id;
+use crate::pod::json::{is_empty, items, shown};
+use crate::pod::text;
 
 /// The language of a baseline file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -87,6 +89,19 @@ fn read_toml(text: &str) -> Result<Option<Value>, Invalid> {
     })
 }
 
+/// Refuses an exception for a finding that does not exist.
+fn check_ids(tree: &Value) -> Result<(), Invalid> {
+    let known: Vec<&str> = Id::all().map(|id| id.name).collect();
+    for (index, rule) in items(tree, &["rules"]).iter().enumerate() {
+        let mut named = items(rule, &["accept", "findings"]).iter().filter_map(Value::as_str);
+        if let Some(id) = named.find(|id| !known.contains(id)) {
+            let problem = format!("unknown finding {}; {}", text::quoted(id), text::hint(id, &known));
+            return Err(Invalid::new(&format!("rules[{index}].accept.findings"), problem));
+        }
+    }
+    Ok(())
+}
+
 /// Reads a user's file, and lays it over the built-in baseline.
 pub fn parse(bytes: &[u8], syntax: Syntax) -> Result<Baseline, Invalid> {
     if bytes.len() > MAX_BYTES {
@@ -101,7 +116,9 @@ pub fn parse(bytes: &[u8], syntax: Syntax) -> Result<Baseline, Invalid> {
     match tree?.filter(|tree| !tree.is_null()) {
         // This is what a redirection leaves after a failed command, and it would take every rule away.
         None => Err(unreadable("the baseline file is empty; for the built-in defaults, write `version: 1` in it")),
-        Some(tree) if tree.is_object() => Baseline::from_tree(&tree),
+        Some(tree) if tree.is_object() => {
+            Baseline::from_tree(&tree).and_then(|baseline| check_ids(&tree).map(|()| baseline))
+        }
         Some(other) => Err(unreadable(format!("expected a map of keys, found {}", shown(&other)))),
     }
 }

@@ -88,6 +88,10 @@ impl LivePod {
         self.status.phase.as_deref() == Some("Failed")
     }
 
+    pub fn has_succeeded(&self) -> bool {
+        self.status.phase.as_deref() == Some("Succeeded")
+    }
+
     /// Whether it is ending because of an eviction, a preemption or a lost node.
     pub fn is_disrupted(&self) -> bool {
         self.condition("DisruptionTarget").is_some()

@@ -265,18 +265,24 @@ impl StartFailure {
     /// What would most likely let the container start with the cause in place, and the command that finds it.
     fn likely_need(&self, live: &LivePod) -> Option<String> {
         let key = &self.cause.as_ref()?.1.field.key;
+        let has_fs_group = !live.spec.security_context["fsGroup"].is_null();
         let settings = match &self.symptom {
             Symptom::Refused(message) if message.contains("non-numeric") => {
                 "runAsUser set to the numeric UID of its image's user"
             }
             _ if key.is(&fields::INIT_CONTAINERS) => {
                 return Some(
-                    "A writable path with `copy: true` needs `cp` in the image, and the container's user must be \
-                     able to read that folder. "
-                        .to_owned(),
+                    "That is podmend's own init container, which needs `sh` and `cp` in the image. ".to_owned(),
                 );
             }
             _ if key.is(&fields::RUN_AS_NON_ROOT) => "a runAsUser that owns its data",
+            _ if key.is(&fields::FS_GROUP) => {
+                "to do without the fsGroup, which opens up files that only their owner may read"
+            }
+            _ if key.is(&fields::RUN_AS_USER) && has_fs_group => {
+                "the UID that owns its data, writablePaths, the sysctl for low ports, or to do without the fsGroup, \
+                 which opens up files that only their owner may read"
+            }
             _ if key.is(&fields::RUN_AS_USER) => {
                 "the UID that owns its data, an fsGroup, writablePaths or the sysctl for low ports"
             }

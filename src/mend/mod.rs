@@ -34,8 +34,8 @@ pub use size::OVERCOMMITTABLE;
 pub use warnings::may_not_start;
 pub use writable::name_for_path;
 
-use crate::baseline::{Acceptance, Baseline, Rule, presets};
-use crate::finding::{Finding, Kind, Problem, Remedy};
+use crate::baseline::{Acceptance, Baseline, Rule, accepting, presets};
+use crate::finding::{self, Finding, Kind, Problem, Remedy};
 use crate::pod::{Field, Key, List, Place, Pod, fields, names};
 use crate::standards;
 use desired::DesiredPod;
@@ -101,7 +101,11 @@ impl Plan {
 
     /// The last day on which the pod's findings are accepted, unless that is before `today`.
     pub fn accepted_until(&self, today: impl FnOnce() -> Date) -> Option<Date> {
-        self.exceptions.iter().map(Acceptance::last_day).max().filter(|last| *last >= today())
+        if self.exceptions.is_empty() {
+            return None;
+        }
+        let last_day = accepting(&self.exceptions, &finding::serious_ids(&self.findings))?.last_day();
+        (last_day >= today()).then_some(last_day)
     }
 
     /// Whether podmend is to say nothing about this pod in the cluster.

@@ -64,8 +64,9 @@ impl EarlierCopiers {
     pub fn put_back(self, pod: &mut Pod) {
         for (index, earlier) in self.0 {
             if let Some((target, path)) = pod.copied_for(&earlier.name).zip(earlier.copied_path()) {
-                let mut copier =
-                    Container { volume_mounts: earlier.volume_mounts.clone(), ..target.copier(&earlier.name, path) };
+                let mut copier = target.copier(&earlier.name, path);
+                copier.command.clone_from(&earlier.command);
+                copier.volume_mounts.clone_from(&earlier.volume_mounts);
                 // The API server derives this from a legacy annotation, which names one container only.
                 if json::get(&earlier.security_context, fields::APP_ARMOR_PROFILE.path).is_none() {
                     json::remove(&mut copier.security_context, fields::APP_ARMOR_PROFILE.path);

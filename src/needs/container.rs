@@ -1,17 +1,12 @@
-//! A container that podmend's changes could stop: what its plan does to it, and what its pods have shown.
-
-use std::collections::{BTreeMap, BTreeSet};
+//! A container that podmend's changes could stop, and what its plan does to it.
 
 use serde_json::Value;
 
+use super::Chown;
 use super::need::{BIND_CAPABILITY, LOW_PORTS};
-use super::{Fact, Inspection, Needs};
-use crate::image::{Contents, Image};
-use crate::live::LivePod;
 use crate::mend::{Change, Plan};
 use crate::pod::writable::NAME_PREFIX;
 use crate::pod::{Container, Field, Key, List, Mount, Place, Pod, Volume, fields, json};
-use crate::storage::FsGroupEffect;
 
 /// The settings of a container that decide whether its program can run.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -58,13 +53,62 @@ pub enum Basis {
     Assumption,
 }
 
-/// Where a container writes to a PersistentVolumeClaim.
+/// The part of a PersistentVolumeClaim that a mount shows.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ClaimId {
+    pub name: String,
+    sub_path: String,
+}
+
+impl ClaimId {
+    pub fn of(mount: &Mount, pod: &Pod) -> Option<Self> {
+        let name = pod.volume(&mount.name)?.claim_name()?.to_owned();
+        Some(Self { name, sub_path: mount.sub_path().to_owned() })
+    }
+}
+
+/// Where a container mounts a PersistentVolumeClaim.
 #[derive(Debug, Clone)]
 pub struct ClaimMount {
     pub path: String,
-    /// `None` for one of a StatefulSet's `volumeClaimTemplates`.
-    pub claim: Option<String>,
+    /// `None` in a StatefulSet's template, for one of its `volumeClaimTemplates`.
+    pub claim: Option<ClaimId>,
+    /// Whether it is from one of those, in the template or in a pod.
+    pub is_from_template: bool,
     pub has_sub_path: bool,
+    pub is_read_only: bool,
+}
+
+impl ClaimMount {
+    fn of(mount: &Mount, pod: &Pod) -> Option<Self> {
+        let volume = pod.volume(&mount.name).filter(|volume| volume.source == "persistentVolumeClaim")?;
+        let of_replica = pod.metadata.name.as_ref().map(|name| format!("{}-{name}", volume.name));
+        Some(Self {
+            path: path_of(mount),
+            claim: ClaimId::of(mount, pod),
+            is_from_template: volume.claim_name().is_none_or(|name| Some(name) == of_replica.as_deref()),
+            has_sub_path: !mount.sub_path().is_empty(),
+            is_read_only: mount.read_only || volume.claim["readOnly"] == true,
+        })
+    }
+}
+
+fn path_of(mount: &Mount) -> String {
+    mount.mount_path.trim_end_matches('/').to_owned()
+}
+
+/// Whether the plan removes an init container that may have prepared one of this container's claims as root.
+fn loses_root_helper(container: &Container, authored: &Pod, plan: &Plan) -> bool {
+    let is_claim = |mount: &&Mount| ClaimMount::of(mount, authored).is_some();
+    let claims = || container.volume_mounts.iter().filter(is_claim);
+    authored.containers().any(|(place, helper)| {
+        // The record keeps nothing but the name of a container that is gone already.
+        let shares = |own: &Mount| helper.is_removed || helper.volume_mounts.iter().any(|mount| mount.name == own.name);
+        let may_be_root = helper.is_removed || !authored.declares_non_root(place);
+        let is_gone =
+            plan.pod.find(&helper.name).and_then(|place| plan.pod.container(place)).is_none_or(|it| it.is_removed);
+        is_gone && may_be_root && claims().any(shares)
+    })
 }
 
 /// What the plan does to a container once `restricted` is enforced.
@@ -84,14 +128,21 @@ pub struct PlannedContainer {
     pub data_paths: Vec<String>,
     /// Where it mounts an emptyDir of its own.
     pub empty_dirs: Vec<String>,
-    /// Those of the `data_paths` that are on a PersistentVolumeClaim.
+    /// Where it mounts a generic ephemeral volume for writing, which is new in every pod.
+    pub ephemeral_paths: Vec<String>,
     pub claim_mounts: Vec<ClaimMount>,
+    /// Whether its pod has a volume with data that it does not mount itself. An `fsGroup` changes that one too.
+    pub has_other_data: bool,
     /// Where it mounts a file of a Secret or a ConfigMap that not everyone may read, and that file's mode.
     pub private_mount: Option<(String, u64)>,
     /// Whether the mended pod's `fsGroupChangePolicy` is `OnRootMismatch`.
     pub skips_matching_volumes: bool,
     /// Whether its pod does one piece of work, as a Job's does.
     pub is_of_job: bool,
+    /// Whether an init container is removed that has prepared one of its claims as root.
+    pub loses_root_helper: bool,
+    /// Set if it is an init container that only changes the owners of files.
+    pub chown: Option<Chown>,
 }
 
 impl PlannedContainer {
@@ -121,28 +172,28 @@ impl PlannedContainer {
             (mended.is_non_root, mended.drops_all) = (true, !plan.pod.is_windows());
         }
         // With a UID of its own, a container starts under runAsNonRoot as it did without.
-        if before
-            == (Confinement {
-                is_non_root: before.is_non_root || basis.is_some() && mended.is_non_root,
-                ..mended.clone()
-            })
-        {
+        let is_non_root = before.is_non_root || basis.is_some() && mended.is_non_root;
+        let loses_root_helper = loses_root_helper(container, authored, plan);
+        if before == (Confinement { is_non_root, ..mended.clone() }) && !loses_root_helper {
             return None;
         }
-        let holds_data =
-            |mount: &&Mount| !mount.read_only && authored.volume(&mount.name).is_some_and(Volume::is_persistent);
-        let is_empty_dir =
-            |mount: &&Mount| authored.volume(&mount.name).is_some_and(|volume| volume.source == "emptyDir");
-        let path = |mount: &Mount| mount.mount_path.trim_end_matches('/').to_owned();
-        let claim = |mount: &Mount| {
-            let volume = authored.volume(&mount.name).filter(|volume| volume.source == "persistentVolumeClaim")?;
-            let has_sub_path = mount.sub_path.iter().chain(&mount.sub_path_expr).any(|path| !path.is_empty());
-            Some(ClaimMount { path: path(mount), claim: volume.claim_name().map(str::to_owned), has_sub_path })
+        let paths_of = |test: fn(&Volume) -> bool| {
+            let is_it = |mount: &&Mount| !mount.read_only && authored.volume(&mount.name).is_some_and(test);
+            container.volume_mounts.iter().filter(is_it).map(path_of).collect()
         };
-        let private = |mount: &Mount| Some((path(mount), authored.volume(&mount.name)?.private_mode?));
+        let is_other_data = |other: &Mount| {
+            authored.volume(&other.name).is_some_and(Volume::outlives_pod)
+                && container.volume_mounts.iter().all(|own| own.name != other.name)
+        };
+        // The kubelet applies the author's fsGroup at every start, so a `chmod` may be there to undo that.
+        let is_only_chown = |chown: &Chown| !(chown.sets_modes && before.fs_group.is_some());
+        let is_init = list == List::Init && !container.is_sidecar();
+        let private = |mount: &Mount| Some((path_of(mount), authored.volume(&mount.name)?.private_mode?));
         let change_policy = plan.pod.own(Place::Pod, &fields::FS_GROUP_CHANGE_POLICY);
         Some(Self {
-            claim_mounts: container.volume_mounts.iter().filter(holds_data).filter_map(claim).collect(),
+            claim_mounts: container.volume_mounts.iter().filter_map(|mount| ClaimMount::of(mount, authored)).collect(),
+            loses_root_helper,
+            chown: if is_init { Chown::of(container).filter(is_only_chown) } else { None },
             private_mount: container.volume_mounts.iter().find_map(private),
             skips_matching_volumes: change_policy.is_some_and(|policy| policy == "OnRootMismatch"),
             is_of_job: authored.spec.runs_once(),
@@ -152,8 +203,10 @@ impl PlannedContainer {
             mended,
             basis,
             user_field: plan.pod.field(place, &Key::of(plan.pod.user_field())),
-            data_paths: container.volume_mounts.iter().filter(holds_data).map(path).collect(),
-            empty_dirs: container.volume_mounts.iter().filter(is_empty_dir).map(path).collect(),
+            data_paths: paths_of(Volume::outlives_pod),
+            empty_dirs: paths_of(|volume| volume.source == "emptyDir"),
+            ephemeral_paths: paths_of(|volume| volume.source == "ephemeral"),
+            has_other_data: authored.containers().any(|(_, other)| other.volume_mounts.iter().any(is_other_data)),
         })
     }
 
@@ -171,95 +224,5 @@ impl PlannedContainer {
     /// Whether it is an init container that ends before the others start.
     pub fn runs_once(&self) -> bool {
         self.list == List::Init && !self.container.is_sidecar()
-    }
-}
-
-/// What running a container has shown.
-#[derive(Debug, Clone, Default)]
-pub struct Observations {
-    /// The UID and the GID that the runtime reports, where the pod gives none.
-    pub reported: Option<(i64, i64)>,
-    /// Whether it has started under `runAsNonRoot` with no UID.
-    pub has_started: bool,
-    /// The settings, the command and the arguments with which it works in a live pod.
-    working: Vec<(Confinement, [Value; 2])>,
-    /// A pod in which it is running.
-    pub running_in: Option<String>,
-    pub inspection: Option<Inspection>,
-    /// Each claim that it writes to in any pod, after its path.
-    pub claims: BTreeSet<(String, String)>,
-    /// For each set of claims, a pod in which it is running with them, and its settings there.
-    replicas: BTreeMap<Vec<String>, (String, Confinement)>,
-    /// What an `fsGroup` does to the claims, after their paths.
-    pub storage: Vec<(String, FsGroupEffect)>,
-    /// The settings with which a trial started it.
-    pub proved: Option<Vec<Fact>>,
-    /// What a trial said when no settings started it.
-    pub failure: Option<String>,
-}
-
-fn command_line(container: &Container) -> [Value; 2] {
-    [container.command.clone(), container.args.clone()]
-}
-
-impl Observations {
-    /// Takes in a live pod, and its view.
-    pub fn take_in(&mut self, name: &str, live: &LivePod, pod: &Pod) {
-        let Some((place, container)) = pod.containers().find(|(_, container)| container.name == name) else { return };
-        if !pod.declares_user(place) {
-            self.reported = live.reported_user(name).map(|user| (user.uid, user.gid)).or(self.reported);
-            self.has_started |= pod.runs_as_non_root(place) && live.has_started(name);
-        }
-        let working = (Confinement::of(pod, place), command_line(container));
-        if (live.is_ready() || live.has_finished(name)) && !self.working.contains(&working) {
-            self.working.push(working);
-        }
-        let written = container.volume_mounts.iter().filter(|mount| !mount.read_only);
-        let claims: Vec<String> =
-            written.filter_map(|mount| pod.volume(&mount.name)?.claim_name().map(str::to_owned)).collect();
-        if live.is_container_running(name) && !claims.is_empty() {
-            self.replicas.insert(claims, (live.name().to_owned(), Confinement::of(pod, place)));
-        }
-        if live.is_container_running(name) && (self.running_in.is_none() || live.is_ready()) {
-            self.running_in = Some(live.name().to_owned());
-        }
-    }
-
-    /// The running pods with claims of their own that have yet to get the planned user and `fsGroup`.
-    pub fn replicas_to_change(&self, planned: &PlannedContainer) -> impl Iterator<Item = &str> {
-        let planned = (planned.mended.uid, planned.mended.fs_group);
-        let pending = self.replicas.values().filter(move |(_, settings)| (settings.uid, settings.fs_group) != planned);
-        pending.map(|(pod, _)| pod.as_str())
-    }
-
-    /// Whether it already works just as the plan would have it.
-    pub fn works_as(&self, planned: &PlannedContainer) -> bool {
-        // It can be Ready long before it opens such a file.
-        let may_lack_a_file = planned.private_mount.is_some()
-            && planned.may_be_root()
-            && planned.mended.uid.is_some_and(|uid| uid != 0)
-            && planned.mended.fs_group.is_none();
-        // One replica says nothing about the files of another.
-        if may_lack_a_file || self.replicas_to_change(planned).next().is_some() {
-            return false;
-        }
-        self.working
-            .iter()
-            .any(|(settings, line)| *settings == planned.mended && *line == command_line(&planned.container))
-    }
-}
-
-/// One container of a workload, with one image.
-#[derive(Debug)]
-pub struct ObservedContainer {
-    /// From the last pod that was taken in, which is the template's if there is one.
-    pub planned: PlannedContainer,
-    pub seen: Observations,
-}
-
-impl ObservedContainer {
-    /// `contents` is what the image's registry gave, if it was asked.
-    pub fn needs(&self, image: &Image, contents: Option<&Contents>) -> Needs {
-        Needs::new(&self.planned, &self.seen, image, contents)
     }
 }

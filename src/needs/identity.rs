@@ -78,6 +78,11 @@ impl Identity {
         }
     }
 
+    /// The UID that it has without podmend, if that is known and is not root.
+    pub fn uid(&self) -> Option<i64> {
+        if let Self::ImageUid(uid) = self { Some(*uid) } else { self.user().map(|(uid, _)| uid) }
+    }
+
     /// The evidence as a clause, for a suggested rule's comment.
     pub fn describe(&self) -> String {
         match self {

@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# Runs in a container for `podmend check --inspect`, and only reads. The arguments are the mounts of its volumes.
+# Runs in a container for `podmend check --inspect`, and only reads.
 # Processes and ports need nothing but the shell. inspection.rs reads the lines that this prints.
 exec 2>/dev/null
 
@@ -11,8 +11,10 @@ read_cgroup() {
 # A pod's containers can share their processes, and then only the cgroup tells whose each is.
 read_cgroup /proc/$$
 own=$cgroup
+processes=
 for process in /proc/[0-9]*; do
   if ! read_cgroup "$process" || [ "$cgroup" != "$own" ]; then continue; fi
+  processes="$processes $process"
   while read -r key first second _; do
     case $key in
       Name:) name=$first ;;
@@ -38,20 +40,20 @@ done
 limit=
 ! timeout 5 sh -c : || limit="timeout 10"
 
-for volume; do
-  echo "volume $volume"
-  $limit find "$volume" -xdev -maxdepth 2 -name lost+found -prune -o -print | head -n 100 |
-    while IFS= read -r path; do stat -c 'owner %u %a %g %F' "$path"; done
-done
-
 while read -r _ _ _ _ path _; do echo "mount $path"; done </proc/$$/mountinfo
 # The runtime writes /etc/hostname when it creates the pod.
 $limit find / -xdev -newer /etc/hostname | head -n 300 | while IFS= read -r path; do
   kind=file
   if [ -d "$path" ]; then
-    kind=new-folder
-    [ -z "$(find "$path" -xdev -mindepth 1 -maxdepth 1 ! -newer /etc/hostname | head -n 1)" ] || kind=folder
+    kind=new-directory
+    [ -z "$(find "$path" -xdev -mindepth 1 -maxdepth 1 ! -newer /etc/hostname | head -n 1)" ] || kind=directory
   fi
-  stat -c "written $kind %u %a %n" "$path"
+  stat -c "written $kind %u %g %a %n" "$path"
+done
+
+# A file that is open for writing may not have been written to yet. Its link has the mode of its descriptor.
+# shellcheck disable=SC2012 # these names are numbers
+for process in $processes; do ls -l "$process/fd"; done | head -n 300 | while IFS= read -r line; do
+  case $line in l?w*' -> /'*) [ ! -f "${line#* -> }" ] || stat -c 'written file %u %g %a %n' "${line#* -> }" ;; esac
 done
 echo end

@@ -1,26 +1,67 @@
-//! What a container needs in order to run under `restricted`, why, and how sure that is.
+//! What a container needs in order to do its work under `restricted`, why, and how sure that is.
 //!
 //! Verdicts, remedies, trials and `--suggest` all read this one judgement.
 
+mod chown;
 pub mod client;
 mod container;
 mod identity;
+mod inputs;
 mod inspection;
+mod listing;
+pub mod log;
+mod loss;
 mod need;
+mod observations;
 mod risks;
 #[cfg(test)]
 mod tests;
 mod volumes;
 mod weigh;
 
-pub use container::{Basis, Confinement, Observations, ObservedContainer, PlannedContainer};
+pub use chown::Chown;
+pub use container::{Basis, ClaimId, Confinement, PlannedContainer};
 pub use identity::Identity;
 pub use inspection::Inspection;
+pub use listing::Listing;
+pub use loss::Loss;
 pub use need::{Need, is_scratch};
-pub use volumes::Loss;
+pub use observations::{Mounter, Observations, ObservedContainer, Tried, VolumeEvidence};
+
+use crate::finding::Id;
 
 /// The UID to try where nothing points to another: the usual `nonroot`.
 pub const SOME_UID: i64 = 65532;
+
+/// What shows a need.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    /// The image, so that any workload with it has the need.
+    Image,
+    /// What this workload was seen to do.
+    Workload,
+    MountedFile,
+    NewVolume,
+    UnseenVolume,
+    Log,
+}
+
+impl Source {
+    /// Whether a container that lacks it can be Ready all the same.
+    fn shows_later(self) -> bool {
+        matches!(self, Self::MountedFile | Self::NewVolume | Self::Log)
+    }
+
+    /// The finding for its lack.
+    pub fn finding(self) -> Id {
+        match self {
+            Self::Image | Self::Workload | Self::MountedFile => Id::UNMET_NEED,
+            Self::NewVolume => Id::NEW_VOLUME,
+            Self::UnseenVolume => Id::VOLUME_NOT_SEEN,
+            Self::Log => Id::PERMISSION_DENIED,
+        }
+    }
+}
 
 /// A need, and what shows it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -28,22 +69,26 @@ pub struct Fact {
     pub need: Need,
     /// A clause about the container.
     pub reason: String,
+    pub source: Source,
     /// A guess is worth suggesting or trying, and its lack is no risk by itself.
     pub is_guess: bool,
 }
 
 impl Fact {
-    pub fn new(need: Need, reason: impl Into<String>) -> Self {
-        Self { need, reason: reason.into(), is_guess: false }
+    pub fn new(need: Need, reason: impl Into<String>, source: Source) -> Self {
+        Self { need, reason: reason.into(), source, is_guess: false }
     }
 
-    /// The same, once a trial has started the container with it. A trial's emptyDir tells nothing about an fsGroup.
+    /// A UID for which there is no other evidence than a trial.
+    pub fn tried_user(uid: i64) -> Self {
+        Self::new(Need::User { uid, gid: None }, format!("a trial ran it as UID {uid}"), Source::Workload)
+    }
+
+    /// The same, once a trial has run the container with it. A trial's emptyDir tells nothing about an fsGroup.
     #[must_use]
-    pub fn proved(self) -> Self {
+    pub fn tried(self) -> Self {
         match self.need {
-            Need::User { uid, .. } if self.is_guess => {
-                Self::new(self.need, format!("it started as UID {uid} in a trial"))
-            }
+            Need::User { uid, .. } if self.is_guess => Self::tried_user(uid),
             _ => self,
         }
     }
@@ -63,20 +108,24 @@ pub struct Needs {
     pub obstacle: Option<String>,
     /// The harm to its volumes, even once it has all that it needs.
     pub losses: Vec<Loss>,
-    /// Whether its program does its work as root, and would no longer.
-    works_as_root: bool,
+    /// The findings that only an inspection or a trial has ruled out.
+    pub ruled_out: Vec<Id>,
+    /// Where a new replica has a new volume that root has prepared so far, and whether anyone may write to that.
+    pub new_volumes: Vec<(String, bool)>,
     /// Whether the baseline file gives it another user or a new fsGroup.
     pub changes_access: bool,
-    /// Whether it has been seen to work with the settings, in a live pod or in a trial.
+    /// Whether it has been seen to run with the settings, in a live pod or in a trial.
     pub is_proved: bool,
-    /// Whether a trial has found no settings that start it.
-    pub has_failed_trial: bool,
 }
 
 impl Needs {
     /// The fact about its UID.
     pub fn user(&self) -> Option<&Fact> {
         self.unmet.iter().find(|fact| matches!(fact.need, Need::User { .. }))
+    }
+
+    pub fn is_to_be_removed(&self) -> bool {
+        self.unmet.iter().any(|fact| fact.need == Need::Removal)
     }
 
     pub fn is_certain(&self) -> bool {

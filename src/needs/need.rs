@@ -5,8 +5,9 @@ use std::fmt;
 use serde_json::{Value, json};
 
 use super::Confinement;
+use crate::baseline::literal;
 use crate::pod::writable::is_within;
-use crate::pod::{Key, WRITABLE_PATHS, fields, json as tree, text};
+use crate::pod::{Key, WRITABLE_PATHS, fields, text};
 
 /// The sysctl that lets any user listen on a port below 1024.
 pub const LOW_PORTS: &str = "net.ipv4.ip_unprivileged_port_start";
@@ -29,6 +30,8 @@ pub enum Need {
     /// To listen on this port, which is below 1024.
     LowPort(u16),
     BindCapability,
+    /// The init container cannot do its work without root, and the pod can do without it.
+    Removal,
 }
 
 /// Whether a folder is for files that do not outlast a run, so that the image has nothing there to keep.
@@ -51,6 +54,7 @@ impl Need {
             Self::WritablePath { path, .. } => Key::named(&fields::VOLUME_MOUNTS, path),
             Self::LowPort(_) => Key::of(&fields::SYSCTLS),
             Self::BindCapability => Key::of(&fields::CAPABILITIES_ADD),
+            Self::Removal => Key::of(&fields::CONTAINER),
         }
     }
 
@@ -61,43 +65,30 @@ impl Need {
             Self::WritablePath { path, .. } => container.writable_paths.iter().any(|folder| is_within(path, folder)),
             Self::LowPort(port) => container.first_open_port.is_some_and(|first| first <= *port),
             Self::BindCapability => container.has_bind_capability || !container.drops_all,
+            Self::Removal => false,
         }
     }
 
-    /// The `defaults` of a rule that gives these needs.
-    pub fn defaults<'a>(needs: impl IntoIterator<Item = &'a Self>) -> Value {
-        let mut pod = Value::Null;
-        let mut container = Value::Null;
+    /// The keys of a rule that gives a container these needs.
+    pub fn rule<'a>(container: &str, needs: impl IntoIterator<Item = &'a Self>) -> Value {
+        let context = |holder: &str, fields: Value| json!({"defaults": {holder: {"securityContext": fields}}});
+        let mut rule = json!({});
         let mut paths = Vec::new();
         for need in needs {
-            match need {
-                Self::User { uid, gid } => {
-                    json_patch::merge(&mut container, &json!({"runAsUser": uid, "runAsGroup": gid}))
+            let keys = match need {
+                Self::User { uid, gid } => context("container", json!({"runAsUser": uid, "runAsGroup": gid})),
+                Self::FsGroup(gid) => context("pod", json!({"fsGroup": gid, "fsGroupChangePolicy": "OnRootMismatch"})),
+                Self::LowPort(_) => context("pod", json!({"sysctls": [{"name": LOW_PORTS, "value": "0"}]})),
+                Self::BindCapability => context("container", json!({"capabilities": {"add": [BIND_CAPABILITY]}})),
+                Self::Removal => json!({"removeInitContainers": [literal(container)]}),
+                Self::WritablePath { path, copy } => {
+                    paths.push(if *copy { json!({"path": path, "copy": true}) } else { json!(path) });
+                    json!({"defaults": {"container": {WRITABLE_PATHS: paths}}})
                 }
-                Self::FsGroup(gid) => {
-                    json_patch::merge(&mut pod, &json!({"fsGroup": gid, "fsGroupChangePolicy": "OnRootMismatch"}));
-                }
-                Self::WritablePath { path, copy: false } => paths.push(json!(path)),
-                Self::WritablePath { path, copy: true } => paths.push(json!({"path": path, "copy": true})),
-                Self::LowPort(_) => {
-                    tree::set(&mut pod, fields::SYSCTLS.path, json!([{"name": LOW_PORTS, "value": "0"}]))
-                }
-                Self::BindCapability => {
-                    tree::set(&mut container, fields::CAPABILITIES_ADD.path, json!([BIND_CAPABILITY]))
-                }
-            }
+            };
+            json_patch::merge(&mut rule, &keys);
         }
-        let values = [
-            (["pod", "securityContext"], pod),
-            (["container", "securityContext"], container),
-            (["container", WRITABLE_PATHS], if paths.is_empty() { Value::Null } else { paths.into() }),
-        ];
-        let mut defaults = Value::Null;
-        values
-            .into_iter()
-            .filter(|(_, value)| !value.is_null())
-            .for_each(|(path, value)| tree::set(&mut defaults, &path, value));
-        defaults
+        rule
     }
 }
 
@@ -110,6 +101,7 @@ impl fmt::Display for Need {
             Self::WritablePath { path, copy: true } => write!(f, "the writable path {} with `copy`", text::name(path)),
             Self::LowPort(_) => write!(f, "the sysctl {LOW_PORTS}=0"),
             Self::BindCapability => write!(f, "the capability {BIND_CAPABILITY}"),
+            Self::Removal => f.write_str("`removeInitContainers`"),
         }
     }
 }

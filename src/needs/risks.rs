@@ -1,7 +1,7 @@
 //! The risks that the evidence shows for a mended container, as findings.
 
-use super::{Basis, Fact, Loss, Need, Needs, PlannedContainer, phrase};
-use crate::finding::{Finding, Problem, Remedy};
+use super::{Basis, Fact, Need, Needs, ObservedContainer, PlannedContainer, Source, Tried, phrase};
+use crate::finding::{Finding, Id, Problem, Remedy};
 use crate::image::Image;
 use crate::pod::{Key, fields, text};
 
@@ -15,13 +15,25 @@ fn lack(fact: &Fact, planned: &PlannedContainer) -> String {
         Need::WritablePath { .. } => format!("{reason}, but could not write there once it is mended"),
         Need::LowPort(_) => format!("{reason}, which on some nodes only root may open"),
         Need::BindCapability => format!("{reason}, and cannot start once all capabilities are dropped"),
+        Need::Removal => format!("the baseline file gives it another user, but {reason}"),
     }
 }
 
 impl Needs {
+    /// The remedy that gives it these settings, unless it is to be removed.
+    fn give<'a>(&self, facts: impl Iterator<Item = &'a Fact>, reason: Option<String>) -> Remedy {
+        let settings = phrase(facts.filter(|fact| fact.need != Need::Removal));
+        if self.is_to_be_removed() {
+            Remedy::RemoveChown { settings }
+        } else {
+            Remedy::GiveSettings { settings, reason }
+        }
+    }
+
     /// Why a container with no UID may not start, if that is so.
-    fn risk_without_user(&self, planned: &PlannedContainer, image: &Image) -> Option<Finding> {
-        let is_cleared = self.is_proved && self.user().is_none();
+    fn risk_without_user(&self, container: &ObservedContainer, image: &Image) -> Option<Finding> {
+        let planned = &container.planned;
+        let is_cleared = self.is_proved && self.user().is_none() && !self.is_to_be_removed();
         let problem = match (planned.basis?, self.identity.starts()) {
             _ if is_cleared => return None,
             (_, Some(true)) | (Basis::Assumption, None) => return None,
@@ -34,40 +46,59 @@ impl Needs {
                 evidence: self.identity.risk(image),
             },
         };
-        let settings = phrase(&self.unmet);
-        let remedy = match self.user().filter(|user| !user.is_guess || self.is_proved) {
-            _ if self.has_failed_trial => Remedy::UseNonRootImage,
-            Some(user) if self.is_certain() => Remedy::GiveSettings { settings, reason: Some(user.reason.clone()) },
-            Some(_) => Remedy::TrySettings { settings, doubts: self.doubts.clone() },
-            None => Remedy::FollowEvidence(self.identity.remedy(image)),
+        let remedy = match (&container.seen.trial, self.user().filter(|user| !user.is_guess || self.is_proved)) {
+            (Some(Tried::Failed { is_in_copier: true, .. }), _) => Remedy::MountOwnVolume,
+            (Some(Tried::Failed { .. }), _) => Remedy::UseNonRootImage,
+            (_, Some(user)) if self.is_certain() => self.give(self.unmet.iter(), Some(user.reason.clone())),
+            (_, Some(_)) => Remedy::TrySettings { settings: phrase(&self.unmet), doubts: self.doubts.clone() },
+            (_, None) if self.is_to_be_removed() => self.give(self.unmet.iter(), None),
+            (_, None) => Remedy::FollowEvidence(self.identity.remedy(image)),
         };
         Some(Finding::new(&planned.user_field, problem, remedy))
     }
 
-    /// Why the container may not run as it is mended.
-    pub fn risks(&self, planned: &PlannedContainer, image: &Image) -> Vec<Finding> {
+    fn risk_in_log(&self, ObservedContainer { planned, seen }: &ObservedContainer) -> Option<Finding> {
+        let (pod, line) = seen.permission_error.as_ref()?;
+        let evidence = format!(
+            "podmend has changed its user, and in the pod {} it has logged a {}",
+            text::name(pod),
+            super::log::describe_error(line)
+        );
+        let mut needed = self.unmet.iter().filter(|fact| fact.source == Source::Log).peekable();
+        let remedy = if needed.peek().is_some() { self.give(needed, None) } else { Remedy::RestoreAccess };
+        Some(Finding::new(
+            &planned.user_field,
+            Problem::ShownByEvidence { id: Id::PERMISSION_DENIED, evidence },
+            remedy,
+        ))
+    }
+
+    /// Why the container may not do its work as it is mended. `accepted` has the IDs that an exception names.
+    pub fn risks(&self, container: &ObservedContainer, image: &Image, accepted: &[String]) -> Vec<Finding> {
+        let planned = &container.planned;
         // A missing user comes with every other need in its remedy.
-        let mut risks = Vec::from_iter(self.risk_without_user(planned, image));
-        if risks.is_empty() {
+        let mut risks = Vec::from_iter(self.risk_without_user(container, image));
+        if risks.iter().all(|risk| accepted.iter().any(|id| id == risk.id().name)) {
+            let has_user_risk = !risks.is_empty();
+            let is_told = |fact: &Fact| fact.source == Source::Log || has_user_risk && Some(fact) == self.user();
             let facts = || self.unmet.iter().filter(|fact| !fact.is_guess);
-            for fact in facts() {
-                let problem = Problem::UnmetNeed { evidence: lack(fact, planned) };
-                let remedy = Remedy::GiveSettings { settings: phrase(facts()), reason: None };
-                risks.push(Finding::new(&planned.field(fact.need.key()), problem, remedy));
+            for fact in facts().filter(|fact| !is_told(fact)) {
+                let problem = Problem::ShownByEvidence { id: fact.source.finding(), evidence: lack(fact, planned) };
+                risks.push(Finding::new(&planned.field(fact.need.key()), problem, self.give(facts(), None)));
             }
         }
+        // Once the plan has changed, the running pod's log is about other settings.
+        if container.seen.runs_as(planned) {
+            risks.extend(self.risk_in_log(container));
+        }
         for loss in &self.losses {
-            let evidence = loss.to_string();
-            let problem = match loss {
-                Loss::FsGroupIgnored { .. } => Problem::FsGroupIgnored { evidence },
-                Loss::FsGroupOpensFiles { .. } => Problem::FsGroupOpensFiles { evidence },
-            };
             let field = planned.field(Key::of(&fields::FS_GROUP));
-            risks.push(Finding::new(&field, problem, Remedy::FollowEvidence(loss.remedy())));
+            risks.push(Finding::new(&field, loss.problem(), Remedy::FollowEvidence(loss.remedy())));
         }
         if let Some(evidence) = self.obstacle.clone() {
+            let problem = Problem::ShownByEvidence { id: Id::NEEDS_CAPABILITY, evidence };
             let field = planned.field(Key::of(&fields::CAPABILITIES_DROP));
-            risks.push(Finding::new(&field, Problem::NeedsCapability { evidence }, Remedy::UseImageWithoutCapability));
+            risks.push(Finding::new(&field, problem, Remedy::UseImageWithoutCapability));
         }
         risks.into_iter().map(|risk| risk.caused_by(Some(&planned.container.name))).collect()
     }

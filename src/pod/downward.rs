@@ -1,5 +1,8 @@
-//! The requests that a pod reads through the downward API, and the modes of the files that the kubelet writes.
+//! What the kubelet hands to a container: its variables, its requests through the downward API, and mounted files.
 
+use std::borrow::Cow;
+
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
@@ -23,16 +26,52 @@ struct ValueSource {
     mode: Value,
 }
 
+/// A string that is not copied, or a value of another type, which only a manifest can have.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Text<'a> {
+    String(#[serde(borrow)] Cow<'a, str>),
+    Other(IgnoredAny),
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Variable {
+struct Variable<'a> {
+    #[serde(borrow)]
+    name: Option<Text<'a>>,
+    #[serde(borrow)]
+    value: Option<Text<'a>>,
     value_from: Option<ValueSource>,
 }
 
-/// Reads a container's `env`, and keeps only its references to resources.
-pub(super) fn in_env<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<ResourceRef>, D::Error> {
-    let variables: Vec<Option<Variable>> = nullable(deserializer)?;
-    Ok(variables.into_iter().filter_map(|variable| variable?.value_from?.resource_field_ref).collect())
+/// What podmend keeps of a container's `env`.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Env {
+    resource_refs: Vec<ResourceRef>,
+    /// The name and the value of each variable that may hold an absolute path.
+    paths: Vec<(String, String)>,
+}
+
+impl Env {
+    pub fn path(&self, name: &str) -> Option<&str> {
+        self.paths.iter().rfind(|(own, _)| own == name).map(|(_, path)| path.as_str())
+    }
+}
+
+impl<'de> Deserialize<'de> for Env {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let variables: Vec<Option<Variable<'de>>> = nullable(deserializer)?;
+        let mut env = Self::default();
+        for Variable { name, value, value_from } in variables.into_iter().flatten() {
+            env.resource_refs.extend(value_from.and_then(|source| source.resource_field_ref));
+            if let (Some(Text::String(name)), Some(Text::String(value))) = (name, value)
+                && value.starts_with(['/', '$'])
+            {
+                env.paths.push((name.into_owned(), value.into_owned()));
+            }
+        }
+        Ok(env)
+    }
 }
 
 /// A `configMap`, `secret`, `downwardAPI` or `projected` volume, or one of the sources of the last.
@@ -76,7 +115,8 @@ impl Pod {
             let named = if reference.container_name.is_empty() { holder } else { &reference.container_name };
             named == container && reference.resource.strip_prefix("requests.") == Some(resource)
         };
-        self.containers().any(|(_, holder)| holder.resource_refs.iter().any(|reference| is_it(reference, &holder.name)))
+        self.containers()
+            .any(|(_, holder)| holder.env.resource_refs.iter().any(|reference| is_it(reference, &holder.name)))
             || self.spec.volumes.iter().flat_map(|volume| &volume.resource_refs).any(|reference| is_it(reference, ""))
     }
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::downward::{self, Projection, ResourceRef};
+use super::downward::{Env, Projection, ResourceRef};
 use super::{Path, names};
 
 /// Reads `null` as absent, as the API server does.
@@ -179,8 +179,7 @@ pub struct Container {
     pub image_pull_policy: Option<String>,
     pub command: Value,
     pub args: Value,
-    #[serde(rename = "env", deserialize_with = "downward::in_env")]
-    pub resource_refs: Vec<ResourceRef>,
+    pub env: Env,
     pub restart_policy: Option<String>,
     pub security_context: Value,
     pub resources: Value,
@@ -258,6 +257,13 @@ pub struct Mount {
     pub mount_propagation: Option<String>,
     pub sub_path: Option<String>,
     pub sub_path_expr: Option<String>,
+}
+
+impl Mount {
+    /// Its `subPath` or its `subPathExpr`, which is empty for the whole volume.
+    pub fn sub_path(&self) -> &str {
+        self.sub_path.iter().chain(&self.sub_path_expr).find(|path| !path.is_empty()).map_or("", String::as_str)
+    }
 }
 
 /// A container's use of a block volume.

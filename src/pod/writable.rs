@@ -22,9 +22,28 @@ fn mount(volume: &str, path: &str) -> Mount {
     Mount { name: volume.to_owned(), mount_path: path.to_owned(), ..Mount::default() }
 }
 
+/// Copies the directory `$1` to `$2`. A directory that the user may not read stays empty. Such a file becomes one with
+/// the mode 0, so that a program which needs it is still denied, and does not go on without it.
+///
 /// `-f`, because an init container runs again when its node restarts, and then finds the files there.
+const COPY_SCRIPT: &str = r#"[ -e "$1" ] || exit 0
+errors=`LC_ALL=C cp -R -f "$1/." "$2" 2>&1` && exit
+[ $? = 1 ] && ! echo "$errors" | grep -v -e 'Permission denied$' -e '^$' || exit 1
+deny() {
+  for file in "$1"/* "$1"/.[!.]*; do
+    copy=$2/${file##*/}
+    if [ -L "$file" ]; then :
+    elif [ -d "$file" ]; then deny "$file" "$copy"
+    elif [ -f "$file" ] && [ ! -e "$copy" ]; then true >"$copy"
+    fi
+  done
+}
+umask 777
+deny "$1" "$2"
+exit 0"#;
+
 pub fn copy_command(path: &str) -> Value {
-    json!(["cp", "-R", "-f", format!("{path}/."), COPY_TARGET])
+    json!(["sh", "-c", COPY_SCRIPT, "sh", path, COPY_TARGET])
 }
 
 impl Mount {
@@ -45,9 +64,15 @@ impl Container {
 
     /// The path that this container copies, if it is an init container such as podmend adds.
     pub fn copied_path(&self) -> Option<&str> {
-        let path = self.command.get(3)?.as_str()?.strip_suffix("/.")?;
+        if !self.name.starts_with(NAME_PREFIX) {
+            return None;
+        }
+        let path = self.command.get(self.command.as_array()?.len().checked_sub(2)?)?.as_str()?;
+        // The pods and the templates of format 1 have this command.
+        let is_stored_form = self.command == json!(["cp", "-R", "-f", path, COPY_TARGET]);
+        let copied = if is_stored_form { path.strip_suffix("/.")? } else { path };
         let is_plain = self.ports.is_empty() && !self.is_sidecar();
-        (self.name.starts_with(NAME_PREFIX) && is_plain && self.command == copy_command(path)).then_some(path)
+        (is_plain && (is_stored_form || self.command == copy_command(path))).then_some(copied)
     }
 
     /// The init container that fills a volume with this container's files at a path.

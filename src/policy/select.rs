@@ -23,8 +23,9 @@ fn matches(patterns: Option<&Patterns>, text: &Expr) -> Expr {
 }
 
 fn selects(matcher: &Matcher) -> Expr {
-    matches(matcher.containers.as_ref(), &cel!("c.name"))
-        & matches(matcher.images.as_ref(), &cel!(r#"c.?image.orValue("")"#))
+    let image = cel!(r#"c.?image.orValue("")"#);
+    let is_excepted = matcher.except_images.as_ref().map_or(FALSE, |images| matches(Some(images), &image));
+    matches(matcher.containers.as_ref(), &cel!("c.name")) & matches(matcher.images.as_ref(), &image) & !is_excepted
 }
 
 /// Whether a rule is for the pod, and for the container `c`.
@@ -111,7 +112,7 @@ impl<'a> Program<'a> {
             )
         });
         let is_removed_by_it = matches(Some(&rule.remove_init_containers), &cel!("name")) & cel::any(has_line);
-        let has_image = if rule.matcher.images.is_some() { is_removed_by_it } else { TRUE };
+        let has_image = if rule.matcher.goes_by_image() { is_removed_by_it } else { TRUE };
         let was_removed = match matches(rule.matcher.containers.as_ref(), &cel!("name")) & has_image {
             Expr::Bool(false) => FALSE,
             was_selected => cel!("variables.removedEarlier.exists(name, {was_selected})", was_selected),

@@ -27,6 +27,10 @@ pub struct Invocation {
     pub new_file: String,
     /// Whether this run suggests a baseline.
     pub has_suggested: bool,
+    /// Whether that baseline has no active rule or preset that the one before lacked.
+    pub has_found_nothing: bool,
+    /// Whether this run inspects containers and tries copies.
+    pub has_tried: bool,
     /// The file that it writes that baseline to.
     pub written: Option<String>,
 }
@@ -76,11 +80,20 @@ impl Invocation {
     /// The next step towards a baseline that unblocks a namespace.
     fn towards_baseline(&self, namespace: &str, flags: &str) -> String {
         let check = format!("{} check -n {namespace}", self.program);
-        if let Some(written) = self.written.as_deref().map(text::shell_word) {
-            return format!("review {written}, then run {check} --config {written}");
+        let can_find_more = !flags.is_empty() && !self.has_tried;
+        let written = self.written.as_deref().map(text::shell_word);
+        match (&written, self.has_found_nothing) {
+            (_, true) if !can_find_more => {
+                let file = written.unwrap_or("the suggested file".into());
+                return format!("follow the remedies above, or decide on the rules that are commented out in {file}");
+            }
+            (Some(written), false) => return format!("review {written}, then run {check} --config {written}"),
+            (None, false) if self.has_suggested => {
+                return format!("save and review the suggested file, then run {check} --config FILE");
+            }
+            _ => {}
         }
-        match &self.file {
-            _ if self.has_suggested => format!("save and review the suggested file, then run {check} --config FILE"),
+        match self.written.as_ref().or(self.file.as_ref()) {
             Some(file) => {
                 let is_yaml = file.ends_with(".yaml") || file.ends_with(".yml");
                 let target = text::shell_word(if is_yaml { file } else { &self.new_file });

@@ -16,6 +16,9 @@ pub fn announcement(candidates: &[Candidate<'_>], copy_secrets: bool, probe_imag
     let secrets = if copy_secrets { "and their other Secrets" } else { "and placeholders for their other Secrets" };
     page.plain(&format!("  copies of their ConfigMaps and pull Secrets, {secrets}"));
     page.plain("  unmended and mended pods, a few at a time, with no DNS and an emptyDir in place of each PVC");
+    page.plain(
+        "  in a mended pod with a PVC, BusyBox containers that run as root to set that emptyDir's owner and modes",
+    );
     page.plain("Each namespace also gets a PriorityClass, so that its pods give way to all others.");
     match probe_image {
         Some(image) => page.plain(&format!("First, two pods with the image {image} test that the policy is enforced.")),

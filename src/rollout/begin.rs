@@ -14,6 +14,7 @@ use super::decide::watch::is_mended;
 use super::evidence::Evidence;
 use super::examine::{examine, without_trial};
 use super::follow::{Followed, Stage};
+use super::logs::OldLogs;
 use super::next_pod::NotReplaced;
 use super::{Depth, RETRY, Replace, Rollout, WEBHOOK_DELAY};
 use crate::cluster;
@@ -26,6 +27,8 @@ pub(super) struct Prepared {
     pub step: Step,
     /// The replacement as its owner would submit it. The Lease does not store it, since it can hold credentials.
     pub submitted: Option<Value>,
+    /// The Lease does not store these either.
+    pub old_logs: OldLogs,
 }
 
 /// Why the other pods of a pod's owner cannot spare it now.
@@ -81,7 +84,9 @@ pub(super) async fn prepare(
         lasting_change: lasting_change(&old.pod, &replacement.admitted),
         failure: None,
     };
-    Ok(Prepared { step, submitted: Some(replacement.submitted) })
+    let is_accepted = evidence.judgement(&step.workload).is_some_and(|judgement| judgement.accepts_permission_errors);
+    let old_logs = if is_accepted { OldLogs::default() } else { OldLogs::read(rollout, live, &old).await };
+    Ok(Prepared { step, submitted: Some(replacement.submitted), old_logs })
 }
 
 /// Waits until the webhook has seen a change of a hold, so that it does or does not mend this pod.

@@ -7,7 +7,7 @@ use k8s_openapi::NamespaceResourceScope;
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::core::v1::{Event, Namespace, Pod};
 use kube::api::{
-    Api, ApiResource, DeleteParams, DynamicObject, EvictParams, ListParams, LogParams, Patch, PatchParams, PostParams,
+    Api, ApiResource, DeleteParams, DynamicObject, EvictParams, ListParams, Patch, PatchParams, PostParams,
     Preconditions,
 };
 use kube::{Resource, ResourceExt};
@@ -22,8 +22,6 @@ use crate::live::LivePod;
 use crate::live::drift::MANAGER;
 use crate::namespace::hold::Holds;
 use crate::pod::{Owner, json as tree, names};
-
-const LOG_LINES: i64 = 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Mode {
@@ -120,15 +118,8 @@ impl<'a> Client<'a> {
         pods::dry_run(&self.client, self.namespace, pod).await
     }
 
-    pub async fn log(&self, pod: &str, container: &str, previous: bool) -> Result<String, Error> {
-        let params = LogParams {
-            container: Some(container.to_owned()),
-            previous,
-            tail_lines: Some(LOG_LINES),
-            limit_bytes: Some(8 << 10),
-            ..LogParams::default()
-        };
-        call(self.api::<Pod>().logs(pod, &params)).await
+    pub async fn log(&self, pod: &str, container: &str, part: pods::LogPart) -> Result<String, Error> {
+        pods::log(&self.client, self.namespace, pod, container, part).await
     }
 
     pub async fn evict(&self, live: &LivePod, mode: Mode) -> Result<(), Error> {

@@ -32,6 +32,8 @@ pub(super) struct Replacement {
     pub unmended: Unmended,
     /// Why the pod is left unless a trial has passed, if that is so.
     pub needs_trial: Option<String>,
+    /// Whether that trial has to restart a copy with the modes that its `fsGroup` gives.
+    pub tries_wider_modes: bool,
 }
 
 async fn choose_method(rollout: &Rollout<'_>, live: &LivePod, wishes: Wishes) -> Result<Method, NotReplaced> {
@@ -109,13 +111,17 @@ pub(super) async fn examine(
     leave_if(lifts.0.iter().find(|(_, held)| !held.is_outdated_by(&hold)).map(|(name, _)| explain_hold(name)))?;
 
     let is_already_down = risk::is_already_down(live, Timestamp::now());
+    let mut risk_of_wider_modes = None;
     if !is_already_down {
         let judgement = evidence.judgement(&snapshot.workload(live));
         let judgement = judgement.ok_or_else(|| "its workload changed while it was being checked".to_owned())?;
         leave_if(judgement.reason_to_leave(old, options.allow_at_risk))?;
+        if !options.allow_at_risk {
+            risk_of_wider_modes.clone_from(&judgement.needs_trial);
+        }
     }
     if !options.delete_emptydir_data {
-        leave_if(data::reason_to_leave(snapshot, live, &submitted, &evidence.image_volumes))?;
+        leave_if(data::reason_to_leave(snapshot, live, &evidence.image_volumes))?;
     }
     let method = choose_method(rollout, live, wishes).await?;
     leave_if(evidence.obstacles.on_nodes(&old.pod, &new.pod))?;
@@ -130,8 +136,20 @@ pub(super) async fn examine(
     let is_accepted = is_already_down || options.allow_at_risk || !options.undo;
     let needs_trial =
         if is_accepted { None } else { require_undo(rollout, evidence, old, &new.pod, &unmended).await? };
+    let tries_wider_modes = risk_of_wider_modes.is_some();
+    let needs_trial = risk_of_wider_modes.or(needs_trial);
     let restart = plan_restart(rollout, live, method).await?;
-    Ok(Replacement { submitted, admitted: new.pod, method, restart, lifts, hold, unmended, needs_trial })
+    Ok(Replacement {
+        submitted,
+        admitted: new.pod,
+        method,
+        restart,
+        lifts,
+        hold,
+        unmended,
+        needs_trial,
+        tries_wider_modes,
+    })
 }
 
 /// Why a pod that needs a trial is left without one.

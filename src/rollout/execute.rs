@@ -13,6 +13,7 @@ use super::decide::members::{self, Wait};
 use super::decide::snapshot::operator_of;
 use super::decide::step::Step;
 use super::follow::{Followed, Stage};
+use super::logs::OldLogs;
 use super::next_pod::NotReplaced;
 use super::{Depth, Ending, LEASE, Left, RETRY, Replace, Rollout, RolloutPlan, Stop, stop, undo, verify};
 use crate::cluster::interrupts::Interrupts;
@@ -85,7 +86,7 @@ impl Run<'_, '_> {
             if WorkloadKind::of(&step.workload).is_none() && journal.members(&step.workload).is_none() {
                 step.size = 0;
             }
-            self.prepared.push(Prepared { step, submitted: None });
+            self.prepared.push(Prepared { step, submitted: None, old_logs: OldLogs::default() });
         }
         Ok(())
     }

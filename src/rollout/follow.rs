@@ -17,15 +17,19 @@ use super::decide::undo::{self as decide, Response};
 use super::decide::watch::{Observation, Watch, is_mended};
 use super::evidence::next_hold;
 use super::execute::{Progress, Report};
+use super::logs::OldLogs;
 use super::{Rollout, Stop, Undo, verify};
 use crate::cluster::{self, pods};
 use crate::live::{LivePod, status};
+use crate::needs::log::{is_about_wide_mode, need_in};
 use crate::pod::text;
-use crate::trial::need_in;
 use crate::workload::submit;
 
+/// How much of a failed container's log is shown.
+const LOG_LINES: i64 = 10;
+
 /// How far a workload has come, in its replacement or in the undo of it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Stage {
     Waiting,
     Settled,
@@ -46,6 +50,9 @@ pub(super) struct Followed {
     verified: HashSet<String>,
     /// One that has settled, and has yet to pass it.
     unverified: Option<LivePod>,
+    old_logs: OldLogs,
+    /// The UID of each replacement whose log has been read, with the stage at which it was.
+    logs_read: HashSet<(String, Stage)>,
     /// Whether the current step has been reported.
     is_reported: bool,
     /// When this run took up the current step, or its undo.
@@ -57,11 +64,21 @@ async fn end_of_log(rollout: &Rollout<'_>, failed: &LivePod) -> Option<(Vec<Stri
     let unfinished = failed.statuses().filter(|status| !failed.has_finished(&status.name));
     let status = unfinished.max_by_key(|status| (status.restart_count, !status.ready))?;
     let has_ended = status::end(status).is_some();
-    let log = rollout.client.log(failed.name(), &status.name, status.restart_count > 0 && !has_ended).await.ok()?;
+    let log = rollout
+        .client
+        .log(failed.name(), &status.name, pods::LogPart::end(LOG_LINES, status.restart_count > 0 && !has_ended))
+        .await
+        .ok()?;
     let pod = failed.view();
     let container = pod.container(pod.find(&status.name)?)?;
     let need = log.lines().rev().find_map(|line| need_in(line, container));
     let lines = log.lines().map(|line| text::excerpt(line, 300)).collect();
+    if log.lines().any(is_about_wide_mode) && !pod.spec.security_context["fsGroup"].is_null() {
+        return Some((
+            lines,
+            Some("Its log suggests that the fsGroup has opened up a file which must stay private.".to_owned()),
+        ));
+    }
     Some((lines, need.map(|need| format!("Its log suggests that it needs {need}."))))
 }
 
@@ -79,7 +96,7 @@ async fn last_warning(rollout: &Rollout<'_>, step: &Step, uids: &HashSet<String>
 }
 
 impl Followed {
-    pub fn new(Prepared { step, submitted }: Prepared) -> Self {
+    pub fn new(Prepared { step, submitted, old_logs }: Prepared) -> Self {
         let stop = step.failure.as_ref().map(|failure| Stop {
             notes: Vec::from_iter(step.lasting_change.clone()),
             undo: Undo::Unfinished,
@@ -93,15 +110,18 @@ impl Followed {
             replaced: HashSet::new(),
             verified: HashSet::new(),
             unverified: None,
+            old_logs,
+            logs_read: HashSet::new(),
             is_reported: false,
             since: Instant::now(),
         }
     }
 
     /// Goes on to the next pod of the workload.
-    pub fn advance(&mut self, Prepared { step, submitted }: Prepared) {
+    pub fn advance(&mut self, Prepared { step, submitted, old_logs }: Prepared) {
         self.watch.advance(step, Instant::now());
         self.submitted = submitted;
+        self.old_logs = old_logs;
         self.stage = Stage::Waiting;
         self.is_reported = false;
     }
@@ -262,12 +282,30 @@ impl Followed {
         }
     }
 
-    fn settle(&mut self, rollout: &Rollout<'_>, stage: Stage, report: Report<'_>) {
+    /// Fails a replacement with a new permission error in its log. Says whether there was one.
+    async fn read_logs(&mut self, rollout: &Rollout<'_>, stage: Stage, report: Report<'_>) -> Result<bool> {
+        for live in self.watch.replacements(rollout.snapshot()) {
+            let is_due = self.watch.step.failure.is_none() && self.watch.has_settled(live) && is_mended(live);
+            if is_due
+                && self.logs_read.insert((live.uid().to_owned(), stage))
+                && let Some(reason) = self.old_logs.new_error(rollout, live).await
+            {
+                self.fail(rollout, reason, Some(live), report).await?;
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    async fn settle(&mut self, rollout: &Rollout<'_>, stage: Stage, report: Report<'_>) -> Result<()> {
+        if self.read_logs(rollout, stage, report).await? {
+            return Ok(());
+        }
         if rollout.options.verify.is_some() && self.watch.step.failure.is_none() {
             let is_due = |live: &&LivePod| self.watch.has_settled(live) && !self.verified.contains(live.uid());
             self.unverified = self.watch.replacements(rollout.snapshot()).into_iter().find(is_due).cloned();
             if self.unverified.is_some() {
-                return;
+                return Ok(());
             }
         }
         self.stage = stage;
@@ -276,6 +314,7 @@ impl Followed {
         } else if !std::mem::replace(&mut self.is_reported, true) {
             self.report_replacements(rollout, report);
         }
+        Ok(())
     }
 
     /// Drops an undo whose workload is gone, or whose hold the user has lifted since an earlier run.
@@ -330,8 +369,8 @@ impl Followed {
                     self.give_up(rollout, rollout.options.limits.timed_out(reason), None);
                 }
             }
-            Observation::Settled => self.settle(rollout, Stage::Settled, report),
-            Observation::Stable => self.settle(rollout, Stage::Stable, report),
+            Observation::Settled => self.settle(rollout, Stage::Settled, report).await?,
+            Observation::Stable => self.settle(rollout, Stage::Stable, report).await?,
             Observation::Failed(reason, failed) => self.fail(rollout, reason, Some(&failed), report).await?,
             Observation::Looping(uids) => {
                 let why = last_warning(rollout, &self.watch.step, &uids).await;

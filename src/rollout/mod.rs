@@ -11,6 +11,7 @@ mod examine;
 mod execute;
 mod follow;
 mod journal;
+mod logs;
 mod next_pod;
 mod plan;
 mod planner;

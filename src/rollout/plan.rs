@@ -39,6 +39,8 @@ pub struct Replace {
     pub advice: Vec<String>,
     /// Why they are left unless their trial passes, if that is so.
     pub needs_trial: Option<String>,
+    /// Whether that trial has to restart a copy with the modes that its `fsGroup` gives.
+    pub(super) tries_wider_modes: bool,
     pub(super) wishes: Wishes,
     /// The first of their replacements, as the owner would submit it. A trial tries this one.
     pub(super) submitted: Value,
@@ -96,6 +98,7 @@ impl RolloutPlan {
         known.pods.extend(new.pods);
         known.change_hashes.extend(new.change_hashes);
         known.needs_trial = known.needs_trial.take().or(new.needs_trial);
+        known.tries_wider_modes |= new.tries_wider_modes;
         for (list, items) in [
             (&mut known.lifts, new.lifts),
             (&mut known.changes, new.changes),

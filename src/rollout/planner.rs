@@ -57,6 +57,7 @@ fn entry(
         warnings,
         advice: warnings::advice(snapshot, live, assessment, wishes, rollout.options.trial),
         needs_trial: replacement.needs_trial,
+        tries_wider_modes: replacement.tries_wider_modes,
         wishes,
         submitted: replacement.submitted,
         change_hashes: vec![replacement.hold.changes],

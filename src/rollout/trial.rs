@@ -21,7 +21,10 @@ pub fn candidates<'p>(
         let Entry::Replace(replace) = entry else { continue };
         match Candidate::new(index, (&replace.workload.kind, &replace.workload.name), &replace.submitted, baseline, cx)
         {
-            Ok(candidate) => candidates.push(candidate),
+            Ok(mut candidate) => {
+                candidate.search.tries_wider_modes = replace.tries_wider_modes;
+                candidates.push(candidate);
+            }
             Err(reason) => untried.push((index, TrialEnding::Inconclusive(reason))),
         }
     }
@@ -32,18 +35,29 @@ pub fn candidates<'p>(
 fn take_in(entry: &mut Entry, ending: TrialEnding) -> Option<(String, bool)> {
     let Entry::Replace(replace) = entry else { return None };
     let title = format!("{} {}", replace.workload.kind, replace.workload.name);
+    let ending = match ending {
+        TrialEnding::Started { wider_modes: None, .. } if replace.tries_wider_modes => {
+            TrialEnding::Inconclusive("no copy could be restarted with the modes that its fsGroup gives".to_owned())
+        }
+        other => other,
+    };
     let reason = match (ending, &replace.needs_trial) {
-        (TrialEnding::Proved(_), _) => {
+        (TrialEnding::Started { wider_modes: Some(Err(failure)), .. }, risk) => format!(
+            "in the trial, a copy did not restart with the modes that its fsGroup gives: {}. So {}",
+            failure.line(),
+            risk.as_deref().unwrap_or_default()
+        ),
+        (TrialEnding::Started { .. }, _) => {
             replace.has_passed_trial = true;
             return Some((format!("a mended copy of {title} started in the trial"), false));
         }
-        (TrialEnding::Inconclusive(why), None) => {
+        (TrialEnding::Inconclusive(why) | TrialEnding::AsFarAsControl { why, .. }, None) => {
             return Some((
                 format!("the trial of {title} was inconclusive, so it is replaced as without one: {why}"),
                 false,
             ));
         }
-        (TrialEnding::Inconclusive(why), Some(risk)) => {
+        (TrialEnding::Inconclusive(why) | TrialEnding::AsFarAsControl { why, .. }, Some(risk)) => {
             format!("{risk}. Its trial was inconclusive: {why}. To replace it all the same, give --allow-at-risk")
         }
         (TrialEnding::Failed(_, failure), _) => {

@@ -26,7 +26,7 @@ pub(super) async fn failure(rollout: &mut Rollout<'_>, live: &LivePod) -> Result
     let Some(script) = &rollout.options.verify else { return Ok(None) };
     let mut command = Command::new("sh");
     command.arg("-c").arg(script).stdin(Stdio::null()).stdout(std::io::stderr());
-    command.env("PODMEND_POD", live.name()).env("PODMEND_POD_NAMESPACE", rollout.namespace);
+    command.env("PODMEND_POD", live.name()).env("PODMEND_NAMESPACE", rollout.namespace);
     // Ctrl-C would otherwise end the test, and a pod that works would be rolled back.
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0);

@@ -10,7 +10,7 @@ use crate::baseline::{Baseline, literal};
 use crate::check::WorkloadReport;
 use crate::finding::{Finding, Kind};
 use crate::mend::Plan;
-use crate::needs::SOME_UID;
+use crate::needs::{Chown, Need, SOME_UID};
 use crate::pod::fields::{self, Definition};
 use crate::pod::{List, Place, Pod, json as tree};
 
@@ -69,7 +69,11 @@ impl Blocked<'_> {
             if field == &fields::RUN_AS_NON_ROOT && pod.is_windows() {
                 set(&fields::RUN_AS_USER_NAME, "ContainerUser".into());
             } else if is_init {
-                return Some(json!({"removeInitContainers": [literal(finding.container.as_ref()?)]}));
+                let container = pod.container(place)?;
+                // An fsGroup does the job of an init container that hands a volume over.
+                let group = Chown::of(container).and_then(|chown| chown.uid).map(Need::FsGroup);
+                let needs = if pod.own(Place::Pod, &fields::FS_GROUP).is_none() { group } else { None };
+                return Some(Need::rule(&container.name, needs.iter().chain([&Need::Removal])));
             } else {
                 set(&fields::RUN_AS_USER, pod.uid(place).filter(|uid| *uid != 0).unwrap_or(self.uid).into());
             }

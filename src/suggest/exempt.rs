@@ -4,7 +4,7 @@
 
 use serde_json::json;
 
-use super::scope::{Use, matching};
+use super::scope::{Use, for_image};
 use super::{Entry, Suggester, samples};
 use crate::baseline::Baseline;
 use crate::mend::{self, Context};
@@ -32,7 +32,7 @@ pub(super) fn entries(suggester: &Suggester<'_>, baseline: &Baseline) -> Vec<Ent
         for (_, container) in sample.pod.containers().filter(|(_, container)| unverified.contains(&container.name)) {
             let target = Use { namespace: &workload.name.namespace, pod: &sample.pod, container };
             let alike: Vec<&Use<'_>> = others.iter().filter(|other| other.container.image == container.image).collect();
-            let (matched, is_exact) = matching(&[target], &alike, false);
+            let (matched, is_exact) = for_image(&[target], &alike, false);
             entries.push(Entry {
                 stem: format!("exempt-{}", container.name),
                 comments: vec![format!(

@@ -72,6 +72,13 @@ pub struct Suggestion {
     pub sizing: Option<requests::Sizing>,
 }
 
+impl Suggestion {
+    /// Whether all that it adds is commented out.
+    pub fn changes_nothing(&self) -> bool {
+        !self.offers.iter().any(Offer::is_active) && !self.entries.iter().any(|entry| entry.is_active)
+    }
+}
+
 pub fn suggest(report: &Report) -> Result<Suggestion> {
     let suggester = Suggester { report };
     let preset_pods = PresetPods::new(&suggester)?;

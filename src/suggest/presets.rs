@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use super::scope::telling_label;
 use super::{Entry, Suggester, samples};
 use crate::baseline::presets::{self, Preset};
 use crate::baseline::{Baseline, Origin, Rule, literal};
@@ -12,10 +13,6 @@ use crate::check::WorkloadReport;
 use crate::check::observed::Sample;
 use crate::mend::{Change, Plan, Selection};
 use crate::pod::{Pod, fields, json as tree, text};
-
-/// Labels that are the same on all pods of one kind of workload, the most telling first.
-pub(super) const STABLE_LABELS: [&str; 5] =
-    ["app.kubernetes.io/name", "app.kubernetes.io/component", "component", "app", "app.kubernetes.io/managed-by"];
 
 /// A preset that is off, and why it is worth turning on.
 pub struct Offer {
@@ -92,12 +89,6 @@ pub(super) struct PresetPods<'a> {
     pods: Vec<PresetPod<'a>>,
 }
 
-/// A label of `pod` that none of the `others` has.
-fn telling_label<'p>(pod: &'p Pod, others: &[&Pod]) -> Option<(&'p String, &'p String)> {
-    let labels = STABLE_LABELS.iter().filter_map(|name| pod.metadata.labels.get_key_value(*name));
-    labels.into_iter().find(|(name, value)| others.iter().all(|other| other.metadata.labels.get(*name) != Some(value)))
-}
-
 impl<'a> PresetPods<'a> {
     pub fn new(suggester: &'a Suggester<'a>) -> Result<Self> {
         let baseline = &suggester.report.criteria.baseline;
@@ -171,8 +162,8 @@ impl<'a> PresetPods<'a> {
         let Some(rule) = &mut entry.rule else { return };
         let mut excepted: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
         for pod in self.undone_by(rule, targets) {
-            match telling_label(&pod.sample.pod, targets) {
-                Some((name, value)) => drop(excepted.entry(name).or_default().insert(literal(value))),
+            match telling_label(&[&pod.sample.pod], targets) {
+                Some((name, values)) => excepted.entry(name).or_default().extend(values),
                 None => {
                     entry.is_active = false;
                     let title = pod.report.name.title();

@@ -5,15 +5,16 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde_json::{Value, json};
 
 use super::presets::PresetPods;
-use super::scope::{self, Use};
+use super::scope::{self, SameNamed, Use};
 use super::{Entry, Suggester, samples};
 use crate::baseline::Baseline;
 use crate::check::WorkloadReport;
 use crate::check::observed::Sample;
+use crate::finding::Id;
 use crate::image::Image;
 use crate::image::official::split_tag;
 use crate::mend::Plan;
-use crate::needs::{Basis, Need, Needs, Observations, PlannedContainer};
+use crate::needs::{Basis, Loss, Need, Needs, Observations, PlannedContainer, Source, Tried};
 use crate::pod::{Place, fields, json as tree, text};
 use crate::standards::Version;
 
@@ -22,6 +23,9 @@ const MAX_COMMENTS: usize = 12;
 
 /// What tells one proposal from another: the rule as text, and whether it is active.
 type ProposalId = (String, bool);
+
+/// An image, a proposal, and the workload and the container unless the proposal is for any with that image.
+type CaseKey<'a> = (&'a str, ProposalId, Option<([&'a str; 3], &'a str)>);
 
 /// What one container is to be given.
 struct Proposal {
@@ -43,33 +47,28 @@ impl Proposal {
     }
 
     fn only_assumes(&self) -> bool {
-        self.rule.get("defaults").is_none()
+        self.rule == json!({"assumeNonRoot": true})
     }
 
     /// Whether it changes nothing in a container that has a user already.
     fn only_gives_user(&self) -> bool {
         let uid = &self.rule["defaults"]["container"]["securityContext"]["runAsUser"];
-        self.only_assumes() || self.rule["defaults"] == json!({"container": {"securityContext": {"runAsUser": uid}}})
+        self.only_assumes() || self.rule == json!({"defaults": {"container": {"securityContext": {"runAsUser": uid}}}})
     }
 }
 
-fn risks(needs: &Needs, planned: &PlannedContainer) -> Vec<&'static str> {
+fn risks(needs: &Needs, seen: &Observations, assumes: bool) -> Vec<&'static str> {
     let has = |test: fn(&Need) -> bool| needs.unmet.iter().any(|fact| test(&fact.need));
     let has_user = needs.user().is_some();
     let has_fs_group = has(|need| matches!(need, Need::FsGroup(_)));
-    let keeps_owner = has_user && !has_fs_group && !planned.data_paths.is_empty() && planned.mended.fs_group.is_none();
     let all = [
-        (
-            needs.unmet.is_empty(),
-            "the container will not start if an image that runs as root is later pushed to this tag.",
-        ),
+        (assumes, "the container will not start if an image that runs as root is later pushed to this tag."),
         (has_user && needs.is_certain(), "a later tag may use another UID."),
         (has_user && !needs.is_certain(), "as another user it may be unable to read its files or its data."),
         (
-            !needs.is_proved && !needs.has_failed_trial,
+            !needs.is_proved && seen.trial.is_none(),
             "the container will fail if it needs a capability or a setuid program; `--trial` would show that.",
         ),
-        (keeps_owner, "a new, empty volume belongs to root, and this user may need an fsGroup to write to it."),
         (
             has_fs_group,
             "fsGroup changes the group of every file in the pod's volumes, and lets that group write. Removing the rule does not change them back.",
@@ -82,7 +81,7 @@ fn risks(needs: &Needs, planned: &PlannedContainer) -> Vec<&'static str> {
     all.into_iter().filter(|(applies, _)| *applies).map(|(_, risk)| risk).collect()
 }
 
-fn comments(needs: &Needs, planned: &PlannedContainer, assumes: bool) -> Vec<String> {
+fn comments(needs: &Needs, seen: &Observations, assumes: bool) -> Vec<String> {
     let mut comments = Vec::from_iter(assumes.then(|| format!("Evidence: {}.", needs.identity.describe())));
     for fact in &needs.unmet {
         comments.push(format!(
@@ -92,14 +91,40 @@ fn comments(needs: &Needs, planned: &PlannedContainer, assumes: bool) -> Vec<Str
             fact.reason
         ));
     }
-    if needs.is_proved && !needs.unmet.is_empty() {
-        comments.push("Evidence: an isolated copy started and kept running with this rule.".to_owned());
-    }
+    comments.extend(match seen.trial {
+        Some(Tried::Started { .. }) => {
+            Some("Evidence: an isolated copy started and kept running with this rule.".to_owned())
+        }
+        Some(Tried::AsFarAsControl { .. }) => Some(
+            "Evidence: no isolated copy could start, and one with this rule got as far as an unmended one.".to_owned(),
+        ),
+        _ => None,
+    });
     comments.extend(needs.doubts.iter().chain(&needs.obstacle).map(|doubt| format!("Your decision: {doubt}.")));
     comments
         .extend(needs.losses.iter().map(|loss| format!("Before you uncomment this: {loss}. First {}.", loss.remedy())));
-    comments.extend(risks(needs, planned).into_iter().map(|risk| format!("Risk: {risk}")));
+    comments.extend(risks(needs, seen, assumes).into_iter().map(|risk| format!("Risk: {risk}")));
     comments
+}
+
+/// The exception that keeps what an inspection or a trial has shown, for the checks and the rollouts without them.
+///
+/// A rule that is commented out for a new volume accepts that too, so that there is only one decision to make.
+fn exception(needs: &Needs, report: &WorkloadReport) -> Value {
+    let reason = |id: &Id| match *id {
+        Id::FS_GROUP_OPENS_FILES => "a copy restarted with the modes that the fsGroup gives",
+        Id::NEW_VOLUME => "its volumes or a trial showed that a new one can be used",
+        _ => "the files of its claim were seen in another pod",
+    };
+    // An exception covers the whole pod, in which another container may still have the finding.
+    let ruled_out = needs.ruled_out.iter().filter(|id| report.findings.iter().all(|finding| finding.id() != **id));
+    let mut accepted: Vec<(Id, &str)> = ruled_out.map(|id| (*id, reason(id))).collect();
+    if needs.losses.iter().any(|loss| matches!(loss, Loss::NewVolume { .. })) {
+        accepted.push((Id::NEW_VOLUME, "each new volume is given to its user by hand"));
+    }
+    accepted.retain(|(id, _)| !report.accepts(*id));
+    let (findings, reasons): (Vec<&str>, Vec<&str>) = accepted.iter().map(|(id, reason)| (id.name, *reason)).unzip();
+    if findings.is_empty() { Value::Null } else { json!({"findings": findings, "reason": reasons.join(", and ")}) }
 }
 
 struct Proposer<'a> {
@@ -123,9 +148,16 @@ impl<'a> Proposer<'a> {
             .get(&(planned.container.name.clone(), image.clone()))
             .map_or(&unseen, |known| &known.seen);
         let mut needs = Needs::new(planned, seen, &image, self.suggester.report.evidence.images.get(&image));
+        needs.losses.retain(|loss| !report.accepts(loss.problem().id()));
+        // Without a user, the rest of a rule would vouch for a container that runs as root.
+        let is_about_user =
+            |need: &Need| planned.mended.uid.is_none() && matches!(need, Need::User { .. } | Need::Removal);
+        needs.unmet.retain(|fact| is_about_user(&fact.need) || !report.accepts(fact.source.finding()));
         let is_unverified = planned.basis == Some(Basis::Enforcement) && planned.mended.is_non_root;
-        let assumes =
-            is_unverified && needs.user().is_none() && (needs.is_proved || needs.identity.starts() == Some(true));
+        let assumes = is_unverified
+            && needs.user().is_none()
+            && !needs.is_to_be_removed()
+            && (needs.is_proved || needs.identity.starts() == Some(true));
         let preset_uid = self.preset_pods.uid_for(&sample.pod, &report.name.namespace);
         for (fact, uid) in needs.unmet.iter_mut().zip(preset_uid).filter(|(fact, _)| fact.is_guess) {
             if let Need::User { .. } = fact.need {
@@ -133,7 +165,9 @@ impl<'a> Proposer<'a> {
             }
         }
 
-        let mut rule = json!({"assumeNonRoot": assumes.then_some(true), "defaults": Need::defaults(needs.unmet.iter().map(|fact| &fact.need))});
+        let mut rule = Need::rule(&planned.container.name, needs.unmet.iter().map(|fact| &fact.need));
+        rule["assumeNonRoot"] = assumes.then_some(true).into();
+        rule["accept"] = exception(&needs, report);
         if image.is_windows() && is_unverified && !assumes {
             rule["defaults"] =
                 json!({"container": {"securityContext": {"windowsOptions": {"runAsUserName": "ContainerUser"}}}});
@@ -148,16 +182,13 @@ impl<'a> Proposer<'a> {
         }
         tree::strip_nulls(&mut rule);
         let cx = self.suggester.context(self.baseline, report, sample);
+        let has_failed_trial = matches!(seen.trial, Some(Tried::Failed { is_in_copier: false, .. }));
         let needs_root =
-            needs.has_failed_trial && needs.user().is_some() && cx.server.min(cx.version) >= Version::USER_NAMESPACES;
+            has_failed_trial && needs.user().is_some() && cx.server.min(cx.version) >= Version::USER_NAMESPACES;
         let corrects_user = needs.user().is_some() && planned.mended.uid.is_some();
-        let was_observed = seen.inspection.is_some() || seen.proved.is_some();
-        let is_for_workload = needs.unmet.iter().any(|fact| match fact.need {
-            Need::FsGroup(_) => true,
-            Need::WritablePath { .. } => was_observed,
-            _ => false,
-        });
-        let comments = comments(&needs, planned, assumes);
+        let is_for_workload =
+            rule.get("accept").is_some() || needs.unmet.iter().any(|fact| fact.source != Source::Image);
+        let comments = comments(&needs, seen, assumes);
         (!tree::is_empty(&rule)).then(|| Proposal {
             rule,
             is_active: needs.is_certain(),
@@ -169,7 +200,7 @@ impl<'a> Proposer<'a> {
     }
 
     /// Every container of the report, and the cases that need a rule, by their image and their proposal.
-    fn survey(&self) -> (Bystanders<'a>, BTreeMap<(&'a str, ProposalId), Case<'a>>) {
+    fn survey(&self) -> (Bystanders<'a>, BTreeMap<CaseKey<'a>, Case<'a>>) {
         let mut bystanders = Bystanders::new();
         let mut cases = BTreeMap::new();
         for (report, sample) in samples(&self.suggester.report.workloads) {
@@ -184,8 +215,12 @@ impl<'a> Proposer<'a> {
                 let bystander = Bystander { used, has_user, proposal: proposal.as_ref().map(Proposal::id) };
                 bystanders.entry((used.namespace, split_tag(&container.image).0)).or_default().push(bystander);
                 if let Some(proposal) = proposal {
-                    let key = (container.image.as_str(), proposal.id());
-                    cases.entry(key).or_insert_with(|| Case::new(&proposal)).add(proposal, report, used);
+                    let key = (
+                        container.image.as_str(),
+                        proposal.id(),
+                        proposal.is_for_workload.then(|| (report.name.id(), container.name.as_str())),
+                    );
+                    cases.entry(key).or_insert_with(|| Case::new(&proposal, report)).add(proposal, report, used);
                 }
             }
         }
@@ -206,14 +241,16 @@ type Bystanders<'a> = HashMap<(&'a str, &'a str), Vec<Bystander<'a>>>;
 /// The containers that have one image and get one rule.
 struct Case<'a> {
     proposal: Proposal,
+    /// The first of their workloads.
+    report: &'a WorkloadReport,
     targets: Vec<Use<'a>>,
     workloads: BTreeSet<String>,
 }
 
 impl<'a> Case<'a> {
-    fn new(first: &Proposal) -> Self {
+    fn new(first: &Proposal, report: &'a WorkloadReport) -> Self {
         let proposal = Proposal { rule: first.rule.clone(), comments: Vec::new(), ..*first };
-        Self { proposal, targets: Vec::new(), workloads: BTreeSet::new() }
+        Self { proposal, report, targets: Vec::new(), workloads: BTreeSet::new() }
     }
 
     fn add(&mut self, proposal: Proposal, report: &WorkloadReport, used: Use<'a>) {
@@ -226,7 +263,6 @@ impl<'a> Case<'a> {
         }
         self.proposal.needs_root |= proposal.needs_root;
         self.proposal.corrects_user |= proposal.corrects_user;
-        self.proposal.is_for_workload |= proposal.is_for_workload;
         self.targets.push(used);
         self.workloads.insert(report.name.title());
     }
@@ -242,19 +278,20 @@ impl<'a> Case<'a> {
             .collect()
     }
 
-    fn entries(&self, image: &'a str, bystanders: &Bystanders<'a>) -> Vec<Entry> {
+    fn entries(&self, image: &'a str, bystanders: &Bystanders<'a>, same_named: &SameNamed<'_>) -> Vec<Entry> {
         let Proposal { rule: keys, is_active, needs_root, .. } = &self.proposal;
         let repository = split_tag(image).0;
         let only_assumes = self.proposal.only_assumes();
-        // To vouch for a tag that nobody has looked at would be a risk with no gain.
-        let (mut matched, is_exact) = scope::matching(
-            &self.targets,
-            &self.others(repository, bystanders),
-            !only_assumes && !self.proposal.corrects_user,
-        );
-        if self.proposal.is_for_workload {
-            scope::add_workload_labels(&mut matched, &self.targets);
-        }
+        let sets_user = !keys["defaults"]["container"]["securityContext"]["runAsUser"].is_null();
+        let (matched, is_exact) = match self.targets.first() {
+            Some(target) if self.proposal.is_for_workload => same_named.for_workload(self.report, *target, sets_user),
+            // To vouch for a tag that nobody has looked at would be a risk with no gain.
+            _ => scope::for_image(
+                &self.targets,
+                &self.others(repository, bystanders),
+                !only_assumes && !self.proposal.corrects_user,
+            ),
+        };
         let mut comments = vec![format!("{}, in {}.", text::name(image), text::first_few(&self.workloads))];
         comments.extend(self.proposal.comments.iter().cloned());
         comments.extend((!is_exact).then(|| {
@@ -276,11 +313,13 @@ impl<'a> Case<'a> {
                 "Your decision: these images run as root, or their user is unknown. Choose a user that can read each one's files.",
             ),
         };
-        let gives_user = !keys["defaults"]["container"]["securityContext"]["runAsUser"].is_null() || !is_active;
-        let name = repository.rsplit('/').next().unwrap_or_default();
+        let name = match self.proposal.is_for_workload {
+            true => &self.report.name.name,
+            false => repository.rsplit('/').next().unwrap_or_default(),
+        };
         let mut rule = json!({"match": matched});
         json_patch::merge(&mut rule, keys);
-        let stem = format!("{name}-{}", if only_assumes || gives_user { suffix } else { "start" });
+        let stem = format!("{name}-{}", if only_assumes || sets_user || !is_active { suffix } else { "start" });
         let entry = Entry { stem, comments, rule: Some(rule), equivalents: Vec::new(), is_active, summary };
         [entry].into_iter().chain(needs_root.then(|| user_namespace(name, &matched))).collect()
     }
@@ -308,9 +347,10 @@ pub(super) fn entries<'a>(
 ) -> Vec<Entry> {
     let (bystanders, cases) = Proposer { suggester, baseline, preset_pods }.survey();
     let mut entries = Vec::new();
-    for ((image, _), case) in &cases {
+    let same_named = SameNamed::new(&suggester.report.workloads, |_, _| true);
+    for ((image, ..), case) in &cases {
         let pods: Vec<_> = case.targets.iter().map(|target| target.pod).collect();
-        for mut entry in case.entries(image, &bystanders) {
+        for mut entry in case.entries(image, &bystanders, &same_named) {
             preset_pods.protect(&mut entry, &pods);
             entries.push(entry);
         }

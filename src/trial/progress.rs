@@ -1,15 +1,36 @@
 //! Reads from a pod's status how far a trial's pod has come.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use k8s_openapi::api::core::v1::ContainerStatus;
 
 use super::probe::GATE;
+use super::volumes::{PREPARER, RESTARTER};
 use crate::live::LivePod;
-use crate::live::status::{Stuck, end, ends, has_succeeded, stuck};
+use crate::live::status::{Stuck, end, ends, has_succeeded, is_running, stuck};
+use crate::needs::log::{KnownErrors, gist, has_any};
 use crate::pod::text;
+use crate::pod::writable::NAME_PREFIX;
 
 /// Words of a log line that is likely to say why a program stopped, the most telling first.
 const COMPLAINTS: [&[&str]; 2] =
     [&["denied", "not permitted", "read-only"], &["fatal", "error", "emerg", "cannot", "failed"]];
+
+/// Words of a program that finds no network.
+const NO_PEERS: [&str; 12] = [
+    "connection refused",
+    "could not connect",
+    "can't connect",
+    "unreachable",
+    "no such host",
+    "bad address",
+    "resolve",
+    "name resolution",
+    "translate host",
+    "getaddrinfo",
+    "unknownhost",
+    "waiting for",
+];
 
 /// Why a pod did not start.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -20,26 +41,79 @@ pub struct Failure {
     pub reason: String,
     /// The end of the container's log.
     pub log: String,
+    /// Whether the kubelet has started the container.
+    pub has_run: bool,
+    pub has_ended: bool,
+    pub is_in_init: bool,
+    /// The ports that it listens on, as far as they were seen.
+    pub ports: BTreeSet<u16>,
 }
 
 impl Failure {
-    /// Takes these texts out of what it quotes, since that goes into a report and into a baseline's comments.
-    pub fn hide(&mut self, secrets: &[String]) {
-        for text in [&mut self.reason, &mut self.log] {
-            secrets.iter().for_each(|secret| *text = text.replace(secret, "[secret]"));
-        }
+    /// Whether it is the init container that podmend adds for a writable path.
+    pub fn is_in_copier(&self) -> bool {
+        self.container.as_ref().is_some_and(|name| name.starts_with(NAME_PREFIX))
+    }
+
+    /// The line of the log that tells most.
+    fn complaint(&self) -> Option<&str> {
+        let lines = || self.log.lines().rev().map(str::trim).filter(|line| !line.is_empty());
+        COMPLAINTS.into_iter().find_map(|words| lines().find(|line| has_any(line, words))).or(lines().next())
+    }
+
+    pub fn lacks_peers(&self) -> bool {
+        has_any(&self.log, &NO_PEERS)
+    }
+
+    /// Whether a copy has logged a permission error that its control has not.
+    pub fn has_error_beyond(&self, control: &Self) -> bool {
+        let mut known = KnownErrors::default();
+        known.add(&control.log);
+        known.other_in(&self.log).is_some()
+    }
+
+    /// Whether a copy has stopped where its control has, and for no reason of its own.
+    pub fn is_as_far_as(&self, control: &Self) -> bool {
+        let has_complaint_of = |one: &Self, other: &Self| {
+            other.complaint().map(gist).is_none_or(|wanted| one.log.lines().any(|line| gist(line) == wanted))
+        };
+        self.has_run
+            && self.container == control.container
+            && self.reason == control.reason
+            && self.ports.is_superset(&control.ports)
+            && !self.has_error_beyond(control)
+            && has_complaint_of(self, control)
+            && has_complaint_of(control, self)
     }
 
     /// The kubelet's reason, and the line of the log that tells most.
     pub fn line(&self) -> String {
-        let lines = || self.log.lines().rev().map(str::trim).filter(|line| !line.is_empty());
-        let with = |words: &[&str]| lines().find(|line| words.iter().any(|word| line.to_lowercase().contains(word)));
-        let logged = COMPLAINTS.into_iter().find_map(with).or(lines().next());
-        let logged = logged.map(|line| format!(", and logged {}", text::quoted(&text::clipped(line, 300))));
-        let subject =
-            self.container.as_ref().map_or("the pod".to_owned(), |name| format!("container {}", text::name(name)));
+        let logged = self.complaint().map(|line| format!(", and logged {}", text::quoted(&text::clipped(line, 300))));
+        let subject = match &self.container {
+            Some(name) if self.is_in_copier() => format!("podmend's own init container {}", text::name(name)),
+            Some(name) => format!("container {}", text::name(name)),
+            None => "the pod".to_owned(),
+        };
         format!("{subject} {}{}", text::excerpt(&self.reason, 300), logged.unwrap_or_default())
     }
+}
+
+/// The end of each container's log, by its name.
+pub type Logs = BTreeMap<String, String>;
+
+/// The failure of a copy that has started, if it has logged a permission error that its control has not.
+pub fn denied_in(logs: &Logs, control: &Logs) -> Option<Failure> {
+    logs.iter().find_map(|(container, log)| {
+        let mut known = KnownErrors::default();
+        known.add(control.get(container).map_or("", String::as_str));
+        Some(Failure {
+            container: Some(container.clone()),
+            reason: "started".to_owned(),
+            log: known.other_in(log)?.to_owned(),
+            has_run: true,
+            ..Failure::default()
+        })
+    })
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -53,7 +127,9 @@ pub enum Progress {
 }
 
 fn about(status: &ContainerStatus, reason: String) -> Failure {
-    Failure { container: Some(status.name.clone()), reason, log: String::new() }
+    let has_ended = ends(status).next().is_some();
+    let has_run = has_ended || is_running(status);
+    Failure { container: Some(status.name.clone()), reason, has_run, has_ended, ..Failure::default() }
 }
 
 fn failure_of(status: &ContainerStatus, may_end: bool) -> Option<Failure> {
@@ -82,9 +158,30 @@ pub fn inconclusive(live: &LivePod, failure: &Failure) -> Option<String> {
         Some(format!("the cluster has no room for it: {}", failure.line()))
     } else if failure.container.as_deref() == Some(GATE) {
         Some(format!("its network was not seen to be closed, and --allow-unisolated was not given: {}", failure.line()))
+    } else if matches!(failure.container.as_deref(), Some(PREPARER | RESTARTER)) {
+        Some(format!("its volumes could not be prepared with the image of --probe-image: {}", failure.line()))
     } else {
         None
     }
+}
+
+/// A pod whose containers have been told to end, as if their first run had never been.
+pub fn without_first_run(mut live: LivePod) -> LivePod {
+    let sidecars: Vec<&String> =
+        live.spec.init_containers.iter().filter(|it| it.is_sidecar()).map(|it| &it.name).collect();
+    let init =
+        live.status.init_container_statuses.iter_mut().flatten().filter(|status| sidecars.contains(&&status.name));
+    let regular = live.status.container_statuses.iter_mut().flatten().filter(|status| status.name != RESTARTER);
+    for status in init.chain(regular) {
+        if status.restart_count == 0 {
+            status.state = None;
+            status.ready = false;
+        }
+        if status.restart_count == 0 || status.restart_count == 1 && is_running(status) {
+            status.last_state = None;
+        }
+    }
+    live
 }
 
 impl Progress {
@@ -157,7 +254,12 @@ mod tests {
     #[test]
     fn the_line_that_is_reported_is_the_complaint_and_not_the_farewell() {
         let log = "starting\nFATAL: cannot open \u{1b}/data: Permission denied\nshut down\n".to_owned();
-        let failure = Failure { container: Some("db".to_owned()), reason: "ended with status 1".to_owned(), log };
+        let failure = Failure {
+            container: Some("db".to_owned()),
+            reason: "ended with status 1".to_owned(),
+            log,
+            ..Failure::default()
+        };
         assert_eq!(
             failure.line(),
             r#"container db ended with status 1, and logged "FATAL: cannot open \u001b/data: Permission denied""#

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use super::progress::Failure;
 use crate::image::Image;
-use crate::needs::{Fact, Need, Needs, SOME_UID, is_scratch};
+use crate::needs::log::{has_any, need_in, path_in};
+use crate::needs::{Fact, Loss, Need, Needs, SOME_UID, Source, is_scratch};
 use crate::pod::writable::is_within;
-use crate::pod::{Container, Pod, text};
+use crate::pod::{Pod, text};
 
 /// The settings of one container, as they stand.
 #[derive(Debug, Clone)]
@@ -15,61 +16,34 @@ pub struct Settings {
     pub facts: Vec<Fact>,
     /// The UIDs that have not been tried, the best first.
     other_users: Vec<i64>,
+    /// Where a new replica has a new volume, and whether anyone may write to that.
+    pub(super) new_volumes: Vec<(String, bool)>,
 }
 
 /// The settings of a pod's containers.
 #[derive(Debug, Clone, Default)]
 pub struct Search {
     pub by_container: BTreeMap<String, Settings>,
+    /// Whether a copy has to show that it restarts with the modes that an `fsGroup` gives its files.
+    pub tries_wider_modes: bool,
     /// What was added because of a log, in order, with the container.
     added: Vec<(String, Need)>,
 }
 
-fn has_any(line: &str, words: &[&str]) -> bool {
-    let line = line.to_lowercase();
-    words.iter().any(|word| line.contains(word))
-}
-
-/// The last absolute path in a line. One at its very start is the name of the program that complains.
-fn path_in(line: &str) -> Option<&str> {
-    let words = line.split(|c: char| c.is_whitespace() || "\"'`‘’(),:;".contains(c));
-    words.skip(1).filter(|word| word.starts_with('/')).last().map(|path| path.trim_end_matches(['/', '.']))
-}
-
-/// The writable path that would have let a write to this path succeed.
-fn folder_for(line: &str, path: &str) -> Option<Need> {
-    let parent = path.rsplit_once('/')?.0;
-    // A new folder right below / or /var gets a volume itself, since a copy of all around it would be too much.
-    let is_new_folder = has_any(line, &["mkdir", "create directory"]) && parent.matches('/').count() <= 1;
-    if is_new_folder && !is_scratch(parent) {
-        return Need::writable_path(path, false);
-    }
-    Need::writable_path(parent, !is_scratch(parent))
-}
-
-/// What one line of a failed container's log or status asks for.
-pub fn need_in(line: &str, container: &Container) -> Option<Need> {
-    let is_denied = has_any(line, &["permission denied", "eacces"]);
-    if has_any(line, &["operation not permitted"]) && has_any(line, &["exec"]) {
-        return Some(Need::BindCapability);
-    }
-    if !is_denied && !has_any(line, &["read-only file system", "erofs"]) {
-        return None;
-    }
-    match path_in(line) {
-        Some(path) if container.mount_over(path).is_some() => None,
-        Some(path) => folder_for(line, path),
-        None => has_any(line, &["bind", "listen", "socket"]).then_some(Need::LowPort(1023)),
-    }
-}
-
 impl Settings {
-    /// Changes whether a writable path is filled from the image. Returns whether there was such a path to change.
-    fn set_copy(&mut self, within: &str, wanted: bool) -> bool {
+    /// Has the writable path that holds a file filled from the image. Returns whether that is a change.
+    fn copy_files(&mut self, file: &str) -> bool {
         self.facts.iter_mut().any(|fact| match &mut fact.need {
-            Need::WritablePath { path, copy } if is_within(within, path) => std::mem::replace(copy, wanted) != wanted,
+            Need::WritablePath { path, copy } if is_within(file, path) => !std::mem::replace(copy, true),
             _ => false,
         })
+    }
+
+    /// Moves a writable path up to its parent, for a program that insists on creating it. Returns whether it has.
+    fn widen(&mut self, existing: &str) -> bool {
+        let is_it = |fact: &&mut Fact| matches!(&fact.need, Need::WritablePath { path, .. } if path == existing);
+        let parent = existing.rsplit_once('/').and_then(|(parent, _)| Need::writable_path(parent, true));
+        self.facts.iter_mut().find(is_it).zip(parent).map(|(fact, parent)| fact.need = parent).is_some()
     }
 
     fn next_user(&mut self) -> bool {
@@ -78,7 +52,7 @@ impl Settings {
         }
         let uid = self.other_users.remove(0);
         self.facts.retain(|fact| !matches!(fact.need, Need::User { .. }));
-        self.facts.insert(0, Fact::new(Need::User { uid, gid: None }, format!("it started as UID {uid} in a trial")));
+        self.facts.insert(0, Fact::tried_user(uid));
         true
     }
 }
@@ -86,7 +60,10 @@ impl Settings {
 impl Search {
     /// Begins with what the other evidence says about a container.
     pub fn add(&mut self, name: &str, image: &Image, needs: Needs) {
-        let settings = Settings { image: image.clone(), facts: needs.unmet, other_users: needs.other_users };
+        let Needs { unmet, other_users, new_volumes, losses, .. } = needs;
+        self.tries_wider_modes |=
+            losses.iter().any(|loss| matches!(loss, Loss::FsGroupOpensFiles { can_be_tried: true, .. }));
+        let settings = Settings { image: image.clone(), facts: unmet, other_users, new_volumes };
         self.by_container.insert(name.to_owned(), settings);
     }
 
@@ -101,13 +78,6 @@ impl Search {
         let failed = failure.container.as_ref().and_then(|name| pod.container(pod.find(name)?));
         let Some(container) = failed else { return false };
         let lines = || failure.reason.lines().chain(failure.log.lines().rev());
-        let is_missing = |line: &&str| has_any(line, &["no such file or directory"]);
-        if let Some(path) = container.copied_path() {
-            // Only a folder that the image does not have can do without the copy. Otherwise its files would be hidden.
-            let settings = pod.copied_for(&container.name).and_then(|target| self.by_container.get_mut(&target.name));
-            return failure.log.lines().any(|line| is_missing(&line))
-                && settings.is_some_and(|settings| settings.set_copy(path, false));
-        }
         let Some(settings) = self.by_container.get_mut(&container.name) else { return false };
         if has_any(&failure.reason, &["runasnonroot"]) {
             settings.other_users.push(SOME_UID);
@@ -117,11 +87,13 @@ impl Search {
         if let Some((line, need)) = lines().filter_map(|line| Some((line, need_in(line, container)?))).find(is_new) {
             let reason = format!("a trial failed with {}", text::quoted(&text::clipped(line.trim(), 200)));
             self.added.push((container.name.clone(), need.clone()));
-            settings.facts.push(Fact::new(need, reason));
+            settings.facts.push(Fact::new(need, reason, Source::Workload));
             return true;
         }
-        let mut missing = lines().filter(is_missing).filter_map(path_in).filter(|path| is_scratch(path));
-        missing.any(|path| settings.set_copy(path, true)) || settings.next_user()
+        let paths_with = |words: &'static [&str]| lines().filter(|line| has_any(line, words)).filter_map(path_in);
+        paths_with(&["file exists", "eexist"]).any(|path| settings.widen(path))
+            || paths_with(&["no such file or directory"]).any(|path| is_scratch(path) && settings.copy_files(path))
+            || settings.next_user()
     }
 
     /// Takes the earliest addition that has not been shown to be needed, and returns the settings without it.
@@ -143,15 +115,13 @@ mod tests {
 
     fn search() -> Search {
         let image = Image { name: "app".to_owned(), os: "linux".to_owned(), architecture: "amd64".to_owned() };
-        Search {
-            by_container: [("app".to_owned(), Settings { image, facts: Vec::new(), other_users: vec![7] })].into(),
-            added: Vec::new(),
-        }
+        let settings = Settings { image, facts: Vec::new(), other_users: vec![7], new_volumes: Vec::new() };
+        Search { by_container: [("app".to_owned(), settings)].into(), ..Search::default() }
     }
 
     fn adapt(search: &mut Search, log: &str) -> Option<String> {
         let pod = from_yaml("spec: {containers: [{name: app, volumeMounts: [{name: data, mountPath: /data}]}]}");
-        let failure = Failure { container: Some("app".to_owned()), reason: String::new(), log: log.to_owned() };
+        let failure = Failure { container: Some("app".to_owned()), log: log.to_owned(), ..Failure::default() };
         search.adapt(&failure, &pod).then(|| phrase(&search.by_container["app"].facts))
     }
 
@@ -171,6 +141,15 @@ mod tests {
         ] {
             assert_eq!(adapt(&mut search(), log).as_deref(), Some(settings), "{log}");
         }
+    }
+
+    #[test]
+    fn the_narrowest_directory_comes_first_and_its_parent_only_if_the_program_insists_on_creating_it() {
+        let mut search = search();
+        let narrow = adapt(&mut search, "mkdir: can't create directory '/var/log/app': Permission denied");
+        assert_eq!(narrow.unwrap(), "the writable path /var/log/app");
+        let wide = adapt(&mut search, "mkdir: can't create directory '/var/log/app': File exists");
+        assert_eq!(wide.unwrap(), "the writable path /var/log with `copy`");
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! Optional keys that format 1 has gained. As with tests/format-1, each file must go on meaning the same.
 
-use crate::podmend;
-use crate::support::{annotation, pod, read};
+use crate::support::{annotation, items, pod, read};
+use crate::{assert_has, file, podmend};
 
 #[test]
 fn except_labels_leaves_out_only_a_pod_that_has_such_a_label() {
@@ -44,4 +44,42 @@ fn allow_skip_annotation_turns_the_annotation_off_and_changes_no_hash_when_it_is
         podmend(&format!("config show --config {}", file.path().display()), "").out,
         podmend("config show", "").out
     );
+}
+
+#[test]
+fn an_init_container_that_copies_without_a_shell_is_still_known_as_podmends() {
+    let stored = "tests/format-1-additions/copier.yaml";
+    let previewed =
+        podmend(&format!("preview -o json --config tests/format-1-additions/writable-paths.yaml {stored}"), "");
+    let mended = previewed.json()["items"][0].take();
+    assert_eq!(items(&mended["spec"]["initContainers"]).len(), 1);
+    assert_has(annotation(&mended, "injected"), r#"initContainers[podmend-app-www]={"copies":"/app/www"}"#);
+}
+
+fn database(image: &str, volumes: &str) -> String {
+    format!(
+        "{{apiVersion: apps/v1, kind: StatefulSet, metadata: {{name: db}}, spec: {{volumeClaimTemplates: [{{metadata: {{name: data}}}}],
+          template: {{spec: {{volumes: [{volumes}], containers: [{{name: db, image: '{image}',
+            volumeMounts: [{{name: data, mountPath: /var/lib/postgresql/data}}, {{name: key, mountPath: /key}}]}}]}}}}}}}}"
+    )
+}
+
+#[test]
+fn accept_with_findings_covers_those_alone_and_except_images_leaves_out_a_variant() {
+    let check = |image: &str, key: &str| {
+        let flags = "--fail-on unsafe --config tests/format-1-additions/accept-findings.yaml";
+        podmend(&format!("check --offline -o json {flags} -f -"), database(image, &format!("{{name: key, {key}}}")))
+    };
+    let accepted = check("postgres:17", "emptyDir: {}").expect(0).json()["workloads"][0].take();
+    assert_eq!(accepted["verdict"], "at-risk");
+    assert_eq!(accepted["findings"][0]["id"], "new-volume");
+    assert_eq!(accepted["accepted"]["findings"][0], "new-volume");
+
+    let with_private_key = check("postgres:17", "secret: {secretName: key, defaultMode: 256}").expect(1).json();
+    assert!(with_private_key["workloads"][0]["accepted"].is_null());
+    check("postgres:17", "hostPath: {path: /key}").expect(1);
+    assert_has(&check("postgres:17-alpine", "emptyDir: {}").expect(1).out, "runAsUser: 70");
+
+    let misspelt = file(".yaml", "rules: [{name: a, accept: {findings: [new-volumes], reason: a}}]");
+    assert_has(&podmend(&format!("config validate {}", misspelt.display()), "").expect(2).err, "new-volumes");
 }

@@ -224,7 +224,7 @@ fn a_secret_that_only_root_may_read_gets_an_fs_group_for_that_workload_alone() {
     assert_has(&check(with_uid, "-v").expect(1).out, "has the mode 0400");
     let suggested = check(with_uid, "--suggest").expect(0).out;
     let rule = &yaml(&suggested)["rules"][0];
-    assert_eq!(rule["match"]["labels"], json!({"app": ["login"]}));
+    assert_eq!(rule["match"]["labels"], json!({"app": "login"}));
     assert_eq!(rule["defaults"]["pod"]["securityContext"]["fsGroup"], 7);
     check(&suggested, "").expect(0);
 }

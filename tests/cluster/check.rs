@@ -248,6 +248,9 @@ fn the_next_step_is_never_the_command_just_run_or_a_rollout_that_would_leave_the
 
     plane.apply(&ns, &deployment("web", 0, &pod("web", UNDECLARED))).ok();
     let report = check("--suggest").expect(0).err;
+    assert_has(&report, &format!("Next: podmend check -n {ns} --suggest --inspect --trial"));
+    plane.apply(&ns, &deployment("web", 0, &pod("web", "containers: [{name: a, image: 'redis:7'}]"))).ok();
+    let report = check("--suggest").expect(0).err;
     assert!(report.contains("Next: save and review") && !report.contains("--suggest"), "{report}");
 }
 

@@ -191,3 +191,33 @@ fn a_job_that_fails_with_nothing_pointing_to_podmend_is_no_risk() {
     plane.set_status(&ns, name.as_str().unwrap(), &status).ok();
     plane.podmend("admin", &format!("check -n {ns} --offline"), "").expect(0);
 }
+
+#[test]
+fn a_namespace_is_not_safe_while_the_last_job_of_a_mended_cron_job_has_failed() {
+    let plane = pool::plane();
+    let _podmend = install(&plane, "defaults: {container: {securityContext: {runAsUser: 7}}}", "");
+    let ns = plane.namespace(&[MEND]);
+    let spec = &pod("db", &format!("restartPolicy: Never, {UNDECLARED}"))["spec"];
+    let job = json!({"spec": {"backoffLimit": 0, "template": {"spec": spec}}});
+    let schedule = json!({"schedule": "0 0 1 1 *", "suspend": true, "jobTemplate": job});
+    plane
+        .apply(
+            &ns,
+            &json!({"apiVersion": "batch/v1", "kind": "CronJob", "metadata": {"name": "backup"}, "spec": schedule}),
+        )
+        .ok();
+    let has_finding = || check(&plane, &ns).to_string().contains(r#""id":"job-failed""#);
+    let run_job = |job: &str, phase: &str, exit_code: i32| {
+        plane.kubectl(&format!("-n {ns} create job {job} --from=cronjob/backup"), "").expect(0);
+        let is_its_pod = |pod: &Value| pod["metadata"]["labels"]["job-name"] == job;
+        let pod = until("there is a pod", || plane.pods(&ns).into_iter().find(is_its_pod));
+        let ended = json!({"name": "db", "ready": false, "state": {"terminated": {"exitCode": exit_code}}});
+        let status = json!({"phase": phase, "containerStatuses": [ended]});
+        plane.set_status(&ns, pod["metadata"]["name"].as_str().unwrap(), &status).ok();
+    };
+    run_job("backup-1", "Failed", 1);
+    wait("the failure is found", has_finding);
+    assert!(!is_safe(&check(&plane, &ns)));
+    run_job("backup-2", "Succeeded", 0);
+    wait("the finding is gone", || !has_finding());
+}

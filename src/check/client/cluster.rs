@@ -1,6 +1,6 @@
 //! Reads a cluster's workloads and pods.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -43,8 +43,8 @@ impl Workloads {
 /// What is known about one workload's pods, and can be added to it only when all of them have been read.
 #[derive(Default)]
 struct Latest {
-    /// The newest pod that has failed, unless a newer one has not.
-    failed: Option<Box<LivePod>>,
+    /// The newest pod that has ended, unless a newer one is running.
+    ended: Option<Box<LivePod>>,
     /// When the newest pod was created, and whether it has not failed.
     rank: (Option<Timestamp>, bool),
     /// The name of one live pod.
@@ -60,7 +60,7 @@ impl Latest {
         let rank = (live.metadata.creation_timestamp.as_ref().map(|created| created.0), !live.has_failed());
         if (live.is_running() || live.is_finished()) && rank > self.rank {
             self.rank = rank;
-            self.failed = live.has_failed().then(|| Box::new(live));
+            self.ended = live.is_finished().then(|| Box::new(live));
         }
     }
 }
@@ -195,12 +195,19 @@ pub(super) async fn read(
     }
     let not_judged = add_scheduled_resources(&survey, criteria, &mut workloads).await?;
 
-    let Survey { state, mut gaps, .. } = survey;
+    let Survey { state, mut gaps, last_jobs, .. } = survey;
+    let mut was_mended = HashMap::new();
     let mut events = StartFailedEvents::new(client.clone());
-    for (key, Latest { failed, live, owners_of_pending, .. }) in latest {
+    for (key, Latest { ended, live, owners_of_pending, .. }) in latest {
         let [namespace, ..] = &key;
-        if let Some(failed) = failed {
-            add_failed(&key, &failed, criteria, &state, &mut workloads);
+        match (&ended, workloads.0.get_mut(&key)) {
+            (Some(succeeded), Some(workload)) if succeeded.has_succeeded() => workload.add_succeeded(succeeded),
+            (Some(failed), _) if failed.has_failed() => add_failed(&key, failed, criteria, &state, &mut workloads),
+            _ => {}
+        }
+        if let Some(pod) = ended {
+            let job = Owner::of(&pod.metadata).unwrap_or_default().name;
+            was_mended.insert([namespace.clone(), job], pod.annotations().contains_key(names::INJECTED));
         }
         if let Some(note) = events.about(namespace, &owners_of_pending).await?
             && let Some(workload) = workloads.0.get_mut(&key)
@@ -213,6 +220,19 @@ pub(super) async fn read(
         {
             let pod = resubmission(client, criteria, &state, namespace, &name).await?;
             submissions.extend(pod.map(|pod| (key, pod)));
+        }
+    }
+
+    for ([namespace, cron_job], job) in last_jobs.into_iter().filter(|(_, job)| job.has_failed) {
+        // With `restartPolicy: OnFailure` the pod is gone, and only the Job's time tells whether it was mended.
+        let opted_in_at =
+            state.namespaces.get(&namespace).filter(|policy| policy.mends()).and_then(|it| it.opted_in_at);
+        let by_pod = was_mended.get(&[namespace.clone(), job.name.clone()]).copied();
+        if let Some(workload) = workloads.0.get_mut(&[namespace, "CronJob".to_owned(), cron_job])
+            && by_pod.unwrap_or(opted_in_at.is_some() && job.created >= opted_in_at)
+            && workload.next.depends_on_podmend
+        {
+            workload.add_failed_job(&job.name);
         }
     }
 

@@ -4,16 +4,18 @@ mod cluster;
 mod dry_run;
 mod events;
 mod files;
+mod inspect;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 use futures::future::LocalBoxFuture;
-use futures::{StreamExt, stream};
 use kube::{Client, ResourceExt};
 
+pub use inspect::Inspect;
+
 use super::advice::Installation;
-use super::evidence::{Evidence, Inspections};
+use super::evidence::Evidence;
 use super::observed::Observed;
 use super::{Criteria, Reading, trials};
 use crate::baseline::Baseline;
@@ -23,14 +25,9 @@ use crate::cluster::state::Overrides;
 use crate::image::client::{Depth, Registries};
 use crate::input::files::Manifests;
 use crate::namespace::labels::excluded_namespaces;
-use crate::sizing::WorkloadPods;
-use crate::storage::{self, FsGroupEffect};
+use crate::sizing::{self, WorkloadPods};
 use crate::trial::client::{NotIsolated, leftovers};
 use crate::trial::{self, Candidate, TrialEnding, leftover};
-use crate::{needs, sizing};
-
-/// How many workloads are inspected at once.
-const INSPECTIONS: usize = 4;
 
 /// What to check.
 pub enum Subject<'a> {
@@ -50,16 +47,6 @@ pub struct Trials<'a> {
     pub options: &'a trial::client::Options,
     /// Tells the user which workloads are to be tried, and fails unless they agree.
     pub confirm: &'a dyn Fn(&[Candidate<'_>]) -> LocalBoxFuture<'a, Result<()>>,
-}
-
-/// Which containers to look into.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Inspect {
-    #[default]
-    None,
-    /// Those that write to a PersistentVolumeClaim.
-    WithClaims,
-    All,
 }
 
 /// Which evidence to gather besides the objects themselves.
@@ -98,36 +85,6 @@ pub(super) async fn read(subject: &Subject<'_>, criteria: &Criteria, options: &O
     }
 }
 
-/// Looks into each container that podmend could stop and that does not yet run as mended, in one pod of its workload.
-async fn inspect(client: &Client, workloads: &[Observed], which: Inspect) -> HashMap<usize, Inspections> {
-    let inspect_workload = async |(index, workload): (usize, &Observed)| {
-        let mut inspections = Inspections::new();
-        for (key, container) in workload.unproved_containers() {
-            if which == Inspect::WithClaims && container.seen.claims.is_empty() {
-                continue;
-            }
-            tracing::info!("inspecting {}", workload.name.title());
-            inspections.insert(key.clone(), needs::client::inspect(client, &workload.name.namespace, container).await);
-        }
-        (index, inspections)
-    };
-    stream::iter(workloads.iter().enumerate()).map(inspect_workload).buffer_unordered(INSPECTIONS).collect().await
-}
-
-/// Reads the volumes of the containers that podmend could stop.
-async fn read_storage(client: &Client, workloads: &[Observed]) -> Result<HashMap<(usize, String), FsGroupEffect>> {
-    let mut claims = Vec::new();
-    for (index, workload) in workloads.iter().enumerate() {
-        let own = workload.unproved_containers().flat_map(|(_, container)| &container.seen.claims);
-        claims.extend(own.map(|(_, name)| (index, (workload.name.namespace.clone(), name.clone()))));
-    }
-    let effects = storage::client::effects(client, claims.iter().map(|(_, claim)| claim.clone()).collect()).await?;
-    let effect = |(index, claim): (usize, storage::client::Claim)| {
-        Some(((index, claim.1.clone()), effects.get(&claim)?.clone()))
-    };
-    Ok(claims.into_iter().filter_map(effect).collect())
-}
-
 async fn run_trials(
     client: &Client,
     candidates: &[Candidate<'_>],
@@ -155,10 +112,11 @@ pub(super) async fn gather(
     let mut evidence = Evidence::default();
     if let Some(cluster) = live {
         evidence.warnings.extend(cluster.edited.as_ref().map(|edited| edited.warning.clone()));
-        if options.inspect != Inspect::None {
-            evidence.inspections = inspect(&cluster.client, workloads, options.inspect).await;
+        evidence.inspections = inspect::containers(&cluster.client, workloads, options.inspect).await;
+        evidence.volumes = inspect::volumes(&cluster.client, workloads, options.inspect != Inspect::None).await?;
+        if options.inspect == Inspect::All {
+            evidence.permission_errors = inspect::permission_errors(&cluster.client, workloads).await;
         }
-        evidence.storage = read_storage(&cluster.client, workloads).await?;
     }
     if let Some(source) = options.usage {
         let pods = workloads.iter().map(|it| WorkloadPods { id: it.name.id(), running: &it.running.requests });
@@ -172,8 +130,8 @@ pub(super) async fn gather(
         }
     }
     if let Some(registries) = options.registries {
-        let unproved = workloads.iter().flat_map(Observed::unproved_containers);
-        let images: BTreeSet<_> = unproved.map(|((_, image), _)| image.clone()).collect();
+        let containers = workloads.iter().flat_map(Observed::containers_in_question);
+        let images: BTreeSet<_> = containers.map(|((_, image), _)| image.clone()).collect();
         evidence.images = registries.contents(images, Depth::Layers).await;
     }
     if let Some((cluster, trials)) = live.zip(options.trials.as_ref()) {

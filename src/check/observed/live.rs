@@ -129,6 +129,24 @@ impl Observed {
         !failures.is_empty()
     }
 
+    /// Adds the workload's latest pod, which has succeeded. That shows its containers to work as they were mended.
+    pub fn add_succeeded(&mut self, live: &LivePod) {
+        let pod = live.view();
+        for ((name, image), container) in &mut self.containers {
+            if pod.containers().any(|(_, own)| own.name == *name && own.image == image.name) {
+                container.seen.add_live(&container.planned, live, &pod);
+            }
+        }
+    }
+
+    /// Adds a CronJob's last Job, which was mended and has failed.
+    pub fn add_failed_job(&mut self, job: &str) {
+        if !self.running.has_start_failure {
+            let problem = Problem::JobFailed { job: text::name(job).into_owned() };
+            self.remarks.find(Finding::new(FieldPath::spec(), problem, Remedy::RunJobAgain));
+        }
+    }
+
     /// Adds a `StartFailed` Event about a pod that has since been replaced by one that has not started either.
     pub fn add_start_failed_event(&mut self, note: &str) {
         if !self.running.has_start_failure {

@@ -22,11 +22,14 @@ use crate::finding::Kind;
 use crate::image::Image;
 use crate::live::{LivePod, replacement};
 use crate::mend::{self, Plan};
-use crate::needs::{ObservedContainer, PlannedContainer};
+use crate::needs::{ClaimId, Mounter, ObservedContainer, PlannedContainer};
 use crate::operators::sources::{IgnoredEdits, Sources, Specs};
 use crate::pod::{Owner, Pod, names, text};
 use crate::standards::Level;
-use crate::workload::{Workload, missing_volumes, template};
+use crate::workload::{Workload, WorkloadKind, missing_volumes, template};
+
+/// The most containers of one workload that are asked for the files of a claim. Not every image has a shell.
+const MAX_MOUNTERS: usize = 3;
 
 /// Which workload it is, and where it is written.
 #[derive(Debug, Default)]
@@ -70,6 +73,8 @@ pub struct Observed {
     pub next: NextPod,
     pub running: RunningPods,
     pub containers: Containers,
+    /// Each claim that any of its pods mounts, with some containers that are running with it.
+    pub claims: BTreeMap<ClaimId, Vec<Mounter>>,
     pub scale: Scale,
     pub demand: Demand,
     pub remarks: Remarks,
@@ -98,16 +103,31 @@ impl Observed {
     }
 
     fn add_containers(&mut self, authored: &Pod, plan: &Plan, live: Option<(&LivePod, &Pod)>, criteria: &Criteria) {
+        let mut owners = authored.owner().into_iter().chain(&self.name.owner);
+        let is_of_operator = owners.any(|owner| owner.controller && WorkloadKind::of(owner).is_none());
         for planned in PlannedContainer::all(authored, plan) {
             let key = (planned.container.name.clone(), Image::of(authored, &planned.container.image, &criteria.nodes));
             let mut seen = self.containers.remove(&key).map(|known| known.seen).unwrap_or_default();
-            seen.claims.extend(
-                planned.claim_mounts.iter().filter_map(|mount| Some((mount.path.clone(), mount.claim.clone()?))),
-            );
+            seen.add_claims(&planned, is_of_operator);
             if let Some((live, pod)) = live {
-                seen.take_in(&key.0, live, pod);
+                seen.add_live(&planned, live, pod);
             }
             self.containers.insert(key, Box::new(ObservedContainer { planned, seen }));
+        }
+    }
+
+    fn add_claims(&mut self, pod: &Pod, live: Option<&LivePod>) {
+        for (_, container) in pod.containers() {
+            let running = live.filter(|live| live.is_container_running(&container.name));
+            for (mount, claim) in container.volume_mounts.iter().filter_map(|it| Some((it, ClaimId::of(it, pod)?))) {
+                let mounters = self.claims.entry(claim).or_default();
+                if let Some(live) = running
+                    && mounters.len() < MAX_MOUNTERS
+                {
+                    let [pod, container, path] = [live.name(), &container.name, &mount.mount_path].map(str::to_owned);
+                    mounters.push(Mounter { pod, container, path });
+                }
+            }
         }
     }
 
@@ -123,6 +143,7 @@ impl Observed {
         let passes_alone = cx.admits(authored) && !authored.containers().any(|(_, container)| container.is_removed);
         let is_new_sample = self.next.add(authored, plan, passes_alone, cx);
         self.scale.add_autoscalers(&cx.autoscalers);
+        self.add_claims(authored, live.map(|(live, _)| live));
         self.remarks.find_all(quota::refusal(authored, &plan.pod, cx));
         if cx.level == Level::Restricted && !plan.skipped {
             self.add_containers(authored, plan, live, environment.criteria);
@@ -192,9 +213,9 @@ impl Observed {
         self.next.source_presets = presets;
     }
 
-    /// The containers that no live pod shows to work as they would be mended.
-    pub fn unproved_containers(&self) -> impl Iterator<Item = (&(String, Image), &ObservedContainer)> {
+    /// The containers of which evidence could show a risk.
+    pub fn containers_in_question(&self) -> impl Iterator<Item = (&(String, Image), &ObservedContainer)> {
         let all = self.containers.iter().map(|(key, container)| (key, container.as_ref()));
-        all.filter(|(_, container)| !container.seen.works_as(&container.planned))
+        all.filter(|(_, container)| container.is_in_question())
     }
 }

@@ -11,7 +11,7 @@ fn a_copy_runs_first_as_its_container_would_and_the_record_undoes_it_all() {
     let copier = &plan.pod.spec.init_containers[0];
     let target = &plan.pod.spec.containers[0];
     assert_eq!((copier.name.as_str(), copier.image.as_str()), ("podmend-www", "web"));
-    assert_eq!(copier.command, json!(["cp", "-R", "-f", "/www/.", "/podmend-copy"]));
+    assert_eq!(copier.command, crate::pod::writable::copy_command("/www"));
     assert_eq!(copier.security_context, target.security_context);
     assert_eq!(copier.resources, json!({"requests": {"memory": "32Mi"}, "limits": {"cpu": 1}}));
     assert_eq!(Record::of(&plan.pod).undone(&plan.pod).spec, from_yaml(&format!("spec: {{{spec}}}")).spec);

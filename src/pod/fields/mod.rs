@@ -48,7 +48,11 @@ table! {
         clue: Some((0, "runasnonroot")),
         ..security(Scope::Inherited, &["runAsNonRoot"], Type::Flag)
     };
-    FS_GROUP = Definition { helps_start: true, ..security(Scope::Pod, &["fsGroup"], Type::Id) };
+    FS_GROUP = Definition {
+        helps_start: true,
+        suspect: Some(1),
+        ..security(Scope::Pod, &["fsGroup"], Type::Id)
+    };
     FS_GROUP_CHANGE_POLICY = security(Scope::Pod, &["fsGroupChangePolicy"], Type::OneOf(&["OnRootMismatch", "Always"]));
     SUPPLEMENTAL_GROUPS = security(Scope::Pod, &["supplementalGroups"], Type::Ids);
     SUPPLEMENTAL_GROUPS_POLICY = Definition {

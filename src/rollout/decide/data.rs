@@ -3,15 +3,13 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use serde_json::Value;
-
 use super::snapshot::{Snapshot, operator_of};
 use crate::baseline::presets;
 use crate::image::official;
 use crate::live::LivePod;
 use crate::needs::is_scratch;
 use crate::pod::writable::NAME_PREFIX;
-use crate::pod::{Container, Mount, Owner, Spec, Volume, json, text};
+use crate::pod::{Container, Mount, Owner, Spec, Volume, text};
 
 /// The `VOLUME` directories of each image that was looked up, or why it could not be read, by its name.
 pub type ImageVolumes = HashMap<String, Result<Vec<String>, String>>;
@@ -52,20 +50,6 @@ fn well_known(path: &str) -> Option<&'static official::DataDirectory> {
     official::all().values().flat_map(|preset| &preset.data_directories).find(|directory| directory.path == path)
 }
 
-/// Where a container keeps the data of a well-known directory, if its environment or its command line moves that.
-fn moved_to<'s>(path: &str, container: &Container, submitted: &'s Value) -> Option<&'s str> {
-    let directory = well_known(path)?;
-    let mut written =
-        ["containers", "initContainers"].into_iter().flat_map(|list| json::items(submitted, &["spec", list]));
-    let written = written.find(|written| written["name"] == container.name)?;
-    if let Some(name) = &directory.variable {
-        return json::items(written, &["env"]).iter().rfind(|variable| variable["name"] == *name)?["value"].as_str();
-    }
-    let option = directory.option.as_ref()?;
-    let line = ["command", "args"].into_iter().flat_map(|list| json::items(written, &[list]));
-    line.filter_map(Value::as_str).flat_map(|item| item.split([' ', '='])).skip_while(|word| word != option).nth(1)
-}
-
 /// Whether a volume surely keeps its data. Most drivers delete an inline CSI volume with its pod.
 fn keeps_data(volume: &Volume) -> bool {
     volume.outlives_pod() && volume.source != "csi"
@@ -90,7 +74,7 @@ fn is_covered(directory: &str, container: &Container, spec: &Spec, image_volumes
 }
 
 /// The data directories of a container's image that nothing covers.
-fn uncovered_directories(container: &Container, spec: &Spec, submitted: &Value, images: &ImageVolumes) -> Vec<String> {
+fn uncovered_directories(container: &Container, spec: &Spec, images: &ImageVolumes) -> Vec<String> {
     let official = official::find(&container.image).and_then(|found| found.data_directory);
     let known = Vec::from_iter(official.map(|directory| directory.path.clone()));
     let image_volumes = images.get(&container.image).and_then(|read| read.as_ref().ok()).unwrap_or(&known);
@@ -100,7 +84,7 @@ fn uncovered_directories(container: &Container, spec: &Spec, submitted: &Value, 
         .iter()
         .map(|path| path.trim_end_matches('/'))
         .filter(|path| !is_scratch(path) && !is_for_logs(path))
-        .map(|path| moved_to(path, container, submitted).unwrap_or(path))
+        .map(|path| well_known(path).and_then(|known| known.moved_by(container)).unwrap_or(path))
         .filter(|path| !is_covered(path, container, spec, image_volumes))
         .map(str::to_owned)
         .collect()
@@ -118,14 +102,9 @@ fn unread_image<'i>(snapshot: Snapshot<'_>, live: &LivePod, images: &'i ImageVol
     })
 }
 
-/// Why a pod is left for the sake of its data. `submitted` is the same pod with its environment.
-pub fn reason_to_leave(
-    snapshot: Snapshot<'_>,
-    live: &LivePod,
-    submitted: &Value,
-    images: &ImageVolumes,
-) -> Option<String> {
-    let losses = losses(snapshot, live, submitted, images);
+/// Why a pod is left for the sake of its data.
+pub fn reason_to_leave(snapshot: Snapshot<'_>, live: &LivePod, images: &ImageVolumes) -> Option<String> {
+    let losses = losses(snapshot, live, images);
     if !losses.is_empty() {
         let places = losses.join("; ");
         return Some(format!(
@@ -148,15 +127,15 @@ pub fn reason_to_leave(
 }
 
 /// Each place with data that would go with a pod.
-fn losses(snapshot: Snapshot<'_>, live: &LivePod, submitted: &Value, images: &ImageVolumes) -> Vec<String> {
+fn losses(snapshot: Snapshot<'_>, live: &LivePod, images: &ImageVolumes) -> Vec<String> {
     let spec = &live.spec;
     let mut losses: Vec<String> =
         spec.volumes.iter().filter_map(|volume| loss_of_volume(snapshot, live, volume)).collect();
-    let uncovered = |container| uncovered_directories(container, spec, submitted, images);
+    let uncovered = |container| uncovered_directories(container, spec, images);
     for container in servers(spec) {
         // Beside a server that keeps its data, the same image with a command of its own is a client or an exporter.
         let is_server = |other: &'_ Container| {
-            other.image == container.image && uncovered_directories(other, spec, submitted, images).is_empty()
+            other.image == container.image && uncovered_directories(other, spec, images).is_empty()
         };
         if !container.command.is_null() && servers(spec).any(is_server) {
             continue;
@@ -179,7 +158,7 @@ mod tests {
     fn lost(fixture: &Fixture) -> String {
         let volumes = ["/srv/state/", "/tmp", "/var/log/app"].map(str::to_owned);
         let images = [("app:1".to_owned(), Ok(volumes.into()))].into();
-        losses(fixture.snapshot(), &fixture.pods[0], &fixture.submitted, &images).join("; ")
+        losses(fixture.snapshot(), &fixture.pods[0], &images).join("; ")
     }
 
     #[test]
@@ -246,7 +225,7 @@ mod tests {
         let images = [("db:1".to_owned(), Err("401 Unauthorized".to_owned()))].into();
         let reason = |volumes: &str| {
             let fixture = Fixture::workload("Deployment", "", &format!("volumes: [{volumes}]"), 1);
-            reason_to_leave(fixture.snapshot(), &fixture.pods[0], &fixture.submitted, &images)
+            reason_to_leave(fixture.snapshot(), &fixture.pods[0], &images)
         };
         assert!(reason("").unwrap().contains("keeps data in the container: 401 Unauthorized"));
         assert_eq!(reason(CLAIM), None);

@@ -16,8 +16,6 @@ pub struct Fixture {
     pub workloads: Vec<(Workload, Value)>,
     pub pods: Vec<LivePod>,
     pub claims: Vec<PersistentVolumeClaim>,
-    /// The pod that the workload submits.
-    pub submitted: Value,
 }
 
 pub fn yaml(text: &str) -> Value {
@@ -66,7 +64,6 @@ impl Fixture {
             workloads: Workload::read(&object).unwrap().map(|workload| (workload, object)).into_iter().collect(),
             pods: (0..pods).map(pod).collect(),
             claims: Vec::new(),
-            submitted,
         }
     }
 

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use crate::check::Evidence;
 use crate::check::WorkloadReport;
-use crate::finding::{Finding, Kind};
+use crate::finding::{Finding, Id, Kind, Problem};
 use crate::live::{Assessment, LivePod, Stale, Verdict, start};
 use crate::mend::Record;
 use crate::pod::{fields, text};
@@ -16,13 +16,24 @@ pub struct Judgement {
     blocker: Option<Finding>,
     risk: Option<Finding>,
     is_at_risk: bool,
+    pub accepts_permission_errors: bool,
+    /// Set if it has no other risk than an `fsGroup` that a trial can show to do no harm.
+    pub needs_trial: Option<String>,
     /// A container that would get another user or group for its claim, and why it was not inspected.
     uninspected: Option<(String, String)>,
 }
 
+fn explain(risk: &Finding) -> String {
+    format!("it is at risk of not starting ({})", risk.line_with_remedy())
+}
+
 impl Judgement {
     pub fn new(report: &WorkloadReport, evidence: &Evidence) -> Self {
-        let risk = report.risks_of_next_pod(evidence).into_iter().next();
+        let can_be_tried =
+            |risk: &Finding| matches!(risk.problem, Problem::FsGroupOpensFiles { can_be_tried: true, .. });
+        let (for_trial, others): (Vec<_>, Vec<_>) =
+            report.risks_of_next_pod(evidence).into_iter().partition(can_be_tried);
+        let risk = others.into_iter().next();
         let mut blocker = report.findings.iter().find(|finding| finding.kind() == Kind::Blocker).cloned();
         if report.accepted.is_some() {
             blocker = None;
@@ -31,6 +42,8 @@ impl Judgement {
             blocker,
             is_at_risk: report.verdict == Verdict::AtRisk && risk.is_some(),
             risk,
+            accepts_permission_errors: report.accepts(Id::PERMISSION_DENIED),
+            needs_trial: for_trial.first().map(explain),
             uninspected: report.uninspected_claim.clone(),
         }
     }
@@ -50,7 +63,7 @@ impl Judgement {
             return None;
         }
         let reason = match (&self.risk, &self.uninspected) {
-            (Some(risk), _) => format!("it is at risk of not starting ({})", risk.line_with_remedy()),
+            (Some(risk), _) => explain(risk),
             (None, Some((container, why))) => format!(
                 "container {} would get another user or fsGroup, and podmend could not see who owns the files of \
                  its claim: {why}",

@@ -3,24 +3,23 @@
 mod amounts;
 mod fit;
 mod quotas;
-mod scope;
 mod subject;
 
 use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 
-use super::scope::Use;
+use super::scope::{SameNamed, Use};
 use super::{Entry, Suggester};
 use crate::baseline::Baseline;
 use crate::check::WorkloadReport;
 use crate::mend::Plan;
+use crate::pod::resources::request;
 use crate::pod::{List, Place, Quantity, text};
 use crate::sizing::{Replicas, Resource, Usage};
 use amounts::{Need, nearby, round_amounts};
 use fit::{Fitted, Requests};
 use quotas::Quotas;
-use scope::SameNamed;
 use subject::{Given, Subject};
 
 /// What the report says about the suggested requests.
@@ -113,7 +112,7 @@ impl<'a> Sizer<'a> {
         if draft.requests.is_empty() {
             return false;
         }
-        let (matched, is_exact) = self.same_named.matching(subject.report, subject.target);
+        let (matched, is_exact) = self.same_named.for_workload(subject.report, subject.target, false);
         if !is_exact {
             draft.decisions.push("narrow this rule's `match`, since it also covers another workload".to_owned());
         }
@@ -239,7 +238,9 @@ pub(super) fn entries(suggester: &Suggester<'_>, baseline: &Baseline, usage: &Us
         suggester,
         baseline: baseline.clone(),
         source: usage.source,
-        same_named: SameNamed::new(&report.workloads),
+        same_named: SameNamed::new(&report.workloads, |pod, place| {
+            Resource::ALL.iter().any(|resource| request(pod, place, resource.name()).is_none())
+        }),
         quotas: Quotas::new(&report.quotas.room, &report.workloads, |report| Fitted::new(suggester, baseline, report)),
         entries: Vec::new(),
         sizing: Sizing::default(),

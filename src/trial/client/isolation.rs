@@ -118,10 +118,9 @@ impl Isolation {
         };
         pod.until(limit, |live| live.has_started(probe::GATE), cannot_reach).await?;
         namespace::seal(client, &namespace).await?;
-        let has_succeeded = |live: &LivePod| live.is_finished() && !live.has_failed();
         let is_not_blocked =
             |_| "this cluster does not enforce the trial's NetworkPolicy: a probe was not blocked by it".to_owned();
-        pod.until(ENFORCEMENT, has_succeeded, is_not_blocked).await?;
+        pod.until(ENFORCEMENT, LivePod::has_succeeded, is_not_blocked).await?;
         isolation.confirm(client, &namespace).await?;
         Ok((isolation, namespace))
     }

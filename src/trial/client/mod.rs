@@ -5,6 +5,7 @@ mod inputs;
 mod isolation;
 pub mod leftovers;
 mod namespace;
+mod workload;
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
@@ -18,18 +19,15 @@ use tokio::sync::Semaphore;
 pub use isolation::NotIsolated;
 
 use super::isolation::References;
-use super::progress::Failure;
-use super::{Candidate, Search, TrialEnding, probe};
+use super::{Candidate, TrialEnding, probe};
 use crate::cluster::interrupts::Interrupts;
-use attempt::{Attempt, Launcher};
+use attempt::Launcher;
 use isolation::Isolation;
 use namespace::Namespaces;
 
 const POLL: Duration = Duration::from_millis(500);
 /// How many workloads are tried at once.
 const CONCURRENCY: usize = 4;
-/// The most copies that are started for one workload, besides the control.
-const MAX_ATTEMPTS: usize = 10;
 
 /// How to run trials.
 #[derive(Debug, Clone, clap::Args)]
@@ -45,7 +43,7 @@ pub struct Options {
     /// Start the copies without testing that the cluster closes their network
     #[arg(long, requires = "trial")]
     allow_unisolated: bool,
-    /// The BusyBox image that tests whether the network is closed
+    /// The BusyBox image that tests whether the network is closed, and prepares the copies' volumes
     #[arg(long, value_name = "IMAGE", default_value = probe::DEFAULT_IMAGE, hide_default_value = true)]
     probe_image: String,
 }
@@ -55,63 +53,6 @@ impl Options {
     pub fn probe(&self) -> Option<&str> {
         (!self.allow_unisolated).then_some(&self.probe_image)
     }
-}
-
-/// Starts a copy with these settings. If it fails, this says whether there are others to try.
-///
-/// The error says why the copy shows nothing.
-async fn try_settings(
-    launcher: &Launcher<'_>,
-    candidate: &Candidate<'_>,
-    search: &mut Search,
-    limit: Duration,
-) -> Result<Option<(Failure, bool)>, String> {
-    let (object, pod) = candidate.mended(search)?;
-    let Attempt::Failed(failure) = launcher.run(candidate, &object, "copy", limit).await? else { return Ok(None) };
-    let has_next = search.adapt(&failure, &pod);
-    Ok(Some((failure, has_next)))
-}
-
-/// Starts the unmended pod, and returns how long that took.
-async fn try_control(launcher: &Launcher<'_>, candidate: &Candidate<'_>, limit: Duration) -> Result<Duration, String> {
-    match launcher.run(candidate, candidate.object, "control", limit).await? {
-        Attempt::Started(start_time) => Ok(start_time),
-        Attempt::Failed(failure) => {
-            let hint = match launcher.has_placeholders_for(candidate) {
-                true => "; its Secrets held placeholder values, so try --copy-secrets to use the real ones",
-                false => "",
-            };
-            Err(format!("an isolated copy does not run even without podmend's changes: {}{hint}", failure.line()))
-        }
-    }
-}
-
-async fn search(launcher: &Launcher<'_>, candidate: &Candidate<'_>, options: &Options) -> Result<TrialEnding, String> {
-    let mut search = candidate.search.clone();
-    let mut tried = search.clone();
-    let control = try_control(launcher, candidate, options.trial_timeout);
-    let (start_time, mut result) =
-        future::try_join(control, try_settings(launcher, candidate, &mut search, options.trial_timeout)).await?;
-    // The images are pulled by now, and the control has shown how long a start takes.
-    let limit = options.trial_timeout.min(start_time * 3 + Duration::from_secs(30));
-    let mut attempts = 1..MAX_ATTEMPTS;
-    while let Some((failure, has_next)) = result {
-        if let Some(reason) = candidate.artefact_in(&failure) {
-            return Err(reason);
-        }
-        // The failure stands if the pod's own values rule the next settings out.
-        if !has_next || attempts.next().is_none() || candidate.mended(&search).is_err() {
-            return Ok(TrialEnding::Failed(tried, failure));
-        }
-        tried = search.clone();
-        result = try_settings(launcher, candidate, &mut search, limit).await?;
-    }
-    while let Some(smaller) = attempts.next().and_then(|_| search.without_next_addition()) {
-        if let Ok(None) = try_settings(launcher, candidate, &mut smaller.clone(), limit).await {
-            search = smaller;
-        }
-    }
-    Ok(TrialEnding::Proved(search))
 }
 
 /// What the trials of all namespaces share.
@@ -140,10 +81,11 @@ impl Trials<'_> {
             copied: inputs::copy(client, source, &namespace, references, options.copy_secrets).await?,
             has_placeholders: !options.copy_secrets,
             isolation: self.isolation.as_ref(),
+            helper_image: &options.probe_image,
         };
         let try_one = async |candidate: &Candidate<'_>| {
             let _turn = self.turns.acquire().await;
-            let ending = search(&launcher, candidate, options).await;
+            let ending = workload::try_one(&launcher, candidate, options.trial_timeout).await;
             self.ended.update(|ended| ended + 1);
             tracing::info!("trials: {} of {} have ended", self.ended.get(), self.total);
             (candidate.index, ending.unwrap_or_else(TrialEnding::Inconclusive))

@@ -133,6 +133,7 @@ fn generated_baseline(rng: &mut Rng) -> String {
         (30, "match: {containers: [c0, 'i?']}"),
         (15, "match: {containers: ['c{1,2}'], images: ['im*e']}"),
         (10, "match: {images: ['*other*']}"),
+        (10, "match: {exceptImages: ['*{other,m}*']}"),
         (15, "match: {labels: {tier: ['d*', web]}}"),
         (10, "match: {exceptLabels: {tier: db}}"),
         (10, "match: {ownerKinds: [StatefulSet]}"),

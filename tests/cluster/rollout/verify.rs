@@ -11,7 +11,7 @@ use crate::{MENDABLE, assert_has, default_install};
 fn verified(plane: &Plane, test: &str, timeout: &str, code: i32) -> (String, String, String) {
     let ns = unmended_namespace(plane, &[stateful_set("db", 2, &pod("db", MENDABLE))], 2);
     let calls = plane.file(&format!("calls-{ns}"));
-    let script = format!(r#"echo "$PODMEND_POD_NAMESPACE/$PODMEND_POD" >>"$CALLS"; calls=$(wc -l <"$CALLS"); {test}"#);
+    let script = format!(r#"echo "$PODMEND_NAMESPACE/$PODMEND_POD" >>"$CALLS"; calls=$(wc -l <"$CALLS"); {test}"#);
     let run = || {
         let mut command = process::podmend();
         command.env("KUBECONFIG", plane.kubeconfig("admin")).env("CALLS", &calls);
