@@ -7,13 +7,6 @@ source lib/shapes.sh
 inside() { kubectl -n access exec "$(pod_of access "$1")" -c main -- sh -c "$2"; }
 uids() { kubectl -n access get pods -o 'jsonpath={.items[*].metadata.uid}'; }
 
-are_all_new() {
-  local uid now
-  now=$(uids)
-  for uid in $before; do [[ $now != *"$uid"* ]] || return 1; done
-  equal "the pods" 3 "$(wc -w <<<"$now")"
-}
-
 does_its_work() {
   equal "the key" secret "$(curl -sf "http://$(field access "pod/$(pod_of access login)" .status.podIP):8080/key/token")"
   inside uploads "echo $1 >>/uploads/all && echo new >/uploads/$1"
@@ -23,7 +16,7 @@ does_its_work() {
 require_shapes
 new_namespace access
 add_volume access queue
-install -d /var/lib/volumes/access-uploads
+add_host_path_volume access uploads
 install -m 400 <(echo crumb) /var/lib/volumes/access-queue/cookie
 chown -R 999:999 /var/lib/volumes/access-queue
 kubectl -n access create secret generic key --from-literal token=secret >/dev/null
@@ -64,7 +57,7 @@ does_its_work mended
 
 before=$(uids)
 kubectl -n access delete pods --all --wait=false >/dev/null
-eventually "the old pods to go" are_all_new
+eventually "the old pods to go" has_none_of access "$before"
 all_ready access
 for workload in login uploads queue; do
   becomes_ready access "$(pod_of access $workload)"

@@ -5,7 +5,7 @@ source lib/podmend.sh
 
 check=(podmend check -n guarded --offline --verbose)
 # checks/isolation.sh tests the probe.
-try=(--trial --allow-unisolated)
+try=(--trial --allow-unisolated --probe-image=localhost/runs-as-root:test)
 trial_namespaces() { kubectl get namespaces -l podmend.io/trial -o 'jsonpath={.items[*].metadata.name}'; }
 
 # running_pod PREFIX: sets $namespace and $pod.

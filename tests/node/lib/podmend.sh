@@ -59,3 +59,16 @@ add_volume() {
   install -d "/var/lib/volumes/$1-$2"
   sed "s/NAMESPACE/$1/; s/CLAIM/$2/" manifests/volume.yaml | kubectl -n "$1" apply -f - >/dev/null
 }
+
+# add_host_path_volume NAMESPACE CLAIM: the same as a hostPath PersistentVolume, to which an fsGroup does nothing.
+add_host_path_volume() {
+  install -d "/var/lib/volumes/$1-$2"
+  sed "s/NAMESPACE/$1/; s/CLAIM/$2/; s/^  local:/  hostPath:/" manifests/volume.yaml | kubectl -n "$1" apply -f - >/dev/null
+}
+
+# has_none_of NAMESPACE UIDS: whether those pods are gone.
+has_none_of() {
+  local uid now
+  now=$(kubectl -n "$1" get pods -o 'jsonpath={.items[*].metadata.uid}') || return 1
+  for uid in $2; do [[ $now != *"$uid"* ]] || return 1; done
+}

@@ -54,20 +54,3 @@ spec:
           readinessProbe: {httpGet: {port: 8080}, periodSeconds: 1, timeoutSeconds: 5}
           volumeMounts: [{name: files, mountPath: /data}]
       volumes: [{name: files, persistentVolumeClaim: {claimName: queue}}]
----
-apiVersion: v1
-kind: PersistentVolume
-metadata: {name: access-uploads}
-spec:
-  capacity: {storage: 1Gi}
-  accessModes: [ReadWriteOnce]
-  hostPath: {path: /var/lib/volumes/access-uploads}
-  claimRef: {namespace: access, name: uploads}
----
-apiVersion: v1
-kind: PersistentVolumeClaim
-metadata: {name: uploads}
-spec:
-  accessModes: [ReadWriteOnce]
-  resources:
-    requests: {storage: 1Gi}

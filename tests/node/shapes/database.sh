@@ -5,5 +5,7 @@ if [ "$(id -u)" = 0 ]; then
   chown -R postgres /data
   exec gosu postgres "$0" "$@"
 fi
-[ -d /data/cluster ] || initdb --no-sync --auth=trust /data/cluster
-exec "$@" -D /data/cluster
+data=${PGDATA:-/data/cluster}
+[ ! -e "$data" ] || chmod 700 "$data"
+[ -e "$data/PG_VERSION" ] || initdb --no-sync --auth=trust "$data"
+exec "$@" -D "$data"
