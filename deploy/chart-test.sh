@@ -46,13 +46,6 @@ only_with "name: unenforced.templates.podmend.io" --set "baseline.rules[0].templ
 omits templates.podmend.io --set "baseline.rules[0].templates=false"
 only_with "# my comment" --set-literal "baseline=level: baseline # my comment"
 
-# preset-rights.yaml must keep up with the sources of the presets.
-for preset in "$deploy"/../config/presets/*.yaml; do
-  while read -r resource; do
-    gives "resources: [\"${resource%%.*}\"]" --set "baseline.presets={$(basename "$preset" .yaml)}"
-  done < <(sed -n 's/^[ -]*resource: //p' "$preset")
-done
-
 only_with "failurePolicy: Fail" --set failurePolicy=Fail
 only_with "name: by-default.pods.podmend.io" --set enforcedByDefault=true
 only_with --enforced-by-default --set enforcedByDefault=true

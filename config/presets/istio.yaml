@@ -1,6 +1,5 @@
 operator: Istio
 readFrom: istio/istio (86c9f01fd73)
-runAgainstImages: false
 caveats:
   - "istio-init needs root, NET_ADMIN and NET_RAW to write iptables rules, so no pod that has it meets the baseline level or the restricted level."
   - "Do not remove istio-init with a rule: without the CNI node agent, the pod's traffic would bypass the proxy."
@@ -10,7 +9,7 @@ caveats:
 pods:
   - match:
       containers: [istio-init]
-    switch: "install the Istio CNI node agent and set pilot.cni.enabled: true, so that pods need no istio-init"
+    operatorSetting: "install the Istio CNI node agent and set pilot.cni.enabled: true, so that pods need no istio-init"
 
 scratch:
   - match:

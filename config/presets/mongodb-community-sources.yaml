@@ -1,6 +1,5 @@
 operator: MongoDB Community Operator
 readFrom: mongodb/mongodb-kubernetes-operator (f6a53c96)
-runAgainstImages: false
 caveats:
   - "Edits of spec.statefulSet.spec.template.spec that the operator ignored, however old, reach the next pod; run podmend check first to see them."
   - "Pods are matched by the default service name in their app label, so a resource that sets spec.statefulSet.spec.serviceName needs a source of its own."

@@ -1,6 +1,5 @@
 operator: MySQL Operator
 readFrom: mysql/mysql-operator 2.2.2 (aec777a)
-runAgainstImages: false
 caveats:
   - "Edits of spec.podSpec and spec.router.podSpec that the operator ignored, however old, reach the next pod; run podmend check first to see them."
   - "Read replicas are left alone, since each has a podSpec of its own; an edit of spec.readReplicas[].podSpec is neither applied nor reported."

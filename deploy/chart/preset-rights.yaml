@@ -1,8 +1,4 @@
-# These are the RBAC permissions that each preset needs in addition to those that podmend always has.
-# A preset that is not listed here needs no additional permissions.
-mysql-operator-sources:
-  - {resource: innodbclusters.mysql.oracle.com, verbs: [get, list, watch]}
-mongodb-community-sources:
-  - {resource: mongodbcommunity.mongodbcommunity.mongodb.com, verbs: [get, list, watch]}
-foundationdb:
-  - {resource: foundationdbclusters.apps.foundationdb.org, verbs: [get]}
+# The RBAC permissions that each preset needs besides podmend's own. Generated from config/presets.
+foundationdb: [{"resource":"foundationdbclusters.apps.foundationdb.org","verbs":["get"]}]
+mongodb-community-sources: [{"resource":"mongodbcommunity.mongodbcommunity.mongodb.com","verbs":["get","list","watch"]}]
+mysql-operator-sources: [{"resource":"innodbclusters.mysql.oracle.com","verbs":["get","list","watch"]}]

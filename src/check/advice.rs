@@ -1,10 +1,11 @@
 //! Whether it is safe to enforce in a namespace, and what to do next.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::observed::ManualStep;
 use super::outage::Outage;
 use super::{Report, WorkloadReport};
+use crate::baseline::presets::{Handover, Member};
 use crate::cluster::installation::{Fallback, Presence};
 use crate::live::Verdict;
 use crate::namespace::hold::Holds;
@@ -77,6 +78,8 @@ pub struct Advice {
     /// The step that holds the at-risk workloads, if any is still to be held.
     pub hold: Option<NextStep>,
     pub outage: Outage,
+    /// The kinds of the operators' resources whose pods on demand have not been judged.
+    pub unseen_operators: BTreeSet<String>,
 }
 
 /// One namespace, as the check found it.
@@ -101,7 +104,8 @@ impl Namespace<'_> {
         let mut holds = self.policy.holds.clone();
         for workload @ WorkloadReport { name, next, running, .. } in &self.workloads {
             let is_refused_unmended = self.policy.enforced || next.needs_webhook.for_blanket_request;
-            if workload.has_open_risk() && name.kind != "Pod" && !running.has_start_failure && !is_refused_unmended {
+            let can_be_held = name.kind != "Pod" && name.on_demand.is_none();
+            if workload.has_open_risk() && can_be_held && !running.has_start_failure && !is_refused_unmended {
                 holds.0.entry(name.for_hold()).or_default();
             }
         }
@@ -193,17 +197,46 @@ impl Namespace<'_> {
 
     /// The running pods that do not meet the level, and the resources that will make pods which nothing shows yet.
     fn in_pods(&self) -> Option<(Obstacle, NextStep)> {
-        let running = || self.workloads.iter().map(|workload| &workload.running);
-        let failing = running().map(|pods| pods.failing).sum();
+        let failing = self.workloads.iter().map(|workload| workload.running.failing).sum();
         if failing > 0 {
-            let next = match running().find_map(|pods| pods.manual_step.clone()) {
-                Some(step) if !running().any(|pods| pods.needs_rollout) => NextStep::ByHand(step),
-                _ => NextStep::RollOut,
-            };
-            return Some((Obstacle::FailingPods(failing), next));
+            return Some((Obstacle::FailingPods(failing), self.step_for_failing_pods()));
         }
         let resources = self.report.not_judged.iter().filter(|resource| resource.namespace == self.name).count();
         (resources > 0).then_some((Obstacle::UnjudgedResources(resources), NextStep::CreatePods))
+    }
+
+    fn unseen_operators(&self) -> BTreeSet<String> {
+        let all = self.report.workloads.iter().map(|workload| &workload.name);
+        let judged: BTreeSet<&str> = all
+            .filter(|name| name.on_demand.is_some() && name.namespace == self.name)
+            .map(|name| &*name.kind)
+            .collect();
+        let kinds = self.workloads.iter().filter_map(|workload| workload.next.operator_kind.as_deref());
+        kinds.filter(|kind| !judged.contains(kind)).map(str::to_owned).collect()
+    }
+
+    /// The operator's own command for a primary that a rollout would leave.
+    fn handover(&self, primary: &Member, members: &[&(Member, bool)]) -> Option<String> {
+        let peers = || members.iter().filter(|(member, _)| member.is_peer_of(primary));
+        let candidate = peers().min_by_key(|(_, fails)| *fails).map(|(member, _)| member.name.as_str());
+        match primary.handover(self.name, candidate)? {
+            Handover::Patroni { .. } => None,
+            Handover::Switchover(command) | Handover::Restart(command) => Some(command),
+        }
+    }
+
+    /// How to replace the running pods that do not meet the level.
+    fn step_for_failing_pods(&self) -> NextStep {
+        let running = || self.workloads.iter().map(|workload| &workload.running);
+        let members: Vec<&(Member, bool)> = running().flat_map(|pods| &pods.members).collect();
+        let failing = members.iter().filter(|(_, fails)| *fails);
+        let handovers: Vec<String> = failing.filter_map(|(member, _)| self.handover(member, &members)).collect();
+        let for_rollout: usize = running().map(|pods| pods.for_rollout).sum();
+        let handover = handovers.first().map(|command| ManualStep::Handover { command: command.clone() });
+        match handover.or_else(|| running().find_map(|pods| pods.manual_step.clone())) {
+            Some(step) if for_rollout <= handovers.len() => NextStep::ByHand(step),
+            _ => NextStep::RollOut,
+        }
     }
 
     fn advice(&self) -> Advice {
@@ -222,6 +255,7 @@ impl Namespace<'_> {
             obstacle,
             next: next.or((!self.policy.enforced).then_some(NextStep::Enforce)),
             hold: self.hold(),
+            unseen_operators: self.unseen_operators(),
             outage: Outage::of(&self.workloads, self.policy.mends(), self.podmend.fallback),
         }
     }
@@ -231,7 +265,7 @@ impl Namespace<'_> {
 pub(super) fn for_namespaces(report: &Report, podmend: &Installation) -> Vec<Advice> {
     let policies = &report.state.namespaces;
     let mut by_namespace: BTreeMap<&str, Vec<_>> = policies.keys().map(|name| (&**name, Vec::new())).collect();
-    for workload in &report.workloads {
+    for workload in report.workloads.iter().filter(|workload| workload.counts()) {
         by_namespace.entry(&workload.name.namespace).or_default().push(workload);
     }
     let advice = |(name, workloads): (&str, _)| {

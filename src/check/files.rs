@@ -20,6 +20,8 @@ pub struct FileReader<'a> {
     keeps_pods: bool,
     sources: Sources<'a>,
     reading: Reading,
+    /// They come after the others, which stay in step with the manifests.
+    on_demand: Vec<Observed>,
     specs: Specs,
     /// Every line of the workloads' changes. Most are the same in many workloads, which share them.
     changes: HashSet<Arc<str>>,
@@ -29,7 +31,16 @@ impl<'a> FileReader<'a> {
     pub fn new(criteria: &'a Criteria, namespace: &'a str, server: Version, keeps_pods: bool) -> Self {
         let sources = Sources::new(&criteria.baseline, criteria.overrides);
         let reading = Reading { state: ClusterState { server, ..ClusterState::default() }, ..Reading::default() };
-        Self { criteria, namespace, keeps_pods, sources, reading, specs: Specs::new(), changes: HashSet::new() }
+        Self {
+            criteria,
+            namespace,
+            keeps_pods,
+            sources,
+            reading,
+            on_demand: Vec::new(),
+            specs: Specs::new(),
+            changes: HashSet::new(),
+        }
     }
 
     /// A manifest on which the plans of pods depend, such as a LimitRange, has one of these words.
@@ -58,8 +69,7 @@ impl<'a> FileReader<'a> {
                 made.push(workload.template(&manifest.object)["spec"].clone());
             }
             // An operator's pod is needed later, for the notes about its resource and for its preset's advice.
-            let is_from_operator =
-                || !fragments.is_empty() || presets::recognise(&workload.pod, namespace).next().is_some();
+            let is_from_operator = || !fragments.is_empty() || presets::recognise(&workload.pod).next().is_some();
             if !self.keeps_pods && !is_from_operator() {
                 observed.drop_pods();
             }
@@ -69,6 +79,12 @@ impl<'a> FileReader<'a> {
             }
             self.reading.workloads.push(observed);
         }
+        let namespace = manifest.object["metadata"]["namespace"].as_str().unwrap_or(self.namespace);
+        for mut observed in Observed::on_demand(&manifest.object, namespace, &[], self.criteria, state) {
+            observed.name.file = Some(manifest.file.clone());
+            observed.name.line = Some(manifest.line);
+            self.on_demand.push(observed);
+        }
         self.reading.not_judged.extend(manifest.not_judged(&self.criteria.baseline, self.namespace));
     }
 
@@ -76,6 +92,7 @@ impl<'a> FileReader<'a> {
         for workload in &mut self.reading.workloads {
             workload.add_ignored_edits(&self.sources, &self.specs, &self.reading.state);
         }
+        self.reading.workloads.append(&mut self.on_demand);
         self.reading
     }
 }

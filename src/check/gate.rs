@@ -2,7 +2,7 @@
 
 use super::advice::Advice;
 use super::{Report, WorkloadReport};
-use crate::baseline::{Baseline, Rule};
+use crate::baseline::{Baseline, Origin, Rule};
 use crate::live::Verdict;
 
 /// The least that gives status 1.
@@ -24,6 +24,7 @@ impl FailOn {
 
     pub fn fails(self, workload: &WorkloadReport) -> bool {
         match self {
+            _ if !workload.counts() => false,
             Self::Blocked => workload.verdict == Verdict::Blocked && workload.accepted.is_none(),
             Self::AtRisk => workload.verdict >= Verdict::AtRisk && workload.accepted.is_none(),
             Self::Unsafe => workload.verdict == Verdict::Blocked || workload.has_open_risk(),
@@ -42,8 +43,9 @@ pub(super) fn unused_exceptions(workloads: &[WorkloadReport], baseline: &Baselin
     let is_in_sight = |rule: &&Rule| {
         only.zip(rule.matcher.namespaces.as_ref()).is_none_or(|(only, namespaces)| namespaces.matches(only))
     };
+    let own_rules = baseline.rules.iter().filter(|rule| !matches!(rule.origin, Origin::Preset(_)));
     let mut warnings = Vec::new();
-    for exception in baseline.rules.iter().filter(is_in_sight).filter_map(|rule| rule.accept.as_ref()) {
+    for exception in own_rules.filter(is_in_sight).filter_map(|rule| rule.accept.as_ref()) {
         let has_it =
             |workload: &&WorkloadReport| workload.next.exceptions.iter().flatten().any(|other| other == exception);
         let problem = match workloads.iter().filter(has_it).map(|workload| workload.verdict).max() {

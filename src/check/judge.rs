@@ -3,7 +3,7 @@
 use jiff::civil::Date;
 
 use super::evidence::Evidence;
-use super::observed::{Containers, Name, NextPod, Observed, RunningPods, Scale};
+use super::observed::{Containers, Feature, Name, NextPod, Observed, RunningPods, Scale};
 use super::quota::Demand;
 use super::remarks::Note;
 use crate::baseline::{Acceptance, Baseline, accepting};
@@ -121,7 +121,7 @@ pub(super) fn judge(
     let Start { mut risks, notes, known_non_root, uninspected_claim } =
         judge_start(&containers, evidence, &accepted_ids);
     if let Some(sample) = next.samples.first() {
-        mend::advise(&mut risks, &sample.pod, baseline, &name.namespace);
+        mend::advise(&mut risks, &sample.pod, baseline);
     }
     remarks.find_all(risks);
     remarks.note_all(notes.into_iter().chain(running.note_on_restart()));
@@ -161,6 +161,11 @@ pub(super) fn judge(
 }
 
 impl WorkloadReport {
+    /// Whether its verdict bears on enforcing. That of a pod for a feature which is off does not.
+    pub fn counts(&self) -> bool {
+        self.name.on_demand != Some(Feature::Off)
+    }
+
     /// Whether enforcing would change a new pod, because something is held back until then.
     pub fn withholds(&self) -> bool {
         self.findings.iter().any(|finding| finding.kind() == Kind::Withheld)

@@ -42,7 +42,8 @@ pub(super) fn candidates<'a>(
     let mut untried = Vec::new();
     for (index, workload) in reading.workloads.iter().enumerate() {
         let has_error = evidence.permission_errors.keys().any(|(own, _)| *own == index);
-        if workload.containers_in_question().next().is_some() || has_error {
+        let is_in_question = workload.containers_in_question().next().is_some() || has_error;
+        if is_in_question && workload.name.on_demand.is_none() {
             match candidate(index, criteria, reading, evidence) {
                 Ok(candidate) => candidates.push(candidate),
                 Err(reason) => untried.push((index, TrialEnding::Inconclusive(reason))),

@@ -22,7 +22,7 @@ use crate::baseline::{Baseline, Fragment, Source};
 use crate::cluster::{self, Item, call};
 use crate::namespace::labels::Policy;
 use crate::pod::{Owner, json};
-use crate::workload::{CONTROLLERS, Workload, WorkloadKind, custom};
+use crate::workload::{CONTROLLERS, Workload, WorkloadKind};
 
 /// Something that the user may not read.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
@@ -232,11 +232,13 @@ impl<'a> Survey<'a> {
         self.optional_resource(&ApiResource::erase::<K>(&()), consequence).await
     }
 
-    /// The custom resources that make pods on a schedule or on demand, of the kinds that the cluster has.
-    pub async fn scheduled_custom_resources(&self) -> Result<Vec<Value>> {
+    /// The custom resources with these groups and plurals, as far as the cluster has them.
+    pub async fn custom_resources(&self, wanted: impl Iterator<Item = (&str, &str)>) -> Result<Vec<Value>> {
+        let client = &self.cluster.client;
+        let groups = call(client.list_api_groups()).await.context("cannot list the API groups")?.groups;
         let mut objects = Vec::new();
-        for (group, plural) in custom::SCHEDULED {
-            let found = cluster::discover(&self.cluster.client, group, plural).await;
+        for (group, plural) in wanted.filter(|(group, _)| groups.iter().any(|known| known.name == *group)) {
+            let found = cluster::discover(client, group, plural).await;
             if let Some(resource) = found.with_context(|| format!("cannot look for {plural}.{group}"))? {
                 objects.extend(self.optional_resource(&resource, "they are not judged").await?);
             }

@@ -1,5 +1,6 @@
 //! Whether anything would recreate a pod, and what replaces it if `podmend rollout` does not.
 
+use crate::baseline::presets;
 use crate::pod::{Pod, names, text};
 use crate::workload::WorkloadKind;
 
@@ -12,6 +13,8 @@ pub enum NotEvictable {
     NoController,
     Job,
     RunsOnce,
+    /// A preset says that its work would be lost with it.
+    HoldsWork,
 }
 
 fn is_marked(pod: &Pod) -> bool {
@@ -26,6 +29,7 @@ impl NotEvictable {
             _ if pod.is_ignored() => Some(Self::Ignored),
             None => Some(Self::NoController),
             Some(_) if is_marked(pod) => Some(Self::Marked),
+            Some(_) if presets::is_never_evicted(pod) => Some(Self::HoldsWork),
             Some(owner) if WorkloadKind::of(owner).is_some_and(|kind| kind.kind == "Job") => Some(Self::Job),
             Some(_) => pod.spec.runs_once().then_some(Self::RunsOnce),
         }
@@ -36,6 +40,7 @@ impl NotEvictable {
             Self::Ignored => "it is annotated podmend.io/ignore",
             Self::Marked => "it has a cluster autoscaler or Karpenter annotation that forbids eviction",
             Self::NoController => "it has no controller, so nothing would recreate it",
+            Self::HoldsWork => "its operator would lose the work that it is doing",
             Self::Job => "it is a Job's pod",
             Self::RunsOnce => "its restartPolicy is not Always, so its owner might not recreate it",
         }
@@ -51,6 +56,7 @@ impl NotEvictable {
             Self::NoController => {
                 format!("delete {pod} and create it again yourself, because it has no controller to recreate it")
             }
+            Self::HoldsWork => format!("let {pod} finish, or have its operator replace it once it has no work to lose"),
             Self::Job | Self::RunsOnce => {
                 format!("let {pod} finish; podmend will mend the next pod when it is created")
             }

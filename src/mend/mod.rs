@@ -206,15 +206,15 @@ fn merge(mut blockers: Vec<Finding>, others: Vec<Finding>) -> Vec<Finding> {
     blockers
 }
 
-/// Adds the operator's own switch, and its preset, to each remedy.
-pub fn advise(findings: &mut [Finding], authored: &Pod, baseline: &Baseline, namespace: &str) {
+/// Adds the operator's own setting, and its preset, to each remedy.
+pub fn advise(findings: &mut [Finding], authored: &Pod, baseline: &Baseline) {
     if findings.is_empty() {
         return;
     }
-    for preset in presets::recognise(authored, namespace) {
+    for preset in presets::recognise(authored) {
         let enabled = baseline.enables(preset);
         for finding in findings.iter_mut().filter(|finding| finding.kind() != Kind::NotSet) {
-            finding.advice.extend(preset.advice(authored, namespace, finding.container.as_deref(), enabled));
+            finding.advice.extend(preset.advice(authored, finding.container.as_deref(), enabled));
         }
     }
 }
@@ -246,7 +246,7 @@ pub fn plan(pod: &Pod, baseline: &Baseline, cx: &Context<'_>) -> Plan {
     if cx.is_exempt {
         findings.retain(|finding| !matches!(finding.kind(), Kind::Blocker | Kind::Withheld));
     }
-    advise(&mut findings, &selection.authored, baseline, cx.namespace);
+    advise(&mut findings, &selection.authored, baseline);
     let mut changes = Draft::changes(draft.log);
     changes.extend(removals.into_iter().chain(copiers.0));
     let mut plan = Plan {

@@ -114,7 +114,10 @@ impl Loss {
             Self::Unreadable { owner: 0, .. } => "let others read those files".to_owned(),
             Self::Unreadable { owner, .. } => format!("give it `runAsUser: {owner}` in a rule"),
             Self::FsGroupIgnored { owner: NewOwner::Uid(uid), .. } => {
-                format!("run `{}` in each replica", chown(path, *uid))
+                format!(
+                    "run `{}` as root in each replica or in a Job on its claim, once it has stopped adding files",
+                    chown(path, *uid)
+                )
             }
             Self::FsGroupIgnored { .. } | Self::FsGroupOpensFiles { owner: NewOwner::Unknown, .. } => {
                 "find out who owns the files, as `check --inspect` does, and give it that user".to_owned()

@@ -27,7 +27,7 @@ pub struct VolumeEvidence {
     /// Its files, or why an inspection has not seen them.
     pub listing: Option<Result<Listing, String>>,
     pub effect: Option<FsGroupEffect>,
-    /// Whether another workload mounts it too.
+    /// Whether several pods or workloads mount it.
     pub is_shared: bool,
 }
 

@@ -283,6 +283,13 @@ fn a_job_with_a_claim_stays_at_risk_until_its_files_have_been_seen() {
 }
 
 #[test]
+fn an_fs_group_is_not_relied_on_for_a_local_volume_that_another_pod_mounts() {
+    let case = || with_group("process 1 0 0 0 ff app; file 0 0 755 directory; end", FsGroupEffect::AppliedForFirstPod);
+    case().expect("", true, "");
+    Case { is_shared: true, ..case() }.expect("", false, "fs-group-ignored");
+}
+
+#[test]
 fn no_command_is_advised_that_could_stop_the_running_program() {
     let ignored = || FsGroupEffect::Ignored("it is a hostPath volume".to_owned());
     let of_root = "process 1 0 0 0 ff app; file 0 0 755 directory; end";

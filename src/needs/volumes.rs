@@ -44,6 +44,9 @@ pub(super) struct Access<'a> {
 fn why_no_effect(volume: &VolumeEvidence) -> Option<String> {
     match volume.effect.as_ref()? {
         FsGroupEffect::Applied => None,
+        FsGroupEffect::AppliedForFirstPod => volume.is_shared.then(|| {
+            "an fsGroup has no effect on a local volume while another pod mounts it, as one may here".to_owned()
+        }),
         FsGroupEffect::Ignored(why) => Some(format!("an fsGroup has no effect there, since {why}")),
         FsGroupEffect::Unknown(why) => {
             Some(format!("it is not known whether an fsGroup has any effect there, since {why}"))

@@ -151,6 +151,7 @@ impl Invocation {
                  rollout restart` does under the strategy Recreate"
             ),
             NextStep::ByHand(ManualStep::DeletePod { pod }) => format!("kubectl delete pod {pod} -n {namespace}"),
+            NextStep::ByHand(ManualStep::Handover { command }) => command.clone(),
             NextStep::CreatePods => format!(
                 "have each of them create its pods, and see in `kubectl events -n {namespace}` that podmend reports \
                  none as Unreconciled"

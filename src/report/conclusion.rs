@@ -1,6 +1,6 @@
 //! The last lines of a report.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::advice::Invocation;
 use crate::check::Report;
@@ -53,7 +53,12 @@ impl Conclusion {
         let count = |verdict| workloads.iter().filter(|workload| workload.verdict == verdict).count();
         let present = Verdict::ALL.into_iter().filter(|verdict| count(*verdict) > 0);
         let parts: Vec<String> = present.map(|verdict| format!("{} {verdict}", count(verdict))).collect();
-        let next = match workloads.iter().filter(|it| it.accepted.is_none()).map(|workload| workload.verdict).max() {
+        let next = match workloads
+            .iter()
+            .filter(|it| it.accepted.is_none() && it.counts())
+            .map(|workload| workload.verdict)
+            .max()
+        {
             None if workloads.is_empty() => {
                 return format!("There is no pod and no pod template in the input.{not_judged}");
             }
@@ -69,6 +74,18 @@ impl Conclusion {
 
     pub fn last_line(&self, report: &Report) -> String {
         if self.presence.is_some() { self.for_cluster() } else { self.for_files(report) }
+    }
+
+    /// Says whose pods on demand the conclusion leaves out.
+    pub(super) fn about_operators(&self) -> Option<String> {
+        let kinds: BTreeSet<&String> = self.namespaces.iter().flat_map(|advice| &advice.unseen_operators).collect();
+        (!kinds.is_empty()).then(|| {
+            format!(
+                "podmend has not seen the pods that an operator may make on demand, as for a backup or a restore, for \
+                 these kinds: {}.",
+                text::first_few(kinds)
+            )
+        })
     }
 
     /// Says what an outage of podmend would mean for the namespaces that need it, with one line for each kind of answer.

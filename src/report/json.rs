@@ -57,6 +57,10 @@ struct Workload<'a> {
     accepted: Option<&'a Acceptance>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     helm_test: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    on_demand: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    feature_off: bool,
 }
 
 #[derive(Serialize)]
@@ -86,6 +90,8 @@ struct Namespace<'a> {
     outlives_outage: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     outage: Option<&'static str>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    on_demand_not_seen: &'a BTreeSet<String>,
 }
 
 fn finding(finding: &finding::Finding) -> Finding {
@@ -125,6 +131,8 @@ fn workload(report: &WorkloadReport) -> Workload<'_> {
         trial: report.trial.as_ref().map(trial),
         accepted: report.accepted.as_ref(),
         helm_test: name.is_helm_test,
+        on_demand: name.on_demand.is_some(),
+        feature_off: !report.counts(),
     }
 }
 
@@ -142,6 +150,7 @@ fn namespace<'a>(advice: &'a Advice, invocation: &Invocation) -> Namespace<'a> {
         next: advice.next.as_ref().map(|step| invocation.describe(step, &advice.name)),
         outlives_outage: advice.outage.is_outlived,
         outage: advice.outage.explanation,
+        on_demand_not_seen: &advice.unseen_operators,
     }
 }
 

@@ -23,7 +23,7 @@ fn rule(Id { name, help, .. }: Id) -> Value {
 
 fn result(workload: &WorkloadReport, finding: &Finding, line: Option<usize>) -> Value {
     let mut location = json!({"logicalLocations": [{"fullyQualifiedName": format!("{}/{}/{}/{}", workload.name.namespace, workload.name.kind, workload.name.name, finding.field)}]});
-    if let Some((file, line)) = workload.name.file.as_ref().zip(line) {
+    if let Some((file, line)) = workload.name.file.as_ref().zip(line.or(workload.name.line)) {
         let scheme = if file.starts_with('/') { "file://" } else { "" };
         let uri = format!("{scheme}{}", utf8_percent_encode(file.trim_start_matches("./"), ESCAPED));
         location["physicalLocation"] = json!({"artifactLocation": {"uri": uri}, "region": {"startLine": line}});
@@ -57,7 +57,7 @@ pub fn report(report: &Report, lines: &[usize]) -> Value {
     let findings =
         report.workloads.iter().flat_map(|workload| workload.findings.iter().map(move |finding| (workload, finding)));
     // GitHub ignores `suppressions`, so an accepted finding would open an alert.
-    let open = findings.enumerate().filter(|(_, (workload, _))| workload.accepted.is_none());
+    let open = findings.enumerate().filter(|(_, (workload, _))| workload.accepted.is_none() && workload.counts());
     let results: Value =
         open.map(|(index, (workload, finding))| result(workload, finding, lines.get(index).copied())).collect();
     let notice = |level: &str, text: String| json!({"level": level, "message": {"text": text}});

@@ -6,8 +6,21 @@ use super::page::{BOLD, Page, RED, YELLOW, colour_of, paint};
 use super::{Conclusion, details, summary};
 use crate::check::Report;
 use crate::check::WorkloadReport;
+use crate::check::observed::Feature;
 use crate::live::Verdict;
 use crate::pod::text;
+
+const ON_DEMAND: &str = "The pods that an operator makes on demand:";
+const FEATURE_OFF: &str = "The pods that an operator would make for a feature that is off, which do not count:";
+const HELM_TESTS: &str = "Helm's test hooks, which only `helm test` creates:";
+
+fn heading_of(row: &WorkloadReport) -> Option<&'static str> {
+    match row.name.on_demand {
+        Some(Feature::On) => Some(ON_DEMAND),
+        Some(Feature::Off) => Some(FEATURE_OFF),
+        None => row.name.is_helm_test.then_some(HELM_TESTS),
+    }
+}
 
 fn table(rows: &[&WorkloadReport], is_live: bool, page: &mut Page) {
     let cells = |row: &&WorkloadReport| {
@@ -46,11 +59,10 @@ fn table(rows: &[&WorkloadReport], is_live: bool, page: &mut Page) {
 pub fn report(report: &Report, conclusion: &Conclusion, is_verbose: bool, sizing: &[String]) -> Page {
     let mut rows: Vec<&WorkloadReport> = report.workloads.iter().collect();
     rows.sort_by_key(|row| Reverse((row.verdict >= Verdict::AtRisk && row.accepted.is_none(), row.verdict)));
-    let (helm_tests, others): (Vec<&WorkloadReport>, Vec<&WorkloadReport>) =
-        rows.iter().partition(|row| row.name.is_helm_test);
 
     let mut page = Page::default();
-    for (heading, rows) in [(None, others), (Some("Helm's test hooks, which only `helm test` creates:"), helm_tests)] {
+    for heading in [None, Some(ON_DEMAND), Some(FEATURE_OFF), Some(HELM_TESTS)] {
+        let rows: Vec<&WorkloadReport> = rows.iter().copied().filter(|row| heading_of(row) == heading).collect();
         if rows.is_empty() {
             continue;
         }
@@ -71,6 +83,7 @@ pub fn report(report: &Report, conclusion: &Conclusion, is_verbose: bool, sizing
     report.gaps.iter().for_each(|gap| page.line(RED, &gap.to_string()));
     report.not_judged.iter().for_each(|resource| page.line(YELLOW, &format!("Not judged: {resource}.")));
     report.warnings.iter().for_each(|warning| page.line(YELLOW, &format!("Warning: {warning}.")));
+    conclusion.about_operators().inspect(|line| page.plain(line));
     conclusion.about_outages().iter().chain(&conclusion.about_holds()).chain(sizing).for_each(|line| page.plain(line));
     page.line(BOLD, &conclusion.last_line(report));
     page

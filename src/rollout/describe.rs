@@ -19,6 +19,11 @@ fn replacement(replace: &Replace, page: &mut Page) {
             "  first lift the hold on {name}, since the baseline file now gives its pods something else"
         ));
     }
+    for name in &replace.primaries {
+        page.plain(&format!(
+            "  before the primary {name} goes, run `patronictl switchover` to a mended member, which pauses the writes"
+        ));
+    }
     match replace.method {
         Method::Evict => {}
         Method::RollingUpdate => page.plain("  restart the Deployment, whose maxSurge and maxUnavailable apply"),
@@ -75,6 +80,7 @@ pub fn progress(name: &str, progress: Progress<'_>) -> Page {
         Progress::HeldAgain => (Style::new(), format!("{name} is held again, since its pod was not replaced")),
         Progress::UpToDate => (GREEN, format!("{name} no longer needs a restart")),
         Progress::Left(left) => (RED, format!("leave {name}: {}", left.reason())),
+        Progress::SwitchedOver { to } => (Style::new(), format!("switched over from {name} to {to}")),
         Progress::Evicted => (Style::new(), format!("evicted {name}")),
         Progress::Restarted => (Style::new(), format!("restarted {name}")),
         Progress::Replaced { by } => (GREEN, format!("{by} is Ready and has stayed Ready")),

@@ -7,10 +7,11 @@ use super::client::Mode;
 use super::decide::method::{self, Method, Wishes};
 use super::decide::step::{Restart, template_hash};
 use super::decide::undo::Unmended;
-use super::decide::{data, obstacles, replacement, risk};
+use super::decide::{data, members, obstacles, replacement, risk};
 use super::evidence::Evidence;
 use super::next_pod::{self, NotReplaced, leave_if};
 use super::{Left, Rollout};
+use crate::baseline::presets::Handover;
 use crate::live::replacement::NotEvictable;
 use crate::live::{Assessment, LivePod};
 use crate::namespace::hold::{Hold, Holds};
@@ -25,6 +26,8 @@ pub(super) struct Replacement {
     pub admitted: Pod,
     pub method: Method,
     pub restart: Option<Restart>,
+    /// Whether it is a primary that has to switch over first.
+    pub switches_over: bool,
     /// The holds that have to be lifted first.
     pub lifts: Holds,
     /// The hold that its failure would leave.
@@ -125,11 +128,13 @@ pub(super) async fn examine(
     }
     let method = choose_method(rollout, live, wishes).await?;
     leave_if(evidence.obstacles.on_nodes(&old.pod, &new.pod))?;
+    let handover = members::handover(snapshot, live);
     if method != Method::RollingUpdate {
         leave_if(evidence.obstacles.on_cordoned_node(&old.pod))?;
         let can_surge = method::obstacle_to_surge(snapshot, live, wishes).is_none();
         let hint = if can_surge { "; --surge would use the Deployment's rolling update instead" } else { "" };
-        leave_if(evidence.obstacles.in_budgets(live).map(|reason| reason + hint))?;
+        let budget = evidence.obstacles.in_budgets(live).map(|reason| reason + hint);
+        leave_if(members::obstacle_to_eviction(handover.as_ref(), budget))?;
     }
 
     let unmended = Unmended::new(snapshot, old);
@@ -144,6 +149,7 @@ pub(super) async fn examine(
         admitted: new.pod,
         method,
         restart,
+        switches_over: matches!(handover, Some(Handover::Patroni { .. })),
         lifts,
         hold,
         unmended,

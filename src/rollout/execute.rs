@@ -15,7 +15,9 @@ use super::decide::step::Step;
 use super::follow::{Followed, Stage};
 use super::logs::OldLogs;
 use super::next_pod::NotReplaced;
+use super::switchover::{self, Request, Switchover};
 use super::{Depth, Ending, LEASE, Left, RETRY, Replace, Rollout, RolloutPlan, Stop, stop, undo, verify};
+use crate::baseline::presets::Handover;
 use crate::cluster::interrupts::Interrupts;
 use crate::live::LivePod;
 use crate::workload::WorkloadKind;
@@ -30,6 +32,9 @@ pub enum Progress<'a> {
     /// It has gone, or no longer needs a restart.
     UpToDate,
     Left(&'a Left),
+    SwitchedOver {
+        to: &'a str,
+    },
     Evicted,
     /// The Deployment was restarted through its template.
     Restarted,
@@ -63,6 +68,8 @@ struct Run<'r, 'a> {
     followed: Vec<Followed>,
     /// The UIDs of the workloads that have passed `--verify` as they were.
     worked_before: HashSet<String>,
+    /// The switchover that has been asked for, until the labels show it.
+    switchover: Option<Request>,
     is_interrupted: bool,
     ending: Ending,
 }
@@ -232,11 +239,23 @@ impl Run<'_, '_> {
 
     /// Tries to begin a pod's replacement. `Ok(None)` means that it has, or that the next round knows why not.
     async fn attempt(&mut self, planned: &Replace, live: &LivePod) -> Result<Option<Wait>, NotReplaced> {
+        if let Some(request) = &self.switchover {
+            let Some(to) = request.new_primary(self.rollout.snapshot()) else { return Ok(Some(request.wait())) };
+            (self.report)(&request.primary, Progress::SwitchedOver { to });
+            self.switchover = None;
+            self.turn_since = Instant::now();
+        }
         if let Some(wait) = begin::reason_to_wait(self.rollout, live, &self.followed) {
             return Ok(Some(wait));
         }
         let evidence = &self.plan.evidence;
         let prepared = begin::prepare(self.rollout, evidence, planned, live, &self.followed).await?;
+        if let Some(Handover::Patroni { container, command }) = members::handover(self.rollout.snapshot(), live) {
+            return Ok(match switchover::request(self.rollout, live, container, &command).await? {
+                Switchover::NotYet(wait) => Some(wait),
+                Switchover::Requested(request) => Some(self.switchover.insert(request).wait()),
+            });
+        }
         if let Some(wait) = begin::ask_budgets(self.rollout, live, planned.method).await? {
             return Ok(Some(wait));
         }
@@ -395,6 +414,7 @@ pub async fn execute(
         withdrawn: None,
         followed,
         worked_before: HashSet::new(),
+        switchover: None,
         is_interrupted: false,
         ending: Ending { leaves_a_problem: plan.leaves_a_problem(), ..Ending::default() },
     };

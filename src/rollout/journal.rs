@@ -3,15 +3,16 @@
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
+use std::pin::pin;
 use std::{env, fs};
 
 use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
 use serde_json::json;
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout};
 
-use super::LEASE;
 use super::decide::step::Step;
+use super::{LEASE, POLL};
 use crate::baseline::short_hash;
 use crate::cluster::lease::{Election, GRACE, RENEW};
 use crate::pod::{Owner, names};
@@ -152,6 +153,17 @@ impl<'a> Journal<'a> {
     /// Keeps the Lease, if this run holds it.
     pub async fn renew(&mut self) -> Result<()> {
         if self.renewed.is_some_and(|at| at.elapsed() >= RENEW) { self.write().await } else { Ok(()) }
+    }
+
+    /// Keeps the Lease for as long as something else takes.
+    pub async fn renew_during<T>(&mut self, work: impl Future<Output = T>) -> Result<T> {
+        let mut work = pin!(work);
+        loop {
+            self.renew().await?;
+            if let Ok(result) = timeout(POLL, &mut work).await {
+                return Ok(result);
+            }
+        }
     }
 
     /// Whether no other rollout can have taken the Lease yet.

@@ -16,6 +16,7 @@ mod next_pod;
 mod plan;
 mod planner;
 mod stop;
+mod switchover;
 pub mod trial;
 mod undo;
 mod verify;

@@ -33,6 +33,8 @@ pub struct Replace {
     pub pods: Vec<LivePod>,
     /// The holds that are lifted just before the first of them goes.
     pub lifts: Vec<String>,
+    /// The primaries among them, which switch over before they go.
+    pub primaries: Vec<String>,
     pub changes: Vec<String>,
     pub warnings: Vec<String>,
     /// Flags that would make it safer.
@@ -101,6 +103,7 @@ impl RolloutPlan {
         known.tries_wider_modes |= new.tries_wider_modes;
         for (list, items) in [
             (&mut known.lifts, new.lifts),
+            (&mut known.primaries, new.primaries),
             (&mut known.changes, new.changes),
             (&mut known.warnings, new.warnings),
             (&mut known.advice, new.advice),

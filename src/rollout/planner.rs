@@ -53,6 +53,7 @@ fn entry(
         method: replacement.method,
         pods: vec![live.clone()],
         lifts: replacement.lifts.0.into_keys().collect(),
+        primaries: Vec::from_iter(replacement.switches_over.then(|| live.name().to_owned())),
         changes: assessment.stale.iter().map(Stale::summary).collect(),
         warnings,
         advice: warnings::advice(snapshot, live, assessment, wishes, rollout.options.trial),

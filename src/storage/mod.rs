@@ -11,6 +11,8 @@ use crate::pod::text;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum FsGroupEffect {
     Applied,
+    /// The kubelet applies it only for the first of the pods that mount the volume at one time.
+    AppliedForFirstPod,
     Ignored(String),
     Unknown(String),
 }
@@ -26,6 +28,9 @@ impl FsGroupEffect {
         ];
         if let Some((kind, _)) = unmanaged.iter().find(|(_, is_it)| *is_it) {
             return Self::Ignored(format!("it is {kind} volume"));
+        }
+        if volume.local.is_some() {
+            return Self::AppliedForFirstPod;
         }
         let Some(csi) = &volume.csi else { return Self::Applied };
         let Some(drivers) = drivers else {
@@ -59,7 +64,7 @@ mod tests {
         .unwrap();
         let volume = |keys: &str| serde_saphyr::from_str::<PersistentVolumeSpec>(&format!("{{{keys}}}")).unwrap();
         for (keys, is_applied) in [
-            ("local: {path: /a}", true),
+            ("iscsi: {iqn: a, lun: 0, targetPortal: a}", true),
             ("hostPath: {path: /a}", false),
             ("nfs: {server: a, path: /a}", false),
             ("csi: {driver: file, volumeHandle: a}, accessModes: [ReadWriteMany]", true),
@@ -74,6 +79,7 @@ mod tests {
                 "{keys}"
             );
         }
+        assert_eq!(FsGroupEffect::on(&volume("local: {path: /a}"), None), FsGroupEffect::AppliedForFirstPod);
         let unread = FsGroupEffect::on(&volume("csi: {driver: file, volumeHandle: a}"), None);
         assert!(matches!(unread, FsGroupEffect::Unknown(_)));
     }

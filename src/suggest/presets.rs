@@ -95,7 +95,7 @@ impl<'a> PresetPods<'a> {
         let off = presets::all().iter().filter(|preset| preset.has_rules() && !baseline.enables(preset));
         let all_on = baseline.with_presets(off.map(|preset| preset.name))?;
         let pods = samples(&suggester.report.workloads)
-            .filter(|(report, sample)| presets::recognise(&sample.pod, &report.name.namespace).any(Preset::has_rules))
+            .filter(|(_, sample)| presets::recognise(&sample.pod).any(Preset::has_rules))
             .map(|(report, sample)| PresetPod { report, sample, plan: suggester.plan(&all_on, report, sample) })
             .filter(|pod| !pod.plan.skipped)
             .collect();
@@ -107,7 +107,7 @@ impl<'a> PresetPods<'a> {
         let is_off = |preset: &&Preset| preset.has_rules() && !self.suggester.report.criteria.baseline.enables(preset);
         let mut offers: BTreeMap<&str, Offer> = BTreeMap::new();
         for pod in &self.pods {
-            for preset in presets::recognise(&pod.sample.pod, &pod.report.name.namespace).filter(is_off) {
+            for preset in presets::recognise(&pod.sample.pod).filter(is_off) {
                 let offer = offers.entry(preset.name).or_insert_with(|| Offer::new(preset));
                 offer.recognised.insert(pod.report.name.title());
                 let origin = Origin::Preset(preset.name.into());
@@ -126,7 +126,7 @@ impl<'a> PresetPods<'a> {
 
     /// The UID that a preset gives a pod, which is the best guess for any rule about it.
     pub fn uid_for(&self, pod: &Pod, namespace: &str) -> Option<i64> {
-        presets::recognise(pod, namespace).next()?;
+        presets::recognise(pod).next()?;
         let rules = Selection::new(pod, &self.all_on, namespace).rules.into_iter();
         let mut settings =
             rules.filter(|rule| matches!(rule.origin, Origin::Preset(_))).flat_map(|rule| &rule.defaults.pod);

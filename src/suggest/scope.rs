@@ -147,12 +147,20 @@ impl<'a> SameNamed<'a> {
 
     /// The match for one container of one workload, and whether it leaves out those of every other workload.
     ///
-    /// A rule that `gives_user` of the image is for that variant of the image alone.
-    pub fn for_workload(&self, report: &WorkloadReport, target: Use<'_>, gives_user: bool) -> (Value, bool) {
+    /// A rule that `gives_user` of the image is for that variant of the image alone. It may also match the containers
+    /// that get the `same` rule.
+    pub fn for_workload(
+        &self,
+        report: &WorkloadReport,
+        target: Use<'_>,
+        gives_user: bool,
+        same: &[Use<'_>],
+    ) -> (Value, bool) {
         let name = target.container.name.as_str();
         let same_named = self.0.get(&[target.namespace, name]).into_iter().flatten();
         let mut others: Vec<Use<'_>> =
             same_named.filter(|(other, _)| other.name.id() != report.name.id()).map(|(_, used)| *used).collect();
+        others.retain(|other| same.iter().all(|same| !std::ptr::eq(same.container, other.container)));
         let mut matched = json!({"namespaces": [literal(target.namespace)], "containers": [literal(name)]});
 
         let lasting = report.next.common_labels.iter().filter(|(label, _)| is_lasting(label));

@@ -284,7 +284,13 @@ impl<'a> Case<'a> {
         let only_assumes = self.proposal.only_assumes();
         let sets_user = !keys["defaults"]["container"]["securityContext"]["runAsUser"].is_null();
         let (matched, is_exact) = match self.targets.first() {
-            Some(target) if self.proposal.is_for_workload => same_named.for_workload(self.report, *target, sets_user),
+            Some(target) if self.proposal.is_for_workload => {
+                let id = Some(self.proposal.id());
+                let of_image = bystanders.get(&(target.namespace, repository)).into_iter().flatten();
+                let same: Vec<Use<'_>> =
+                    of_image.filter(|other| other.proposal == id).map(|other| other.used).collect();
+                same_named.for_workload(self.report, *target, sets_user, &same)
+            }
             // To vouch for a tag that nobody has looked at would be a risk with no gain.
             _ => scope::for_image(
                 &self.targets,
@@ -347,12 +353,16 @@ pub(super) fn entries<'a>(
 ) -> Vec<Entry> {
     let (bystanders, cases) = Proposer { suggester, baseline, preset_pods }.survey();
     let mut entries = Vec::new();
+    let mut written = BTreeSet::new();
     let same_named = SameNamed::new(&suggester.report.workloads, |_, _| true);
     for ((image, ..), case) in &cases {
         let pods: Vec<_> = case.targets.iter().map(|target| target.pod).collect();
         for mut entry in case.entries(image, &bystanders, &same_named) {
             preset_pods.protect(&mut entry, &pods);
-            entries.push(entry);
+            // An operator can make a workload for each replica, and one rule then matches them all.
+            if written.insert((entry.is_active, json!(entry.rule).to_string())) {
+                entries.push(entry);
+            }
         }
     }
     entries

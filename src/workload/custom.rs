@@ -1,11 +1,9 @@
 //! Finds the pod templates in custom resources, and names the resources whose pods cannot be judged.
 
-use std::collections::HashMap;
-use std::sync::LazyLock;
-
 use serde_json::Value;
 
 use super::{Workload, group};
+use crate::baseline::presets;
 use crate::pod::{json, text};
 
 /// Why an operator's resource is not judged.
@@ -15,17 +13,19 @@ pub const NOT_SHOWN: &str = "its controller makes pods that this resource does n
 const POLICY_GROUPS: [&str; 2] = ["kyverno.io", "gatekeeper.sh"];
 
 /// The groups and plurals of resources that make pods only now and then, and have no built-in workload in between.
-pub const SCHEDULED: [(&str, &str); 4] = [
-    ("keda.sh", "scaledjobs"),
-    ("argoproj.io", "cronworkflows"),
-    ("apps.kruise.io", "advancedcronjobs"),
-    ("sparkoperator.k8s.io", "scheduledsparkapplications"),
-];
+pub fn scheduled() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let of_operators = presets::all().iter().flat_map(|preset| &preset.kinds).filter(|known| known.is_scheduled);
+    let of_operators = of_operators.map(|known| (known.group.as_str(), known.plural.as_str()));
+    [("keda.sh", "scaledjobs"), ("apps.kruise.io", "advancedcronjobs")].into_iter().chain(of_operators)
+}
 
-/// The kinds whose controllers make pods that the resource does not spell out, by API group.
-static OPERATOR_KINDS: LazyLock<HashMap<String, Vec<String>>> = LazyLock::new(|| {
-    serde_saphyr::from_str(include_str!("../../config/operator-kinds.yaml")).expect("operator-kinds.yaml is valid")
-});
+/// The groups and kinds with which Argo CD and Flux deploy manifests from elsewhere.
+const GIT_OPS_KINDS: [(&str, &str); 4] = [
+    ("argoproj.io", "Application"),
+    ("argoproj.io", "ApplicationSet"),
+    ("helm.toolkit.fluxcd.io", "HelmRelease"),
+    ("kustomize.toolkit.fluxcd.io", "Kustomization"),
+];
 
 /// What a custom resource says about its pods.
 #[derive(Debug, Default)]
@@ -64,7 +64,8 @@ fn template_at(object: &Value, path: &[String]) -> Result<Workload, String> {
 pub fn read(object: &Value) -> Contents {
     let group = group(json::string(object, &["apiVersion"]));
     let kind = json::string(object, &["kind"]);
-    if OPERATOR_KINDS.get(group).is_some_and(|kinds| kinds.iter().any(|known| known == kind)) {
+    let of_operator = presets::of_kind(group, kind).map(|(known, _)| known);
+    if of_operator.is_some_and(|known| !known.has_whole_pods) || GIT_OPS_KINDS.contains(&(group, kind)) {
         return Contents { workloads: Vec::new(), not_judged: Some(NOT_SHOWN.to_owned()) };
     }
     let mut paths = Vec::new();

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Workload, ownership};
-use crate::baseline::Baseline;
+use super::{Workload, group, ownership};
+use crate::baseline::{Baseline, presets};
 use crate::mend::{self, Change, Context, Plan, Record, Selection, annotate};
 use crate::pod::{Pod, json, names};
 
@@ -162,8 +162,27 @@ fn rewrite(
     Some(Rewritten { object, changes: plan.changes, warnings: plan.cautions })
 }
 
-fn is_wanted(workload: &Workload, baseline: &Baseline, namespace: &str) -> bool {
+fn is_asked_for(workload: &Workload, baseline: &Baseline, namespace: &str) -> bool {
     Selection::new(&workload.pod, baseline, namespace).wants_template(&workload.pod)
+}
+
+/// The operator that would undo a change to a workload's template, again and again.
+fn rewriter(workload: &Workload) -> Option<&'static str> {
+    let by_owner = workload.owner.as_ref().and_then(|owner| presets::of_kind(group(&owner.api_version), &owner.kind));
+    // Zalando's workloads have no owner by default.
+    let mut by_labels = presets::all().iter().filter(|preset| preset.has_cluster_with(&workload.pod));
+    let preset = by_owner.map(|(_, preset)| preset).or_else(|| by_labels.next())?;
+    preset.rewrites_templates.then_some(&preset.operator)
+}
+
+/// That operator, if a rule asks for the change all the same.
+pub fn asked_for_in_vain(workload: &Workload, baseline: &Baseline, namespace: &str) -> Option<&'static str> {
+    let is_asked_for = baseline.mends_templates() && !workload.is_pod() && is_asked_for(workload, baseline, namespace);
+    if is_asked_for { rewriter(workload) } else { None }
+}
+
+fn is_wanted(workload: &Workload, baseline: &Baseline, namespace: &str) -> bool {
+    is_asked_for(workload, baseline, namespace) && rewriter(workload).is_none()
 }
 
 fn mended(new: (&Workload, &Value), old: Option<&Value>, baseline: &Baseline, cx: &Context<'_>) -> Option<Rewritten> {

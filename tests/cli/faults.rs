@@ -29,7 +29,7 @@ fn six_undecided_images_give_a_valid_suggestion() {
 fn any_number_of_comment_lines_is_read() {
     assert_eq!(verdicts(&report("-f tests/faults/pod-40-comments.yaml", "", 1)), ["Pod p at-risk"]);
     let baseline = file(".yaml", format!("presets:\n{}  - clickhouse\n", "  # note\n".repeat(5000)));
-    assert_has(&podmend(&format!("config validate {}", baseline.display()), "").expect(0).out, "2 rules");
+    assert_has(&podmend(&format!("config validate {}", baseline.display()), "").expect(0).out, "4 rules");
 }
 
 #[test]

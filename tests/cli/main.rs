@@ -14,6 +14,7 @@ mod format_1_additions;
 mod gate;
 mod input;
 mod layout;
+mod presets;
 mod preview;
 mod registry;
 mod report;

@@ -117,8 +117,11 @@ fn the_mysql_preset_removes_fixdatadir_only_where_there_is_an_fs_group() {
 #[test]
 fn each_operators_pod_is_recognised_and_each_preset_has_a_pod() {
     let mut named = String::new();
-    for name in files_in("tests/corpus") {
-        let mut pod = corpus(&name);
+    let folders = ["tests/corpus", "tests/operators"];
+    let files =
+        folders.iter().flat_map(|folder| files_in(folder).into_iter().map(move |name| format!("{folder}/{name}")));
+    for mut pod in files.flat_map(|file| crate::support::documents(&file)).filter(|object| object["kind"] == "Pod") {
+        let name = pod["metadata"]["name"].clone();
         pod["spec"]["hostPID"] = true.into();
         let report = podmend("check --offline -o json -f -", pod.to_string()).expect(1).json();
         let remedies: String =
@@ -130,7 +133,7 @@ fn each_operators_pod_is_recognised_and_each_preset_has_a_pod() {
         let preset = yaml(&crate::support::read(&format!("config/presets/{name}")));
         assert!(
             preset["pods"].is_null() || named.contains(&format!(". {}: ", preset["operator"].as_str().unwrap())),
-            "tests/corpus has no pod for {name}"
+            "tests/operators has no pod for {name}"
         );
     }
 }

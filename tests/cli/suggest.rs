@@ -40,23 +40,12 @@ fn the_suggestion_unblocks_what_the_evidence_allows_and_leaves_decisions_to_a_pe
     let ran = podmend("check --offline --suggest -f tests/corpus", "").expect(0);
     assert_has(&ran.err, "VERDICT");
     let suggested = ran.out;
-    assert_eq!(
-        verdicts(&suggested),
-        [
-            "istio-sidecar.yaml blocked",
-            "rook-osd.yaml blocked",
-            "strimzi-kafka.yaml at-risk",
-            "zalando-postgres.yaml blocked"
-        ]
-    );
+    assert_eq!(verdicts(&suggested), ["istio-sidecar.yaml blocked", "rook-osd.yaml blocked"]);
     assert_has(&suggested, "cannot be fixed by a rule");
     assert_has(&unwrapped(&suggested), "and not tested against the");
 
     let decided = with_every_rule_on(&suggested);
-    assert_eq!(
-        verdicts(&decided),
-        ["istio-sidecar.yaml at-risk", "rook-osd.yaml blocked", "zalando-postgres.yaml at-risk"]
-    );
+    assert_eq!(verdicts(&decided), ["istio-sidecar.yaml at-risk", "rook-osd.yaml blocked"]);
 }
 
 #[test]
@@ -140,9 +129,9 @@ fn a_forbidden_sysctl_and_an_selinux_type_get_an_override() {
 #[test]
 fn a_rule_for_a_shared_image_leaves_a_presets_pods_their_user() {
     let prometheus = corpus("prometheus");
-    let mut alertmanager = prometheus.clone();
-    alertmanager["metadata"]["labels"]["app.kubernetes.io/name"] = "alertmanager".into();
-    let mended = mended_by_suggestion(&format!("{prometheus}{alertmanager}"));
+    let mut other = prometheus.clone();
+    other["metadata"]["labels"]["app.kubernetes.io/name"] = "other".into();
+    let mended = mended_by_suggestion(&format!("{prometheus}{other}"));
     let users = |pod: &Value| {
         items(&pod["spec"]["containers"]).iter().map(|c| c["securityContext"]["runAsUser"].as_i64()).collect::<Vec<_>>()
     };

@@ -14,6 +14,7 @@ mod exemptions;
 mod injector;
 mod kubelet;
 mod limits;
+mod on_demand;
 mod policy;
 mod pool;
 mod property;

@@ -1,5 +1,6 @@
 //! Reads a cluster's workloads and pods.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
@@ -9,6 +10,7 @@ use kube::{Client, ResourceExt};
 use super::Options;
 use super::dry_run::{DryRun, Submission};
 use super::events::StartFailedEvents;
+use crate::baseline::presets;
 use crate::check::observed::Observed;
 use crate::check::{Criteria, Reading};
 use crate::cluster::installation::Cluster;
@@ -140,7 +142,7 @@ async fn add_scheduled_resources(
     workloads: &mut Workloads,
 ) -> Result<Vec<NotJudged>> {
     let mut not_judged = Vec::new();
-    for object in survey.scheduled_custom_resources().await? {
+    for object in survey.custom_resources(custom::scheduled()).await? {
         let namespace = json::string(&object, &["metadata", "namespace"]);
         let contents = custom::read(&object);
         for workload in &contents.workloads {
@@ -151,6 +153,32 @@ async fn add_scheduled_resources(
         not_judged.extend(reason.map(|reason| NotJudged::new(&object, namespace, None, reason)));
     }
     Ok(not_judged)
+}
+
+/// Adds the pods that the operators' resources would make on demand.
+async fn add_on_demand(
+    survey: &Survey<'_>,
+    criteria: &Criteria,
+    latest: &BTreeMap<Key, Latest>,
+    workloads: &mut Workloads,
+) -> Result<()> {
+    let kinds = presets::all().iter().flat_map(|preset| {
+        preset.kinds.iter().filter(|known| preset.on_demand.iter().any(|model| model.kind == known.kind))
+    });
+    for resource in survey.custom_resources(kinds.map(|known| (&*known.group, &*known.plural))).await? {
+        let namespace = json::string(&resource, &["metadata", "namespace"]);
+        let in_namespace = latest.iter().filter(|([own, ..], _)| own == namespace);
+        let mut ended: Vec<&LivePod> = in_namespace.filter_map(|(_, latest)| latest.ended.as_deref()).collect();
+        ended.sort_by_key(|live| Reverse(live.metadata.creation_timestamp.clone()));
+        let authored = |live: &LivePod| {
+            Assessment::new(live, &criteria.baseline, &criteria.environment_for_live(&survey.state, live).cx).authored
+        };
+        let finished: Vec<Pod> = ended.into_iter().map(authored).collect();
+        for workload in Observed::on_demand(&resource, namespace, &finished, criteria, &survey.state) {
+            workloads.0.insert(workload.name.id().map(str::to_owned), workload);
+        }
+    }
+    Ok(())
 }
 
 /// Adds a workload's latest pod, which has failed. One that will make no further pod counts only if podmend is clearly
@@ -194,6 +222,7 @@ pub(super) async fn read(
         }
     }
     let not_judged = add_scheduled_resources(&survey, criteria, &mut workloads).await?;
+    add_on_demand(&survey, criteria, &latest, &mut workloads).await?;
 
     let Survey { state, mut gaps, last_jobs, .. } = survey;
     let mut was_mended = HashMap::new();

@@ -94,9 +94,11 @@ pub(super) async fn volumes(client: &Client, workloads: &[Observed], lists_files
     let effects = storage::client::effects(client, names.collect()).await?;
     let complete = stream::iter(&mut wanted).for_each_concurrent(CONCURRENCY, async |((namespace, claim), volume)| {
         volume.effect = effects.get(&(namespace.clone(), claim.name.clone())).cloned();
-        volume.is_shared = users.get(&(namespace, &claim.name)).is_some_and(|users| users.first() != users.last());
+        let mounters = mounters.get(&(namespace, claim)).map_or(&[][..], Vec::as_slice);
+        let has_several_workloads =
+            users.get(&(namespace, &claim.name)).is_some_and(|users| users.first() != users.last());
+        volume.is_shared = has_several_workloads || mounters.iter().any(|mounter| mounter.pod != mounters[0].pod);
         if lists_files {
-            let mounters = mounters.get(&(namespace, claim)).map_or(&[][..], Vec::as_slice);
             volume.listing = Some(list(client, namespace, mounters).await);
         }
     });

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 
 use super::{Environment, Observed, is_helm_test, requests};
+use crate::baseline::presets::Member;
 use crate::finding::{Finding, Kind, Problem, Remedy};
 use crate::live::replacement::NotEvictable;
 use crate::live::start::{self, StartFailure};
@@ -27,6 +28,10 @@ pub enum ManualStep {
     DeletePod {
         pod: String,
     },
+    /// It is a primary, and this is its operator's command.
+    Handover {
+        command: String,
+    },
 }
 
 #[derive(Debug, Default)]
@@ -39,8 +44,10 @@ pub struct RunningPods {
     is_opted_in: bool,
     /// How many do not meet the level as they are.
     pub failing: usize,
-    /// Whether `podmend rollout` would replace one of those.
-    pub needs_rollout: bool,
+    /// How many of those would come back mended.
+    pub for_rollout: usize,
+    /// Each that is in an operator's cluster, and whether it is one of those.
+    pub members: Vec<(Member, bool)>,
     pub manual_step: Option<ManualStep>,
     /// Whether a mended pod has been seen not to start.
     pub has_start_failure: bool,
@@ -62,7 +69,7 @@ impl RunningPods {
         let pod = live.name().to_owned();
         match NotEvictable::of(&assessment.pod) {
             Some(reason) => self.manual_step = Some(ManualStep::NotEvictable { pod, reason }),
-            None if !assessment.stale.is_empty() => self.needs_rollout = true,
+            None if !assessment.stale.is_empty() => self.for_rollout += 1,
             None if could_overlap(live) => self.manual_step = Some(ManualStep::RestartWorkload { pod }),
             None => self.manual_step = Some(ManualStep::DeletePod { pod }),
         }
@@ -188,6 +195,7 @@ impl Observed {
         self.running.count += 1;
         self.running.is_opted_in = *mends;
         self.running.requests.push(GivenRequests::of(live.name(), &now.pod));
+        self.running.members.extend(Member::of(&now.pod).map(|member| (member, fails && !now.stale.is_empty())));
         if fails {
             self.running.add_failing(live, &now);
         }

@@ -2,6 +2,7 @@
 
 mod live;
 mod next;
+mod on_demand;
 mod requests;
 mod scale;
 
@@ -11,6 +12,7 @@ use serde_json::Value;
 
 pub use live::{ManualStep, RunningPods};
 pub use next::{NextPod, Sample};
+pub use on_demand::Feature;
 pub use scale::Scale;
 
 use super::criteria::{Criteria, Environment};
@@ -31,6 +33,9 @@ use crate::workload::{Workload, WorkloadKind, missing_volumes, template};
 /// The most containers of one workload that are asked for the files of a claim. Not every image has a shell.
 const MAX_MOUNTERS: usize = 3;
 
+/// The owners that are no built-in workload, and make no other pods than those that are seen.
+const NOT_OPERATORS: [&str; 4] = ["Node", "Rollout", "DeploymentConfig", "ScaledJob"];
+
 /// Which workload it is, and where it is written.
 #[derive(Debug, Default)]
 pub struct Name {
@@ -46,6 +51,8 @@ pub struct Name {
     pub template: Option<String>,
     /// Whether it is a Helm hook that only `helm test` creates.
     pub is_helm_test: bool,
+    /// Set if it stands for a pod that an operator makes on demand. Its kind is then that of the operator's resource.
+    pub on_demand: Option<Feature>,
 }
 
 impl Name {
@@ -102,9 +109,14 @@ impl Observed {
         }
     }
 
+    /// The custom resource that controls a pod or its workload.
+    fn custom_owner<'a>(&'a self, pod: &'a Pod) -> Option<&'a Owner> {
+        let mut owners = pod.owner().into_iter().chain(&self.name.owner);
+        owners.find(|owner| owner.controller && WorkloadKind::of(owner).is_none())
+    }
+
     fn add_containers(&mut self, authored: &Pod, plan: &Plan, live: Option<(&LivePod, &Pod)>, criteria: &Criteria) {
-        let mut owners = authored.owner().into_iter().chain(&self.name.owner);
-        let is_of_operator = owners.any(|owner| owner.controller && WorkloadKind::of(owner).is_none());
+        let is_of_operator = self.custom_owner(authored).is_some();
         for planned in PlannedContainer::all(authored, plan) {
             let key = (planned.container.name.clone(), Image::of(authored, &planned.container.image, &criteria.nodes));
             let mut seen = self.containers.remove(&key).map(|known| known.seen).unwrap_or_default();
@@ -142,6 +154,8 @@ impl Observed {
         let cx = &environment.cx;
         let passes_alone = cx.admits(authored) && !authored.containers().any(|(_, container)| container.is_removed);
         let is_new_sample = self.next.add(authored, plan, passes_alone, cx);
+        let operator = self.custom_owner(authored).filter(|owner| !NOT_OPERATORS.contains(&owner.kind.as_str()));
+        self.next.operator_kind = operator.map(|owner| owner.kind.clone());
         self.scale.add_autoscalers(&cx.autoscalers);
         self.add_claims(authored, live.map(|(live, _)| live));
         self.remarks.find_all(quota::refusal(authored, &plan.pod, cx));
@@ -195,6 +209,11 @@ impl Observed {
         }
         if self.running.count == 0 {
             self.demand.add(&workload.pod, &plan.pod, Some(workload.replicas), &environment.cx);
+        }
+        if let Some(operator) = template::asked_for_in_vain(workload, &criteria.baseline, &namespace) {
+            self.remarks.note(format!(
+                "`templates: true` does not apply to it, since {operator} would undo each change to its template"
+            ));
         }
         if environment.mends && template::is_pending(workload, object, &criteria.baseline, &environment.cx) {
             let step = replacement::change_template(&self.name.kind, &self.name.name, &namespace);

@@ -39,6 +39,8 @@ pub struct NextPod {
     pub common_labels: BTreeMap<String, String>,
     /// The presets with sources that are off, where the operator has ignored an edit.
     pub source_presets: Vec<&'static str>,
+    /// The kind of the operator's resource that it is made for.
+    pub operator_kind: Option<String>,
     /// The whole pod that its owner would submit, if a trial is to be made.
     pub object: Option<Value>,
 }

@@ -41,7 +41,7 @@ fn loss_of_volume(snapshot: Snapshot<'_>, live: &LivePod, volume: &Volume) -> Op
         && is_stateful
         && !has_claim
         && !volume.name.starts_with(NAME_PREFIX)
-        && !presets::is_scratch(&live.view(), snapshot.namespace, &volume.name);
+        && !presets::is_scratch(&live.view(), &volume.name);
     holds_data.then(|| format!("the emptyDir {name}"))
 }
 
@@ -91,9 +91,8 @@ fn uncovered_directories(container: &Container, spec: &Spec, images: &ImageVolum
 }
 
 /// An image of which podmend knows nothing, in a pod that has nowhere else to keep data, and why it was not read.
-fn unread_image<'i>(snapshot: Snapshot<'_>, live: &LivePod, images: &'i ImageVolumes) -> Option<(&'i str, &'i str)> {
-    if live.spec.volumes.iter().any(keeps_data) || presets::recognise(&live.view(), snapshot.namespace).next().is_some()
-    {
+fn unread_image<'i>(live: &LivePod, images: &'i ImageVolumes) -> Option<(&'i str, &'i str)> {
+    if live.spec.volumes.iter().any(keeps_data) || presets::is_operators(&live.view()) {
         return None;
     }
     servers(&live.spec).filter(|container| official::find(&container.image).is_none()).find_map(|container| {
@@ -111,7 +110,7 @@ pub fn reason_to_leave(snapshot: Snapshot<'_>, live: &LivePod, images: &ImageVol
             "data would go with it ({places}). To replace it all the same, give --delete-emptydir-data"
         ));
     }
-    if let Some((image, why)) = unread_image(snapshot, live, images) {
+    if let Some((image, why)) = unread_image(live, images) {
         return Some(format!(
             "it has no claim, and podmend cannot tell whether its image {} keeps data in the container: {why}. Log in \
              to the registry or name a mirror, or give --offline to go by the pod's spec alone",

@@ -1,6 +1,7 @@
 //! In which order pods are replaced, and whether the other pods of an owner can spare one.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -8,6 +9,7 @@ use serde_json::Value;
 
 use super::risk::is_already_down;
 use super::snapshot::{Snapshot, is_unobserved, ordinal, wanted_pods};
+use crate::baseline::presets::{Handover, Member};
 use crate::live::{Assessment, LivePod};
 use crate::pod::{Owner, names, text};
 use crate::rollout::LEASE;
@@ -40,15 +42,49 @@ pub fn stale_pods(snapshot: Snapshot<'_>, selected: Vec<LivePod>) -> Vec<(LivePo
     pods
 }
 
-/// The position of the pod whose turn it is: the first, unless that has become the primary and another of its owner
-/// waits too.
+/// The position of the pod whose turn it is: the first, unless that has become the primary and another of its owner or
+/// its cluster waits too.
 pub fn next_turn<'p>(snapshot: Snapshot<'_>, waiting: impl Iterator<Item = &'p LivePod>) -> usize {
     let waiting: Vec<&LivePod> = waiting.collect();
-    let top_owner = waiting.first().map(|first| snapshot.top_owner(first));
+    let Some(first) = waiting.first() else { return 0 };
+    let peers = snapshot.peers(first);
+    let is_related = |live: &LivePod| {
+        snapshot.top_owner(live) == snapshot.top_owner(first) || peers.iter().any(|peer| peer.uid() == live.uid())
+    };
     let is_primary = |planned: &LivePod| {
         snapshot.pod(planned.uid()).is_some_and(|live| live.is_ready() && snapshot.is_primary(live))
     };
-    waiting.iter().position(|live| Some(snapshot.top_owner(live)) == top_owner && !is_primary(live)).unwrap_or(0)
+    waiting.iter().position(|live| is_related(live) && !is_primary(live)).unwrap_or(0)
+}
+
+/// The names of the other members of a pod's cluster that are Ready and need no restart.
+pub fn mended_peers<'a>(snapshot: Snapshot<'a>, live: &LivePod) -> Vec<&'a str> {
+    let is_mended = |peer: &&LivePod| peer.is_ready() && snapshot.assess(peer).stale.is_empty();
+    snapshot.peers(live).into_iter().filter(is_mended).map(LivePod::name).collect()
+}
+
+/// What has to happen before a pod goes, if it is a primary that is up.
+pub fn handover(snapshot: Snapshot<'_>, live: &LivePod) -> Option<Handover> {
+    let member = Member::of(&live.view()).filter(|member| member.is_primary && live.is_ready())?;
+    let mended = mended_peers(snapshot, live).first().copied();
+    member.handover(snapshot.namespace, mended.or(snapshot.peers(live).first().map(|peer| peer.name())))
+}
+
+pub fn switch_over_yourself(command: &str) -> String {
+    format!("Once the other members are mended, switch over with `{command}`, and run the rollout again")
+}
+
+/// Why a pod is left for its role or its budgets. `budget` says why those would never allow its eviction.
+pub fn obstacle_to_eviction(handover: Option<&Handover>, budget: Option<String>) -> Option<String> {
+    match handover {
+        None => budget,
+        // Its budget is for the primary alone, or else it is looked at again after the switchover.
+        Some(Handover::Patroni { .. }) => None,
+        Some(Handover::Switchover(command)) => Some(format!("it is the primary. {}", switch_over_yourself(command))),
+        Some(Handover::Restart(command)) => {
+            Some(format!("{}. It is its cluster's only member, so have its operator restart it: {command}", budget?))
+        }
+    }
 }
 
 /// Says that an operator has fewer pods than before, and how to make podmend forget that number.
@@ -94,7 +130,7 @@ pub fn has_been_ready_for(live: &LivePod, duration: Duration, now: Timestamp) ->
     since.is_some_and(|since| now.duration_since(since.0).try_into().unwrap_or(Duration::ZERO) >= duration)
 }
 
-/// Why the other pods of the same top owner cannot spare this one now.
+/// Why the other pods of the same top owner, or of the same cluster, cannot spare this one now.
 ///
 /// `before` is how many there were before an eviction whose replacement was never seen.
 pub fn reason_to_wait(
@@ -108,7 +144,8 @@ pub fn reason_to_wait(
     let members = snapshot.members(&top_owner);
     // Pods that podmend's changes keep from running would wait for each other for ever.
     let is_down_too = |other: &LivePod| is_already_down(live, now) && is_already_down(other, now);
-    let others = || members.iter().filter(|other| other.uid() != live.uid() && !is_down_too(other));
+    let peers = snapshot.peers(live);
+    let others = || members.iter().chain(&peers).filter(|other| other.uid() != live.uid() && !is_down_too(other));
     if let Some(down) = others().find(|other| !other.is_ready()) {
         return Some(Wait::Because(format!("{} is not Ready", down.name())));
     }
@@ -116,8 +153,9 @@ pub fn reason_to_wait(
         return Some(Wait::Because(missing_members(members.len(), before, snapshot.namespace)));
     }
     // A StatefulSet makes no further pod while one is down, so a pod that is down does not wait for missing ones.
+    let top_owners: BTreeSet<Owner> = peers.iter().map(|peer| snapshot.top_owner(peer)).chain([top_owner]).collect();
     if live.is_ready()
-        && let Some(reason) = short_workload(snapshot, &top_owner)
+        && let Some(reason) = top_owners.iter().find_map(|owner| short_workload(snapshot, owner))
     {
         return Some(Wait::Because(reason));
     }

@@ -4,6 +4,7 @@ pub mod data;
 pub mod members;
 pub mod method;
 pub mod obstacles;
+pub mod patroni;
 pub mod replacement;
 pub mod revision;
 pub mod risk;

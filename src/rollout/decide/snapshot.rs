@@ -3,7 +3,8 @@
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use serde_json::Value;
 
-use crate::baseline::{Baseline, presets};
+use crate::baseline::Baseline;
+use crate::baseline::presets::{self, Member};
 use crate::cluster::state::{ClusterState, Overrides};
 use crate::live::{Assessment, LivePod};
 use crate::mend::Context;
@@ -70,7 +71,7 @@ impl<'a> Snapshot<'a> {
     }
 
     pub fn is_primary(self, live: &LivePod) -> bool {
-        presets::is_primary(&live.view(), self.namespace)
+        presets::is_primary(&live.view())
     }
 
     /// The pod with this UID, unless it has gone or is going.
@@ -111,5 +112,12 @@ impl<'a> Snapshot<'a> {
     /// The pods under a top owner that are meant to keep running.
     pub fn members(self, top_owner: &Owner) -> Vec<&'a LivePod> {
         self.pods.iter().filter(|live| is_member(live) && self.top_owner(live).uid == top_owner.uid).collect()
+    }
+
+    /// The other pods of the cluster that a preset puts a pod in, whatever their owners.
+    pub fn peers(self, live: &LivePod) -> Vec<&'a LivePod> {
+        let Some(member) = Member::of(&live.view()) else { return Vec::new() };
+        let is_peer = |other: &LivePod| Member::of(&other.view()).is_some_and(|other| other.is_peer_of(&member));
+        self.pods.iter().filter(|other| is_member(other) && is_peer(other)).collect()
     }
 }

@@ -17,6 +17,8 @@ use crate::workload::WorkloadKind;
 
 /// A workload that has lost this many replacements before they settled is making them in a loop.
 const MAX_LOST: usize = 3;
+/// The default of `terminationGracePeriodSeconds`.
+const DEFAULT_GRACE_SECONDS: i64 = 30;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
@@ -216,6 +218,17 @@ impl Watch {
         })
     }
 
+    /// Whether the old pod is still within a grace period that its author has made longer than the default.
+    ///
+    /// RabbitMQ's is seven days, in which it waits until its queues can spare it.
+    fn is_in_long_grace_period(&self, snapshot: Snapshot<'_>, time: Timestamp) -> bool {
+        let mut old = snapshot.pods.iter().filter(|live| live.uid() == self.step.uid).map(|live| &live.metadata);
+        old.any(|metadata| {
+            metadata.deletion_grace_period_seconds > Some(DEFAULT_GRACE_SECONDS)
+                && metadata.deletion_timestamp.as_ref().is_some_and(|end| end.0 > time)
+        })
+    }
+
     /// Takes in the latest status of one replacement. Returns why it has failed, if it has.
     fn take_in(&mut self, live: &LivePod, settle: Duration, now: Instant, time: Timestamp) -> Option<String> {
         let name = live.name();
@@ -312,6 +325,9 @@ impl Watch {
         if std::mem::replace(&mut self.was_old_pod_stopping, lingering.is_some()) && lingering.is_none() {
             self.progress = now;
         }
+        if self.is_in_long_grace_period(snapshot, time) {
+            self.progress = now;
+        }
         let is_late = now - self.progress >= limits.timeout;
         if let Some(live) = self.awaited(snapshot, &replacements) {
             let what = format!("its replacement {} is not Ready: {}", live.name(), state(live));
@@ -395,6 +411,20 @@ mod tests {
                 ["Waiting", "Waiting", "Settled", "Settled", "Stable"]
             );
         }
+    }
+
+    #[test]
+    fn an_old_pod_gets_all_of_a_long_grace_period() {
+        let after_an_hour = |seconds: i64| {
+            let mut scene = Scene::new("StatefulSet");
+            let mut old = scene.old.clone();
+            old.metadata.deletion_grace_period_seconds = Some(seconds);
+            old.metadata.deletion_timestamp = Some(Timestamp::from_second(seconds).unwrap().into());
+            scene.fixture.pods = vec![old];
+            scene.at(3600)
+        };
+        assert_eq!(after_an_hour(7 * 24 * 3600), "Waiting");
+        assert!(after_an_hour(30).starts_with("Stuck"));
     }
 
     #[test]

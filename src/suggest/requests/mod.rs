@@ -112,7 +112,7 @@ impl<'a> Sizer<'a> {
         if draft.requests.is_empty() {
             return false;
         }
-        let (matched, is_exact) = self.same_named.for_workload(subject.report, subject.target, false);
+        let (matched, is_exact) = self.same_named.for_workload(subject.report, subject.target, false, &[]);
         if !is_exact {
             draft.decisions.push("narrow this rule's `match`, since it also covers another workload".to_owned());
         }

@@ -3,6 +3,7 @@
 mod events;
 mod later_webhooks;
 mod manifests;
+mod operator_webhooks;
 mod operators;
 mod registration;
 mod scope;

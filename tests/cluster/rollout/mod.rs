@@ -1,6 +1,7 @@
 //! `podmend rollout`: the move to `restricted`, the pods that it leaves, and the ways that it stops.
 
 mod chaos;
+mod clusters;
 mod data;
 mod holds;
 mod kills;

@@ -82,15 +82,22 @@ does_its_work before
 baseline=$TMPDIR/work.yaml
 suggest
 cp "$baseline" /var/log/work-first-baseline.yaml
-# Two workloads need a command in their volumes first, which the report gives.
+# Three workloads need a command in their volumes first, which the report gives.
 report=$(</var/log/work-report.txt)
 contains "the trial of the queue" "accessible by owner only" "$report"
 contains "what stopped the API" "it seems to need its peers" "$(grep 'waiting for the database' <<<"$report")"
-for name in Deployment:uploads StatefulSet:queue; do
-  command=$(sed -n "\|^${name%:*} work/${name#*:}\$|,/^\$/"'s/.*remedy: run `\([^`]*\)`.*/\1/p' <<<"$report")
-  inside "$(pods_of "${name#*:}")" sh -c "$command"
-done
+# remedy KIND NAME
+remedy() { sed -n "\|^$1 work/$2\$|,/^\$/"'s/.*remedy: run `\([^`]*\)`.*/\1/p' <<<"$report"; }
+follow_remedy() { inside "$(pods_of "$2")" sh -c "$(remedy "$@")"; }
+follow_remedy StatefulSet queue
+follow_remedy Deployment uploads
 does_its_work prepared
+# As root it has just added another file.
+follow_remedy Deployment uploads
+kubectl -n work run chown --image "$registry/plain:1" --restart Never --rm --attach --quiet --overrides "{\"spec\": {
+  \"volumes\": [{\"name\": \"data\", \"persistentVolumeClaim\": {\"claimName\": \"backups\"}}],
+  \"containers\": [{\"name\": \"chown\", \"volumeMounts\": [{\"name\": \"data\", \"mountPath\": \"/data\"}]}]}}" \
+  --override-type strategic --command -- sh -c "$(remedy CronJob backup)"
 suggest --config "$baseline"
 cp "$baseline" /var/log/work-baseline.yaml
 

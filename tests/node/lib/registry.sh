@@ -10,14 +10,20 @@ start_registry() {
   eventually "the registry" curl -sf "http://$registry/v2/"
 }
 
+# import IMAGE ROOT CONFIG: gives an image to containerd, and removes its files.
+import() {
+  local archive=/var/lib/image.tar
+  pack_image "$archive" "$@"
+  ctr --namespace k8s.io images import "$archive" >/dev/null
+  rm -r "$archive" "$2"
+}
+
 # publish NAME:TAG ROOT CONFIG [OTHER_TAG...]: gives an image to containerd and to the registry.
 publish() {
-  local archive=/var/lib/image.tar tag
-  pack_image "$archive" "$registry/$1" "$2" "$3"
-  ctr --namespace k8s.io images import "$archive" >/dev/null
+  local tag
+  import "$registry/$1" "$2" "$3"
   for tag in "${1#*:}" "${@:4}"; do
     [[ $tag == "${1#*:}" ]] || ctr --namespace k8s.io images tag "$registry/$1" "$registry/${1%:*}:$tag" >/dev/null
     quietly ctr --namespace k8s.io images push --plain-http "$registry/${1%:*}:$tag"
   done
-  rm -r "$archive" "$2"
 }

@@ -26,20 +26,26 @@ new_root() {
 # add_entry_point NAME: from shapes/.
 add_entry_point() { install "shapes/$1.sh" "$root/usr/local/bin/entry-point.sh"; }
 
+# add_postgresql PROGRAM...: with gosu, for its entry point.
+add_postgresql() {
+  local postgres program
+  postgres=$(cd "$packages" && echo usr/lib/postgresql/*)
+  for program in usr/sbin/gosu "${@/#/$postgres/bin/}" "$postgres"/lib/{plpgsql,dict_snowball,libpqwalreceiver}.so; do
+    add_program "$root" "$packages" "$program"
+  done
+  for program; do ln -s "/$postgres/bin/$program" "$root/usr/local/bin/"; done
+  mkdir -p "$root/usr/share/zoneinfo"
+  cp -r "$packages/usr/share/postgresql" "$root/usr/share/"
+}
+
 publish_shapes() (
-  local root=/var/lib/image-root packages program postgres
+  local root=/var/lib/image-root packages program
   local path='"Env":["PATH=/usr/local/bin:/usr/sbin:/usr/bin:/bin"]' entry_point='"Entrypoint":["entry-point.sh"]'
   packages=$(realpath /run/node/packages)
   umask 022
 
   new_root postgres:999
-  postgres=$(cd "$packages" && echo usr/lib/postgresql/*)
-  for program in usr/sbin/gosu "$postgres"/bin/{initdb,postgres,psql} "$postgres"/lib/{plpgsql,dict_snowball}.so; do
-    add_program "$root" "$packages" "$program"
-  done
-  for program in initdb postgres psql; do ln -s "/$postgres/bin/$program" "$root/usr/local/bin/"; done
-  mkdir -p "$root/usr/share/zoneinfo"
-  cp -r "$packages/usr/share/postgresql" "$root/usr/share/"
+  add_postgresql initdb postgres psql
   install -d -o 999 -g 999 "$root/run/postgresql" "$root/data"
   add_entry_point database
   publish database:15 "$root" "{$path,$entry_point,\"Cmd\":[\"postgres\"],\"Volumes\":{\"/data\":{}}}" 15.1

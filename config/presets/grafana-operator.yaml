@@ -1,0 +1,19 @@
+operator: Grafana Operator
+readFrom: grafana/grafana-operator (60d3ebd2)
+caveats:
+  - "The pod meets restricted by default, so a finding comes from spec.deployment, spec.disableDefaultSecurityContext or another webhook."
+  - "The pod's only label is app, so a Grafana Deployment of your own with that label is matched too, and an operator's pod with another image is not."
+  - "Grafana's database is in an emptyDir by default, and replacing the pod loses whatever was not made from a custom resource."
+
+kinds:
+  - {group: grafana.integreatly.org, kind: Grafana, plural: grafanas}
+rewritesTemplates: true
+
+pods:
+  # Grafana's Helm chart sets app.kubernetes.io/name, and the operator does not.
+  - match:
+      labels: {app: "*"}
+      exceptLabels: {app.kubernetes.io/name: "*"}
+      ownerKinds: [ReplicaSet]
+      images: ["*grafana/grafana:*", "*grafana/grafana@*"]
+    passes: true

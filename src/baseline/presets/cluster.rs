@@ -1,0 +1,100 @@
+//! Which pods form one cluster of an operator, and how its primary hands over to another member.
+
+use serde::Deserialize;
+
+use super::{Pods, Preset, all};
+use crate::pod::{Pod, text};
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Cluster {
+    r#match: Pods,
+    /// The labels that all members of one cluster share. The first has the cluster's name.
+    labels: Vec<String>,
+}
+
+/// The member that takes the writes. Its commands have placeholders such as `{cluster}`.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub(super) struct Primary {
+    r#match: Pods,
+    /// The operator's own command that makes another member the primary.
+    switchover: Option<String>,
+    /// Its command that replaces the pod of a cluster's only member, whose eviction it forbids.
+    restart: Option<String>,
+    /// The container in which `patronictl` switches over.
+    patroni_container: Option<String>,
+}
+
+/// One pod of a cluster.
+#[derive(Debug, Clone)]
+pub struct Member {
+    preset: &'static Preset,
+    /// The values of the cluster's labels.
+    cluster: Vec<String>,
+    pub name: String,
+    pub is_primary: bool,
+}
+
+/// What has to happen before a primary's pod can be replaced.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Handover {
+    /// A rollout switches over in this container. The command is for a person, if it cannot.
+    Patroni { container: &'static str, command: String },
+    /// The user has to switch over with this command.
+    Switchover(String),
+    /// There is no other member. This command replaces the pod, whatever its budget says.
+    Restart(String),
+}
+
+impl Preset {
+    /// Whether a pod is a member of one of its operator's clusters.
+    pub fn has_cluster_with(&self, pod: &Pod) -> bool {
+        self.cluster.as_ref().is_some_and(|cluster| cluster.r#match.include(pod))
+    }
+
+    pub(super) fn is_primary(&self, pod: &Pod) -> bool {
+        self.primary.as_ref().is_some_and(|primary| primary.r#match.include(pod))
+    }
+}
+
+impl Member {
+    pub fn of(pod: &Pod) -> Option<Self> {
+        all().iter().find_map(|preset| {
+            let cluster = preset.cluster.as_ref().filter(|cluster| cluster.r#match.include(pod))?;
+            let values = cluster.labels.iter().map(|label| pod.metadata.labels.get(label).cloned());
+            let name = pod.metadata.name.clone()?;
+            Some(Self { preset, cluster: values.collect::<Option<_>>()?, name, is_primary: preset.is_primary(pod) })
+        })
+    }
+
+    /// Whether another pod of the same namespace is in this one's cluster.
+    pub fn is_peer_of(&self, other: &Self) -> bool {
+        self.preset.name == other.preset.name && self.cluster == other.cluster && self.name != other.name
+    }
+
+    fn fill_in(&self, command: &str, namespace: &str, candidate: &str) -> String {
+        let ordinal: u32 = candidate.rsplit('-').next().and_then(|number| number.parse().ok()).unwrap_or(0);
+        let values = [
+            ("{namespace}", namespace),
+            ("{cluster}", self.cluster.first().map_or("", String::as_str)),
+            ("{primary}", &self.name),
+            ("{candidate}", candidate),
+            ("{ordinal}", &ordinal.to_string()),
+        ];
+        values.iter().fold(command.to_owned(), |command, (name, value)| command.replace(name, &text::shell_word(value)))
+    }
+
+    /// What this pod needs as a primary, if anything. `candidate` is the best of the other members.
+    pub fn handover(&self, namespace: &str, candidate: Option<&str>) -> Option<Handover> {
+        let primary = self.preset.primary.as_ref().filter(|_| self.is_primary)?;
+        let Some(candidate) = candidate else {
+            return Some(Handover::Restart(self.fill_in(primary.restart.as_ref()?, namespace, "")));
+        };
+        let command = self.fill_in(primary.switchover.as_ref()?, namespace, candidate);
+        Some(match &primary.patroni_container {
+            Some(container) => Handover::Patroni { container, command },
+            None => Handover::Switchover(command),
+        })
+    }
+}

@@ -1,0 +1,172 @@
+//! What podmend knows about operators. All of it is data in `config/presets`, with one file for each.
+
+mod cluster;
+mod on_demand;
+mod path;
+mod pods;
+#[cfg(test)]
+mod tests;
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+pub use cluster::{Handover, Member};
+pub use on_demand::OnDemand;
+pub use pods::KnownPod;
+
+use super::format;
+use super::matching::Matcher;
+use super::parse::Invalid;
+use crate::pod::Pod;
+
+const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/presets.rs"));
+
+/// One operator's file.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Preset {
+    #[serde(skip)]
+    pub name: &'static str,
+    pub operator: String,
+    /// The version of the operator's source that the preset was written from.
+    read_from: String,
+    /// How the preset has been run with the operator itself, as a phrase that follows "run".
+    run: Option<String>,
+    pub caveats: Vec<String>,
+    #[serde(default)]
+    pub kinds: Vec<ResourceKind>,
+    /// The RBAC permissions that the controller needs besides those for `sources`.
+    #[serde(default)]
+    #[cfg_attr(not(test), expect(dead_code, reason = "a test generates the chart's permissions from them"))]
+    rights: Vec<serde_json::Value>,
+    /// Whether the operator undoes a change to the pod template of its workload.
+    #[serde(default)]
+    pub rewrites_templates: bool,
+    #[serde(default)]
+    pub pods: Vec<KnownPod>,
+    cluster: Option<cluster::Cluster>,
+    primary: Option<cluster::Primary>,
+    /// The pods whose work would be lost with them.
+    #[serde(default)]
+    never_evict: Vec<Pods>,
+    #[serde(default)]
+    scratch: Vec<Scratch>,
+    #[serde(default)]
+    pub on_demand: Vec<OnDemand>,
+    #[serde(default)]
+    pub(super) rules: Vec<format::Rule>,
+    #[serde(default)]
+    pub(super) sources: Vec<format::Source>,
+}
+
+/// A custom resource whose controller makes pods.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct ResourceKind {
+    pub group: String,
+    pub kind: String,
+    pub plural: String,
+    /// Whether it makes pods only now and then, with no built-in workload in between.
+    #[serde(default)]
+    pub is_scheduled: bool,
+    /// Whether it holds whole pod specs, which can be judged as they are.
+    #[serde(default)]
+    pub has_whole_pods: bool,
+}
+
+/// A `match` in a preset, which holds in any namespace.
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "format::Match")]
+struct Pods(Matcher);
+
+impl TryFrom<format::Match> for Pods {
+    type Error = Invalid;
+
+    fn try_from(spec: format::Match) -> Result<Self, Invalid> {
+        Matcher::compile(Some(&spec), "").map(Self)
+    }
+}
+
+impl Pods {
+    fn include(&self, pod: &Pod) -> bool {
+        self.0.matches(pod, "")
+    }
+}
+
+/// The emptyDir volumes of some of its pods that hold nothing that has to outlive the pod.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Scratch {
+    r#match: Pods,
+    volumes: Vec<String>,
+}
+
+/// Every preset, by name.
+pub fn all() -> &'static [Preset] {
+    static PRESETS: LazyLock<Vec<Preset>> = LazyLock::new(|| {
+        let load = |&(name, yaml): &(&'static str, &str)| match serde_yaml::from_str(yaml) {
+            Ok(preset) => Preset { name, ..preset },
+            Err(error) => panic!("config/presets/{name}.yaml: {error}"),
+        };
+        FILES.iter().map(load).collect()
+    });
+    &PRESETS
+}
+
+/// The preset of the operator that made a pod.
+pub fn recognise(pod: &Pod) -> impl Iterator<Item = &'static Preset> {
+    all().iter().filter(move |preset| preset.pods.iter().any(|known| known.includes(pod)))
+}
+
+/// Whether an operator has made a whole pod, and not only added a container to it.
+pub fn is_operators(pod: &Pod) -> bool {
+    all().iter().flat_map(|preset| &preset.pods).any(|known| known.is_for_whole_pod() && known.includes(pod))
+}
+
+/// A kind of custom resource, and the preset of its operator.
+pub fn of_kind(group: &str, kind: &str) -> Option<(&'static ResourceKind, &'static Preset)> {
+    // Only a built-in group has no dot, and most manifests need no preset to be loaded.
+    if !group.contains('.') {
+        return None;
+    }
+    let mut kinds = all().iter().flat_map(|preset| preset.kinds.iter().map(move |known| (known, preset)));
+    kinds.find(|(known, _)| known.group == group && known.kind == kind)
+}
+
+/// Whether a pod has the label with which an operator marks its primary.
+pub fn is_primary(pod: &Pod) -> bool {
+    all().iter().any(|preset| preset.is_primary(pod))
+}
+
+/// Whether a preset says that a pod's work would be lost with it.
+pub fn is_never_evicted(pod: &Pod) -> bool {
+    all().iter().flat_map(|preset| &preset.never_evict).any(|pods| pods.include(pod))
+}
+
+/// Whether a preset lists a pod's emptyDir as scratch space.
+pub fn is_scratch(pod: &Pod, volume: &str) -> bool {
+    let mut lists = all().iter().flat_map(|preset| &preset.scratch);
+    lists.any(|scratch| scratch.volumes.iter().any(|name| name == volume) && scratch.r#match.include(pod))
+}
+
+impl Preset {
+    /// What it was written from, and whether it has been tried.
+    pub fn provenance(&self) -> String {
+        let tried = match &self.run {
+            Some(how) => format!("run {how}"),
+            None => format!("not tested against the images of {}", self.operator),
+        };
+        format!("Written from the source of {}, and {tried}.", self.read_from)
+    }
+
+    /// Whether turning it on changes pods by rules.
+    pub fn has_rules(&self) -> bool {
+        !self.rules.is_empty()
+    }
+
+    /// Whether turning it on brings an operator's resource to bear.
+    pub fn has_sources(&self) -> bool {
+        !self.sources.is_empty()
+    }
+}

@@ -1,0 +1,56 @@
+//! The pods that an operator's resource would make on demand, each as a workload of its own.
+
+use serde_json::Value;
+
+use super::Observed;
+use crate::baseline::presets;
+use crate::check::Criteria;
+use crate::cluster::state::ClusterState;
+use crate::pod::{Owner, Pod, json};
+use crate::workload::group;
+
+/// Whether the resource turns on the feature for which such a pod is made.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Feature {
+    On,
+    Off,
+}
+
+/// Whether a pod's name or one of its labels names a resource.
+fn belongs_to(pod: &Pod, resource: &str) -> bool {
+    pod.metadata.labels.values().any(|value| value == resource)
+        || pod.metadata.name.as_ref().is_some_and(|name| name.starts_with(&format!("{resource}-")))
+}
+
+impl Observed {
+    /// `finished` has pods of the namespace that have ended, as their authors wrote them, and the newest first.
+    pub fn on_demand(
+        resource: &Value,
+        namespace: &str,
+        finished: &[Pod],
+        criteria: &Criteria,
+        state: &ClusterState,
+    ) -> Vec<Self> {
+        let [api_version, kind] = ["apiVersion", "kind"].map(|key| json::string(resource, &[key]).to_owned());
+        let Some((_, preset)) = presets::of_kind(group(&api_version), &kind) else { return Vec::new() };
+        let name = json::string(resource, &["metadata", "name"]);
+        let owner = Owner { kind, name: name.to_owned(), api_version, ..Owner::default() };
+        let mut workloads = Vec::new();
+        for model in preset.on_demand.iter().filter(|model| model.kind == owner.kind) {
+            // The record keeps only the name of an init container that podmend has removed.
+            let is_whole = |pod: &Pod| pod.containers().all(|(_, container)| !container.is_removed);
+            let earlier = finished.iter().find(|pod| model.is_model_of(pod) && belongs_to(pod, name) && is_whole(pod));
+            let pod = model.pod_for(resource, earlier);
+            let mut workload = Self::new(namespace, &Owner { name: format!("{name}/{}", model.name), ..owner.clone() });
+            workload.name.on_demand = Some(if model.is_on_in(resource) { Feature::On } else { Feature::Off });
+            workload.add_next(&pod, &criteria.environment(state, criteria.context(state, namespace, &pod, None)));
+            // The next pod's labels name a backup or a restore that does not exist yet.
+            workload.next.common_labels.clear();
+            if let Some(name) = earlier.and_then(|pod| pod.metadata.name.as_ref()) {
+                workload.remarks.note(format!("it is judged by the finished pod {name}"));
+            }
+            workloads.push(workload);
+        }
+        workloads
+    }
+}

@@ -1,0 +1,155 @@
+//! Chooses the member of a Patroni cluster to which its primary can switch over without losing a row.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+/// Prints the members, the configuration and the standbys that stream, as [`Status::read`] takes them.
+///
+/// PostgreSQL is asked too, since Patroni before 3.0.4 calls a standby `running` whether it streams or not.
+pub const STATUS_SCRIPT: &str = r#"patronictl list --format json && echo @@ && patronictl show-config && echo @@ &&
+psql -XtA -U postgres -c "SELECT application_name FROM pg_stat_replication WHERE state = 'streaming'""#;
+
+/// Switches over to the member `$1`. `--force` only skips the questions.
+pub const SWITCHOVER_SCRIPT: &str = r#"patronictl switchover --candidate "$1" --force 2>&1"#;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Member {
+    member: String,
+    role: String,
+    state: String,
+    /// In megabytes, or a word if it is not known. Patroni 4.1 has renamed it.
+    #[serde(default, rename = "Lag in MB", alias = "Replay Lag")]
+    lag: Value,
+    #[serde(default)]
+    tags: Value,
+}
+
+pub struct Status {
+    members: Vec<Member>,
+    config: Value,
+    streaming: Vec<String>,
+}
+
+/// Why there is no switchover now.
+#[derive(Debug, PartialEq, Eq)]
+pub enum NoCandidate {
+    /// Time may change this.
+    Yet(String),
+    Ever(&'static str),
+}
+
+/// Patroni takes several words for true.
+fn is_on(value: &Value) -> bool {
+    let text = value.as_str().map_or_else(|| value.to_string(), str::to_lowercase);
+    !["null", "false", "off", "no", "0", ""].contains(&text.as_str())
+}
+
+impl Member {
+    fn may_lead(&self) -> bool {
+        let has_no_priority = self.tags["failover_priority"].as_i64().is_some_and(|priority| priority <= 0);
+        !is_on(&self.tags["nofailover"]) && !has_no_priority
+    }
+}
+
+impl Status {
+    pub fn read(output: &str) -> Option<Self> {
+        let mut parts = output.split("@@\n");
+        let members = serde_json::from_str(parts.next()?).ok()?;
+        let config = serde_saphyr::from_str(parts.next()?).ok()?;
+        Some(Self { members, config, streaming: parts.next()?.lines().map(str::to_owned).collect() })
+    }
+
+    /// What keeps a member from taking over now.
+    fn obstacle(&self, member: &Member) -> Option<&'static str> {
+        if member.state != "streaming" && !self.streaming.contains(&member.member) {
+            Some("is not streaming")
+        } else if member.lag != 0 {
+            Some("has not caught up")
+        } else if is_on(&self.config["synchronous_mode"])
+            && !["Sync Standby", "Quorum Standby"].contains(&&*member.role)
+        {
+            Some("is not the synchronous standby")
+        } else {
+            None
+        }
+    }
+
+    /// `mended` has the other pods of the cluster that need no restart.
+    pub fn candidate(&self, primary: &str, mended: &[&str]) -> Result<&str, NoCandidate> {
+        if is_on(&self.config["pause"]) {
+            return Err(NoCandidate::Ever("Patroni is paused"));
+        }
+        if !self.members.iter().any(|member| member.member == primary && member.role.ends_with("Leader")) {
+            return Err(NoCandidate::Yet(format!(
+                "Patroni does not have {primary} as the leader, though its label does"
+            )));
+        }
+        let is_mended = |member: &&Member| mended.contains(&&*member.member);
+        if mended.is_empty() {
+            return Err(NoCandidate::Ever("no other member is mended"));
+        }
+        let eligible: Vec<&Member> = self.members.iter().filter(is_mended).filter(|member| member.may_lead()).collect();
+        if eligible.is_empty() && self.members.iter().filter(is_mended).count() == mended.len() {
+            return Err(NoCandidate::Ever("each mended member is tagged nofailover"));
+        }
+        let ready = eligible.iter().find(|member| self.obstacle(member).is_none());
+        ready.map(|member| member.member.as_str()).ok_or_else(|| {
+            let reasons =
+                eligible.iter().filter_map(|it| Some(format!(", since {} {}", it.member, self.obstacle(it)?)));
+            NoCandidate::Yet(format!("no member can take over from {primary}{}", reasons.collect::<String>()))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// The keys that each of the two standbys has other than usual, and the cluster's configuration.
+    fn candidate(first: &Value, second: &Value, config: &str, mended: &[&str]) -> Result<String, NoCandidate> {
+        let standby = |name: &str, keys: &Value| {
+            let mut member = json!({"Member": name, "Role": "Replica", "State": "streaming", "Lag in MB": 0});
+            json_patch::merge(&mut member, keys);
+            member
+        };
+        let leader = json!({"Member": "a", "Role": "Leader", "State": "running"});
+        let output =
+            format!("{}\n@@\nttl: 30\n{config}\n@@\nc\n", json!([leader, standby("b", first), standby("c", second)]));
+        Status::read(&output).unwrap().candidate("a", mended).map(str::to_owned)
+    }
+
+    #[test]
+    fn the_candidate_is_mended_streaming_caught_up_and_allowed_to_lead() {
+        let usual = json!({});
+        assert_eq!(candidate(&usual, &usual, "", &["b", "c"]).unwrap(), "b");
+        assert_eq!(candidate(&usual, &usual, "", &["c"]).unwrap(), "c");
+        let before_streaming_state = json!({"State": "running"});
+        for unfit in [
+            json!({"State": "in archive recovery"}),
+            before_streaming_state.clone(),
+            json!({"Lag in MB": 3}),
+            json!({"Lag in MB": "unknown"}),
+            json!({"Lag in MB": null, "Replay Lag": 1}),
+            json!({"Tags": {"nofailover": true}}),
+            json!({"Tags": {"failover_priority": 0}}),
+        ] {
+            assert_eq!(candidate(&unfit, &before_streaming_state, "", &["b", "c"]).unwrap(), "c", "{unfit}");
+        }
+        let synchronous = json!({"Role": "Sync Standby"});
+        assert_eq!(candidate(&usual, &synchronous, "synchronous_mode: true", &["b", "c"]).unwrap(), "c");
+        let waits = candidate(&usual, &synchronous, "synchronous_mode: on", &["b"]);
+        assert!(matches!(waits, Err(NoCandidate::Yet(why)) if why.ends_with("b is not the synchronous standby")));
+    }
+
+    #[test]
+    fn waiting_does_not_help_a_paused_cluster_or_one_with_no_member_that_may_lead() {
+        let [usual, tagged] = [json!({}), json!({"Tags": {"nofailover": "true"}})];
+        assert_eq!(candidate(&usual, &usual, "pause: true", &["b"]), Err(NoCandidate::Ever("Patroni is paused")));
+        assert!(matches!(candidate(&tagged, &usual, "", &["b"]), Err(NoCandidate::Ever(_))));
+        assert!(matches!(candidate(&usual, &usual, "", &[]), Err(NoCandidate::Ever(_))));
+        assert!(Status::read("Error: cannot connect\n").is_none());
+    }
+}

@@ -1,0 +1,60 @@
+//! The pods that an operator makes on demand are judged before they exist.
+
+use serde_json::{Value, json};
+
+use crate::check::row;
+use crate::sources::define;
+use crate::support::plane::Plane;
+use crate::support::{pod, stateful_set, until, wait, yaml};
+use crate::{assert_has, pool};
+
+const HARDENED: &str = "securityContext: {runAsUser: 5, runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}},
+    containers: [{name: logical-backup, image: a, securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}}]";
+
+fn check(plane: &Plane, ns: &str) -> Value {
+    plane.podmend("admin", &format!("check -n {ns} --offline -o json"), "").json()
+}
+
+#[test]
+fn a_backup_that_would_be_refused_makes_a_namespace_unsafe_until_a_real_job_shows_otherwise() {
+    let plane = pool::plane();
+    let definition = define(&plane, "acid.zalan.do", "postgresql");
+    let ns = plane.namespace(&[]);
+    let mut cluster = yaml("{apiVersion: acid.zalan.do/v1, kind: postgresql, metadata: {name: orders}, spec: {}}");
+    plane.apply(&ns, &cluster).ok();
+    let report = check(&plane, &ns);
+    assert_eq!(row(&report, "orders/logical-backup")["verdict"], "blocked");
+    assert_eq!(report["namespaces"][0]["safeToEnforce"], true);
+
+    cluster["spec"]["enableLogicalBackup"] = true.into();
+    plane.apply(&ns, &cluster).ok();
+    assert_eq!(check(&plane, &ns)["namespaces"][0]["reason"], "1 workload is blocked");
+
+    let labels = json!({"application": "spilo-logical-backup", "cluster-name": "orders"});
+    let template =
+        json!({"metadata": {"labels": labels}, "spec": pod("a", &format!("restartPolicy: Never, {HARDENED}"))["spec"]});
+    plane.apply(&ns, &json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "dump"}, "spec": {"template": template}})).ok();
+    let name = until("there is a pod", || plane.pods(&ns).pop())["metadata"]["name"].take();
+    plane.set_status(&ns, name.as_str().unwrap(), &json!({"phase": "Succeeded"})).ok();
+    assert_eq!(row(&check(&plane, &ns), "orders/logical-backup")["verdict"], "passes");
+
+    plane.delete(&definition);
+    wait("the kind is gone", || plane.call(reqwest::Method::GET, &definition, None).code == 404);
+}
+
+#[test]
+fn the_conclusion_names_an_operator_whose_pods_on_demand_are_unknown() {
+    let plane = pool::plane();
+    let ns = plane.namespace(&[]);
+    let group = format!("{ns}.example.com");
+    let definition = define(&plane, &group, "Ledger");
+    let ledger = plane
+        .apply(&ns, &json!({"apiVersion": format!("{group}/v1"), "kind": "Ledger", "metadata": {"name": "a"}}))
+        .ok();
+    let mut set = stateful_set("a", 0, &pod("a", HARDENED));
+    set["metadata"]["ownerReferences"] = json!([{"apiVersion": ledger["apiVersion"], "kind": "Ledger", "name": "a", "uid": ledger["metadata"]["uid"], "controller": true}]);
+    plane.apply(&ns, &set).ok();
+    let table = plane.podmend("admin", &format!("check -n {ns} --offline"), "").expect(0).out;
+    assert_has(&table, "as for a backup or a restore, for these kinds: Ledger.");
+    plane.delete(&definition);
+}
