@@ -8,6 +8,7 @@ mod check;
 pub mod cli;
 mod cluster;
 mod finding;
+mod fix;
 mod http_client;
 mod image;
 mod input;

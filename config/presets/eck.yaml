@@ -22,6 +22,7 @@ pods:
         common.k8s.elastic.co/type: elasticsearch
         elasticsearch.k8s.elastic.co/version: ["8.0.*", "8.1.*", "8.2.*", "8.3.*", "8.4.*", "8.5.*", "8.6.*", "8.7.*"]
     kind: Elasticsearch
+    onlyIfMatches: {spec.version: ["8.[0-7].*"]}
     settings:
       spec.nodeSets[].podTemplate.spec.securityContext: {runAsNonRoot: true, runAsUser: 1000, runAsGroup: 0, fsGroup: 1000, fsGroupChangePolicy: OnRootMismatch, seccompProfile: {type: RuntimeDefault}}
   - match:

@@ -19,6 +19,7 @@ pods:
       labels: {foundationdb.org/fdb-cluster-name: "*", foundationdb.org/fdb-process-class: "*"}
       containers: [foundationdb-kubernetes-init]
     kind: FoundationDBCluster
+    onlyIfMatches: {spec.imageType: [split]}
     settings:
       spec.processes.general.podTemplate.spec.initContainers[name=foundationdb-kubernetes-init].securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
   # Not spec.processes.*: a podTemplate made for one class would take the place of the general one.

@@ -17,6 +17,7 @@ pods:
       labels: {app.kubernetes.io/managed-by: prometheus-operator, app.kubernetes.io/name: prometheus}
       images: ["*prometheus/prometheus:*distroless*", "*prom/prometheus:*distroless*"]
     kind: Prometheus
+    onlyIfMatches: {spec.image: ["*:*distroless*"], spec.version: ["*distroless*"]}
     settings:
       spec.securityContext: {runAsNonRoot: true, runAsUser: 65532, fsGroup: 65532, fsGroupChangePolicy: OnRootMismatch, seccompProfile: {type: RuntimeDefault}}
   - match:
@@ -28,6 +29,7 @@ pods:
       labels: {app.kubernetes.io/managed-by: prometheus-operator, app.kubernetes.io/name: prometheus-agent}
       images: ["*prometheus/prometheus:*distroless*", "*prom/prometheus:*distroless*"]
     kind: PrometheusAgent
+    onlyIfMatches: {spec.image: ["*:*distroless*"], spec.version: ["*distroless*"]}
     settings:
       spec.securityContext: {runAsNonRoot: true, runAsUser: 65532, fsGroup: 65532, fsGroupChangePolicy: OnRootMismatch, seccompProfile: {type: RuntimeDefault}}
   - match:

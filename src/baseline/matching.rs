@@ -173,8 +173,11 @@ impl Matcher {
 
     /// Whether it is for this container of a matching pod.
     pub fn selects(&self, container: &Container) -> bool {
-        let is_excepted = self.except_images.iter().any(|images| images.matches(&container.image));
-        self.selects_name(&container.name) && allows(self.images.as_ref(), &container.image) && !is_excepted
+        self.selects_name(&container.name) && self.selects_image(&container.image)
+    }
+
+    pub(super) fn selects_image(&self, image: &str) -> bool {
+        allows(self.images.as_ref(), image) && !self.except_images.iter().any(|images| images.matches(image))
     }
 
     pub(super) fn selects_name(&self, name: &str) -> bool {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::levels::Levels;
 use super::observed::ManualStep;
 use super::outage::Outage;
 use super::{Report, WorkloadReport};
@@ -10,6 +11,7 @@ use crate::cluster::installation::{Fallback, Presence};
 use crate::live::Verdict;
 use crate::namespace::hold::Holds;
 use crate::namespace::labels::Policy;
+use crate::standards::Level;
 
 /// podmend's installation in a cluster.
 pub struct Installation {
@@ -71,7 +73,13 @@ pub enum NextStep {
 #[derive(Debug)]
 pub struct Advice {
     pub name: String,
-    pub is_enforced: bool,
+    /// The level that it enforces.
+    pub enforced: Option<Level>,
+    pub levels: Levels,
+    /// The strictest level that it could enforce today, if that is more than it does.
+    pub safe_to_raise_to: Option<Level>,
+    /// Whether any of its pods gets more than a blanket request from podmend. `None` if podmend does not mend it.
+    pub needs_podmend: Option<bool>,
     /// `None` if it is safe to enforce.
     pub obstacle: Option<Obstacle>,
     pub next: Option<NextStep>,
@@ -80,6 +88,13 @@ pub struct Advice {
     pub outage: Outage,
     /// The kinds of the operators' resources whose pods on demand have not been judged.
     pub unseen_operators: BTreeSet<String>,
+}
+
+impl Advice {
+    /// Whether it enforces `restricted`.
+    pub fn is_enforced(&self) -> bool {
+        self.enforced == Some(Level::Restricted)
+    }
 }
 
 /// One namespace, as the check found it.
@@ -205,6 +220,11 @@ impl Namespace<'_> {
         (resources > 0).then_some((Obstacle::UnjudgedResources(resources), NextStep::CreatePods))
     }
 
+    fn is_wholly_judged(&self) -> bool {
+        self.report.gaps.iter().all(|gap| gap.namespace != self.name)
+            && self.report.not_judged.iter().all(|resource| resource.namespace != self.name)
+    }
+
     fn unseen_operators(&self) -> BTreeSet<String> {
         let all = self.report.workloads.iter().map(|workload| &workload.name);
         let judged: BTreeSet<&str> = all
@@ -249,9 +269,20 @@ impl Namespace<'_> {
             Self::in_pods,
         ];
         let (obstacle, next) = places.into_iter().find_map(|look| look(self)).unzip();
+        let levels = self.workloads.iter().map(|workload| workload.levels()).fold(Levels::default(), Levels::and);
+        let safe_level = match obstacle {
+            None => Some(self.report.criteria.level()),
+            Some(_) if self.is_wholly_judged() => levels.now.min(Some(Level::Baseline)),
+            Some(_) => None,
+        };
+        let needs_podmend =
+            |workload: &WorkloadReport| workload.next.depends_on_podmend || workload.next.gets_own_values;
         Advice {
             name: self.name.to_owned(),
-            is_enforced: self.policy.enforced,
+            enforced: self.policy.enforced_level(),
+            levels,
+            safe_to_raise_to: safe_level.filter(|level| Some(*level) > self.policy.enforced_level()),
+            needs_podmend: self.policy.mends().then(|| !self.is_wholly_judged() || self.count(needs_podmend).is_some()),
             obstacle,
             next: next.or((!self.policy.enforced).then_some(NextStep::Enforce)),
             hold: self.hold(),

@@ -25,6 +25,8 @@ pub struct Environment<'a> {
     pub cx: Context<'a>,
     /// Whether podmend mends new pods there.
     pub mends: bool,
+    /// Whether it is a namespace of a cluster, and not one that files name.
+    pub is_live: bool,
 }
 
 impl Criteria {
@@ -53,7 +55,7 @@ impl Criteria {
     pub fn environment<'a>(&'a self, state: &ClusterState, cx: Context<'a>) -> Environment<'a> {
         let policy = state.namespaces.get(cx.namespace);
         let cx = if policy.is_some() { cx } else { cx.as_enforced() };
-        Environment { criteria: self, cx, mends: policy.is_some_and(Policy::mends) }
+        Environment { criteria: self, cx, mends: policy.is_some_and(Policy::mends), is_live: policy.is_some() }
     }
 
     pub fn environment_for_live<'a>(&'a self, state: &ClusterState, live: &'a LivePod) -> Environment<'a> {

@@ -3,6 +3,7 @@
 use jiff::civil::Date;
 
 use super::evidence::Evidence;
+use super::levels::Levels;
 use super::observed::{Containers, Feature, Name, NextPod, Observed, RunningPods, Scale};
 use super::quota::Demand;
 use super::remarks::Note;
@@ -13,6 +14,7 @@ use crate::live::Verdict;
 use crate::mend;
 use crate::pod::{FieldPath, text};
 use crate::sizing::WorkloadPods;
+use crate::standards::Level;
 use crate::trial::TrialResult;
 
 #[derive(Debug, Default)]
@@ -51,7 +53,8 @@ fn judge_start(containers: &Containers, evidence: &Evidence, accepted: &[String]
     let mut start = Start::default();
     for ((name, image), container) in containers {
         let contents = evidence.images.get(image);
-        let needs = container.needs(image, contents);
+        let mut needs = container.needs(image, contents);
+        needs.forget_accepted_group(|id| accepted.iter().any(|name| name == id.name));
         let risks = needs.risks(container, image, accepted);
         // A claim that no running pod mounts is not one that a rollout would meet.
         let mut in_use = container.seen.claims.values().filter(|claim| claim.is_in_use());
@@ -209,6 +212,12 @@ impl WorkloadReport {
     /// Whether it is `at-risk` for a reason that no exception accepts by its ID.
     pub fn has_open_risk(&self) -> bool {
         self.verdict == Verdict::AtRisk && (self.accepted_ids.is_empty() || self.open_risks().next().is_some())
+    }
+
+    /// The levels that its pods meet. One that may not start does not count as meeting `restricted`.
+    pub(super) fn levels(&self) -> Levels {
+        let most = Some(if self.has_open_risk() { Level::Baseline } else { Level::Restricted });
+        self.next.levels.and(Levels { now: most, after_mending: most })
     }
 
     pub fn pods(&self) -> WorkloadPods<'_> {

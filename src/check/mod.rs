@@ -7,6 +7,7 @@ mod evidence;
 pub mod files;
 pub mod gate;
 mod judge;
+mod levels;
 pub mod observed;
 pub mod outage;
 pub mod quota;

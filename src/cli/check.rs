@@ -4,25 +4,19 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
-use clap::builder::PossibleValue;
-use futures::FutureExt;
+use jiff::Timestamp;
 
-use super::{Global, Status, output, program};
+use super::{Global, Status, evidence, output, program};
 use crate::baseline::Baseline;
 use crate::check::gate::FailOn;
-use crate::check::{self, Inspect, Report, Subject, Trials};
+use crate::check::{self, Report, Subject};
 use crate::cluster::installation::{self, DEFAULT_NAMESPACE};
-use crate::cluster::state::Overrides;
-use crate::image::client::{self as registry, Registries};
 use crate::input::baseline::{Syntax, parse};
 use crate::input::files::{self, Manifests};
 use crate::report::advice::{Invocation, file_names};
-use crate::report::page::Page;
-use crate::report::{self, Conclusion, json, junit, sarif, suggestion, table};
-use crate::standards::{Level, Version};
+use crate::report::{self, Conclusion, json, junit, namespaces, policy_report, sarif, suggestion, table};
 use crate::suggest::Suggestion;
-use crate::trial::{self, Candidate};
-use crate::{sizing, suggest};
+use crate::{input, sizing, suggest};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Format {
@@ -32,19 +26,8 @@ enum Format {
     Sarif,
     /// One test case for each workload
     Junit,
-}
-
-impl ValueEnum for Level {
-    fn value_variants<'a>() -> &'a [Self] {
-        &[Self::Baseline, Self::Restricted]
-    }
-
-    fn to_possible_value(&self) -> Option<PossibleValue> {
-        Some(match self {
-            Self::Baseline => PossibleValue::new("baseline").help("Forbids known ways to escalate privileges"),
-            Self::Restricted => PossibleValue::new("restricted").help("Also requires hardening"),
-        })
-    }
+    /// One PolicyReport for each workload
+    Policyreport,
 }
 
 #[derive(Debug, clap::Args)]
@@ -58,12 +41,6 @@ pub struct Args {
     /// Check manifests and no cluster: files, folders, or - for standard input
     #[arg(short, long, value_name = "PATH", num_args = 1..)]
     filename: Vec<PathBuf>,
-    /// The Pod Security level to check against [default: `level` in the baseline file]
-    #[arg(long)]
-    level: Option<Level>,
-    /// The version of the Pod Security Standards [default: the namespace's, else the server's, else latest]
-    #[arg(long, value_name = "VERSION")]
-    psa_version: Option<Version>,
     /// What to print
     #[arg(short, long, value_name = "FORMAT", default_value = "table")]
     output: Format,
@@ -79,38 +56,21 @@ pub struct Args {
     /// Replace this file with the suggested one, once that is whole and valid; it may be the --config file
     #[arg(long, value_name = "FILE", requires = "suggest")]
     write: Option<PathBuf>,
-    /// Look into one running pod of each workload, through pods/exec; nothing there is changed
-    #[arg(long, conflicts_with = "filename")]
-    inspect: bool,
-    /// Start isolated copies of the pods, to find and test the settings that let the mended pods run
-    #[arg(long, conflicts_with = "filename")]
-    trial: bool,
-    /// Start the trial without asking
-    #[arg(short, long, requires = "trial")]
-    yes: bool,
-    /// Ask no registry about an image
-    #[arg(long)]
-    offline: bool,
-    /// Create each workload's pod as a server-side dry run, both unmended and mended, and check the results
-    #[arg(long)]
-    server_dry_run: bool,
+    /// Print one line for each namespace, and the label commands that are safe today
+    #[arg(long, conflicts_with_all = ["filename", "output", "verbose", "suggest"])]
+    summary: bool,
     #[command(flatten)]
-    trials: trial::client::Options,
-    #[command(flatten)]
-    registries: registry::Options,
+    evidence: evidence::Args,
     #[command(flatten)]
     usage: sizing::client::Options,
 }
 
-/// Says what the trials will create, and asks unless `yes`. There is no announcement if there is nothing to try.
-async fn confirm_trials(announcement: Option<Page>, yes: bool) -> Result<()> {
-    let Some(announcement) = announcement else {
-        output::note("there is no workload to try");
-        return Ok(());
-    };
-    output::aside(&announcement);
-    ensure!(yes || output::confirm("Start the trial?").await?, "nothing was created; answer y, or give --yes");
-    Ok(())
+fn print_policy_reports(report: &Report) -> Result<()> {
+    let policy = report.criteria.level().to_string();
+    let time = Timestamp::now();
+    report.workloads.iter().try_for_each(|workload| {
+        output::print(&format!("---\n{}", input::to_yaml(&policy_report::of_workload(workload, &policy, time))?))
+    })
 }
 
 fn print_suggestion(suggested: Suggestion, report: &Report, conclusion: &Conclusion, args: &Args) -> Result<()> {
@@ -119,7 +79,7 @@ fn print_suggestion(suggested: Suggestion, report: &Report, conclusion: &Conclus
     let text = suggestion::write(suggested, |text| parse(text.as_bytes(), Syntax::Yaml));
     let text = text.context("the suggested baseline is not valid")?;
     match &args.write {
-        Some(path) => files::replace(path, &text),
+        Some(path) => files::replace(path, text.as_bytes()),
         None => output::print(&text),
     }
 }
@@ -127,17 +87,17 @@ fn print_suggestion(suggested: Suggestion, report: &Report, conclusion: &Conclus
 pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
     ensure!(
         !args.suggest || args.output == Format::Table,
-        "--suggest prints a baseline file, so it cannot be used with -o json, -o sarif or -o junit"
+        "--suggest prints a baseline file, so it cannot be used with -o json or any other format"
     );
     ensure!(
         args.write.as_deref().is_none_or(|path| Syntax::of(path) == Syntax::Yaml),
         "the suggested baseline file is YAML, so --write cannot name a .toml file"
     );
     let named = global.named_baseline()?;
-    let registries = Registries::new(args.registries.clone())?;
+    let registries = args.evidence.registries()?;
     let mut manifests = Manifests::read(&args.filename)?;
     let is_live = args.filename.is_empty();
-    let cluster = if is_live || args.server_dry_run { Some(global.connect().await?) } else { None };
+    let cluster = if is_live || args.evidence.server_dry_run { Some(global.connect().await?) } else { None };
     let baseline = match &cluster {
         Some(cluster) => cluster.baseline(named),
         None => named.unwrap_or_else(Baseline::built_in),
@@ -150,22 +110,14 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
         None => Subject::Files { manifests: &manifests, namespace, cluster: cluster.as_ref() },
     };
     let usage = sizing::client::Source::new(args.usage.clone(), live.map(|cluster| &cluster.client))?;
-    let confirm = |candidates: &[Candidate<'_>]| {
-        let announce = || report::trial::announcement(candidates, args.trials.copy_secrets, args.trials.probe());
-        confirm_trials((!candidates.is_empty()).then(announce), args.yes).boxed_local()
-    };
     let options = check::Options {
         usage: usage.as_ref(),
-        registries: (!args.offline).then_some(&registries),
-        server_dry_run: args.server_dry_run,
-        inspect: if args.inspect { Inspect::All } else { Inspect::None },
-        trials: args.trial.then_some(Trials { options: &args.trials, confirm: &confirm }),
         for_suggestions: args.suggest,
         finds_leftovers: true,
+        ..check::Options::default()
     };
-    let overrides = Overrides { enforced: None, level: args.level, version: args.psa_version };
 
-    let report = check::run(&subject, baseline, overrides, &options).await?;
+    let report = args.evidence.check(&subject, baseline, &registries, options).await?;
     let namespaces = check::advise(&subject, &report).await;
 
     // Only SARIF needs the files again, and the rest of the output can use their memory.
@@ -182,15 +134,17 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
         new_file: file_names().find(|name| !Path::new(name).exists()).unwrap_or_default(),
         has_suggested: args.suggest,
         has_found_nothing: suggested.as_ref().is_some_and(Suggestion::changes_nothing),
-        has_tried: args.inspect && args.trial,
+        has_tried: args.evidence.inspect && args.evidence.trial,
         written: args.write.as_deref().map(as_text),
     };
     let conclusion = Conclusion { namespaces, invocation, presence: live.map(|cluster| cluster.presence) };
     let fail_on = args.fail_on.or(FailOn::by_default(is_live, args.suggest));
     match (suggested, args.output) {
         (Some(suggested), _) => print_suggestion(suggested, &report, &conclusion, &args),
+        (None, Format::Table) if args.summary => output::show(&namespaces::summary(&report, &conclusion)),
+        (None, Format::Policyreport) => print_policy_reports(&report),
         (None, Format::Table) => output::show(&table::report(&report, &conclusion, args.verbose, &[])),
-        (None, Format::Json) => output::print_json(&json::Report::new(&report, &conclusion, jiff::Timestamp::now())),
+        (None, Format::Json) => output::print_json(&json::Report::new(&report, &conclusion, Timestamp::now())),
         (None, Format::Sarif) => {
             output::print_json(&sarif::report(&report, &sarif::lines_of_findings(&report, &manifests)?))
         }

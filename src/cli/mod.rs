@@ -2,7 +2,9 @@
 
 mod check;
 mod config;
+mod evidence;
 mod export;
+mod fix;
 mod output;
 mod preview;
 mod rollout;
@@ -51,7 +53,9 @@ enum Command {
     Check(check::Args),
     /// Show manifests as podmend would mend them, offline
     Preview(preview::Args),
-    /// Replace the pods that need a restart, one at a time
+    /// Write what podmend would inject into the manifests themselves, so that they need no podmend
+    Fix(fix::Args),
+    /// Replace the pods that need a restart
     Rollout(rollout::Args),
     /// Print the baseline file as a MutatingAdmissionPolicy, which mends pods without running podmend
     Export(export::Args),
@@ -129,6 +133,7 @@ fn run(Cli { command, global }: Cli) -> Result<Status> {
     match command {
         Command::Check(args) => block_on(check::run(args, &global)),
         Command::Preview(args) => preview::run(&args, &global),
+        Command::Fix(args) => block_on(fix::run(&args, &global)),
         Command::Rollout(args) => block_on(rollout::run(&args, &global)),
         Command::Export(args) => export::run(&args, &global),
         Command::Serve(args) => block_on(serve::run(args, &global)),

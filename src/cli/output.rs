@@ -9,7 +9,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::{self, Layer, SubscriberExt};
 
 use crate::pod::text;
-use crate::report::page::{DIM, Page, RED, YELLOW, paint};
+use crate::report::page::{DIM, GREEN, Page, RED, YELLOW, paint};
 
 /// A reader that has seen enough, such as `head`, is no error.
 fn finish(written: io::Result<()>) -> Result<()> {
@@ -24,6 +24,19 @@ pub fn print(text: &str) -> Result<()> {
     progress("");
     let mut out = io::stdout().lock();
     finish(out.write_all(text.as_bytes()).and_then(|()| out.flush()))
+}
+
+/// Writes a diff exactly, or for a terminal in colour and with nothing that it would obey.
+pub fn print_diff(diff: &str) -> Result<()> {
+    if !io::stdout().is_terminal() {
+        return print(diff);
+    }
+    let mut page = Page::default();
+    for line in diff.lines() {
+        let style = [('+', GREEN), ('-', RED)].into_iter().find(|(sign, _)| line.starts_with(*sign));
+        page.line(style.map_or(Style::new(), |(_, style)| style), line);
+    }
+    show(&page)
 }
 
 /// Takes JSON from a serializer, which never splits a character. It indents each line after the first, and escapes the

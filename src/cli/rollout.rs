@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anstyle::Style;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::{Global, Status, output, program};
 use crate::cluster::installation;
@@ -11,15 +11,22 @@ use crate::cluster::interrupts::Interrupts;
 use crate::image::client::{self as registry, Registries};
 use crate::pod::text;
 use crate::report;
-use crate::report::page::{Page, RED};
-use crate::rollout::{self, Ending, Limits, Options, Progress, Rollout, RolloutPlan, Selection, describe};
+use crate::report::page::{BOLD, Page, RED};
+use crate::rollout::{self, Ending, Limits, Options, Pace, Progress, Rollout, RolloutPlan, Selection, describe};
 use crate::trial;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The namespace
     #[arg(short, long, value_name = "NS", value_parser = installation::namespace_name)]
-    namespace: String,
+    #[arg(required_unless_present = "all_namespaces")]
+    namespace: Option<String>,
+    /// Every namespace that has the label podmend.io/mode=mend
+    #[arg(short = 'A', long, conflicts_with = "namespace")]
+    all_namespaces: bool,
+    /// Replace up to this many unrelated workloads at once, starting with one
+    #[arg(long, value_name = "N", default_value = "1", value_parser = clap::value_parser!(u8).range(1..=100))]
+    parallel: u8,
     /// Replace only the pods that match this label selector
     #[arg(short = 'l', long)]
     selector: Option<String>,
@@ -70,11 +77,6 @@ fn duration(text: &str) -> Result<Duration, String> {
     (duration <= Duration::from_hours(24 * 30)).then_some(duration).ok_or_else(|| "expected at most 30 days".to_owned())
 }
 
-fn show_progress(name: &str, progress: Progress<'_>) {
-    // A terminal that has gone must not end a rollout between an eviction and its undo.
-    let _ = output::show(&describe::progress(name, progress));
-}
-
 async fn confirm(args: &Args, question: &str, interrupts: &Interrupts) -> Result<bool> {
     let is_confirmed = args.yes || interrupts.or_fail(output::confirm(question)).await?;
     if !is_confirmed {
@@ -83,9 +85,60 @@ async fn confirm(args: &Args, question: &str, interrupts: &Interrupts) -> Result
     Ok(is_confirmed)
 }
 
-fn conclude(ending: &Ending, args: &Args) -> Result<Status> {
-    output::show(&describe::ending(ending, program(), &args.namespace))?;
-    Ok(Status::trouble_if(!ending.is_success()))
+impl Args {
+    /// Shows a page about one namespace, under its name if there can be several.
+    fn show(&self, namespace: &str, page: &Page) -> Result<()> {
+        let mut heading = Page::default();
+        if self.all_namespaces && !page.0.is_empty() {
+            heading.line(BOLD, &format!("Namespace {namespace}:"));
+        }
+        output::show(&Page(heading.0 + &page.0))
+    }
+
+    fn show_progress(&self, namespace: &str, name: &str, progress: Progress<'_>) {
+        let prefix = if self.all_namespaces { format!("{namespace}: ") } else { String::new() };
+        // A terminal that has gone must not end a rollout between an eviction and its undo.
+        let _ = output::show(&describe::progress(&prefix, name, progress));
+    }
+
+    fn conclude(&self, endings: &[(&str, Ending)]) -> Result<Status> {
+        for (namespace, ending) in endings {
+            self.show(namespace, &describe::ending(ending, program(), namespace))?;
+        }
+        Ok(Status::trouble_if(endings.iter().any(|(_, ending)| !ending.is_success())))
+    }
+}
+
+/// Finishes what earlier runs have begun. Returns a status if the command ends with that.
+async fn finish_earlier(args: &Args, rollouts: &mut [Rollout<'_>], interrupts: &Interrupts) -> Result<Option<Status>> {
+    for rollout in rollouts {
+        let namespace = rollout.namespace;
+        let unfinished = rollout.unfinished();
+        args.show(namespace, &describe::unfinished(&unfinished))?;
+        if unfinished.is_empty() || args.dry_run {
+            continue;
+        }
+        if !confirm(args, "Go ahead?", interrupts).await? {
+            return Ok(Some(Status::Trouble));
+        }
+        let report = |name: &str, progress: Progress<'_>| args.show_progress(namespace, name, progress);
+        let ending = rollout::execute(rollout, &RolloutPlan::default(), interrupts, &report).await;
+        if !ending.stops.is_empty() {
+            return args.conclude(&[(namespace, ending)]).map(Some);
+        }
+    }
+    Ok(None)
+}
+
+async fn run_trials(args: &Args, planned: &mut [(Rollout<'_>, RolloutPlan)], interrupts: &Interrupts) -> Result<()> {
+    for (rollout, plan) in planned {
+        let mut page = Page::default();
+        for (line, is_left) in rollout::trial::run(rollout, plan, &args.trials, interrupts).await? {
+            page.line(if is_left { RED } else { Style::new() }, &line);
+        }
+        args.show(rollout.namespace, &page)?;
+    }
+    Ok(())
 }
 
 pub(super) async fn run(args: &Args, global: &Global) -> Result<Status> {
@@ -95,6 +148,7 @@ pub(super) async fn run(args: &Args, global: &Global) -> Result<Status> {
     let baseline = cluster.baseline(named);
     cluster.edited.iter().for_each(|edited| output::warn(&edited.warning));
     let options = Options {
+        pace: Pace::new(args.parallel.into()),
         limits: Limits { settle: args.settle, timeout: args.timeout },
         surge: args.surge,
         undo: !args.no_undo,
@@ -103,47 +157,56 @@ pub(super) async fn run(args: &Args, global: &Global) -> Result<Status> {
         allow_at_risk: args.allow_at_risk,
         delete_emptydir_data: args.delete_emptydir_data,
     };
-    let mut rollout = Rollout::new(&cluster, &args.namespace, baseline, options).await?;
+    let namespaces = match &args.namespace {
+        Some(namespace) => vec![namespace.clone()],
+        None => rollout::opted_in_namespaces(&cluster).await?,
+    };
+    ensure!(!namespaces.is_empty(), "no namespace has the label podmend.io/mode=mend");
+    let mut rollouts = Vec::new();
+    for namespace in &namespaces {
+        rollouts.push(Rollout::new(&cluster, namespace, baseline.clone(), &options).await?);
+    }
     let interrupts = Interrupts::new()?;
-
-    let unfinished = rollout.unfinished();
-    output::show(&describe::unfinished(&unfinished))?;
-    if !unfinished.is_empty() && !args.dry_run {
-        if !confirm(args, "Go ahead?", &interrupts).await? {
-            return Ok(Status::Trouble);
-        }
-        let ending = rollout::execute(&mut rollout, &RolloutPlan::default(), &interrupts, &show_progress).await;
-        if !ending.stops.is_empty() {
-            return conclude(&ending, args);
-        }
+    if let Some(status) = finish_earlier(args, &mut rollouts, &interrupts).await? {
+        return Ok(status);
     }
 
-    let selection = Selection { labels: args.selector.as_deref(), max_pods: args.max_pods };
+    let mut selection = Selection { labels: args.selector.as_deref(), max_pods: args.max_pods };
     let registries = (!args.offline).then_some(&registries);
-    let mut plan = interrupts.or_fail(rollout::plan(&mut rollout, selection, registries)).await?;
-    let unfinished = rollout.unfinished();
-    output::show(&describe::plan(&plan, !unfinished.is_empty()))?;
-    let count = plan.pods().count();
-    if args.dry_run || count == 0 && unfinished.is_empty() {
-        return Ok(Status::trouble_if(plan.leaves_a_problem() || !unfinished.is_empty()));
+    let mut planned = Vec::new();
+    let mut has_trouble = false;
+    for mut rollout in rollouts {
+        let plan = interrupts.or_fail(rollout::plan(&mut rollout, selection, registries)).await?;
+        let unfinished = rollout.unfinished();
+        args.show(rollout.namespace, &describe::plan(&plan, !unfinished.is_empty()))?;
+        selection.max_pods = selection.max_pods.map(|room| room.saturating_sub(plan.pods().count()));
+        if plan.pods().next().is_some() && !args.dry_run {
+            planned.push((rollout, plan));
+            continue;
+        }
+        has_trouble |= plan.leaves_a_problem() || !unfinished.is_empty();
+        if !unfinished.is_empty() && !args.dry_run {
+            args.conclude(&[(rollout.namespace, Ending { unfinished, ..Ending::default() })])?;
+        }
     }
-    if count == 0 {
-        return conclude(&Ending { unfinished, ..Ending::default() }, args);
+    if planned.is_empty() {
+        return Ok(Status::trouble_if(has_trouble));
     }
-    if args.trial
-        && let candidates @ [_, ..] = rollout::trial::candidates(&rollout, &plan).0.as_slice()
-    {
-        output::aside(&report::trial::announcement(candidates, args.trials.copy_secrets, args.trials.probe()));
+
+    if args.trial {
+        let candidates = planned.iter().flat_map(|(rollout, plan)| rollout::trial::candidates(rollout, plan).0);
+        if let candidates @ [_, ..] = candidates.collect::<Vec<_>>().as_slice() {
+            output::aside(&report::trial::announcement(candidates, args.trials.copy_secrets, args.trials.probe()));
+        }
     }
+    let count = planned.iter().map(|(_, plan)| plan.pods().count()).sum();
     if !confirm(args, &format!("Replace {}?", text::count(count, "pod")), &interrupts).await? {
         return Ok(Status::Trouble);
     }
     if args.trial {
-        let mut page = Page::default();
-        for (line, is_left) in rollout::trial::run(&rollout, &mut plan, &args.trials, &interrupts).await? {
-            page.line(if is_left { RED } else { Style::new() }, &line);
-        }
-        output::show(&page)?;
+        run_trials(args, &mut planned, &interrupts).await?;
     }
-    conclude(&rollout::execute(&mut rollout, &plan, &interrupts, &show_progress).await, args)
+    let report = |namespace: &str, name: &str, progress: Progress<'_>| args.show_progress(namespace, name, progress);
+    let status = args.conclude(&rollout::execute_all(&mut planned, &interrupts, &report).await)?;
+    Ok(if has_trouble { Status::Trouble } else { status })
 }

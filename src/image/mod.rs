@@ -91,6 +91,14 @@ fn strings(list: &Value) -> Vec<String> {
 }
 
 impl Contents {
+    /// Its `VOLUME` directories, or why it could not be read.
+    pub fn known_volumes(&self) -> Result<Vec<String>, String> {
+        match &self.user {
+            User::Unknown(why) => Err(why.clone()),
+            _ => Ok(self.volumes.clone()),
+        }
+    }
+
     /// `config` is the member of that name in the image's config.
     pub fn new(config: &Value, files: Files) -> Self {
         let keys = |name| json::members(config, &[name]).map(|(key, _)| key);

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::io::{BufReader, Chain, Cursor, Read};
+use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
@@ -38,6 +39,8 @@ pub(super) struct Events {
     last_line: usize,
     /// The line of the file on which the last event started.
     pub line: usize,
+    /// The bytes of the last event in the section.
+    pub span: Range<usize>,
 }
 
 impl Events {
@@ -48,7 +51,7 @@ impl Events {
         let mut parser = Parser::new();
         parser.set_encoding(libyaml_safer::Encoding::Utf8);
         parser.set_input(BufReader::new(Cursor::new(text).chain(ending)));
-        Self { parser, offset, last_line, line: offset + 1 }
+        Self { parser, offset, last_line, line: offset + 1, span: 0..0 }
     }
 
     /// An error at the last event.
@@ -63,6 +66,7 @@ impl Events {
         match parsed {
             Ok(event) => {
                 self.line = line_of(event.start_mark);
+                self.span = event.start_mark.index as usize..event.end_mark.index as usize;
                 Ok(event.data)
             }
             Err(error) => {

@@ -1,5 +1,6 @@
 //! Reads baselines and manifests from files.
 
+use std::borrow::Cow;
 use std::cell::Cell;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -7,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use serde_json::Value;
 
 use super::baseline::{self, Syntax};
@@ -62,7 +64,7 @@ pub fn read_baseline(path: &Path) -> Result<Baseline> {
 }
 
 /// Replaces a file, or the one that it links to, so that a reader or a crash never meets a part of the new text.
-pub fn replace(path: &Path, text: &str) -> Result<()> {
+pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || -> io::Result<()> {
         let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
         let folder = target.parent().unwrap_or(&target);
@@ -73,7 +75,7 @@ pub fn replace(path: &Path, text: &str) -> Result<()> {
             Ok(_) => return Err(io::Error::other("it is not a regular file")),
             Err(_) => {}
         }
-        new.write_all(text.as_bytes())?;
+        new.write_all(bytes)?;
         new.as_file().sync_all()?;
         Ok(new.persist(&target).map(drop)?)
     };
@@ -86,16 +88,43 @@ pub fn replace(path: &Path, text: &str) -> Result<()> {
 /// The bytes are kept, since standard input cannot be read twice.
 #[derive(Default)]
 pub struct Manifests {
-    files: Vec<ManifestFile>,
+    pub files: Vec<ManifestFile>,
     /// Whether the files that hold no object have been named, which is done once.
     has_been_parsed: Cell<bool>,
 }
 
-struct ManifestFile {
-    name: String,
+pub struct ManifestFile {
+    pub name: String,
+    path: PathBuf,
     bytes: Vec<u8>,
     /// Whether it was only found in a folder, where it may be anything, such as a chart's values.
     is_in_folder: bool,
+}
+
+impl ManifestFile {
+    /// Without its byte order mark.
+    pub fn text(&self) -> Result<Cow<'_, str>> {
+        decode(&self.bytes).with_context(|| self.name.clone())
+    }
+
+    pub fn byte_order_mark(&self) -> &'static str {
+        if Encoding::for_bom(&self.bytes).is_some() { "\u{feff}" } else { "" }
+    }
+
+    /// Gives the file another text in its own encoding, unless someone has changed it since it was read.
+    pub fn replace(&self, text: &str) -> Result<()> {
+        let text = [self.byte_order_mark(), text].concat();
+        let bytes = match Encoding::for_bom(&self.bytes) {
+            Some((encoding, _)) if encoding == UTF_16LE => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            Some((encoding, _)) if encoding == UTF_16BE => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            _ => text.into_bytes(),
+        };
+        let is_pipe = !self.path.is_file();
+        let stored = if is_pipe { Vec::new() } else { read_limited(&self.path, MAX_MANIFEST)? };
+        // A file that was named twice has its new text already.
+        ensure!(is_pipe || stored == self.bytes || stored == bytes, "{} has changed since it was read", self.name);
+        replace(&self.path, &bytes)
+    }
 }
 
 /// Whether a document is meant as a Kubernetes object, even if it lacks its `kind` or its `apiVersion`.
@@ -120,14 +149,20 @@ impl Manifests {
         for path in paths {
             for found in &folders::manifest_files(path)? {
                 let bytes = read_limited(found, MAX_MANIFEST)?;
-                files.push(ManifestFile { name: shown(found), bytes, is_in_folder: found != path });
+                files.push(ManifestFile {
+                    name: shown(found),
+                    path: found.clone(),
+                    bytes,
+                    is_in_folder: found != path,
+                });
             }
         }
         Ok(Self { files, ..Self::default() })
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Self {
-        let file = ManifestFile { name: shown(Path::new("-")), bytes: bytes.to_vec(), is_in_folder: false };
+        let file =
+            ManifestFile { name: shown(Path::new("-")), path: "-".into(), bytes: bytes.to_vec(), is_in_folder: false };
         Self { files: vec![file], ..Self::default() }
     }
 
@@ -160,7 +195,7 @@ impl Manifests {
     fn parse(&self, with_lines: bool, mut take: impl FnMut(Manifest) -> Result<()>) -> Result<()> {
         let mut is_empty = !self.files.is_empty();
         let is_first_pass = !self.has_been_parsed.replace(true);
-        for ManifestFile { name: file, bytes, is_in_folder } in &self.files {
+        for ManifestFile { name: file, bytes, is_in_folder, .. } in &self.files {
             let text = decode(bytes).with_context(|| file.clone())?;
             let text_lines: Vec<&str> = if with_lines { text.split_inclusive('\n').collect() } else { Vec::new() };
             let mut documents = documents(&text).with_context(|| file.clone())?.zip(1..).peekable();

@@ -11,6 +11,7 @@ mod json;
 mod limits;
 mod lines;
 mod scalar;
+pub mod spans;
 mod split;
 mod tree;
 mod yaml;

@@ -10,7 +10,7 @@ pub(super) struct Section {
 }
 
 /// What follows the `---` of a separator.
-fn after_separator(line: &str) -> Option<&str> {
+pub(super) fn after_separator(line: &str) -> Option<&str> {
     line.strip_prefix("---").filter(|rest| rest.trim().is_empty() || rest.trim().starts_with('#'))
 }
 

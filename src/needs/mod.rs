@@ -5,6 +5,7 @@
 mod chown;
 pub mod client;
 mod container;
+pub mod data;
 mod identity;
 mod inputs;
 mod inspection;
@@ -126,6 +127,13 @@ impl Needs {
 
     pub fn is_to_be_removed(&self) -> bool {
         self.unmet.iter().any(|fact| fact.need == Need::Removal)
+    }
+
+    /// Forgets the harm of an `fsGroup` that it is not going to get, since an exception accepts its lack.
+    pub fn forget_accepted_group(&mut self, is_accepted: impl Fn(Id) -> bool) {
+        if self.unmet.iter().any(|fact| matches!(fact.need, Need::FsGroup(_)) && is_accepted(fact.source.finding())) {
+            self.losses.retain(|loss| !matches!(loss, Loss::FsGroupOpensFiles { .. }));
+        }
     }
 
     pub fn is_certain(&self) -> bool {

@@ -28,7 +28,7 @@ impl Conclusion {
             Some(Advice { name, next: Some(step), .. }) => format!("Next: {}", self.invocation.describe(step, name)),
             _ => "It is enforced already.".to_owned(),
         };
-        let Some(Advice { name, obstacle: Some(reason), is_enforced, .. }) = first else {
+        let Some(advice @ Advice { name, obstacle: Some(reason), .. }) = first else {
             return match self.namespaces.as_slice() {
                 [only] => format!("It is safe to enforce {level} in {}. {next}", only.name),
                 all => format!("It is safe to enforce {level} in all {} namespaces. {next}", all.len()),
@@ -36,7 +36,7 @@ impl Conclusion {
         };
         let others: Vec<&str> = unsafe_ones[1..].iter().map(|advice| advice.name.as_str()).collect();
         match text::clipped(&others.join(", "), 300).as_ref() {
-            "" if *is_enforced => format!("{name} enforces restricted, and {reason}. {next}"),
+            "" if advice.is_enforced() => format!("{name} enforces restricted, and {reason}. {next}"),
             "" => format!("Do not enforce {level} in {name} yet: {reason}. {next}"),
             others => format!("Do not enforce {level} in {name} yet: {reason}. Nor in {others}. {next}"),
         }
@@ -85,6 +85,24 @@ impl Conclusion {
                  these kinds: {}.",
                 text::first_few(kinds)
             )
+        })
+    }
+
+    /// Says so if podmend mends some of the namespaces, and none of them needs it.
+    pub(super) fn about_uninstalling(&self) -> Option<String> {
+        let mut answers = self.namespaces.iter().filter_map(|advice| advice.needs_podmend).peekable();
+        if self.presence != Some(Presence::Installed) || answers.peek().is_none() || answers.any(|needs_it| needs_it) {
+            return None;
+        }
+        let Invocation { program, own_namespace, .. } = &self.invocation;
+        Some(match self.namespaces.as_slice() {
+            [only] => format!(
+                "No workload in {} needs podmend. `{program} check -A` says whether it can be uninstalled.",
+                only.name
+            ),
+            _ => format!(
+                "No workload needs podmend, so it can be uninstalled: helm uninstall podmend -n {own_namespace}"
+            ),
         })
     }
 

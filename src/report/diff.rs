@@ -1,4 +1,6 @@
-//! What `podmend preview` would change, for a person.
+//! What `podmend preview` and `podmend fix` would change.
+
+use similar::{Algorithm, TextDiff};
 
 use super::page::{BOLD, DIM, GREEN, Page, RED, YELLOW};
 use crate::finding::Kind;
@@ -23,4 +25,12 @@ pub fn describe(name: &str, plan: &Plan) -> Page {
         page.line(DIM, if plan.skipped { "  skipped" } else { "  nothing to mend" });
     }
     page
+}
+
+/// The diff of one file, as `git apply` and `patch -p1` take it.
+pub fn unified(file: &str, byte_order_mark: &str, old: &str, new: &str) -> String {
+    let [old, new] = [old, new].map(|text| [byte_order_mark, text].concat());
+    let path = file.trim_start_matches("./").trim_start_matches('/');
+    let diff = TextDiff::configure().algorithm(Algorithm::Patience).diff_lines(&old, &new);
+    diff.unified_diff().header(&format!("a/{path}"), &format!("b/{path}")).to_string()
 }

@@ -8,6 +8,7 @@ use serde::{Serialize, Serializer};
 
 use super::Conclusion;
 use super::advice::Invocation;
+use super::namespaces::level_name;
 use crate::baseline::Acceptance;
 use crate::check::advice::Advice;
 use crate::check::{self, WorkloadReport};
@@ -84,6 +85,8 @@ struct Namespace<'a> {
     name: &'a str,
     safe_to_enforce: bool,
     enforced: bool,
+    level: String,
+    level_after_mending: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<String>,
     next: Option<String>,
@@ -145,7 +148,9 @@ fn namespace<'a>(advice: &'a Advice, invocation: &Invocation) -> Namespace<'a> {
     Namespace {
         name: &advice.name,
         safe_to_enforce: advice.obstacle.is_none(),
-        enforced: advice.is_enforced,
+        enforced: advice.is_enforced(),
+        level: level_name(advice.levels.now),
+        level_after_mending: level_name(advice.levels.after_mending),
         reason: advice.obstacle.as_ref().map(ToString::to_string),
         next: advice.next.as_ref().map(|step| invocation.describe(step, &advice.name)),
         outlives_outage: advice.outage.is_outlived,

@@ -7,13 +7,15 @@ pub mod diff;
 mod insert;
 pub mod json;
 pub mod junit;
+pub mod namespaces;
 pub mod page;
+pub mod policy_report;
 pub mod sarif;
 pub mod sizing;
 pub mod suggestion;
 mod summary;
 pub mod table;
 pub mod trial;
-mod yaml;
+pub mod yaml;
 
 pub use conclusion::Conclusion;

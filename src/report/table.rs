@@ -22,6 +22,23 @@ fn heading_of(row: &WorkloadReport) -> Option<&'static str> {
     }
 }
 
+/// Each row as a line in which the columns are padded, the last one too.
+pub(super) fn aligned(rows: &[Vec<String>]) -> Vec<String> {
+    let width = |column: usize| rows.iter().map(|cells| cells[column].chars().count()).max().unwrap_or(0).min(100);
+    let widths: Vec<usize> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
+    let line =
+        |cells: &Vec<String>| cells.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+    rows.iter().map(line).collect()
+}
+
+/// What has not been read or judged, and the warnings.
+pub(super) fn remarks(report: &Report, conclusion: &Conclusion, page: &mut Page) {
+    report.gaps.iter().for_each(|gap| page.line(RED, &gap.to_string()));
+    report.not_judged.iter().for_each(|resource| page.line(YELLOW, &format!("Not judged: {resource}.")));
+    report.warnings.iter().for_each(|warning| page.line(YELLOW, &format!("Warning: {warning}.")));
+    conclusion.about_operators().iter().chain(&conclusion.about_uninstalling()).for_each(|line| page.plain(line));
+}
+
 fn table(rows: &[&WorkloadReport], is_live: bool, page: &mut Page) {
     let cells = |row: &&WorkloadReport| {
         let mut cells = [&row.name.namespace, &row.name.kind, &row.name.name]
@@ -34,23 +51,16 @@ fn table(rows: &[&WorkloadReport], is_live: bool, page: &mut Page) {
         .iter()
         .map(|title| (*title).to_owned())
         .collect::<Vec<_>>();
-    let body: Vec<Vec<String>> = rows.iter().map(cells).collect();
-    let width = |column: usize| {
-        body.iter().chain([&heading]).map(|cells| cells[column].chars().count()).max().unwrap_or(0).min(100)
-    };
-    let widths: Vec<usize> = (0..heading.len()).map(width).collect();
-    let aligned = |cells: &[String]| {
-        cells.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  ")).collect::<String>()
-    };
-    page.line(BOLD, &format!("{}VERDICT", aligned(&heading)));
-    for ((row, cells), shares_name) in rows.iter().zip(&body).zip(details::same_named(rows)) {
+    let mut lines = aligned(&[heading].into_iter().chain(rows.iter().map(cells)).collect::<Vec<_>>()).into_iter();
+    page.line(BOLD, &format!("{}VERDICT", lines.next().unwrap_or_default()));
+    for ((row, line), shares_name) in rows.iter().zip(lines).zip(details::same_named(rows)) {
         let remark = match row.verdict {
             Verdict::Passes if row.next.depends_on_podmend => " (depends on podmend)",
             _ if row.accepted.is_some() => " (accepted)",
             _ => "",
         };
         let file = if shares_name { details::in_file(row) } else { String::new() };
-        page.0.extend([&aligned(cells), &paint(colour_of(row.verdict), row.verdict.as_str()), remark, &file, "\n"]);
+        page.0.extend([&line, &paint(colour_of(row.verdict), row.verdict.as_str()), remark, &file, "\n"]);
     }
 }
 
@@ -80,10 +90,7 @@ pub fn report(report: &Report, conclusion: &Conclusion, is_verbose: bool, sizing
             .iter()
             .for_each(|line| page.plain(line));
     }
-    report.gaps.iter().for_each(|gap| page.line(RED, &gap.to_string()));
-    report.not_judged.iter().for_each(|resource| page.line(YELLOW, &format!("Not judged: {resource}.")));
-    report.warnings.iter().for_each(|warning| page.line(YELLOW, &format!("Warning: {warning}.")));
-    conclusion.about_operators().inspect(|line| page.plain(line));
+    remarks(report, conclusion, &mut page);
     conclusion.about_outages().iter().chain(&conclusion.about_holds()).chain(sizing).for_each(|line| page.plain(line));
     page.line(BOLD, &conclusion.last_line(report));
     page

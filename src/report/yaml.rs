@@ -12,7 +12,7 @@ pub struct Writer {
 }
 
 /// Bare only if no version of YAML reads it as anything but this string.
-fn scalar(string: &str) -> String {
+pub fn scalar(string: &str) -> String {
     const WORDS: [&str; 9] = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];
     let is_bare = string.starts_with(|c: char| c.is_ascii_alphabetic())
         && string.chars().all(|c| c.is_ascii_alphanumeric() || "-._/".contains(c))
@@ -20,7 +20,8 @@ fn scalar(string: &str) -> String {
     if is_bare { string.to_owned() } else { text::quoted(string) }
 }
 
-fn flow(value: &Value) -> String {
+/// A value on one line.
+pub fn flow(value: &Value) -> String {
     match value {
         Value::String(string) => scalar(string),
         Value::Array(items) => format!("[{}]", items.iter().map(flow).collect::<Vec<_>>().join(", ")),

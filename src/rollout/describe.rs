@@ -74,7 +74,8 @@ pub fn plan(plan: &RolloutPlan, has_unfinished: bool) -> Page {
     page
 }
 
-pub fn progress(name: &str, progress: Progress<'_>) -> Page {
+/// The line starts with the `prefix`.
+pub fn progress(prefix: &str, name: &str, progress: Progress<'_>) -> Page {
     let (style, line) = match progress {
         Progress::Lifted => (Style::new(), format!("lifted the hold on {name}")),
         Progress::HeldAgain => (Style::new(), format!("{name} is held again, since its pod was not replaced")),
@@ -94,7 +95,7 @@ pub fn progress(name: &str, progress: Progress<'_>) -> Page {
         ),
     };
     let mut page = Page::default();
-    page.line(style, &line);
+    page.line(style, &format!("{prefix}{line}"));
     page
 }
 

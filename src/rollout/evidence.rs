@@ -5,7 +5,6 @@ use std::collections::{BTreeSet, HashMap};
 use anyhow::Result;
 
 use super::Rollout;
-use super::decide::data::{self, ImageVolumes};
 use super::decide::obstacles::Obstacles;
 use super::decide::replacement::hold_for;
 use super::decide::risk::Judgement;
@@ -14,10 +13,11 @@ use super::next_pod::{self, NotReplaced};
 use crate::check::{self, Inspect, Report, Subject, WorkloadReport};
 use crate::cluster;
 use crate::cluster::state::Overrides;
+use crate::image::Image;
 use crate::image::client::{Depth, Registries};
-use crate::image::{Contents, Image, User};
 use crate::live::{Assessment, LivePod};
 use crate::namespace::hold::Hold;
+use crate::needs::data::{self, ImageVolumes};
 use crate::pod::Owner;
 
 #[derive(Default)]
@@ -102,13 +102,9 @@ impl Evidence {
             unread.retain(|image| !images.contains_key(image));
             images.extend(registries.contents(unread, Depth::Config).await);
         }
-        let volumes = |contents: Contents| match contents.user {
-            User::Unknown(why) => Err(why),
-            _ => Ok(contents.volumes),
-        };
         Ok(Self {
             judgements,
-            image_volumes: images.into_iter().map(|(image, contents)| (image.name, volumes(contents))).collect(),
+            image_volumes: images.into_iter().map(|(image, contents)| (image.name, contents.known_volumes())).collect(),
             obstacles: obstacles(rollout).await?,
             may_hold: rollout.client.may_hold().await,
             outdated_holds: outdated_holds(rollout).await?,

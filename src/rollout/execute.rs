@@ -3,9 +3,10 @@
 //! Each round reads the namespace, looks at every replacement so far, writes to the Lease what is about to happen, and
 //! only then acts. So a round can be repeated after an error, and the next run can take over at any point.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::{Result, anyhow};
+use futures::{StreamExt, stream};
 use tokio::time::{Instant, sleep};
 
 use super::begin::{self, Prepared};
@@ -15,6 +16,7 @@ use super::decide::step::Step;
 use super::follow::{Followed, Stage};
 use super::logs::OldLogs;
 use super::next_pod::NotReplaced;
+use super::pace::Share;
 use super::switchover::{self, Request, Switchover};
 use super::{Depth, Ending, LEASE, Left, RETRY, Replace, Rollout, RolloutPlan, Stop, stop, undo, verify};
 use crate::baseline::presets::Handover;
@@ -59,6 +61,8 @@ struct Run<'r, 'a> {
     report: Report<'r>,
     /// The pods whose turn has yet to come.
     waiting: Vec<(&'r Replace, &'r LivePod)>,
+    /// What ties each pod of the plan to others, by its UID.
+    ties: HashMap<&'r str, BTreeSet<String>>,
     /// Since when the first of them has been waiting for nothing but its own turn.
     turn_since: Instant,
     /// The steps that the Lease has, and that may or may not have begun.
@@ -98,15 +102,53 @@ impl Run<'_, '_> {
         Ok(())
     }
 
-    fn is_halted(&self) -> bool {
-        self.interrupts.count() > 0
-            || !self.ending.stops.is_empty()
-            || self.followed.iter().any(|followed| followed.stop.is_some())
+    fn has_failed(&self) -> bool {
+        !self.ending.stops.is_empty() || self.followed.iter().any(|followed| followed.stop.is_some())
     }
 
-    /// Whether another pod may go.
+    fn is_halted(&self) -> bool {
+        self.interrupts.count() > 0 || self.has_failed() || self.rollout.options.pace.is_halted()
+    }
+
+    /// The workloads whose replacement has yet to settle.
+    fn busy(&self) -> impl Iterator<Item = &Followed> {
+        self.followed.iter().filter(|followed| followed.stage == Stage::Waiting)
+    }
+
+    /// Whether nothing speaks against a further pod. A replacement that had settled and is unready again does.
     fn may_begin(&self) -> bool {
-        !self.is_halted() && self.followed.iter().all(|followed| followed.stage != Stage::Waiting)
+        !self.is_halted() && self.busy().all(|followed| !followed.watch.has_been_settled())
+    }
+
+    /// The position of the pod whose turn it is, if there is room for one.
+    fn turn(&self) -> Option<usize> {
+        if !self.may_begin() || self.waiting.is_empty() || !self.rollout.options.pace.has_room() {
+            return None;
+        }
+        let mut taken = BTreeSet::new();
+        for followed in self.busy() {
+            // The pod of an earlier run is in no plan, so nothing is known to be unrelated to it.
+            taken.extend(self.ties.get(followed.watch.step.uid.as_str())?);
+        }
+        let is_free = |index: &usize| self.ties[self.waiting[*index].1.uid()].iter().all(|tie| !taken.contains(tie));
+        let free: Vec<usize> = (0..self.waiting.len()).filter(is_free).collect();
+        free.get(members::next_turn(self.rollout.snapshot(), free.iter().map(|index| self.waiting[*index].1))).copied()
+    }
+
+    /// Tells the rollouts of other namespaces how this one stands. `beginning` is how many more it is about to begin.
+    fn share(&self, beginning: usize) {
+        let pace = &self.rollout.options.pace;
+        if self.has_failed() {
+            pace.halt();
+        }
+        let busy = self.busy().count();
+        let share = Share {
+            busy: busy + beginning,
+            succeeded: self.followed.iter().filter(|followed| !followed.replaced.is_empty()).count(),
+            pods_done: self.followed.iter().map(|followed| followed.replaced.len()).sum(),
+            pods_left: self.waiting.len() + busy,
+        };
+        pace.update(self.rollout.namespace, share);
     }
 
     fn is_over(&self) -> bool {
@@ -120,8 +162,7 @@ impl Run<'_, '_> {
             followed.stage != Stage::GivenUp
                 && (followed.watch.step.failure.is_some() || followed.watch.is_incomplete(self.rollout.snapshot()))
         };
-        let has_turn = self.may_begin() && !self.waiting.is_empty();
-        let needs_all = has_turn || !self.prepared.is_empty() || self.followed.iter().any(needs_workload);
+        let needs_all = self.turn().is_some() || !self.prepared.is_empty() || self.followed.iter().any(needs_workload);
         if needs_all { Depth::Everything } else { Depth::Pods }
     }
 
@@ -159,6 +200,7 @@ impl Run<'_, '_> {
             live.uid() == step.uid || is_restart && planned.workload.uid == step.workload.uid
         };
         self.waiting.retain(|(planned, live)| !is_replaced(planned, live));
+        self.turn_since = Instant::now();
         match self.followed.iter_mut().find(|followed| followed.watch.step.workload.uid == step.workload.uid) {
             Some(followed) if step.failure.is_none() => followed.advance(begun),
             Some(followed) => *followed = Followed::new(begun),
@@ -204,11 +246,7 @@ impl Run<'_, '_> {
 
     async fn observe(&mut self) -> Result<()> {
         for followed in self.followed.iter_mut().filter(|followed| followed.stage != Stage::GivenUp) {
-            let was_waiting = followed.stage == Stage::Waiting;
             followed.observe(self.rollout, self.report).await?;
-            if was_waiting && matches!(followed.stage, Stage::Settled | Stage::Stable) {
-                self.turn_since = Instant::now();
-            }
         }
         Ok(())
     }
@@ -281,9 +319,9 @@ impl Run<'_, '_> {
     }
 
     /// Gives the next pod its turn. Says whether the next round has to wait.
-    async fn take_turn(&mut self) -> Result<bool> {
+    async fn take_turn(&mut self, index: usize) -> Result<bool> {
+        self.share(1);
         let snapshot = self.rollout.snapshot();
-        let index = members::next_turn(snapshot, self.waiting.iter().map(|(_, live)| *live));
         let (planned, as_planned) = self.waiting[index];
         let name = as_planned.name();
         if let Some(late) = self.withdrawn.take_if(|withdrawn| withdrawn.step.has_begun(snapshot)) {
@@ -323,7 +361,7 @@ impl Run<'_, '_> {
         if self.turn_since.elapsed() >= limit {
             self.ending.stops.push(Stop::at(name, limits.timed_out(&reason)));
         }
-        tracing::info!("waiting: {reason}");
+        self.rollout.options.pace.show_wait(&reason);
         Ok(true)
     }
 
@@ -350,6 +388,7 @@ impl Run<'_, '_> {
         self.rollout.refresh(depth).await?;
         self.resolve_prepared().await?;
         self.observe().await?;
+        self.share(0);
         self.save().await?;
         self.undo().await?;
         for followed in &mut self.followed {
@@ -359,10 +398,11 @@ impl Run<'_, '_> {
                 return Ok(false);
             }
         }
-        if !self.may_begin() || self.waiting.is_empty() {
+        let Some(index) = self.turn() else {
+            self.turn_since = Instant::now();
             return Ok(true);
-        }
-        if depth == Depth::Everything { self.take_turn().await } else { Ok(false) }
+        };
+        if depth == Depth::Everything { self.take_turn(index).await } else { Ok(false) }
     }
 
     async fn carry_out(&mut self) -> Result<()> {
@@ -403,7 +443,9 @@ pub async fn execute(
     report: Report<'_>,
 ) -> Ending {
     let followed = std::mem::take(&mut rollout.finished);
+    let ties = plan.pods().map(|live| (live.uid(), members::ties(rollout.snapshot(), live))).collect();
     let mut run = Run {
+        ties,
         rollout,
         plan,
         interrupts,
@@ -423,7 +465,9 @@ pub async fn execute(
         Ok(Err(error)) => Some(stop::explain(&error)),
         Ok(Ok(())) | Err(_) => Some("the rollout was interrupted".to_owned()),
     };
-    let Run { followed, mut ending, .. } = run;
+    run.share(0);
+    let Run { followed, mut ending, waiting, .. } = run;
+    let has_pods_left = !waiting.is_empty();
     ending.replaced = followed.iter().map(|followed| followed.replaced.len()).sum();
     for followed in followed {
         match followed.stop {
@@ -434,6 +478,33 @@ pub async fn execute(
     }
     ending.stops.extend(reason.map(|reason| Stop { reason, ..Stop::default() }));
     ending.unfinished = rollout.unfinished();
+    if !ending.stops.is_empty() {
+        rollout.options.pace.halt();
+    } else if has_pods_left {
+        let reason = "the rollout of another namespace has stopped".to_owned();
+        ending.stops.push(Stop { reason, ..Stop::default() });
+    }
     rollout.journal.release().await;
     ending
+}
+
+/// Carries out the plans of several namespaces, which share their pace. One whose turn has not come has no ending.
+pub async fn execute_all<'a>(
+    planned: &mut [(Rollout<'a>, RolloutPlan)],
+    interrupts: &Interrupts,
+    report: &dyn Fn(&str, &str, Progress<'_>),
+) -> Vec<(&'a str, Ending)> {
+    let Some(pace) = planned.first().map(|(rollout, _)| &rollout.options.pace) else { return Vec::new() };
+    for (rollout, plan) in &*planned {
+        pace.update(rollout.namespace, Share { pods_left: plan.pods().count(), ..Share::default() });
+    }
+    let runs = stream::iter(planned.iter_mut().enumerate()).map(async |(index, (rollout, plan))| {
+        let namespace = rollout.namespace;
+        if index > 0 && pace.is_halted() {
+            return None;
+        }
+        Some((namespace, execute(rollout, plan, interrupts, &|name, progress| report(namespace, name, progress)).await))
+    });
+    // A namespace whose replacements have settled is still watched, while the next ones go ahead.
+    runs.buffer_unordered(2 * pace.parallel).filter_map(async |ended| ended).collect().await
 }

@@ -361,10 +361,10 @@ impl Followed {
         }
         let has_failed_pod = !self.watch.failing(rollout.snapshot(), Timestamp::now()).is_empty();
         match self.watch.observe(rollout.snapshot(), rollout.options.limits, Instant::now(), Timestamp::now()) {
-            Observation::Waiting(reason) => tracing::info!("waiting: {reason}"),
+            Observation::Waiting(reason) => rollout.options.pace.show_wait(&reason),
             Observation::Settled | Observation::Stable if has_failed_pod => {
                 let reason = "the other pods cannot spare the replacement that has failed";
-                tracing::info!("waiting: {reason}");
+                rollout.options.pace.show_wait(reason);
                 if self.since.elapsed() >= rollout.options.limits.timeout {
                     self.give_up(rollout, rollout.options.limits.timed_out(reason), None);
                 }

@@ -1,4 +1,4 @@
-//! Replaces the pods that need a restart, one at a time. It reports its progress, and prints nothing.
+//! Replaces the pods that need a restart, one of each cluster at a time. It reports its progress, and prints nothing.
 //!
 //! [`plan()`] finds the pods, and [`execute()`] replaces them. Their decisions are in `decide`.
 
@@ -13,6 +13,7 @@ mod follow;
 mod journal;
 mod logs;
 mod next_pod;
+mod pace;
 mod plan;
 mod planner;
 mod stop;
@@ -24,11 +25,14 @@ mod verify;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use k8s_openapi::api::core::v1::PersistentVolumeClaim;
+use k8s_openapi::api::core::v1::{Namespace, PersistentVolumeClaim};
+use kube::ResourceExt;
+use kube::api::{Api, ListParams, PartialObjectMeta};
 use tokio::time::Instant;
 
 pub use decide::watch::Limits;
-pub use execute::{Progress, execute};
+pub use execute::{Progress, execute, execute_all};
+pub use pace::Pace;
 pub use plan::{Entry, Left, Replace, RolloutPlan};
 pub use planner::{Selection, plan};
 pub use stop::{Ending, Stop, Undo};
@@ -53,6 +57,7 @@ const RETRY: Duration = Duration::from_secs(1);
 const WEBHOOK_DELAY: Duration = Duration::from_secs(10);
 
 pub struct Options {
+    pub pace: Pace,
     pub limits: Limits,
     /// Whether a Deployment is to be replaced by its own rolling update.
     pub surge: bool,
@@ -76,8 +81,8 @@ enum Depth {
 
 /// A rollout's view of one namespace.
 pub struct Rollout<'a> {
-    options: Options,
-    namespace: &'a str,
+    options: &'a Options,
+    pub namespace: &'a str,
     cluster: &'a Cluster,
     client: Client<'a>,
     baseline: Baseline,
@@ -93,7 +98,12 @@ pub struct Rollout<'a> {
 
 impl<'a> Rollout<'a> {
     /// Reads the namespace, and fails if podmend would not mend a new pod there.
-    pub async fn new(cluster: &'a Cluster, namespace: &'a str, baseline: Baseline, options: Options) -> Result<Self> {
+    pub async fn new(
+        cluster: &'a Cluster,
+        namespace: &'a str,
+        baseline: Baseline,
+        options: &'a Options,
+    ) -> Result<Self> {
         let mut survey = Survey::take(cluster, Some(namespace.to_owned()), &baseline).await?;
         require_whole(&mut survey)?;
         if is_excluded(namespace, &cluster.own_namespace) {
@@ -149,6 +159,15 @@ impl<'a> Rollout<'a> {
         self.pause = (4 * start.elapsed()).clamp(POLL, 4 * RETRY);
         Ok(())
     }
+}
+
+/// The namespaces in which podmend mends new pods, in the order of their names.
+pub async fn opted_in_namespaces(cluster: &Cluster) -> Result<Vec<String>> {
+    let api: Api<PartialObjectMeta<Namespace>> = Api::all(cluster.client.clone());
+    let opted_in = ListParams::default().labels(&format!("{}=mend", names::MODE));
+    let listed = crate::cluster::list(api, opted_in).await.context("cannot list the namespaces; name one with -n")?;
+    let lasting = listed.iter().filter(|namespace| namespace.metadata.deletion_timestamp.is_none());
+    Ok(lasting.map(ResourceExt::name_any).filter(|name| !is_excluded(name, &cluster.own_namespace)).collect())
 }
 
 /// A workload that could not be read would look like one that has been deleted.

@@ -148,6 +148,7 @@ impl<'a> Proposer<'a> {
             .get(&(planned.container.name.clone(), image.clone()))
             .map_or(&unseen, |known| &known.seen);
         let mut needs = Needs::new(planned, seen, &image, self.suggester.report.evidence.images.get(&image));
+        needs.forget_accepted_group(|id| report.accepts(id));
         needs.losses.retain(|loss| !report.accepts(loss.problem().id()));
         // Without a user, the rest of a rule would vouch for a container that runs as root.
         let is_about_user =

@@ -23,7 +23,7 @@ pub struct Manifest {
     /// The line of each value of that document, by its JSON pointer, if they were asked for.
     pub lines: Option<Arc<HashMap<String, usize>>>,
     /// Where the object is in the document, which matters in a List.
-    pointer: String,
+    pub pointer: String,
     pub object: Value,
     /// The pod that it is, or one for each pod template that it holds.
     pub workloads: Vec<Workload>,

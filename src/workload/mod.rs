@@ -291,6 +291,16 @@ impl Workload {
         }
     }
 
+    /// Removes a list of init containers that a change from `old` has left empty.
+    pub fn drop_empty_init_containers(&self, old: &Value, new: &mut Value) {
+        let path = ["spec", "initContainers"];
+        if !json::items(self.template(old), &path).is_empty()
+            && let Some(template) = self.template_mut(new).filter(|new| json::items(new, &path).is_empty())
+        {
+            json::remove(template, &path);
+        }
+    }
+
     /// The same differences, as a patch for that object.
     fn patch(&self, object: &Value, mended: &Pod) -> Patch {
         let as_written = |pod: &Pod| {
@@ -301,6 +311,17 @@ impl Workload {
         };
         let has_metadata = !self.template(object)["metadata"].is_null();
         patch::patch(&as_written(&self.pod), &as_written(mended), &self.root, has_metadata)
+    }
+}
+
+/// Whether a change of a workload's template starts a new pod before the old one has gone.
+pub fn starts_new_pod_first(object: &Value) -> bool {
+    let strategy = &object["spec"]["updateStrategy"];
+    let surge = &strategy["rollingUpdate"]["maxSurge"];
+    match json::string(object, &["kind"]) {
+        "Deployment" | "DeploymentConfig" | "Rollout" => object["spec"]["strategy"]["type"] != "Recreate",
+        "DaemonSet" => strategy["type"] != "OnDelete" && !surge.is_null() && *surge != 0 && *surge != "0%",
+        _ => false,
     }
 }
 

@@ -9,6 +9,7 @@ mod conformance;
 mod docs;
 mod export;
 mod faults;
+mod fix;
 mod format_1;
 mod format_1_additions;
 mod gate;

@@ -68,6 +68,11 @@ impl Member {
         })
     }
 
+    /// What tells its cluster from the others in the namespace.
+    pub fn cluster_id(&self) -> String {
+        format!("{} {}", self.preset.name, self.cluster.join(" "))
+    }
+
     /// Whether another pod of the same namespace is in this one's cluster.
     pub fn is_peer_of(&self, other: &Self) -> bool {
         self.preset.name == other.preset.name && self.cluster == other.cluster && self.name != other.name

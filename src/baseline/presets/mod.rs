@@ -165,6 +165,26 @@ impl Preset {
         !self.rules.is_empty()
     }
 
+    fn image_matchers(&self) -> impl Iterator<Item = Matcher> {
+        let matchers = self.rules.iter().filter_map(|rule| Matcher::compile(rule.r#match.as_ref(), "").ok());
+        matchers.filter(Matcher::goes_by_image)
+    }
+
+    /// Whether what it gives depends on the image.
+    pub fn goes_by_image(&self) -> bool {
+        self.image_matchers().next().is_some()
+    }
+
+    /// Whether an image is one of the operator's stock images, for which it has a rule.
+    pub fn has_rule_for_image(&self, image: &str) -> bool {
+        self.image_matchers().any(|matcher| matcher.selects_image(image))
+    }
+
+    /// Whether some of the operator's pods would lose their work in a restart.
+    pub fn has_pods_with_work(&self) -> bool {
+        !self.never_evict.is_empty()
+    }
+
     /// Whether turning it on brings an operator's resource to bear.
     pub fn has_sources(&self) -> bool {
         !self.sources.is_empty()

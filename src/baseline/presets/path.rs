@@ -60,14 +60,50 @@ impl Step {
 }
 
 fn is_set(value: &Value) -> bool {
-    !json::is_empty(value) && *value != false && *value != "" && value.as_array().is_none_or(|items| !items.is_empty())
+    !value.is_null() && *value != false && *value != "" && value.as_array().is_none_or(|items| !items.is_empty())
+}
+
+/// Changes a child, which is made only if it then holds anything.
+fn fill_member(parent: &mut Value, key: &str, steps: &[Step], value: &Value) {
+    let mut member = parent[key].clone();
+    fill(&mut member, steps, value);
+    if !member.is_null() && (parent.is_object() || parent.is_null()) {
+        parent[key] = member;
+    }
+}
+
+fn fill(place: &mut Value, steps: &[Step], value: &Value) {
+    match (steps, place) {
+        ([], place @ Value::Null) => *place = value.clone(),
+        ([], place) => json::members(value, &[]).for_each(|(key, member)| fill_member(place, key, &[], member)),
+        ([Step::Key(key), rest @ ..], place) => fill_member(place, key, rest, value),
+        ([Step::EachItem, rest @ ..], Value::Array(items)) => items.iter_mut().for_each(|item| fill(item, rest, value)),
+        ([Step::EachMember, rest @ ..], Value::Object(members)) => {
+            members.values_mut().for_each(|member| fill(member, rest, value));
+        }
+        ([Step::Named(_), ..], place @ Value::Null) => {
+            *place = Value::Array(Vec::new());
+            fill(place, steps, value);
+        }
+        ([Step::Named(name), rest @ ..], Value::Array(items)) => {
+            let index = items.iter().position(|item| item["name"] == *name).unwrap_or(items.len());
+            items.extend((index == items.len()).then(|| serde_json::json!({"name": name})));
+            fill(&mut items[index], rest, value);
+        }
+        _ => {}
+    }
 }
 
 impl ResourcePath {
-    /// The first value there that is not `false` or empty.
+    /// The first value there that is not `false`, an empty text or an empty list.
     pub fn find<'a>(&self, resource: &'a Value) -> Option<&'a Value> {
         let follow = |values: Vec<&'a Value>, step: &Step| values.iter().flat_map(|value| step.follow(value)).collect();
         self.steps.iter().fold(vec![resource], follow).into_iter().find(|value| is_set(value))
+    }
+
+    /// Gives a resource what it lacks of a value at this path.
+    pub fn fill(&self, resource: &mut Value, value: &Value) {
+        fill(resource, &self.steps, value);
     }
 }
 
@@ -92,5 +128,18 @@ mod tests {
             assert_eq!(path(unset).find(&resource), None, "{unset}");
         }
         assert!(ResourcePath::try_from("pools[0].on".to_owned()).is_err());
+    }
+
+    #[test]
+    fn filling_keeps_the_users_values_and_makes_no_list_for_nothing() {
+        let mut resource = json!({"pools": [{"context": {"user": 7}}, {}], "text": "a"});
+        for place in
+            ["pools[].context", "absent[].context", "stores.*.context", "text.context", "list[name=db].context"]
+        {
+            path(place).fill(&mut resource, &json!({"user": 5, "drop": ["ALL"]}));
+        }
+        let whole = json!({"user": 5, "drop": ["ALL"]});
+        let pools = json!([{"context": {"user": 7, "drop": ["ALL"]}}, {"context": whole}]);
+        assert_eq!(resource, json!({"pools": pools, "text": "a", "list": [{"name": "db", "context": whole}]}));
     }
 }

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::path::ResourcePath;
 use super::{Pods, Preset};
+use crate::baseline::Patterns;
 use crate::pod::Pod;
 
 /// A kind of pod that the operator makes.
@@ -20,7 +21,10 @@ pub struct KnownPod {
     #[serde(default)]
     pub settings: BTreeMap<ResourcePath, Value>,
     /// The settings are for a resource in which this path is set.
-    pub only_if: Option<ResourcePath>,
+    only_if: Option<ResourcePath>,
+    /// They are for one in which any of these paths matches any of its globs.
+    #[serde(default)]
+    only_if_matches: BTreeMap<ResourcePath, Vec<String>>,
     /// Whether the operator ignores an edit of them on a running cluster.
     #[serde(default)]
     pub only_at_creation: bool,
@@ -38,7 +42,18 @@ impl KnownPod {
         self.r#match.include(pod)
     }
 
-    pub(super) fn is_for_whole_pod(&self) -> bool {
+    /// Whether its settings are for a resource.
+    pub fn is_for(&self, resource: &Value) -> bool {
+        let matches = |(path, globs): (&ResourcePath, &Vec<String>)| {
+            let text = path.find(resource).and_then(Value::as_str);
+            text.is_some_and(|text| Patterns::compile(globs, "").is_ok_and(|globs| globs.matches(text)))
+        };
+        self.kind.as_deref() == resource["kind"].as_str()
+            && self.only_if.as_ref().is_none_or(|path| path.find(resource).is_some())
+            && (self.only_if_matches.is_empty() || self.only_if_matches.iter().any(matches))
+    }
+
+    pub fn is_for_whole_pod(&self) -> bool {
         !self.r#match.0.names_containers()
     }
 

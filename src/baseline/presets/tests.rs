@@ -79,7 +79,8 @@ fn row(preset: &Preset) -> String {
     let own = match (has(|pod| !pod.settings.is_empty()), has(|pod| pod.operator_setting.is_some())) {
         (true, _) if has(|pod| pod.no_setting_for.is_some()) => "in its resource, in part",
         (true, _) => "in its resource",
-        (false, true) => "elsewhere",
+        (false, true) if has(|pod| pod.no_setting_for.is_some()) => "not enough",
+        (false, true) => "on the operator",
         (false, false) => "none",
     };
     let on_demand: BTreeSet<&str> = preset.on_demand.iter().map(|model| model.name.as_str()).collect();

@@ -182,7 +182,7 @@ impl Observed {
 
     /// Adds a live pod, and the pod that its owner would submit again.
     pub fn add_live(&mut self, live: &LivePod, environment: &Environment<'_>, time: Timestamp) {
-        let Environment { criteria, cx, mends } = environment;
+        let Environment { criteria, cx, mends, .. } = environment;
         let now = Assessment::new(live, &criteria.baseline, cx);
         let enforcing_changes_it = cx.as_enforced().enforced != cx.enforced
             && now.next.of_kind(Kind::Withheld).next().is_some()

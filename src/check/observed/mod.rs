@@ -16,6 +16,7 @@ pub use on_demand::Feature;
 pub use scale::Scale;
 
 use super::criteria::{Criteria, Environment};
+use super::levels::{Levels, met_by};
 use super::quota::{self, Demand};
 use super::remarks::Remarks;
 use crate::baseline::typos;
@@ -40,6 +41,7 @@ const NOT_OPERATORS: [&str; 4] = ["Node", "Rollout", "DeploymentConfig", "Scaled
 #[derive(Debug, Default)]
 pub struct Name {
     pub namespace: String,
+    pub api_version: String,
     pub kind: String,
     pub name: String,
     /// The workload's own owner, such as an operator's resource.
@@ -94,8 +96,11 @@ fn is_helm_test(hooks: Option<&str>) -> bool {
 
 impl Observed {
     pub fn new(namespace: &str, workload: &Owner) -> Self {
-        let Owner { kind, name, .. } = workload.clone();
-        Self { name: Name { namespace: namespace.to_owned(), kind, name, ..Name::default() }, ..Self::default() }
+        let Owner { api_version, kind, name, .. } = workload.clone();
+        Self {
+            name: Name { namespace: namespace.to_owned(), api_version, kind, name, ..Name::default() },
+            ..Self::default()
+        }
     }
 
     /// Frees the pods that were kept for `--suggest`, and the parts of their containers that no evidence is about.
@@ -157,6 +162,12 @@ impl Observed {
         let operator = self.custom_owner(authored).filter(|owner| !NOT_OPERATORS.contains(&owner.kind.as_str()));
         self.next.operator_kind = operator.map(|owner| owner.kind.clone());
         self.scale.add_autoscalers(&cx.autoscalers);
+        if environment.is_live {
+            let after_mending = met_by(&plan.pod, cx);
+            let as_admitted = if environment.mends { after_mending } else { met_by(authored, cx) };
+            let now = live.map_or(as_admitted, |(_, running)| as_admitted.min(met_by(running, cx)));
+            self.next.levels = self.next.levels.and(Levels { now, after_mending });
+        }
         self.add_claims(authored, live.map(|(live, _)| live));
         self.remarks.find_all(quota::refusal(authored, &plan.pod, cx));
         if cx.level == Level::Restricted && !plan.skipped {
@@ -178,7 +189,7 @@ impl Observed {
 
     /// Adds a pod that is yet to be made. Returns its plan, as if the level were enforced.
     pub fn add_next(&mut self, pod: &Pod, environment: &Environment<'_>) -> Plan {
-        let Environment { criteria: Criteria { baseline, .. }, cx, mends } = environment;
+        let Environment { criteria: Criteria { baseline, .. }, cx, mends, .. } = environment;
         let plan = mend::plan(pod, baseline, &cx.as_enforced());
         let passes_alone = self.add_plan(pod, &plan, None, environment);
         self.remarks.find_all(plan.findings.iter().filter(|finding| finding.kind() != Kind::Withheld).cloned());

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::baseline::{Acceptance, Fragment, Origin};
+use crate::check::levels::Levels;
 use crate::mend::{Change, Context, Plan, Stage};
 use crate::pod::{Container, Place, Pod};
 
@@ -26,6 +27,10 @@ pub struct NextPod {
     pub changes: Vec<Arc<str>>,
     /// Whether it is admitted only if podmend mends it.
     pub depends_on_podmend: bool,
+    /// Whether podmend gives it anything but a blanket request.
+    pub gets_own_values: bool,
+    /// Known only in a cluster.
+    pub levels: Levels,
     /// What it gets from the webhook, and would not get from a policy.
     pub needs_webhook: NeedsWebhook,
     /// Whether Pod Security Admission exempts its RuntimeClass.
@@ -69,6 +74,7 @@ impl NextPod {
         self.needs_webhook.for_blanket_request |= plan.needs_blanket_request;
         self.needs_webhook.for_limit_range |= plan.exceeds_limit_range;
         self.needs_webhook.for_source |= plan.changes.iter().any(is_from_source);
+        self.gets_own_values |= !plan.changes.iter().all(Change::is_blanket_request);
         self.is_exempt |= cx.is_exempt;
         let exceptions = self.exceptions.get_or_insert_with(|| plan.exceptions.clone());
         exceptions.retain(|exception| plan.exceptions.contains(exception));

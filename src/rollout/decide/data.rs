@@ -1,93 +1,21 @@
-//! Finds the data that would go with a pod.
+//! Decides whether a pod is left for the sake of its data.
 
-use std::collections::HashMap;
-use std::path::Path;
-
-use super::snapshot::{Snapshot, operator_of};
+use super::snapshot::Snapshot;
 use crate::baseline::presets;
 use crate::image::official;
 use crate::live::LivePod;
-use crate::needs::is_scratch;
-use crate::pod::writable::NAME_PREFIX;
-use crate::pod::{Container, Mount, Owner, Spec, Volume, text};
+use crate::needs::data::{ImageVolumes, keeps_data, lost_with, servers};
+use crate::pod::{Volume, text};
 
-/// The `VOLUME` directories of each image that was looked up, or why it could not be read, by its name.
-pub type ImageVolumes = HashMap<String, Result<Vec<String>, String>>;
-
-/// The containers that keep running, and so can be servers.
-pub fn servers(spec: &Spec) -> impl Iterator<Item = &Container> {
-    spec.containers.iter().chain(spec.init_containers.iter().filter(|container| container.is_sidecar()))
-}
-
-/// Why a volume's data ends with the pod, if it does and may matter.
-fn loss_of_volume(snapshot: Snapshot<'_>, live: &LivePod, volume: &Volume) -> Option<String> {
-    let name = text::name(&volume.name);
-    if volume.source == "ephemeral" {
-        return Some(format!("the generic ephemeral volume {name}"));
+/// Why a claim ends with the pod, if it does.
+fn loss_of_claim(snapshot: Snapshot<'_>, live: &LivePod, volume: &Volume) -> Option<String> {
+    let claim = snapshot.claim(volume)?;
+    let name = text::name(volume.claim_name()?);
+    if claim.metadata.deletion_timestamp.is_some() {
+        return Some(format!("the claim {name}, which has been deleted and exists only while the pod uses it"));
     }
-    if let Some(claim) = snapshot.claim(volume) {
-        let name = text::name(volume.claim_name()?);
-        if claim.metadata.deletion_timestamp.is_some() {
-            return Some(format!("the claim {name}, which has been deleted and exists only while the pod uses it"));
-        }
-        let is_owned = claim.metadata.owner_references.iter().flatten().any(|owner| owner.uid == live.uid());
-        return is_owned.then(|| format!("the claim {name}, which the pod owns"));
-    }
-    let is_on_disk = volume.source == "emptyDir" && volume.empty_dir["medium"].as_str().is_none_or(str::is_empty);
-    let has_claim = live.spec.volumes.iter().any(|volume| volume.source == "persistentVolumeClaim");
-    let is_stateful =
-        operator_of(live).is_some() || Owner::of(&live.metadata).is_some_and(|owner| owner.kind == "StatefulSet");
-    let holds_data = is_on_disk
-        && is_stateful
-        && !has_claim
-        && !volume.name.starts_with(NAME_PREFIX)
-        && !presets::is_scratch(&live.view(), &volume.name);
-    holds_data.then(|| format!("the emptyDir {name}"))
-}
-
-/// What is known of a directory in which an official image, or one that is built on it, keeps its data.
-fn well_known(path: &str) -> Option<&'static official::DataDirectory> {
-    official::all().values().flat_map(|preset| &preset.data_directories).find(|directory| directory.path == path)
-}
-
-/// Whether a volume surely keeps its data. Most drivers delete an inline CSI volume with its pod.
-fn keeps_data(volume: &Volume) -> bool {
-    volume.outlives_pod() && volume.source != "csi"
-}
-
-/// Whether a volume that outlives the pod, or one with configuration, holds what a container has in a directory.
-fn is_covered(directory: &str, container: &Container, spec: &Spec, image_volumes: &[String]) -> bool {
-    let volume = |mount: &Mount| spec.volumes.iter().find(|volume| volume.name == mount.name);
-    let place = |mount: &Mount| Path::new("/").join(&mount.mount_path);
-    let is_covered_from_above = container.mount_over(directory).is_some_and(|mount| {
-        // containerd gives a VOLUME a directory of its own, which hides a mount further up and goes with the container.
-        let hides_it = |path: &String| Path::new(directory).starts_with(path) && !place(mount).starts_with(path);
-        volume(mount).is_some_and(|volume| keeps_data(volume) || volume.is_read_only())
-            && !image_volumes.iter().any(hides_it)
-    });
-    let inner = well_known(directory).map_or(&[][..], |known| &known.subdirectories);
-    let is_covered_inside = |mount: &Mount| {
-        inner.iter().any(|name| place(mount) == Path::new(directory).join(name))
-            && volume(mount).is_some_and(keeps_data)
-    };
-    is_covered_from_above || container.volume_mounts.iter().any(is_covered_inside)
-}
-
-/// The data directories of a container's image that nothing covers.
-fn uncovered_directories(container: &Container, spec: &Spec, images: &ImageVolumes) -> Vec<String> {
-    let official = official::find(&container.image).and_then(|found| found.data_directory);
-    let known = Vec::from_iter(official.map(|directory| directory.path.clone()));
-    let image_volumes = images.get(&container.image).and_then(|read| read.as_ref().ok()).unwrap_or(&known);
-    let is_for_logs = |path: &str| path.split('/').any(|part| matches!(part, "log" | "logs"));
-    let directories = if known.is_empty() { image_volumes } else { &known };
-    directories
-        .iter()
-        .map(|path| path.trim_end_matches('/'))
-        .filter(|path| !is_scratch(path) && !is_for_logs(path))
-        .map(|path| well_known(path).and_then(|known| known.moved_by(container)).unwrap_or(path))
-        .filter(|path| !is_covered(path, container, spec, image_volumes))
-        .map(str::to_owned)
-        .collect()
+    let is_owned = claim.metadata.owner_references.iter().flatten().any(|owner| owner.uid == live.uid());
+    is_owned.then(|| format!("the claim {name}, which the pod owns"))
 }
 
 /// An image of which podmend knows nothing, in a pod that has nowhere else to keep data, and why it was not read.
@@ -127,24 +55,8 @@ pub fn reason_to_leave(snapshot: Snapshot<'_>, live: &LivePod, images: &ImageVol
 
 /// Each place with data that would go with a pod.
 fn losses(snapshot: Snapshot<'_>, live: &LivePod, images: &ImageVolumes) -> Vec<String> {
-    let spec = &live.spec;
-    let mut losses: Vec<String> =
-        spec.volumes.iter().filter_map(|volume| loss_of_volume(snapshot, live, volume)).collect();
-    let uncovered = |container| uncovered_directories(container, spec, images);
-    for container in servers(spec) {
-        // Beside a server that keeps its data, the same image with a command of its own is a client or an exporter.
-        let is_server = |other: &'_ Container| {
-            other.image == container.image && uncovered_directories(other, spec, images).is_empty()
-        };
-        if !container.command.is_null() && servers(spec).any(is_server) {
-            continue;
-        }
-        for directory in uncovered(container) {
-            let name = text::name(&container.name);
-            losses.push(format!("the data directory {} of {name}, which no claim covers", text::name(&directory)));
-        }
-    }
-    losses
+    let of_claims = live.spec.volumes.iter().filter_map(|volume| loss_of_claim(snapshot, live, volume));
+    of_claims.chain(lost_with(&live.view(), images)).collect()
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use kube::ResourceExt;
 use serde_json::Value;
 
 use super::risk::is_already_down;
@@ -13,6 +14,9 @@ use crate::baseline::presets::{Handover, Member};
 use crate::live::{Assessment, LivePod};
 use crate::pod::{Owner, names, text};
 use crate::rollout::LEASE;
+
+/// The labels that the workloads of one application share, such as a chart's primary and its replicas.
+const APPLICATION_LABELS: [&str; 4] = ["app.kubernetes.io/instance", "app.kubernetes.io/name", "release", "app"];
 
 /// Why a pod's turn has to wait.
 #[derive(Debug, PartialEq, Eq)]
@@ -55,6 +59,16 @@ pub fn next_turn<'p>(snapshot: Snapshot<'_>, waiting: impl Iterator<Item = &'p L
         snapshot.pod(planned.uid()).is_some_and(|live| live.is_ready() && snapshot.is_primary(live))
     };
     waiting.iter().position(|live| is_related(live) && !is_primary(live)).unwrap_or(0)
+}
+
+/// What ties a pod to others. Two pods that have any of it in common are never replaced at the same time.
+pub fn ties(snapshot: Snapshot<'_>, live: &LivePod) -> BTreeSet<String> {
+    let of_owner = format!("owner {}", snapshot.top_owner(live).uid);
+    let of_cluster = Member::of(&live.view()).map(|member| format!("cluster {}", member.cluster_id()));
+    let of_claims = live.spec.volumes.iter().filter_map(|volume| Some(format!("claim {}", volume.claim_name()?)));
+    let of_labels =
+        APPLICATION_LABELS.iter().filter_map(|name| Some(format!("label {name}={}", live.labels().get(*name)?)));
+    [of_owner].into_iter().chain(of_cluster).chain(of_claims).chain(of_labels).collect()
 }
 
 /// The names of the other members of a pod's cluster that are Ready and need no restart.

@@ -11,7 +11,7 @@ use super::snapshot::{Snapshot, is_rolling_out, wanted_pods};
 use crate::live::LivePod;
 use crate::live::replacement::NotEvictable;
 use crate::pod::{Owner, Volume, text};
-use crate::workload::{WorkloadKind, group};
+use crate::workload::{WorkloadKind, group, starts_new_pod_first};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Method {
@@ -34,18 +34,12 @@ pub fn has_recreate_strategy(object: &Value) -> bool {
     object["spec"]["strategy"]["type"] == "Recreate"
 }
 
-fn has_max_surge(daemon_set: &Value) -> bool {
-    let strategy = &daemon_set["spec"]["updateStrategy"];
-    let surge = &strategy["rollingUpdate"]["maxSurge"];
-    strategy["type"] != "OnDelete" && !surge.is_null() && *surge != 0 && *surge != "0%"
-}
-
 /// Whether a pod's owner makes the replacement without waiting for the old pod to go.
 fn is_replaced_at_once(live: &LivePod, workload: Option<&Value>) -> bool {
     let Some(owner) = Owner::of(&live.metadata) else { return false };
     match owner.kind.as_str() {
         "StatefulSet" => false,
-        "DaemonSet" => workload.is_some_and(has_max_surge),
+        "DaemonSet" => workload.is_some_and(starts_new_pod_first),
         _ if WorkloadKind::of(&owner).is_some() => true,
         // An operator that gives its pods fixed names has to wait for the name. Kruise's CloneSet makes up a new one.
         _ => live.metadata.generate_name.is_some() && !live.labels().contains_key("statefulset.kubernetes.io/pod-name"),

@@ -142,6 +142,11 @@ impl Watch {
         self.started.get(live.uid()).is_some_and(|started| started.has_settled)
     }
 
+    /// Whether the current step has settled at some time.
+    pub fn has_been_settled(&self) -> bool {
+        self.settled.is_some()
+    }
+
     pub fn discard(&mut self, live: &LivePod) {
         self.unsettled.remove(live.uid());
         self.discarded.insert(live.uid().to_owned());

@@ -1,0 +1,92 @@
+//! `podmend fix`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+use super::{Global, Status, evidence, output};
+use crate::baseline::Baseline;
+use crate::check::{self, Subject};
+use crate::cluster::installation;
+use crate::fix::files::{self, Changed};
+use crate::fix::{Fixer, Remark, Tally, client, kustomize};
+use crate::input::files::Manifests;
+use crate::pod::text;
+use crate::report::diff;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    /// A unified diff of the files
+    Diff,
+    /// A kustomize Component with a patch for each object
+    Kustomize,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The manifests to fix: files, folders, or - for standard input
+    #[arg(short, long, value_name = "PATH", num_args = 1.., required_unless_present = "namespace")]
+    filename: Vec<PathBuf>,
+    /// The live namespace to fix, or with -f the namespace of objects that name none
+    #[arg(short, long, value_name = "NS", value_parser = installation::namespace_name)]
+    namespace: Option<String>,
+    /// Change the files, and print no diff
+    #[arg(long, requires = "filename", conflicts_with = "output")]
+    write: bool,
+    /// What to print [default: diff for files, kustomize for a namespace]
+    #[arg(short, long, value_name = "FORMAT")]
+    output: Option<Format>,
+    #[command(flatten)]
+    evidence: evidence::Args,
+}
+
+fn edit(fixer: &Fixer<'_>, manifests: &Manifests, writes: bool) -> Result<Tally> {
+    files::edit(fixer, manifests, |Changed { file, old, new }| match writes {
+        true => file.replace(&new),
+        false => output::print_diff(&diff::unified(&file.name, file.byte_order_mark(), old, &new)),
+    })
+}
+
+fn conclude(tally: &Tally, writes: bool) -> Status {
+    for Remark::Left(remark) | Remark::Warning(remark) in &tally.remarks {
+        output::warn(remark);
+    }
+    let verb = if writes { "changed" } else { "to change" };
+    output::note(&format!("{} {verb}, and {} left", text::count(tally.changed, "object"), tally.left()));
+    Status::trouble_if(tally.left() > 0)
+}
+
+pub(super) async fn run(args: &Args, global: &Global) -> Result<Status> {
+    let is_live = args.filename.is_empty();
+    ensure!(!is_live || args.output != Some(Format::Diff), "a namespace has no files to make a diff of; give -f");
+    ensure!(
+        !args.write || args.filename.iter().all(|path| path != Path::new("-")),
+        "--write cannot change standard input"
+    );
+    let named = global.named_baseline()?;
+    let registries = args.evidence.registries()?;
+    let manifests = Manifests::read(&args.filename)?;
+    let cluster = if is_live || args.evidence.server_dry_run { Some(global.connect().await?) } else { None };
+    let baseline = match &cluster {
+        Some(cluster) => cluster.baseline(named),
+        None => named.unwrap_or_else(Baseline::built_in),
+    };
+    let namespace = args.namespace.as_deref().unwrap_or("default");
+    let live = if is_live { cluster.as_ref() } else { None };
+    let subject = match live {
+        Some(cluster) => Subject::Cluster { cluster, namespace: Some(namespace) },
+        None => Subject::Files { manifests: &manifests, namespace, cluster: cluster.as_ref() },
+    };
+    let report = args.evidence.check(&subject, baseline, &registries, check::Options::default()).await?;
+
+    let fixer = Fixer::new(&report);
+    let (patches, tally) = match (live, args.output) {
+        (Some(cluster), _) => client::patches(&fixer, cluster, namespace).await?,
+        (None, Some(Format::Kustomize)) => files::patches(&fixer, &manifests)?,
+        (None, _) => return Ok(conclude(&edit(&fixer, &manifests, args.write)?, args.write)),
+    };
+    output::print(&kustomize::component(patches)?)?;
+    report.gaps.iter().for_each(|gap| output::warn(&gap.to_string()));
+    let status = conclude(&tally, false);
+    Ok(if report.gaps.is_empty() { status } else { Status::Incomplete })
+}

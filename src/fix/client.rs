@@ -1,0 +1,54 @@
+//! Fixes the workloads and the operators' resources of a live namespace, as patches.
+
+use std::slice;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::{Fix, Fixer, Tally, as_authored, kustomize};
+use crate::baseline::presets;
+use crate::cluster::installation::Cluster;
+use crate::cluster::survey::Survey;
+use crate::workload::owner_of;
+
+pub async fn patches(fixer: &Fixer<'_>, cluster: &Cluster, namespace: &str) -> Result<(Vec<Value>, Tally)> {
+    let survey = Survey::take(cluster, Some(namespace.to_owned()), &fixer.baseline).await?;
+    let mut fixes: Vec<(Value, Fix)> = Vec::new();
+    let mut reports: Vec<_> = fixer.report.workloads.iter().filter(|report| report.name.on_demand.is_none()).collect();
+    // An operator would restore its workload, so the change goes into its resource.
+    reports.retain(|report| report.next.operator_kind.is_none());
+    for report in reports {
+        let is_it = |this: &crate::pod::Owner| this.kind == report.name.kind && this.name == report.name.name;
+        match survey.workloads.iter().find(|(workload, _)| is_it(&workload.this)) {
+            Some((workload, object)) => {
+                let (workload, object) = as_authored(workload, object)?;
+                let fix = fixer.fix(&object, slice::from_ref(&workload), slice::from_ref(report))?;
+                fixes.push((object, fix));
+            }
+            None if report.next.depends_on_podmend => {
+                let object = serde_json::json!({"kind": report.name.kind, "metadata": {"name": report.name.name}});
+                let fix = Fix::left(&object, "only its pods were seen, so give its manifest to `podmend fix -f`");
+                fixes.push((object, fix));
+            }
+            None => {}
+        }
+    }
+    let kinds = presets::all().iter().flat_map(|preset| &preset.kinds);
+    for resource in survey.custom_resources(kinds.map(|known| (&*known.group, &*known.plural))).await? {
+        if owner_of(&resource).is_none() {
+            let fix = fixer.fix(&resource, &[], &[])?;
+            fixes.push((resource, fix));
+        }
+    }
+
+    let mut tally = Tally::default();
+    let mut patches = Vec::new();
+    for (object, mut fix) in fixes {
+        if let Some(fixed) = &fix.object {
+            // Its manifest may leave the namespace to whatever applies it.
+            patches.push(kustomize::patch(&object, fixed, None)?);
+        }
+        tally.add(&mut fix);
+    }
+    Ok((patches, tally))
+}

@@ -1,0 +1,76 @@
+//! The changes as a kustomize Component, for manifests that the user does not own.
+
+use anyhow::Result;
+use serde_json::{Map, Value, json};
+
+use crate::input::to_yaml;
+use crate::pod::json as tree;
+use crate::workload::{WorkloadKind, group};
+
+/// The key by which Kubernetes merges the items of a pod's list.
+fn merge_key(list: &str) -> Option<&'static str> {
+    match list {
+        "containers" | "initContainers" | "volumes" => Some("name"),
+        "volumeMounts" => Some("mountPath"),
+        _ => None,
+    }
+}
+
+fn list_patch(old: &[Value], new: &[Value], key: &str) -> Value {
+    let find = |list: &'_ [Value], item: &Value| list.iter().position(|other| other[key] == item[key]);
+    // kustomize moves the items of a patch to the front, so each one is named to keep their order.
+    let kept = new.iter().map(|item| {
+        let mut patch = json!({key: item[key]});
+        let earlier = find(old, item).map_or(&Value::Null, |index| &old[index]);
+        patch.as_object_mut().into_iter().for_each(|patch| patch.extend(strategic(earlier, item)));
+        patch
+    });
+    let removed = old.iter().filter(|item| find(new, item).is_none());
+    kept.chain(removed.map(|item| json!({key: item[key], "$patch": "delete"}))).collect()
+}
+
+/// The strategic merge patch between two maps.
+fn strategic(old: &Value, new: &Value) -> Map<String, Value> {
+    let removed = tree::members(old, &[]).filter(|(name, _)| new.get(name).is_none());
+    let mut patch = Map::new();
+    for (name, _) in tree::members(new, &[]).chain(removed).filter(|(name, _)| old[name] != new[name]) {
+        let change = match merge_key(name) {
+            Some(key) => list_patch(tree::items(old, &[name]), tree::items(new, &[name]), key),
+            None if old[name].is_object() && new[name].is_object() => strategic(&old[name], &new[name]).into(),
+            None => new[name].clone(),
+        };
+        patch.insert(name.clone(), change);
+    }
+    patch
+}
+
+/// The entry of `patches` that turns one object into the other.
+pub fn patch(old: &Value, new: &Value, namespace: Option<&str>) -> Result<Value> {
+    let [api_version, kind, name] =
+        [&["apiVersion"][..], &["kind"], &["metadata", "name"]].map(|path| tree::string(old, path));
+    // kustomize knows how to merge the lists of built-in kinds alone.
+    let patch = match WorkloadKind::find(api_version, kind) {
+        Some(_) => {
+            let mut patch = json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}});
+            for (key, change) in strategic(old, new) {
+                match patch.get_mut(&key) {
+                    Some(metadata) => json_patch::merge(metadata, &change),
+                    None => patch[key] = change,
+                }
+            }
+            patch
+        }
+        None => json!(json_patch::diff(old, new)),
+    };
+    // Each of these is a regular expression.
+    let group = Some(group(api_version)).filter(|group| !group.is_empty());
+    let mut target = json!({"group": group, "kind": kind, "name": name.replace('.', "\\."), "namespace": namespace});
+    tree::strip_nulls(&mut target);
+    Ok(json!({"target": target, "patch": to_yaml(&patch)?}))
+}
+
+pub fn component(patches: Vec<Value>) -> Result<String> {
+    let mut component = json!({"apiVersion": "kustomize.config.k8s.io/v1alpha1", "kind": "Component"});
+    component["patches"] = patches.into();
+    Ok(to_yaml(&component)?)
+}

@@ -1,0 +1,159 @@
+//! `podmend fix`: writes what podmend would inject into the manifests themselves, so that they need no podmend.
+
+pub mod client;
+mod edit;
+pub mod files;
+pub mod kustomize;
+mod layout;
+mod operator;
+mod restart;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use crate::baseline::Baseline;
+use crate::check::{Report, WorkloadReport};
+use crate::finding::Kind;
+use crate::live::Verdict;
+use crate::mend::{self, Context, Record};
+use crate::needs::data::ImageVolumes;
+use crate::pod::{json, text};
+use crate::workload::Workload;
+
+/// What the user should know about one object. Each text starts with the object's title.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Remark {
+    /// It stays as it is, and would be refused or may not start.
+    Left(String),
+    /// It is changed or needs no change, and this is so all the same.
+    Warning(String),
+}
+
+/// What becomes of one object.
+#[derive(Debug, Default)]
+pub struct Fix {
+    /// The object with its changes, if it has any.
+    pub object: Option<Value>,
+    pub remarks: Vec<Remark>,
+}
+
+/// What has become of all objects.
+#[derive(Debug, Default)]
+pub struct Tally {
+    pub changed: usize,
+    pub remarks: Vec<Remark>,
+}
+
+impl Tally {
+    fn add(&mut self, fix: &mut Fix) {
+        self.changed += usize::from(fix.object.is_some());
+        self.remarks.append(&mut fix.remarks);
+    }
+
+    pub fn left(&self) -> usize {
+        self.remarks.iter().filter(|remark| matches!(remark, Remark::Left(_))).count()
+    }
+}
+
+impl Fix {
+    fn left(object: &Value, reason: &str) -> Self {
+        Self { object: None, remarks: vec![Remark::Left(format!("{} is left as it is: {reason}", title(object)))] }
+    }
+
+    fn warn(&mut self, object: &Value, warning: &str) {
+        self.remarks.push(Remark::Warning(format!("{}: {warning}", title(object))));
+    }
+}
+
+fn title(object: &Value) -> String {
+    let [kind, name] = [&["kind"][..], &["metadata", "name"]].map(|path| text::name(json::string(object, path)));
+    let namespace = object["metadata"]["namespace"].as_str().map(|namespace| format!("{}/", text::name(namespace)));
+    format!("{kind} {}{name}", namespace.unwrap_or_default())
+}
+
+pub struct Fixer<'a> {
+    report: &'a Report,
+    /// The report's baseline without its blanket requests, which are sized for no workload.
+    baseline: Baseline,
+    image_volumes: ImageVolumes,
+}
+
+/// Why a workload's verdict forbids changing it.
+fn obstacle(report: &WorkloadReport) -> Option<String> {
+    if report.verdict != Verdict::Blocked && !report.has_open_risk() {
+        return None;
+    }
+    let is_open = |finding: &&_| [Kind::Blocker, Kind::Risk].contains(&crate::finding::Finding::kind(finding));
+    let first = report.findings.iter().filter(is_open).find(|finding| !report.accepts(finding.id()));
+    let finding = first.or(report.findings.first())?;
+    Some(format!("it is {} ({})", report.verdict, finding.line_with_remedy()))
+}
+
+impl<'a> Fixer<'a> {
+    pub fn new(report: &'a Report) -> Self {
+        let mut baseline = report.criteria.baseline.clone();
+        for settings in [&mut baseline.defaults.pod, &mut baseline.defaults.container] {
+            settings.retain(|setting| setting.key.request().is_none());
+        }
+        let volumes = report.evidence.images.iter().map(|(image, it)| (image.name.clone(), it.known_volumes()));
+        Self { report, baseline, image_volumes: volumes.collect() }
+    }
+
+    fn fix_workload(&self, workload: &Workload, object: &Value, report: &WorkloadReport) -> Result<Fix> {
+        let mut fix = Fix::default();
+        match obstacle(report) {
+            Some(_) if report.accepted.is_some() => return Ok(fix),
+            Some(reason) => return Ok(Fix::left(object, &reason)),
+            None if report.next.changes.is_empty() => return Ok(fix),
+            None => {}
+        }
+        let Report { state, criteria, .. } = self.report;
+        let cx = state.context_for_workload(&self.baseline, &report.name.namespace, workload, criteria.overrides);
+        // A source is the operator's to apply, and its values are in the operator's resource already.
+        let cx = Context { selector: &workload.selector, fragments: Vec::new(), ..cx.as_enforced() };
+        let plan = mend::plan(&workload.pod, &self.baseline, &cx);
+        if report.next.needs_webhook.for_blanket_request {
+            let warning = "it still needs podmend, since a ResourceQuota requires requests. Give them in a rule";
+            fix.warn(object, warning);
+        }
+        if plan.changes.is_empty() {
+            return Ok(fix);
+        }
+        if !workload.takes_any_field() {
+            return Ok(Fix::left(object, "its schema may not hold the fields, so its pods need podmend"));
+        }
+        let mut fixed = object.clone();
+        workload.write(&mut fixed, &plan.pod)?;
+        workload.drop_empty_init_containers(object, &mut fixed);
+        for warning in restart::warnings(workload, object, report, &self.image_volumes) {
+            fix.warn(object, &warning);
+        }
+        fix.object = Some(fixed);
+        Ok(fix)
+    }
+
+    /// `workloads` are those of the object, and `reports` has the verdict of each.
+    fn fix(&self, object: &Value, workloads: &[Workload], reports: &[WorkloadReport]) -> Result<Fix> {
+        if let Some(fix) = operator::fix(object) {
+            return Ok(fix);
+        }
+        let mut fix = Fix::default();
+        // Only a kind that podmend does not write to can have several.
+        for (workload, report) in workloads.iter().zip(reports) {
+            fix = self.fix_workload(workload, object, report)?;
+            if !fix.remarks.is_empty() {
+                break;
+            }
+        }
+        Ok(fix)
+    }
+}
+
+/// A stored workload without what `templates: true` has put into it, which its manifest does not have.
+fn as_authored(workload: &Workload, object: &Value) -> Result<(Workload, Value)> {
+    let mut authored = Record::of(&workload.pod).undone(&workload.pod).into_owned();
+    mend::annotate::strip(&mut authored);
+    let mut object = object.clone();
+    workload.write(&mut object, &authored)?;
+    Ok((Workload::read(&object)?.unwrap_or_else(|| workload.clone()), object))
+}

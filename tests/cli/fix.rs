@@ -1,0 +1,233 @@
+//! `podmend fix` on files.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use fastrand::Rng;
+use serde_json::{Value, json};
+
+use crate::support::process::{Ran, program, run};
+use crate::support::{deployment, documents, files_in, items, pod, stateful_set};
+use crate::{assert_has, file, podmend};
+
+const WEB: &str = "\
+# The shop.
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web.v2}
+spec:
+  template:
+    spec:
+      initContainers:
+      - {name: first, image: 'a'}
+      - name: chown # goes
+        image: a
+      containers:
+      - name: web # stays
+        image: \"a\"
+        securityContext: {}
+
+# The end.
+";
+const BASELINE: &str =
+    "rules: [{name: r, removeInitContainers: [chown], defaults: {pod: {securityContext: {runAsUser: 5}}}},
+    {name: web, match: {containers: [web]}, defaults: {container: {writablePaths: [{path: /www, copy: true}]}}}]";
+
+fn fix(baseline: &str, flags: &str, path: &Path) -> Ran {
+    let baseline = file(".yaml", baseline);
+    podmend(&format!("fix --offline --config {} {flags} -f {}", baseline.display(), path.display()), "")
+}
+
+fn fixed(baseline: &str, bytes: impl AsRef<[u8]>) -> Vec<u8> {
+    let manifest = file(".yaml", bytes);
+    fix(baseline, "--write", &manifest).expect(0);
+    let once = fs::read(&manifest).unwrap();
+    assert_eq!(fix(baseline, "", &manifest).expect(0).out, "", "a second run changes something");
+    once
+}
+
+/// The objects as kubectl reads them, with the help of `preview`.
+fn parsed(bytes: &[u8]) -> Value {
+    let skipping = file(".yaml", "rules: [{name: all, skipPod: true}]");
+    podmend(&format!("preview -o json --config {} -", skipping.display()), bytes).json()["items"].take()
+}
+
+#[test]
+fn a_fixed_workload_passes_by_itself_and_has_nothing_of_podmends() {
+    let text = String::from_utf8(fixed("defaults: {pod: {securityContext: {runAsUser: 5}}}", WEB)).unwrap();
+    let hardened = "{runAsNonRoot: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}";
+    assert_has(
+        &text,
+        &format!("      - {{name: first, image: 'a', securityContext: {hardened}}}\n      - name: chown # goes\n"),
+    );
+    assert_has(&text, "        image: \"a\"\n        securityContext:\n          runAsNonRoot: true\n");
+    assert!(text.starts_with("# The shop.\n") && text.ends_with("type: RuntimeDefault\n\n# The end.\n"), "{text}");
+    assert!(!text.contains("podmend") && !text.contains("requests"), "{text}");
+    let row = podmend("check --offline -o json -f -", &text).expect(0).json()["workloads"][0].take();
+    assert_eq!([&row["verdict"], &row["dependsOnPodmend"]], [&json!("passes"), &json!(false)]);
+}
+
+#[test]
+fn the_diff_and_the_kustomize_component_give_what_write_gives() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name);
+    let text = format!("\u{feff}{}", WEB.trim_end());
+    let expected = fixed(BASELINE, &text);
+    fs::write(path("web.yaml"), &text).unwrap();
+
+    fs::create_dir(path("podmend")).unwrap();
+    fs::write(path("podmend/kustomization.yaml"), fix(BASELINE, "-o kustomize", &path("web.yaml")).expect(0).out)
+        .unwrap();
+    fs::write(path("kustomization.yaml"), "{resources: [web.yaml], components: [podmend]}").unwrap();
+    let built = run(Command::new(program("kubectl")).arg("kustomize").arg(folder.path()), "").expect(0).out;
+    assert_eq!(parsed(built.as_bytes()), parsed(&expected));
+
+    let diff = fix(BASELINE, "", &path("web.yaml")).expect(0).out;
+    let depth = folder.path().components().count();
+    run(Command::new("git").current_dir(&folder).args(["apply", &format!("-p{depth}"), "-"]), diff).expect(0);
+    assert_eq!(fs::read(path("web.yaml")).unwrap(), expected);
+}
+
+#[test]
+fn line_ends_and_the_encoding_stay() {
+    let clean = String::from_utf8(fixed(BASELINE, WEB)).unwrap();
+    let utf_16 = |text: &str| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();
+    assert_eq!(fixed(BASELINE, utf_16(WEB)), utf_16(&clean));
+    for ending in ["\r\n", "\r"] {
+        assert_eq!(fixed(BASELINE, WEB.replace('\n', ending)), clean.replace('\n', ending).as_bytes());
+    }
+    let joined = |text: &str| format!("%YAML 1.1\n---# a\n{text}---\n\u{feff}{text}");
+    assert_eq!(fixed(BASELINE, joined(WEB)), joined(&clean).as_bytes());
+}
+
+#[test]
+fn what_is_at_risk_blocked_or_tied_to_an_anchor_is_left_and_named() {
+    let workload = |name: &str, spec: &str| {
+        format!("{{apiVersion: v1, kind: Pod, metadata: {{name: {name}}}, spec: {{{spec}}}}}\n---\n")
+    };
+    let text = [
+        workload("root", "containers: [{name: a, image: a}]"),
+        workload("host", "hostPID: true, securityContext: {runAsUser: 5}, containers: [{name: a, image: a}]"),
+        workload(
+            "tied",
+            "securityContext: &user {runAsUser: 5}, containers: [{name: a, image: a, securityContext: *user}]",
+        ),
+    ];
+    let manifest = file(".yaml", text.concat());
+    let messages = fix("version: 1", "--write", &manifest).expect(1).err;
+    for part in [
+        "Pod root is left as it is: it is at-risk",
+        "Pod host is left as it is: it is blocked",
+        "Pod tied is left as it is: it shares a YAML anchor",
+    ] {
+        assert_has(&messages, part);
+    }
+    assert_eq!(fs::read_to_string(&manifest).unwrap(), text.concat());
+    assert_has(&podmend("fix --offline --write -f -", "").expect(2).err, "cannot change standard input");
+}
+
+#[test]
+fn a_restart_that_would_overlap_or_lose_data_is_named() {
+    let on = |volume: &str| {
+        let container = "{name: a, image: a, volumeMounts: [{name: data, mountPath: /data}]}";
+        pod(
+            "a",
+            &format!(
+                "securityContext: {{runAsUser: 5}}, containers: [{container}], volumes: [{{name: data, {volume}}}]"
+            ),
+        )
+    };
+    let warnings = |object: &Value| podmend("fix --offline -f -", object.to_string()).expect(0).err;
+    let mut database = deployment("db", 1, &on("persistentVolumeClaim: {claimName: db}"));
+    assert_has(&warnings(&database), "starts a new pod while the old one still writes to the volume data");
+    database["spec"]["strategy"] = json!({"type": "Recreate"});
+    assert!(!warnings(&database).contains("warning"));
+    assert_has(&warnings(&stateful_set("db", 1, &on("emptyDir: {}"))), "data goes with them (the emptyDir data)");
+}
+
+#[test]
+fn an_operators_resource_gets_the_operators_own_setting() {
+    let resource = |kind: &str, api_version: &str, spec: Value| {
+        json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": "a"}, "spec": spec}).to_string()
+    };
+    let prometheus = |spec| resource("Prometheus", "monitoring.coreos.com/v1", spec);
+    let user = |spec| parsed(&fixed("version: 1", prometheus(spec)))[0]["spec"]["securityContext"]["runAsUser"].take();
+    let specs = [json!({}), json!({"version": "v3.10.0-distroless"}), json!({"securityContext": {"runAsUser": 7}})];
+    assert_eq!(specs.map(user), [65534, 65532, 7]);
+
+    let messages = |text: String, status| podmend("fix --offline -f -", text).expect(status).err;
+    assert_has(&messages(prometheus(json!({"image": "our/server:1"})), 1), "may be wrong for the image");
+    assert_has(&messages(prometheus(json!({"securityContext": {"runAsUser": 0}})), 1), "it asks for root");
+    let mysql = messages(resource("InnoDBCluster", "mysql.oracle.com/v2", json!({})), 0);
+    assert_has(&mysql, "ignores these settings on a running cluster");
+    assert_has(&mysql, "has no setting for the init container fixdatadir");
+}
+
+#[test]
+fn each_operators_resource_changes_once() {
+    let all = files_in("tests/operators").into_iter().flat_map(|name| documents(&format!("tests/operators/{name}")));
+    let resources: String =
+        all.filter(|object| object["kind"] != "Pod").map(|object| format!("{object:#}\n")).collect();
+    let manifest = file(".json", &resources);
+    let messages = fix("version: 1", "--write", &manifest).err;
+    assert!(!messages.contains("could not change") && !messages.contains("error"), "{messages}");
+    assert_ne!(fs::read_to_string(&manifest).unwrap(), resources);
+    assert_eq!(fix("version: 1", "", &manifest).out, "");
+}
+
+/// Writes a value in a style that is chosen anew for each of its parts, with comments.
+fn scribble(value: &Value, indent: usize, rng: &mut Rng) -> String {
+    let indent = indent + rng.usize(1..5);
+    let line = |start: String, child: &Value, rng: &mut Rng| {
+        let above = ["", "", "\n", "# above: - it\n"][rng.usize(..4)];
+        format!("\n{above}{}{start}{}", " ".repeat(indent), scribble(child, indent, rng))
+    };
+    match value {
+        Value::Object(members) if !members.is_empty() && rng.u8(..4) > 0 => {
+            members.iter().map(|(key, member)| line(format!("{key}:"), member, rng)).collect()
+        }
+        Value::Array(list) if !list.is_empty() && rng.u8(..4) > 0 => {
+            list.iter().map(|item| line("-".to_owned(), item, rng)).collect()
+        }
+        Value::String(text) if rng.u8(..5) == 0 => format!(" |-\n{}{text}", " ".repeat(indent)),
+        _ if rng.bool() => format!(" {value} # after"),
+        _ => format!(" {}", format!("{value:#}").replace('\n', &format!("\n{}", " ".repeat(indent)))),
+    }
+}
+
+#[test]
+fn whatever_the_style_the_values_are_those_of_the_plan_and_the_text_is_only_added_to() {
+    let seed = std::env::var("PODMEND_SEED").map_or(1, |seed| seed.parse().unwrap());
+    let mut rng = Rng::with_seed(seed);
+    let baseline = BASELINE.replace("removeInitContainers: [chown], ", "");
+    let objects: Vec<Value> = (0..200)
+        .map(|_| {
+            let mut any = |choices: &[&'static str]| choices[rng.usize(..choices.len())];
+            let context = any(&[
+                "",
+                "securityContext: {capabilities: {drop: [KILL]}}",
+                "volumeMounts: [{name: v, mountPath: /v}]",
+            ]);
+            let more = any(&["", "initContainers: [{name: i, image: a}],", "securityContext: {fsGroup: 3},"]);
+            deployment(
+                "a",
+                1,
+                &pod("a", &format!("{more} volumes: [{{name: v}}], containers: [{{name: web, image: a, {context}}}]")),
+            )
+        })
+        .collect();
+    let list = json!({"apiVersion": "v1", "kind": "List", "items": objects[..10]});
+    let text: String = [&list]
+        .into_iter()
+        .chain(&objects[10..])
+        .map(|object| format!("---\n{}\n", scribble(object, 0, &mut rng)))
+        .collect();
+    let result = fixed(&baseline, &text);
+
+    let as_json: String = objects.iter().map(Value::to_string).collect();
+    assert_eq!(parsed(&result), parsed(&fixed(&baseline, as_json)), "seed {seed}");
+    assert_eq!(items(&parsed(&result)).len(), objects.len());
+    let mut rest = result.iter();
+    assert!(text.bytes().all(|byte| rest.any(|kept| *kept == byte)), "seed {seed}");
+}
