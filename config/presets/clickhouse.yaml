@@ -16,6 +16,7 @@ pods:
   - match:
       labels: {clickhouse.altinity.com/app: chop, clickhouse.altinity.com/chi: "*"}
       containers: [clickhouse-log]
+    kind: ClickHouseInstallation
     noSettingFor: "the container clickhouse-log, unless the pod template lists it with its image and command"
   - match:
       labels: {clickhouse.altinity.com/app: chop, clickhouse.altinity.com/chi: "*"}

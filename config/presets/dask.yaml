@@ -1,5 +1,6 @@
 operator: Dask Operator
 readFrom: dask/dask-kubernetes 2026.3.0 (the PyPI release, and 1daa175)
+run: with 2026.3.0 and its cluster on a node
 caveats:
   - "The stock image runs as root, and needs that to install EXTRA_APT_PACKAGES, EXTRA_CONDA_PACKAGES, EXTRA_PIP_PACKAGES or an environment.yml, so this preset gives it no user; check --suggest --inspect --trial finds one."
   - "A new scheduler knows nothing of the old one's tasks, so delete its pod yourself when the cluster is idle."

@@ -13,9 +13,13 @@ kinds:
   - {group: agent.k8s.elastic.co, kind: Agent, plural: agents}
   - {group: beat.k8s.elastic.co, kind: Beat, plural: beats}
 
+otherImages: ["*kibana/kibana:*"]
+
 pods:
   - match:
       labels: {common.k8s.elastic.co/type: elasticsearch, elasticsearch.k8s.elastic.co/version: ["6.*", "7.*"]}
+    kind: Elasticsearch
+    onlyIfMatches: {spec.version: ["[67].*"]}
     operatorSetting: "upgrade Elasticsearch to 8.0 or later, which does not start as root"
   - match:
       labels:
@@ -33,7 +37,7 @@ pods:
       labels: {common.k8s.elastic.co/type: kibana}
     kind: Kibana
     settings:
-      spec.podTemplate.spec.securityContext: {runAsNonRoot: true, fsGroup: 1000, fsGroupChangePolicy: OnRootMismatch, seccompProfile: {type: RuntimeDefault}}
+      spec.podTemplate.spec.securityContext: {runAsNonRoot: true, runAsUser: 1000, fsGroup: 1000, fsGroupChangePolicy: OnRootMismatch, seccompProfile: {type: RuntimeDefault}}
 
 cluster:
   match:

@@ -1,5 +1,6 @@
 operator: Grafana Operator
 readFrom: grafana/grafana-operator (60d3ebd2)
+run: with 33085faa, from before version 5, on a control plane
 caveats:
   - "The pod meets restricted by default, so a finding comes from spec.deployment, spec.disableDefaultSecurityContext or another webhook."
   - "The pod's only label is app, so a Grafana Deployment of your own with that label is matched too, and an operator's pod with another image is not."

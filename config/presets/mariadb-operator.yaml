@@ -7,6 +7,8 @@ caveats:
   - "The pods have no label that names the operator, so another MariaDB StatefulSet with the same labels can be taken for the operator's."
   - "The image of MaxScale's exporter was not read, so the preset gives it no user."
 
+otherImages: ["mariadb:*", "*library/mariadb:*", "*mariadb/maxscale:*"]
+
 kinds:
   - {group: k8s.mariadb.com, kind: MariaDB, plural: mariadbs}
   - {group: k8s.mariadb.com, kind: MaxScale, plural: maxscales}

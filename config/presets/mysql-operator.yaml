@@ -43,6 +43,8 @@ pods:
   - match:
       ownerKinds: [Job]
       images: ["*/community-operator:*", "*/community-operator@*", "*/enterprise-operator:*", "*/enterprise-operator@*"]
+    kind: InnoDBCluster
+    onlyIf: spec.backupProfiles
     noSettingFor: "a backup pod's securityContext and its init container fixdumpdir"
 
 cluster:

@@ -45,6 +45,7 @@ pods:
     noSettingFor: "the privileged Go agent and its hostPath"
   - match: {containers: ["opentelemetry-auto-instrumentation-*"]}
     kind: Instrumentation
+    unless: [spec.nginx, spec.apacheHttpd]
     settings:
       spec.initContainerSecurityContext:
         {runAsNonRoot: true, runAsUser: 65532, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]},

@@ -1,11 +1,14 @@
 operator: Percona Operator for MongoDB
 readFrom: percona/percona-server-mongodb-operator 1.23.0 (b15af5003)
+run: with 1.14.0 on a control plane
 caveats:
   - "No label marks the primary, so a rollout may replace it first and cause more than one election."
   - "A physical restore adds the init container pbm-init to every member, and with a crVersion below 1.23.0 no setting reaches it."
   - "Your own sidecars get no user from this preset, and the pods for search and cluster sync were not read in full."
   - "Backup images up to 2.3 may give their user as a name, so runAsNonRoot without a runAsUser stops pbm-init."
   - "On OpenShift the operator sets no runAsUser or fsGroup, so leave them out of the settings there."
+
+otherImages: ["*percona/pmm-client:*"]
 
 kinds:
   - {group: psmdb.percona.com, kind: PerconaServerMongoDB, plural: perconaservermongodbs}

@@ -12,10 +12,13 @@ kinds:
   - {group: upstream.pgv2.percona.com, kind: PostgresCluster, plural: postgresclusters}
   - {group: upstream.pgv2.percona.com, kind: PGUpgrade, plural: pgupgrades}
 
+otherImages: ["*percona/pmm-client:*"]
+
 pods:
   - match:
       labels: {postgres-operator.crunchydata.com/cluster: "*"}
       containers: ["extension-relocator-*", "extension-installer-*"]
+    kind: PerconaPGCluster
     noSettingFor: "the init containers extension-relocator and extension-installer"
   - match:
       labels: {app.kubernetes.io/managed-by: percona-postgresql-operator}
@@ -32,6 +35,8 @@ pods:
   # Before crVersion 2.8.0, a pod with no labels asks Patroni for its version.
   - match:
       ownerKinds: [PerconaPGCluster]
+    kind: PerconaPGCluster
+    onlyIfMatches: {spec.crVersion: ["2.[0-7].*"]}
     operatorSetting: "upgrade the cluster to crVersion 2.8.0 or later"
 
 # Each instance has a StatefulSet of its own.

@@ -1,11 +1,14 @@
 operator: Percona Operator for MySQL (XtraDB Cluster)
 readFrom: percona/percona-xtradb-cluster-operator 1.20.0 (b3b0b10a7)
+run: with 1.12.0 on a control plane
 caveats:
   - "No label marks the member that takes the writes, so a rollout may replace it first, and its connections are then cut."
   - "The pmm-client container and your own sidecars get no user from this preset, so each needs a runAsUser if its image names no numeric one."
   - "With a crVersion below 1.16.0, backup and restore pods lack the operator's labels, and this preset does not match them."
   - "Builds of percona-xtrabackup 2.4 before August 2025, and of 8.0 before July 2022, run as root, so runAsNonRoot stops them and the preset leaves them out."
   - "On OpenShift the operator sets no fsGroup, so leave it out of the settings there."
+
+otherImages: ["*percona/pmm-client:*"]
 
 kinds:
   - {group: pxc.percona.com, kind: PerconaXtraDBCluster, plural: perconaxtradbclusters}
@@ -29,6 +32,7 @@ pods:
   - match:
       labels: {app.kubernetes.io/managed-by: percona-xtradb-cluster-operator, app.kubernetes.io/component: pxc}
       containers: [xtrabackup]
+    kind: PerconaXtraDBCluster
     noSettingFor: "the sidecar xtrabackup"
   - match:
       labels: {app.kubernetes.io/managed-by: percona-xtradb-cluster-operator, app.kubernetes.io/component: haproxy}

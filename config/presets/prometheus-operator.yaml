@@ -1,5 +1,6 @@
 operator: Prometheus Operator
 readFrom: prometheus-operator/prometheus-operator 0.93.0 (6adcebc50)
+run: with 0.87.1, Prometheus and Alertmanager on a node
 caveats:
   - "A pod whose server has a stock image gets that image's user, which each container without a user of its own inherits; one that needs root must set runAsUser."
   - "The distroless Prometheus image is known by its tag and gets user 65532; if you name it by digest alone, it gets 65534 unless you set spec.securityContext."

@@ -1,5 +1,6 @@
 operator: Spotahome Redis Operator
 readFrom: spotahome/redis-operator 1.3.0-rc0 (632aa3da)
+run: with 995639b6, Redis and Sentinel on a node
 caveats:
   - "This preset changes nothing: the pods lack only a seccomp profile, which the built-in defaults add."
   - "A containerSecurityContext in the resource replaces the operator's as a whole, so it must itself drop all capabilities and forbid privilege escalation."

@@ -67,6 +67,8 @@ pods:
     operatorSetting: "set STRIMZI_POD_SECURITY_PROVIDER_CLASS=restricted on the cluster operator"
   - match:
       labels: {app.kubernetes.io/managed-by: strimzi-cluster-operator, app.kubernetes.io/name: kafka-connect-build}
+    kind: KafkaConnect
+    onlyIf: spec.build
     noSettingFor: "the Kafka Connect build, which needs root"
   # Any other pod, such as ZooKeeper's under an older operator.
   - match:

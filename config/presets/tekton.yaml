@@ -1,5 +1,6 @@
 operator: Tekton Pipelines
 readFrom: tektoncd/pipeline (3ee1745ae)
+run: with b4614484a and TaskRuns on a node
 caveats:
   - "The preset covers only Tekton's own containers, so each step and sidecar needs a non-root user from its Task or from you."
   - "A runAsUser in the run's podTemplate.securityContext gives all containers one user, and podmend then adds the rest."

@@ -65,6 +65,8 @@ pods:
   - match:
       labels: {managed-by: vm-operator, app.kubernetes.io/name: vlagent}
       ownerKinds: [DaemonSet]
+    kind: VLAgent
+    onlyIf: spec.k8sCollector.enabled
     noSettingFor: "the hostPath volumes from which VLAgent reads the node's logs"
   - match:
       labels: {managed-by: vm-operator}

@@ -1,5 +1,6 @@
 operator: Zalando Postgres Operator
 readFrom: zalando/postgres-operator 2.0.1 (a7aaad0a), zalando/spilo 4.0-p3 (7cb50bd)
+run: with Patroni 4.1.6 on a node, without the operator and Spilo
 caveats:
   - "Without privilege escalation, the cron of Spilo before 2.1-p4 runs no base backups and reloads no certificates, so such an image stays blocked, as does one that is named by its digest alone."
   - "The operator's reference still says that backups need privilege escalation, and Spilo after 4.0-p3 was not read, so check that the next scheduled base backup arrives."

@@ -225,6 +225,11 @@ impl Namespace<'_> {
             && self.report.not_judged.iter().all(|resource| resource.namespace != self.name)
     }
 
+    fn may_need_podmend(&self) -> bool {
+        let needs_it = |workload: &WorkloadReport| workload.next.depends_on_podmend || workload.next.gets_own_values;
+        !self.is_wholly_judged() || self.count(needs_it).is_some() || self.report.needed_podmend.contains(self.name)
+    }
+
     fn unseen_operators(&self) -> BTreeSet<String> {
         let all = self.report.workloads.iter().map(|workload| &workload.name);
         let judged: BTreeSet<&str> = all
@@ -272,17 +277,17 @@ impl Namespace<'_> {
         let levels = self.workloads.iter().map(|workload| workload.levels()).fold(Levels::default(), Levels::and);
         let safe_level = match obstacle {
             None => Some(self.report.criteria.level()),
+            // The level that it meets now may be owed to a podmend that does not work as it was judged.
+            Some(_) if self.policy.mends() && self.in_installation().is_some() => None,
             Some(_) if self.is_wholly_judged() => levels.now.min(Some(Level::Baseline)),
             Some(_) => None,
         };
-        let needs_podmend =
-            |workload: &WorkloadReport| workload.next.depends_on_podmend || workload.next.gets_own_values;
         Advice {
             name: self.name.to_owned(),
             enforced: self.policy.enforced_level(),
             levels,
             safe_to_raise_to: safe_level.filter(|level| Some(*level) > self.policy.enforced_level()),
-            needs_podmend: self.policy.mends().then(|| !self.is_wholly_judged() || self.count(needs_podmend).is_some()),
+            needs_podmend: self.policy.mends().then(|| self.may_need_podmend()),
             obstacle,
             next: next.or((!self.policy.enforced).then_some(NextStep::Enforce)),
             hold: self.hold(),

@@ -40,6 +40,8 @@ pub struct Reading {
     pub state: ClusterState,
     pub gaps: BTreeSet<Gap>,
     pub not_judged: Vec<NotJudged>,
+    /// The namespaces with a finished pod that needed podmend, and whose next one no workload shows.
+    pub needed_podmend: BTreeSet<String>,
 }
 
 /// All that a check has found.
@@ -48,6 +50,7 @@ pub struct Report {
     pub state: ClusterState,
     pub gaps: BTreeSet<Gap>,
     pub not_judged: Vec<NotJudged>,
+    pub needed_podmend: BTreeSet<String>,
     pub evidence: Evidence,
     pub workloads: Vec<WorkloadReport>,
     pub quotas: Quotas,
@@ -58,14 +61,14 @@ pub struct Report {
 impl Report {
     /// Judges each workload. If `only` one namespace was read, exceptions for other namespaces draw no warning.
     pub fn new(criteria: Criteria, reading: Reading, evidence: Evidence, today: Date, only: Option<&str>) -> Self {
-        let Reading { workloads, state, gaps, not_judged } = reading;
+        let Reading { workloads, state, gaps, not_judged, needed_podmend } = reading;
         let judge = |(index, workload)| judge::judge(workload, index, &evidence, &criteria.baseline, today);
         let workloads: Vec<WorkloadReport> = workloads.into_iter().enumerate().map(judge).collect();
         let quotas =
             Quotas::judge(&state, workloads.iter().map(|workload| (&*workload.name.namespace, &workload.demand)));
         let unused_exceptions = gate::unused_exceptions(&workloads, &criteria.baseline, only);
         let warnings = [&quotas.warnings[..], &evidence.warnings, &unused_exceptions].concat();
-        Self { criteria, state, gaps, not_judged, evidence, workloads, quotas, warnings }
+        Self { criteria, state, gaps, not_judged, needed_podmend, evidence, workloads, quotas, warnings }
     }
 }
 

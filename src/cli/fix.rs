@@ -61,7 +61,7 @@ pub(super) async fn run(args: &Args, global: &Global) -> Result<Status> {
     ensure!(!is_live || args.output != Some(Format::Diff), "a namespace has no files to make a diff of; give -f");
     ensure!(
         !args.write || args.filename.iter().all(|path| path != Path::new("-")),
-        "--write cannot change standard input"
+        "--write cannot change standard input. For rendered manifests, -o kustomize prints the changes as patches"
     );
     let named = global.named_baseline()?;
     let registries = args.evidence.registries()?;
@@ -79,9 +79,9 @@ pub(super) async fn run(args: &Args, global: &Global) -> Result<Status> {
     };
     let report = args.evidence.check(&subject, baseline, &registries, check::Options::default()).await?;
 
-    let fixer = Fixer::new(&report);
+    let fixer = Fixer::new(&report, namespace);
     let (patches, tally) = match (live, args.output) {
-        (Some(cluster), _) => client::patches(&fixer, cluster, namespace).await?,
+        (Some(cluster), _) => client::patches(&fixer, cluster).await?,
         (None, Some(Format::Kustomize)) => files::patches(&fixer, &manifests)?,
         (None, _) => return Ok(conclude(&edit(&fixer, &manifests, args.write)?, args.write)),
     };

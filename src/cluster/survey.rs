@@ -37,6 +37,13 @@ impl fmt::Display for Gap {
     }
 }
 
+/// The objects that could be read, and what could not.
+#[derive(Default)]
+pub struct Listing {
+    pub objects: Vec<Value>,
+    pub gaps: Vec<Gap>,
+}
+
 /// One or all namespaces, as far as they can be read.
 pub struct Survey<'a> {
     cluster: &'a Cluster,
@@ -229,30 +236,32 @@ impl<'a> Survey<'a> {
 
     /// Every object of a kind that the user need not be allowed to read. `consequence` says what follows if they are not.
     async fn optional_objects<K: Resource<DynamicType = ()>>(&self, consequence: &str) -> Result<Vec<Value>> {
-        self.optional_resource(&ApiResource::erase::<K>(&()), consequence).await
+        Ok(self.optional_resource(&ApiResource::erase::<K>(&()), consequence).await?.objects)
     }
 
     /// The custom resources with these groups and plurals, as far as the cluster has them.
-    pub async fn custom_resources(&self, wanted: impl Iterator<Item = (&str, &str)>) -> Result<Vec<Value>> {
+    pub async fn custom_resources(&self, wanted: impl Iterator<Item = (&str, &str)>) -> Result<Listing> {
         let client = &self.cluster.client;
         let groups = call(client.list_api_groups()).await.context("cannot list the API groups")?.groups;
-        let mut objects = Vec::new();
+        let mut all = Listing::default();
         for (group, plural) in wanted.filter(|(group, _)| groups.iter().any(|known| known.name == *group)) {
             let found = cluster::discover(client, group, plural).await;
             if let Some(resource) = found.with_context(|| format!("cannot look for {plural}.{group}"))? {
-                objects.extend(self.optional_resource(&resource, "they are not judged").await?);
+                let Listing { objects, gaps } = self.optional_resource(&resource, "they are not judged").await?;
+                all.objects.extend(objects);
+                all.gaps.extend(gaps);
             }
         }
-        Ok(objects)
+        Ok(all)
     }
 
-    async fn optional_resource(&self, resource: &ApiResource, consequence: &str) -> Result<Vec<Value>> {
+    async fn optional_resource(&self, resource: &ApiResource, consequence: &str) -> Result<Listing> {
         let mut objects = Vec::new();
         let gaps = self.each(resource, |object| objects.push(cluster::to_json(object, resource))).await?;
         if let Some(Gap { namespace, resource }) = gaps.first() {
             tracing::warn!("cannot read {resource} in {namespace}, so {consequence}");
         }
-        Ok(objects)
+        Ok(Listing { objects, gaps })
     }
 
     async fn read_workloads(&mut self, kind: &WorkloadKind) -> Result<Vec<(Workload, Value)>> {

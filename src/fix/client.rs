@@ -9,16 +9,18 @@ use super::{Fix, Fixer, Tally, as_authored, kustomize};
 use crate::baseline::presets;
 use crate::cluster::installation::Cluster;
 use crate::cluster::survey::Survey;
+use crate::pod::Owner;
 use crate::workload::owner_of;
 
-pub async fn patches(fixer: &Fixer<'_>, cluster: &Cluster, namespace: &str) -> Result<(Vec<Value>, Tally)> {
+pub async fn patches(fixer: &Fixer<'_>, cluster: &Cluster) -> Result<(Vec<Value>, Tally)> {
+    let namespace = fixer.namespace;
     let survey = Survey::take(cluster, Some(namespace.to_owned()), &fixer.baseline).await?;
     let mut fixes: Vec<(Value, Fix)> = Vec::new();
     let mut reports: Vec<_> = fixer.report.workloads.iter().filter(|report| report.name.on_demand.is_none()).collect();
     // An operator would restore its workload, so the change goes into its resource.
     reports.retain(|report| report.next.operator_kind.is_none());
     for report in reports {
-        let is_it = |this: &crate::pod::Owner| this.kind == report.name.kind && this.name == report.name.name;
+        let is_it = |this: &Owner| this.kind == report.name.kind && this.name == report.name.name;
         match survey.workloads.iter().find(|(workload, _)| is_it(&workload.this)) {
             Some((workload, object)) => {
                 let (workload, object) = as_authored(workload, object)?;
@@ -34,7 +36,7 @@ pub async fn patches(fixer: &Fixer<'_>, cluster: &Cluster, namespace: &str) -> R
         }
     }
     let kinds = presets::all().iter().flat_map(|preset| &preset.kinds);
-    for resource in survey.custom_resources(kinds.map(|known| (&*known.group, &*known.plural))).await? {
+    for resource in survey.custom_resources(kinds.map(|known| (&*known.group, &*known.plural))).await?.objects {
         if owner_of(&resource).is_none() {
             let fix = fixer.fix(&resource, &[], &[])?;
             fixes.push((resource, fix));
@@ -45,8 +47,7 @@ pub async fn patches(fixer: &Fixer<'_>, cluster: &Cluster, namespace: &str) -> R
     let mut patches = Vec::new();
     for (object, mut fix) in fixes {
         if let Some(fixed) = &fix.object {
-            // Its manifest may leave the namespace to whatever applies it.
-            patches.push(kustomize::patch(&object, fixed, None)?);
+            patches.push(kustomize::patch(&object, fixed, &[namespace, kustomize::NO_NAMESPACE])?);
         }
         tally.add(&mut fix);
     }

@@ -4,13 +4,13 @@ use std::ops::Range;
 
 use serde_json::{Map, Value};
 
-use super::layout::Layout;
+use super::layout::{Comment, Layout};
 use crate::input::spans::{self, Node, Part, Shape};
 
 /// Why a text cannot be made to hold the new values.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum NotEditable {
-    #[error("it shares a YAML anchor with something that must not change in the same way. Write the alias out first")]
+    #[error("a YAML anchor in its document is shared with something that must not change. Write the alias out first")]
     SharedAnchor,
     #[error("podmend could not change its text without changing something else")]
     Layout,
@@ -75,7 +75,8 @@ impl Editor<'_> {
     }
 
     fn replace(&mut self, node: &Node, new: &Value, position: Position<'_>) {
-        let Range { start, end } = node.span;
+        let end = node.span.end;
+        let start = self.layout.after_anchor(node);
         let below = self.layout.lines_below(new);
         match position {
             Position::After(key) if !below.is_empty() => {
@@ -127,9 +128,25 @@ impl Editor<'_> {
                 false => self.changes.push((members[index - 1].span.end..span.end, String::new())),
             }
         }
-        for (key, value) in last {
-            self.insert(final_member.span.end, format!("{separator}{}", self.layout.in_flow(*key, value, indent)));
+        let end = final_member.span.end;
+        let entries = last.iter().map(|(key, value)| self.layout.in_flow(*key, value, indent));
+        let added: String = entries.map(|entry| format!("{separator}{entry}")).collect();
+        // A comment stays on the line of its own value.
+        match self.layout.comment_after(end).filter(|_| indent.is_some() && !added.is_empty()) {
+            Some(Comment { end: line_end, follows_comma: true }) => self.insert(line_end, format!("{},", &added[1..])),
+            Some(Comment { end: line_end, follows_comma: false }) => {
+                self.insert(end, ",".to_owned());
+                self.insert(line_end, added[1..].to_owned());
+            }
+            None => self.insert(end, added),
         }
+    }
+
+    /// Fills brackets that hold only comments.
+    fn fill_flow(&mut self, node: &Node, added: &[Added<'_>]) {
+        let entries: Vec<String> = added.iter().map(|(key, value)| self.layout.in_flow(*key, value, None)).collect();
+        let bracket = node.span.end - 1;
+        self.insert_lines(self.layout.line_start(bracket), self.layout.column(bracket) + 2, &[entries.join(", ")]);
     }
 
     fn edit_entries<'v>(
@@ -196,6 +213,9 @@ impl Editor<'_> {
         match is_flow {
             true if has_kept => self.rearrange_flow(&members, &last),
             false if has_kept || !last.is_empty() => self.rearrange_block(&members, &last),
+            true if members.is_empty() && self.layout.text[node.span.clone()].contains('#') => {
+                self.fill_flow(node, &last);
+            }
             true => self.replace(node, new, position),
             false => {
                 if let Position::After(key) = position {
@@ -223,7 +243,7 @@ fn apply(text: &str, mut changes: Vec<(Range<usize>, String)>) -> Option<String>
 
 /// The text of a part whose documents are `old`, changed so that they are `new`. The result is parsed to make sure.
 pub fn rewrite(part: &Part, text: &str, old: &[Value], new: &[Value]) -> Result<String, NotEditable> {
-    let roots = spans::roots(text).map_err(|_| NotEditable::Layout)?;
+    let roots = spans::roots(text, part.is_json).map_err(|_| NotEditable::Layout)?;
     let mut changes = Vec::new();
     for ((root, old), new) in roots.iter().zip(old).zip(new) {
         let mut editor = Editor { layout: Layout::of(text, root, part.is_json), changes };
@@ -257,6 +277,11 @@ mod tests {
             ("a:\n  b: |+\n    x\n\nz: 1\n", "a:\n  b: |+\n    x\n\n  c:\n    d:\n      - \"on\"\nz: 1\n"),
             ("a: { b: '1' } # kept\n", "a: { b: '1', c: {d: [\"on\"]} } # kept\n"),
             ("a: {} # kept\n", "a: # kept\n  c:\n    d:\n      - \"on\"\n"),
+            ("a: &kept {}\n", "a: &kept\n  c:\n    d:\n      - \"on\"\n"),
+            ("a: {\n  # kept\n}\n", "a: {\n  # kept\n  c: {d: [\"on\"]}\n}\n"),
+            ("a: {\n  b: 1, # of b\n}\n", "a: {\n  b: 1, # of b\n  c: {d: [\"on\"]},\n}\n"),
+            ("a: {\n  b: 1 # of b\n}\n", "a: {\n  b: 1, # of b\n  c: {d: [\"on\"]}\n}\n"),
+            (r#"{"a":{"b":"\ud83d\ude00"}}"#, r#"{"a":{"b":"\ud83d\ude00", "c": {"d":["on"]}}}"#),
             ("a:\nz: 1\n", "a:\n  c:\n    d:\n      - \"on\"\nz: 1\n"),
             (r#"{"a":{"b":1}}"#, r#"{"a":{"b":1, "c": {"d":["on"]}}}"#),
             (

@@ -1,6 +1,8 @@
 //! Fixes the objects in manifest files.
 
-use anyhow::{Context, Result};
+use std::collections::HashSet;
+
+use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
 use super::edit::rewrite;
@@ -8,6 +10,7 @@ use super::{Fix, Fixer, Tally, kustomize};
 use crate::check::WorkloadReport;
 use crate::input::files::{ManifestFile, Manifests};
 use crate::input::spans;
+use crate::pod::json;
 use crate::workload::manifest::{self, Manifest};
 
 /// A file's text before and after.
@@ -76,6 +79,9 @@ pub fn edit(
     mut take: impl FnMut(Changed<'_>) -> Result<()>,
 ) -> Result<Tally> {
     let mut pass = Pass::new(fixer);
+    if let Some(patch) = manifests.files.iter().find(|file| file.is_patch()) {
+        bail!("{} is a kustomization's patch, which holds only a part of a workload. Leave it out", patch.name);
+    }
     for file in &manifests.files {
         let old = file.text()?;
         let mut new = String::new();
@@ -94,14 +100,39 @@ pub fn edit(
     Ok(pass.tally)
 }
 
+/// The names that several objects of one kind have.
+fn shared_names(manifests: &Manifests) -> Result<HashSet<String>> {
+    let mut seen = HashSet::new();
+    let mut shared = HashSet::new();
+    manifests.for_each(|Manifest { object, .. }| {
+        let name = json::string(&object, &["metadata", "name"]).to_owned();
+        if !seen.insert((object["kind"].to_string(), name.clone())) {
+            shared.insert(name);
+        }
+        Ok(())
+    })?;
+    Ok(shared)
+}
+
 /// The same changes as the patches of a kustomize Component.
 pub fn patches(fixer: &Fixer<'_>, manifests: &Manifests) -> Result<(Vec<Value>, Tally)> {
+    let shared_names = shared_names(manifests)?;
     let mut pass = Pass::new(fixer);
     let mut patches = Vec::new();
     manifests.for_each(|manifest| {
         let mut fix = pass.fix(&manifest)?;
-        if let Some(fixed) = &fix.object {
-            patches.push(kustomize::patch(&manifest.object, fixed, manifest.object["metadata"]["namespace"].as_str())?);
+        let Manifest { object, .. } = &manifest;
+        match (&fix.object, object["metadata"]["name"].as_str()) {
+            (None, _) => {}
+            (Some(_), None) => fix = Fix::left(object, "it has no name, by which a patch could find it"),
+            (Some(fixed), Some(name)) => {
+                let own = object["metadata"]["namespace"].as_str();
+                let namespaces = match shared_names.contains(name) {
+                    true => vec![own.unwrap_or(kustomize::NO_NAMESPACE)],
+                    false => vec![own.unwrap_or(fixer.namespace), kustomize::NO_NAMESPACE],
+                };
+                patches.push(kustomize::patch(object, fixed, &namespaces)?);
+            }
         }
         pass.tally.add(&mut fix);
         Ok(())

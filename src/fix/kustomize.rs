@@ -7,6 +7,9 @@ use crate::input::to_yaml;
 use crate::pod::json as tree;
 use crate::workload::{WorkloadKind, group};
 
+/// What kustomize takes as the namespace of an object that has none, as before a kustomization has set it.
+pub const NO_NAMESPACE: &str = "default";
+
 /// The key by which Kubernetes merges the items of a pod's list.
 fn merge_key(list: &str) -> Option<&'static str> {
     match list {
@@ -44,12 +47,22 @@ fn strategic(old: &Value, new: &Value) -> Map<String, Value> {
     patch
 }
 
-/// The entry of `patches` that turns one object into the other.
-pub fn patch(old: &Value, new: &Value, namespace: Option<&str>) -> Result<Value> {
+/// Whether a container has one port or one variable twice, of which a strategic merge would drop one.
+fn has_duplicates(value: &Value) -> bool {
+    let repeats = |(list, key): (&str, &str)| {
+        let items = tree::items(value, &[list]);
+        items.iter().enumerate().any(|(index, item)| items[..index].iter().any(|earlier| earlier[key] == item[key]))
+    };
+    let mut children = tree::members(value, &[]).map(|(_, member)| member).chain(tree::items(value, &[]));
+    [("ports", "containerPort"), ("env", "name")].into_iter().any(repeats) || children.any(has_duplicates)
+}
+
+/// The entry of `patches` that turns one object into the other, in any of these namespaces.
+pub fn patch(old: &Value, new: &Value, namespaces: &[&str]) -> Result<Value> {
     let [api_version, kind, name] =
         [&["apiVersion"][..], &["kind"], &["metadata", "name"]].map(|path| tree::string(old, path));
     // kustomize knows how to merge the lists of built-in kinds alone.
-    let patch = match WorkloadKind::find(api_version, kind) {
+    let patch = match WorkloadKind::find(api_version, kind).filter(|_| !has_duplicates(old)) {
         Some(_) => {
             let mut patch = json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}});
             for (key, change) in strategic(old, new) {
@@ -64,7 +77,10 @@ pub fn patch(old: &Value, new: &Value, namespace: Option<&str>) -> Result<Value>
     };
     // Each of these is a regular expression.
     let group = Some(group(api_version)).filter(|group| !group.is_empty());
-    let mut target = json!({"group": group, "kind": kind, "name": name.replace('.', "\\."), "namespace": namespace});
+    let mut namespaces = namespaces.to_vec();
+    namespaces.dedup();
+    let mut target =
+        json!({"group": group, "kind": kind, "name": name.replace('.', "\\."), "namespace": namespaces.join("|")});
     tree::strip_nulls(&mut target);
     Ok(json!({"target": target, "patch": to_yaml(&patch)?}))
 }

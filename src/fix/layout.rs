@@ -18,6 +18,12 @@ pub struct Layout<'a> {
     list_step: String,
 }
 
+/// A comment that ends the line of a value between brackets.
+pub struct Comment {
+    pub end: usize,
+    pub follows_comma: bool,
+}
+
 /// The first key that has a value of some shape, and that value.
 fn first_entry(node: &Node, is_wanted: fn(&Shape) -> bool) -> Option<&[Node; 2]> {
     let Shape::Map { entries, .. } = &node.shape else { return None };
@@ -71,6 +77,22 @@ impl<'a> Layout<'a> {
     pub fn own_indent(&self, at: usize) -> Option<&'a str> {
         let start = self.line_start(at);
         self.text.get(start..at).filter(|before| before.trim().is_empty() && (start > 0 || !self.is_json))
+    }
+
+    /// Where a node's value starts, which is after its anchor if it has one.
+    pub fn after_anchor(&self, node: &Node) -> usize {
+        let text = self.text.get(node.span.clone()).unwrap_or_default();
+        let value = match text.strip_prefix('&') {
+            Some(anchored) => anchored.trim_start_matches(|c: char| !c.is_whitespace()).trim_start_matches(' '),
+            None => text,
+        };
+        node.span.start + text.len() - value.len()
+    }
+
+    pub fn comment_after(&self, value_end: usize) -> Option<Comment> {
+        let rest = self.text.get(value_end..)?.split(['\r', '\n']).next()?;
+        let between = rest.split_once('#')?.0.trim();
+        ["", ","].contains(&between).then_some(Comment { end: value_end + rest.len(), follows_comma: between == "," })
     }
 
     pub fn dash_of(&self, item: &Node) -> usize {

@@ -11,14 +11,15 @@ mod restart;
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::baseline::Baseline;
+use crate::baseline::{Baseline, presets};
 use crate::check::{Report, WorkloadReport};
-use crate::finding::Kind;
+use crate::finding::{Finding, Kind};
 use crate::live::Verdict;
 use crate::mend::{self, Context, Record};
 use crate::needs::data::ImageVolumes;
-use crate::pod::{json, text};
-use crate::workload::Workload;
+use crate::pod::{Pod, json, text};
+use crate::standards::Level;
+use crate::workload::{Workload, group};
 
 /// What the user should know about one object. Each text starts with the object's title.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -73,6 +74,8 @@ fn title(object: &Value) -> String {
 
 pub struct Fixer<'a> {
     report: &'a Report,
+    /// That of the objects that name none.
+    namespace: &'a str,
     /// The report's baseline without its blanket requests, which are sized for no workload.
     baseline: Baseline,
     image_volumes: ImageVolumes,
@@ -83,20 +86,20 @@ fn obstacle(report: &WorkloadReport) -> Option<String> {
     if report.verdict != Verdict::Blocked && !report.has_open_risk() {
         return None;
     }
-    let is_open = |finding: &&_| [Kind::Blocker, Kind::Risk].contains(&crate::finding::Finding::kind(finding));
+    let is_open = |finding: &&Finding| [Kind::Blocker, Kind::Risk].contains(&finding.kind());
     let first = report.findings.iter().filter(is_open).find(|finding| !report.accepts(finding.id()));
     let finding = first.or(report.findings.first())?;
     Some(format!("it is {} ({})", report.verdict, finding.line_with_remedy()))
 }
 
 impl<'a> Fixer<'a> {
-    pub fn new(report: &'a Report) -> Self {
+    pub fn new(report: &'a Report, namespace: &'a str) -> Self {
         let mut baseline = report.criteria.baseline.clone();
         for settings in [&mut baseline.defaults.pod, &mut baseline.defaults.container] {
             settings.retain(|setting| setting.key.request().is_none());
         }
         let volumes = report.evidence.images.iter().map(|(image, it)| (image.name.clone(), it.known_volumes()));
-        Self { report, baseline, image_volumes: volumes.collect() }
+        Self { report, namespace, baseline, image_volumes: volumes.collect() }
     }
 
     fn fix_workload(&self, workload: &Workload, object: &Value, report: &WorkloadReport) -> Result<Fix> {
@@ -132,9 +135,29 @@ impl<'a> Fixer<'a> {
         Ok(fix)
     }
 
+    /// Whether the pods of a namespace are to meet `restricted`, which is what an operator's settings are for.
+    fn wants_restricted(&self, namespace: &str) -> bool {
+        let Report { state, criteria, .. } = self.report;
+        let any_pod = Pod::default();
+        let cx = criteria.context(state, namespace, &any_pod, None);
+        cx.level == Level::Restricted && !mend::plan(&any_pod, &self.baseline, &cx).skipped
+    }
+
+    /// `None` if the object is to be fixed as any other workload.
+    fn fix_operators_resource(&self, object: &Value, reports: &[WorkloadReport]) -> Option<Fix> {
+        let (kind, preset) = presets::of_kind(group(object["apiVersion"].as_str()?), object["kind"].as_str()?)?;
+        if !self.wants_restricted(object["metadata"]["namespace"].as_str().unwrap_or(self.namespace)) {
+            return Some(Fix::default());
+        }
+        match reports.iter().filter(|report| report.verdict == Verdict::Blocked).find_map(obstacle) {
+            Some(reason) => Some(Fix::left(object, &reason)),
+            None => operator::fix(object, kind, preset),
+        }
+    }
+
     /// `workloads` are those of the object, and `reports` has the verdict of each.
     fn fix(&self, object: &Value, workloads: &[Workload], reports: &[WorkloadReport]) -> Result<Fix> {
-        if let Some(fix) = operator::fix(object) {
+        if let Some(fix) = self.fix_operators_resource(object, reports) {
             return Ok(fix);
         }
         let mut fix = Fix::default();

@@ -2,12 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Fix;
-use crate::baseline::presets::{self, KnownPod};
-use crate::pod::{json, text};
-use crate::workload::group;
+use crate::baseline::presets::{KnownPod, Preset, ResourceKind};
+use crate::pod::{json, names, text};
 
 /// Each value of a key, at any depth.
 fn values_of<'a>(key: &str, value: &'a Value) -> Vec<&'a Value> {
@@ -15,33 +14,102 @@ fn values_of<'a>(key: &str, value: &'a Value) -> Vec<&'a Value> {
     json::get(value, &[key]).into_iter().chain(children.flat_map(|child| values_of(key, child))).collect()
 }
 
-/// Why the settings could stop the resource's pods.
-fn obstacle(resource: &Value, preset: &presets::Preset, has_whole_pods: bool) -> Option<String> {
-    let has = |key, value: Value| values_of(key, &resource["spec"]).contains(&&value);
-    if has("runAsUser", 0.into()) || has("runAsNonRoot", false.into()) || has("privileged", true.into()) {
-        return Some("it asks for root or for a privileged container".to_owned());
+/// What a resource asks for that `restricted` forbids, and that its pods may need root for.
+fn privilege(spec: &Value) -> Option<&'static str> {
+    let has = |key, value: Value| values_of(key, spec).contains(&&value);
+    let mut added = values_of("capabilities", spec).into_iter().flat_map(|it| json::items(it, &["add"]));
+    if has("runAsUser", 0.into()) || has("runAsNonRoot", false.into()) {
+        Some("root")
+    } else if has("privileged", true.into()) || added.any(|name| name != "NET_BIND_SERVICE") {
+        Some("a privileged container or a capability")
+    } else if ["hostNetwork", "hostPID", "hostIPC"].into_iter().any(|key| has(key, true.into())) {
+        Some("a namespace of the host")
+    } else {
+        (!values_of("hostPath", spec).is_empty()).then_some("a hostPath volume")
     }
-    let images = values_of("image", &resource["spec"]).into_iter().filter_map(Value::as_str);
-    let mut unknown = images.filter(|image| !preset.has_rule_for_image(image));
-    let image = unknown.next().filter(|_| preset.goes_by_image() || has_whole_pods)?;
-    Some(format!("the user that its settings give may be wrong for the image {}", text::name(image)))
 }
 
-/// `None` if it is not an operator's resource.
-pub fn fix(resource: &Value) -> Option<Fix> {
-    let kind = json::string(resource, &["kind"]);
-    let (known_kind, preset) = presets::of_kind(group(json::string(resource, &["apiVersion"])), kind)?;
+/// The images that a resource names, in any of the usual ways.
+fn images(spec: &Value) -> Vec<String> {
+    let with_tag = |name: &str, tag: Option<&str>| format!("{name}:{}", tag.unwrap_or("latest"));
+    let whole = |image: &Value| match image.as_str() {
+        Some(image) => Some(image.to_owned()),
+        None => Some(with_tag(image["repository"].as_str()?, image["tag"].as_str())),
+    };
+    let bases = values_of("baseImage", spec).into_iter().filter_map(|name| Some(with_tag(name.as_str()?, None)));
+    values_of("image", spec).into_iter().filter_map(whole).chain(bases).collect()
+}
+
+/// Whether the settings would give a user to pods whose author has chosen another, or has chosen to give none.
+fn overrules_user(resource: &Value, fixed: &Value, entries: &[&KnownPod]) -> bool {
+    let own = values_of("runAsUser", resource);
+    let gives_another = !own.is_empty() && values_of("runAsUser", fixed).iter().any(|user| !own.contains(user));
+    let mut settings = entries.iter().flat_map(|known| &known.settings);
+    gives_another
+        || settings.any(|(path, value)| value.get("runAsUser").is_some() && path.find(resource) == Some(&json!({})))
+}
+
+/// Why the settings could stop the resource's pods.
+fn obstacle(
+    resource: &Value,
+    fixed: &Value,
+    entries: &[&KnownPod],
+    kind: &ResourceKind,
+    preset: &Preset,
+) -> Option<String> {
+    if let Some(privilege) = privilege(&resource["spec"]) {
+        return Some(format!("it asks for {privilege}"));
+    }
+    if overrules_user(resource, fixed, entries) {
+        return Some("it chooses its pods' user, and the operator's settings would give them another".to_owned());
+    }
+    if !preset.goes_by_image() && !kind.has_whole_pods {
+        return None;
+    }
+    let image = images(&resource["spec"]).into_iter().find(|image| !preset.knows_image(image))?;
+    Some(format!("the user that its settings give may be wrong for the image {}", text::name(&image)))
+}
+
+/// What stays in the way of the resource's pods, although it has the settings of these entries.
+fn gaps(fixed: &Value, entries: &[&KnownPod], preset: &Preset) -> BTreeSet<String> {
+    let in_general = preset.pods.iter().filter(|known| known.kind.is_none() && entries.is_empty());
+    let mut gaps = BTreeSet::new();
+    for known in entries.iter().copied().chain(in_general) {
+        gaps.extend(known.no_setting_for.as_ref().map(|what| format!("{} has no setting for {what}", preset.operator)));
+        let mut paths = known.settings.keys();
+        match paths.clone().next() {
+            Some(first) if paths.all(|path| path.find(fixed).is_none()) => {
+                gaps.insert(format!("it has nothing in which to set {first}"));
+            }
+            None if known.is_for_whole_pod() => {
+                gaps.extend(known.operator_setting.as_ref().map(|setting| format!("you have to {setting}")));
+            }
+            _ => {}
+        }
+    }
+    gaps
+}
+
+/// `None` if the resource holds whole pods for which the operator has no settings.
+pub fn fix(resource: &Value, kind: &ResourceKind, preset: &Preset) -> Option<Fix> {
     let entries: Vec<&KnownPod> = preset.pods.iter().filter(|known| known.is_for(resource)).collect();
+    if entries.is_empty() && kind.has_whole_pods {
+        return None;
+    }
+    let mut fix = Fix::default();
+    if values_of(names::SKIP, resource).contains(&&json!("true")) {
+        return Some(fix);
+    }
     let mut fixed = resource.clone();
     for (path, value) in entries.iter().flat_map(|known| &known.settings) {
         path.fill(&mut fixed, value);
     }
-    let mut fix = Fix::default();
-    let operator = &preset.operator;
+    let gaps = gaps(&fixed, &entries, preset);
     if fixed != *resource {
-        if let Some(reason) = obstacle(resource, preset, known_kind.has_whole_pods) {
+        if let Some(reason) = obstacle(resource, &fixed, &entries, kind, preset) {
             return Some(Fix::left(resource, &format!("{reason}. `podmend check` on its pods names the settings")));
         }
+        let operator = &preset.operator;
         let warning = match entries.iter().any(|known| known.only_at_creation) {
             true => format!("{operator} ignores these settings on a running cluster, whose pods still need podmend"),
             false if preset.has_pods_with_work() => format!("{operator} may restart its pods, which loses their work"),
@@ -50,15 +118,8 @@ pub fn fix(resource: &Value) -> Option<Fix> {
         fix.warn(resource, &warning);
         fix.object = Some(fixed);
     }
-    let mut lacks = BTreeSet::new();
-    for known in preset.pods.iter().filter(|known| known.kind.is_none() || known.is_for(resource)) {
-        lacks.extend(known.no_setting_for.as_ref().map(|what| format!("{operator} has no setting for {what}")));
-        let elsewhere =
-            known.operator_setting.as_ref().filter(|_| known.settings.is_empty() && known.is_for_whole_pod());
-        lacks.extend(elsewhere.map(|setting| format!("you have to {setting}")));
-    }
-    if !lacks.is_empty() {
-        fix.warn(resource, &format!("its pods may still need podmend, since {}", Vec::from_iter(lacks).join(", and ")));
+    if !gaps.is_empty() {
+        fix.warn(resource, &format!("its pods may still need podmend, since {}", Vec::from_iter(gaps).join(", and ")));
     }
     Some(fix)
 }

@@ -12,7 +12,7 @@ use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use serde_json::Value;
 
 use super::baseline::{self, Syntax};
-use super::{Document, decode, documents, documents_where, folders, lines};
+use super::{Document, decode, documents, documents_where, folders, kustomization, lines};
 use crate::baseline::{Baseline, MAX_BYTES};
 use crate::pod::{json, text};
 use crate::workload::manifest::{self, Manifest};
@@ -63,6 +63,16 @@ pub fn read_baseline(path: &Path) -> Result<Baseline> {
     Ok(baseline)
 }
 
+fn copy_access(old: &fs::Metadata, new: &File) -> io::Result<()> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, fchown};
+        // Only root may give a file away. Anyone else becomes its owner, as with any editor.
+        let _ = fchown(new, Some(old.uid()), Some(old.gid()));
+    }
+    new.set_permissions(old.permissions())
+}
+
 /// Replaces a file, or the one that it links to, so that a reader or a crash never meets a part of the new text.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || -> io::Result<()> {
@@ -71,7 +81,7 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
         // A file made by `tempfile` itself would be for its owner alone.
         let mut new = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
         match fs::metadata(&target) {
-            Ok(old) if old.is_file() => new.as_file().set_permissions(old.permissions())?,
+            Ok(old) if old.is_file() => copy_access(&old, new.as_file())?,
             Ok(_) => return Err(io::Error::other("it is not a regular file")),
             Err(_) => {}
         }
@@ -105,6 +115,11 @@ impl ManifestFile {
     /// Without its byte order mark.
     pub fn text(&self) -> Result<Cow<'_, str>> {
         decode(&self.bytes).with_context(|| self.name.clone())
+    }
+
+    /// Whether a kustomization applies it as a patch.
+    pub fn is_patch(&self) -> bool {
+        kustomization::is_patch(&self.path)
     }
 
     pub fn byte_order_mark(&self) -> &'static str {

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::input::files::shown;
+use crate::input::kustomization::FILE_NAMES as KUSTOMIZATIONS;
 use crate::pod::text;
 
-const KUSTOMIZATIONS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 const CHART: &str = "Chart.yaml";
 /// The most commands that one error lists.
 const MAX_COMMANDS: usize = 5;

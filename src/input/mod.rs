@@ -8,6 +8,7 @@ mod events;
 pub mod files;
 mod folders;
 mod json;
+mod kustomization;
 mod limits;
 mod lines;
 mod scalar;

@@ -7,5 +7,5 @@ mod round_trips;
 
 pub use admission::Admission;
 pub use canned::serve_canned_patch;
-pub use readers::{assert_manifests_are_sound, assert_usage_is_sound};
+pub use readers::{assert_fix_is_sound, assert_manifests_are_sound, assert_usage_is_sound};
 pub use round_trips::{assert_quantity_is_sound, assert_record_is_sound};

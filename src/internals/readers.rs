@@ -4,6 +4,7 @@ use crate::baseline::Baseline;
 use crate::check::files::FileReader;
 use crate::check::{Criteria, Evidence, Report};
 use crate::cluster::state::ClusterState;
+use crate::fix::{self, Fixer};
 use crate::input::baseline::{Syntax, parse};
 use crate::input::files::Manifests;
 use crate::preview::Preview;
@@ -39,6 +40,45 @@ pub fn assert_manifests_are_sound(bytes: &[u8]) {
     let suggested = suggest(&report).expect("a baseline is suggested");
     // A name can be too long or too odd for a glob, and `check` then says so.
     drop(suggestion::write(suggested, |text| parse(text.as_bytes(), Syntax::Yaml)));
+}
+
+/// The new text of a file, if it can be read and `fix` changes it.
+fn fixed(bytes: &[u8]) -> Option<String> {
+    let rule = "rules: [{name: r, removeInitContainers: [chown], defaults: {pod: {securityContext: {runAsUser: 5}},
+        container: {writablePaths: [{path: /www, copy: true}]}}}]";
+    let criteria = Criteria::new(parse(rule.as_bytes(), Syntax::Yaml).expect("the baseline is valid"));
+    let manifests = Manifests::from_bytes(bytes);
+    let mut reader = FileReader::new(&criteria, "default", Version::LATEST, false);
+    let add = |manifest| {
+        reader.add(&manifest);
+        Ok(())
+    };
+    manifests.for_each(add).ok()?;
+    let reading = reader.finish();
+    let report = Report::new(criteria, reading, Evidence::default(), jiff::civil::Date::MIN, None);
+    let mut text = None;
+    let keep = |changed: fix::files::Changed<'_>| {
+        text = Some(changed.new);
+        Ok(())
+    };
+    fix::files::edit(&Fixer::new(&report, "default"), &manifests, keep).ok()?;
+    text
+}
+
+/// Panics unless `fix` leaves the bytes, or gives a text that has as many objects and that a second run leaves.
+pub fn assert_fix_is_sound(bytes: &[u8]) {
+    let Some(text) = fixed(bytes) else { return };
+    let count = |bytes: &[u8]| {
+        let mut count = 0;
+        let add = |_| {
+            count += 1;
+            Ok(())
+        };
+        Manifests::from_bytes(bytes).for_each(add).expect("the text can be read");
+        count
+    };
+    assert_eq!(count(text.as_bytes()), count(bytes));
+    assert_eq!(fixed(text.as_bytes()), None, "a second run changes {text}");
 }
 
 /// Panics unless the bytes, as an answer of Prometheus or of the metrics API, give only amounts that can be used.

@@ -114,6 +114,10 @@ impl Draft<'_> {
         let mut names = None;
         let mut copiers = Vec::new();
         for wanted in &desired.containers {
+            // One that `podmend fix` has written into a manifest is in no record.
+            if self.pod.container(wanted.place).is_some_and(|container| container.copied_path().is_some()) {
+                continue;
+            }
             for (path, setting @ Setting { key, value, origin, .. }) in self.lacking_paths(wanted) {
                 let is_copied = value["copy"] == true;
                 if is_copied && desired.containers.len() + copiers.len() >= MAX_CONTAINERS {

@@ -81,6 +81,9 @@ pub fn progress(prefix: &str, name: &str, progress: Progress<'_>) -> Page {
         Progress::HeldAgain => (Style::new(), format!("{name} is held again, since its pod was not replaced")),
         Progress::UpToDate => (GREEN, format!("{name} no longer needs a restart")),
         Progress::Left(left) => (RED, format!("leave {name}: {}", left.reason())),
+        Progress::SwitchingOver { to } => {
+            (Style::new(), format!("asking Patroni to make {to} the primary in place of {name}"))
+        }
         Progress::SwitchedOver { to } => (Style::new(), format!("switched over from {name} to {to}")),
         Progress::Evicted => (Style::new(), format!("evicted {name}")),
         Progress::Restarted => (Style::new(), format!("restarted {name}")),

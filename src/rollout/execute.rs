@@ -4,6 +4,7 @@
 //! only then acts. So a round can be repeated after an error, and the next run can take over at any point.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ops::ControlFlow;
 
 use anyhow::{Result, anyhow};
 use futures::{StreamExt, stream};
@@ -17,7 +18,7 @@ use super::follow::{Followed, Stage};
 use super::logs::OldLogs;
 use super::next_pod::NotReplaced;
 use super::pace::Share;
-use super::switchover::{self, Request, Switchover};
+use super::switchover::{self, Candidate, Request};
 use super::{Depth, Ending, LEASE, Left, RETRY, Replace, Rollout, RolloutPlan, Stop, stop, undo, verify};
 use crate::baseline::presets::Handover;
 use crate::cluster::interrupts::Interrupts;
@@ -34,6 +35,10 @@ pub enum Progress<'a> {
     /// It has gone, or no longer needs a restart.
     UpToDate,
     Left(&'a Left),
+    /// Patroni is being asked for a switchover.
+    SwitchingOver {
+        to: &'a str,
+    },
     SwitchedOver {
         to: &'a str,
     },
@@ -138,9 +143,6 @@ impl Run<'_, '_> {
     /// Tells the rollouts of other namespaces how this one stands. `beginning` is how many more it is about to begin.
     fn share(&self, beginning: usize) {
         let pace = &self.rollout.options.pace;
-        if self.has_failed() {
-            pace.halt();
-        }
         let busy = self.busy().count();
         let share = Share {
             busy: busy + beginning,
@@ -289,10 +291,7 @@ impl Run<'_, '_> {
         let evidence = &self.plan.evidence;
         let prepared = begin::prepare(self.rollout, evidence, planned, live, &self.followed).await?;
         if let Some(Handover::Patroni { container, command }) = members::handover(self.rollout.snapshot(), live) {
-            return Ok(match switchover::request(self.rollout, live, container, &command).await? {
-                Switchover::NotYet(wait) => Some(wait),
-                Switchover::Requested(request) => Some(self.switchover.insert(request).wait()),
-            });
+            return self.switch_over(live, container, &command).await;
         }
         if let Some(wait) = begin::ask_budgets(self.rollout, live, planned.method).await? {
             return Ok(Some(wait));
@@ -306,16 +305,43 @@ impl Run<'_, '_> {
             unheld.step.lifted = step.lifted;
             step = self.announce(unheld).await?;
         }
-        // A dry run can take seconds, so the last look comes after it.
+        if let ControlFlow::Break(wait) = self.last_look(live).await? {
+            return Ok(wait);
+        }
+        Ok(begin::act(self.rollout, &step, live).await?)
+    }
+
+    /// Reads the pods again, since a dry run or a script can take seconds. It breaks off if the pod must stay for now.
+    async fn last_look(&mut self, live: &LivePod) -> Result<ControlFlow<Option<Wait>>> {
+        let needed_switchover = members::needs_switchover(self.rollout.snapshot(), live);
         self.rollout.refresh(Depth::Pods).await?;
         self.observe().await?;
         if let Some(wait) = begin::reason_to_wait(self.rollout, live, &self.followed) {
-            return Ok(Some(wait));
+            return Ok(ControlFlow::Break(Some(wait)));
         }
-        if !self.may_begin() {
-            return Ok(None);
+        let snapshot = self.rollout.snapshot();
+        let has_changed_role =
+            snapshot.pod(live.uid()).is_some_and(|now| members::needs_switchover(snapshot, now) != needed_switchover);
+        Ok(if has_changed_role || !self.may_begin() { ControlFlow::Break(None) } else { ControlFlow::Continue(()) })
+    }
+
+    /// Tries to have Patroni move the primary's role away from a pod. The result is that of [`Self::attempt`].
+    async fn switch_over(
+        &mut self,
+        live: &LivePod,
+        container: &str,
+        command: &str,
+    ) -> Result<Option<Wait>, NotReplaced> {
+        let candidate = match switchover::candidate(self.rollout, live, container, command).await? {
+            Candidate::Ready(candidate) => candidate,
+            Candidate::NotYet(wait) => return Ok(Some(wait)),
+        };
+        if let ControlFlow::Break(wait) = self.last_look(live).await? {
+            return Ok(wait);
         }
-        Ok(begin::act(self.rollout, &step, live).await?)
+        (self.report)(live.name(), Progress::SwitchingOver { to: &candidate });
+        let request = switchover::request(self.rollout, live, container, candidate).await?;
+        Ok(Some(self.switchover.insert(request).wait()))
     }
 
     /// Gives the next pod its turn. Says whether the next round has to wait.
@@ -414,7 +440,11 @@ impl Run<'_, '_> {
             if self.interrupts.count() > 0 && !std::mem::replace(&mut self.is_interrupted, true) {
                 (self.report)("", Progress::Interrupted);
             }
-            match self.round().await {
+            let round = self.round().await;
+            if self.has_failed() {
+                self.rollout.options.pace.halt();
+            }
+            match round {
                 Ok(_) if self.is_over() => return Ok(()),
                 Ok(has_to_wait) => {
                     failing_since = None;

@@ -128,6 +128,7 @@ impl Followed {
 
     /// Ends this run's work on the workload. During an undo, `reason` is why that did not bring it back.
     pub fn give_up(&mut self, rollout: &Rollout<'_>, reason: String, failed: Option<&str>) {
+        rollout.options.pace.halt();
         let step = &self.watch.step;
         match &mut self.stop {
             Some(stop) => {
@@ -178,6 +179,7 @@ impl Followed {
         }
         let step = &self.watch.step;
         let name = failed.filter(|failed| self.watch.has_settled(failed)).map_or(step.pod.as_str(), LivePod::name);
+        rollout.options.pace.halt();
         report(name, Progress::Failed);
         let mut stop = Stop::at(name, reason.clone());
         if let Some(failed) = failed {
@@ -252,6 +254,7 @@ impl Followed {
                      namespace still has the label podmend.io/mode=mend",
                     live.name()
                 );
+                rollout.options.pace.halt();
                 self.stop.get_or_insert(Stop::at(&step.pod, reason));
             } else {
                 report(&step.pod, Progress::Replaced { by: live.name() });

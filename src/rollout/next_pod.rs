@@ -1,8 +1,11 @@
 //! The pod that an owner would submit in place of a running one, and what the API server makes of it.
 
+use std::collections::BTreeSet;
+
 use k8s_openapi::api::apps::v1::ControllerRevision;
 use serde_json::Value;
 
+use super::decide::snapshot::operator_of;
 use super::decide::{members, revision};
 use super::{Left, Rollout};
 use crate::cluster::{self, pods};
@@ -41,6 +44,7 @@ pub(super) fn leave_if(reason: Option<String>) -> Result<(), NotReplaced> {
 
 async fn from_operator(
     rollout: &Rollout<'_>,
+    live: &LivePod,
     owner: &Owner,
     stored: Value,
     assessment: &Assessment,
@@ -48,8 +52,11 @@ async fn from_operator(
     if rollout.client.is_gone(owner).await? {
         return Err(format!("its {} is gone, so nothing would recreate it", owner.kind).into());
     }
-    if let Some(resource) = rollout.client.owner(owner).await? {
-        leave_if(members::obstacle_in_operator(rollout.snapshot(), owner, &resource))?;
+    let of_peers = rollout.snapshot().peers(live).into_iter().filter_map(operator_of);
+    for owner in of_peers.chain([owner.clone()]).collect::<BTreeSet<Owner>>() {
+        if let Some(resource) = rollout.client.owner(&owner).await? {
+            leave_if(members::obstacle_in_operator(rollout.snapshot(), &owner, &resource))?;
+        }
     }
     if assessment.stale.iter().any(|stale| matches!(stale, Stale::Withdrawn(line) if line.field.is_container())) {
         let reason = "an init container that podmend removed would come back, and podmend cannot check it, because \
@@ -104,7 +111,7 @@ pub(super) async fn submitted(
         assessment.pod.owner().ok_or_else(|| "it has no controller, so nothing would recreate it".to_owned())?;
     match WorkloadKind::of(owner) {
         Some(_) => from_template(rollout, owner, &stored, assessment).await,
-        None => from_operator(rollout, owner, stored, assessment).await,
+        None => from_operator(rollout, live, owner, stored, assessment).await,
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use anyhow::Result;
+
 use super::Rollout;
 use super::decide::members::{self, Wait};
 use super::decide::patroni::{NoCandidate, STATUS_SCRIPT, SWITCHOVER_SCRIPT, Status};
@@ -37,33 +39,47 @@ impl Request {
     }
 }
 
-pub(super) enum Switchover {
-    Requested(Request),
+pub(super) enum Candidate {
+    Ready(String),
     NotYet(Wait),
 }
 
-/// `command` is the one that a person can run in place of this.
-pub(super) async fn request(
+/// What a script has printed, or why it could not be run.
+type Output = Result<String, String>;
+
+/// Runs a script in the primary's container. It is an error only if the rollout loses its Lease meanwhile.
+async fn run(rollout: &mut Rollout<'_>, primary: &LivePod, container: &str, script: &[&str]) -> Result<Output> {
+    let Rollout { cluster, namespace, .. } = *rollout;
+    let run = pods::run_script(&cluster.client, namespace, primary.name(), container, script, TIME_LIMIT);
+    rollout.journal.renew_during(run).await
+}
+
+/// Asks Patroni which member can take over. `command` is the one that a person can run in place of a switchover.
+pub(super) async fn candidate(
     rollout: &mut Rollout<'_>,
     primary: &LivePod,
     container: &str,
     command: &str,
-) -> Result<Switchover, NotReplaced> {
-    let Rollout { cluster, namespace, .. } = *rollout;
-    let run = async |script: &[&str]| {
-        pods::run_script(&cluster.client, namespace, primary.name(), container, script, TIME_LIMIT).await
-    };
+) -> Result<Candidate, NotReplaced> {
     let leave = |why: &str| format!("it is the primary, and {why}. {}", members::switch_over_yourself(command));
-    let output = rollout.journal.renew_during(run(&[STATUS_SCRIPT])).await?;
+    let output = run(rollout, primary, container, &[STATUS_SCRIPT]).await?;
     let output = output.map_err(|why| leave(&format!("podmend could not ask Patroni for its members: {why}")))?;
     let status = Status::read(&output).ok_or_else(|| leave("podmend could not read what patronictl printed"))?;
-    let candidate = match status.candidate(primary.name(), &members::mended_peers(rollout.snapshot(), primary)) {
-        Ok(candidate) => candidate.to_owned(),
-        Err(NoCandidate::Yet(reason)) => return Ok(Switchover::NotYet(Wait::Because(reason))),
-        Err(NoCandidate::Ever(reason)) => return Err(leave(reason).into()),
-    };
-    let output = rollout.journal.renew_during(run(&[SWITCHOVER_SCRIPT, &candidate])).await?.unwrap_or_else(|why| why);
+    match status.candidate(primary.name(), &members::mended_peers(rollout.snapshot(), primary)) {
+        Ok(candidate) => Ok(Candidate::Ready(candidate.to_owned())),
+        Err(NoCandidate::Yet(reason)) => Ok(Candidate::NotYet(Wait::Because(reason))),
+        Err(NoCandidate::Ever(reason)) => Err(leave(reason).into()),
+    }
+}
+
+pub(super) async fn request(
+    rollout: &mut Rollout<'_>,
+    primary: &LivePod,
+    container: &str,
+    candidate: String,
+) -> Result<Request> {
+    let output = run(rollout, primary, container, &[SWITCHOVER_SCRIPT, &candidate]).await?.unwrap_or_else(|why| why);
     let is_answer = |line: &&str| !line.is_empty() && !line.starts_with(['+', '|']);
     let answer = text::excerpt(output.lines().rfind(is_answer).unwrap_or_default(), 300);
-    Ok(Switchover::Requested(Request { primary: primary.name().to_owned(), candidate, answer }))
+    Ok(Request { primary: primary.name().to_owned(), candidate, answer })
 }

@@ -90,6 +90,37 @@ fn the_diff_and_the_kustomize_component_give_what_write_gives() {
 }
 
 #[test]
+fn a_component_changes_no_other_workload_and_keeps_a_port_that_has_two_names() {
+    let ports = "ports: [{name: http, containerPort: 8080}, {name: metrics, containerPort: 8080}]";
+    let web = deployment(
+        "web",
+        1,
+        &pod("a", &format!("securityContext: {{runAsUser: 5}}, containers: [{{name: a, image: a, {ports}}}]")),
+    );
+    let mut blocked = deployment("web", 1, &pod("a", "hostPID: true, containers: [{name: b, image: a}]"));
+    blocked["metadata"]["namespace"] = "legacy".into();
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name: &str, text: &str| fs::write(folder.path().join(name), text).unwrap();
+    write("all.yaml", &format!("{web}\n---\n{blocked}\n").replace("{\"apiVersion", "# An object.\n{\"apiVersion"));
+    fs::create_dir(folder.path().join("fixes")).unwrap();
+    write(
+        "fixes/kustomization.yaml",
+        &fix("version: 1", "-o kustomize", &folder.path().join("all.yaml")).expect(1).out,
+    );
+    write("kustomization.yaml", "{resources: [all.yaml], components: [fixes]}");
+    let rendered = run(Command::new(program("kubectl")).arg("kustomize").arg(folder.path()), "").expect(0).out;
+    let rendered = parsed(rendered.as_bytes());
+    assert!(items(&rendered).contains(&blocked));
+    let fixed = items(&rendered).iter().find(|object| **object != blocked).unwrap();
+    let container = &fixed["spec"]["template"]["spec"]["containers"][0];
+    assert_eq!(items(&container["ports"]).len(), 2);
+    assert_eq!(container["securityContext"]["runAsNonRoot"], true);
+
+    write("kustomization.yaml", "patches: [{path: all.yaml}]");
+    assert_has(&fix("version: 1", "--write", &folder.path().join("all.yaml")).expect(2).err, "a kustomization's patch");
+}
+
+#[test]
 fn line_ends_and_the_encoding_stay() {
     let clean = String::from_utf8(fixed(BASELINE, WEB)).unwrap();
     let utf_16 = |text: &str| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();
@@ -119,7 +150,7 @@ fn what_is_at_risk_blocked_or_tied_to_an_anchor_is_left_and_named() {
     for part in [
         "Pod root is left as it is: it is at-risk",
         "Pod host is left as it is: it is blocked",
-        "Pod tied is left as it is: it shares a YAML anchor",
+        "Pod tied is left as it is: a YAML anchor in its document is shared",
     ] {
         assert_has(&messages, part);
     }
@@ -159,6 +190,23 @@ fn an_operators_resource_gets_the_operators_own_setting() {
     let messages = |text: String, status| podmend("fix --offline -f -", text).expect(status).err;
     assert_has(&messages(prometheus(json!({"image": "our/server:1"})), 1), "may be wrong for the image");
     assert_has(&messages(prometheus(json!({"securityContext": {"runAsUser": 0}})), 1), "it asks for root");
+    for (spec, reason) in [
+        (json!({"volumes": [{"hostPath": {"path": "/data"}}]}), "it asks for a hostPath volume"),
+        (json!({"hostNetwork": true}), "it asks for a namespace of the host"),
+        (json!({"containers": [{"securityContext": {"capabilities": {"add": ["NET_RAW"]}}}]}), "or a capability"),
+        (json!({"containers": [{"securityContext": {"runAsUser": 7}}]}), "it chooses its pods' user"),
+        (json!({"securityContext": {}}), "it chooses its pods' user"),
+        (json!({"baseImage": "our/server"}), "may be wrong for the image"),
+    ] {
+        assert_has(&messages(prometheus(spec), 1), reason);
+    }
+    let skipped = json!({"podMetadata": {"annotations": {"podmend.io/skip": "true"}}});
+    assert_has(&messages(prometheus(skipped), 0), "0 objects to change");
+    for baseline in ["level: baseline", "rules: [{name: r, match: {namespaces: [default]}, skipPod: true}]"] {
+        assert_eq!(fix(baseline, "", &file(".json", prometheus(json!({})))).expect(0).out, "");
+    }
+    let kafka = messages(resource("Kafka", "kafka.strimzi.io/v1", json!({"kafka": {}})), 0);
+    assert!(!kafka.contains("still need podmend"), "{kafka}");
     let mysql = messages(resource("InnoDBCluster", "mysql.oracle.com/v2", json!({})), 0);
     assert_has(&mysql, "ignores these settings on a running cluster");
     assert_has(&mysql, "has no setting for the init container fixdatadir");

@@ -184,6 +184,7 @@ fn the_fuzzers_inputs_are_handled() {
     let admission = podmend::internals::Admission::new(&read("tests/format-1/baseline.yaml")).unwrap();
     each("request").for_each(|bytes| admission.assert_sound(&bytes));
     each("manifest").for_each(|bytes| podmend::internals::assert_manifests_are_sound(&bytes));
+    each("fix").for_each(|bytes| podmend::internals::assert_fix_is_sound(&bytes));
     each("usage").for_each(|bytes| podmend::internals::assert_usage_is_sound(&bytes));
     each("quantity").for_each(|bytes| podmend::internals::assert_quantity_is_sound(&String::from_utf8_lossy(&bytes)));
     each("record").for_each(|bytes| podmend::internals::assert_record_is_sound(&String::from_utf8_lossy(&bytes)));

@@ -44,6 +44,20 @@ fn each_default_pod_passes_with_its_preset_or_the_report_names_what_is_in_the_wa
 }
 
 #[test]
+fn the_pods_that_real_operators_have_made_pass_with_their_presets() {
+    for name in files_in("tests/operators-generated") {
+        let flags = format!("-o json -f tests/operators-generated/{name}");
+        let report = check(&name.replace(".yaml", ""), &flags, "").json();
+        assert!(!items(&report["workloads"]).is_empty());
+        // That version of Grafana's pod declares no user, so only its image shows that it is not root.
+        let expected = if name == "grafana-operator.yaml" { "at-risk" } else { "mendable" };
+        for row in items(&report["workloads"]) {
+            assert_eq!(row["verdict"], expected, "{name}: {row}");
+        }
+    }
+}
+
+#[test]
 fn a_pod_on_demand_counts_only_if_the_resource_turns_its_feature_on_and_a_suggestion_covers_it() {
     let mut cluster = object_of("mysql-operator", "InnoDBCluster");
     let table = check("", "-f -", &cluster.to_string()).expect(1).out;
@@ -58,6 +72,19 @@ fn a_pod_on_demand_counts_only_if_the_resource_turns_its_feature_on_and_a_sugges
         [&row["verdict"], &row["onDemand"], &row["featureOff"]],
         [&json!("blocked"), &json!(true), &json!(true)]
     );
+}
+
+#[test]
+fn a_backup_is_judged_for_each_storage() {
+    let mut cluster = object_of("percona-xtradb", "PerconaXtraDBCluster");
+    let verdict = |cluster: &Value| {
+        let report = check("percona-xtradb", "-o json -f -", &cluster.to_string()).json();
+        items(&report["workloads"]).iter().find(|row| row["name"].as_str().unwrap().ends_with("/backup")).unwrap()["verdict"].clone()
+    };
+    cluster["spec"]["backup"]["storages"] = json!({"a": {"podSecurityContext": {"runAsUser": 1001}}});
+    assert_eq!(verdict(&cluster), "mendable");
+    cluster["spec"]["backup"]["storages"]["b"] = json!({"podSecurityContext": {"runAsUser": 0}});
+    assert_eq!(verdict(&cluster), "blocked");
 }
 
 fn user_given(preset: &str, labels: &Value, container: &str, image: &str) -> Value {

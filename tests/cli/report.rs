@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{pod, yaml};
+use crate::support::{items, pod, yaml};
 use crate::{assert_has, podmend};
 
 fn workloads() -> String {
@@ -66,4 +66,15 @@ fn workloads_of_one_name_are_told_apart_by_their_lines() {
         report.lines().skip(1).take(3).filter_map(|row| Some(row.split_once("mendable")?.1)).collect();
     assert_eq!(verdicts, [" in standard input:1", " in standard input:2", ""]);
     assert_has(&report, "add --suggest, with --prometheus URL.");
+}
+
+#[test]
+fn a_policy_report_has_a_result_for_each_finding_and_counts_them() {
+    let logs = pod("Logs.v2", "containers: [{name: a, image: a}], volumes: [{name: logs, hostPath: {path: /var/log}}]");
+    let report = yaml(&podmend("check --offline -n db -o policyreport -f -", logs.to_string()).expect(1).out);
+    assert_eq!(report["scope"], json!({"apiVersion": "v1", "kind": "Pod", "namespace": "db", "name": "Logs.v2"}));
+    assert!(report["metadata"]["name"].as_str().unwrap().starts_with("podmend-pod-logs-v2-"));
+    let failed = Vec::from_iter(items(&report["results"]).iter().filter(|result| result["result"] == "fail"));
+    assert!(failed.iter().any(|result| result["rule"] == "volumes" && result["policy"] == "restricted"));
+    assert_eq!(report["summary"]["fail"], failed.len());
 }

@@ -24,6 +24,7 @@ mod rollout;
 mod server;
 mod sources;
 mod starts;
+mod summary;
 mod templates;
 mod tenants;
 mod usage;
@@ -39,6 +40,9 @@ use support::plane::Plane;
 
 /// A pod's spec that `restricted` refuses, and that podmend can mend with no risk.
 const MENDABLE: &str = "securityContext: {runAsUser: 1000}, containers: [{name: db, image: 'db:1'}]";
+/// One that passes by itself.
+const HARDENED: &str = "securityContext: {runAsUser: 5, runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}},
+    containers: [{name: db, image: a, securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}}]";
 /// One that nothing can mend.
 const BLOCKED: &str = "securityContext: {runAsUser: 1000}, containers: [{name: db, image: 'db:1'}], volumes: [{name: logs, hostPath: {path: /var/log}}]";
 /// One whose user only its image knows.

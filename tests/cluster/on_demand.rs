@@ -6,10 +6,7 @@ use crate::check::row;
 use crate::sources::define;
 use crate::support::plane::Plane;
 use crate::support::{pod, stateful_set, until, wait, yaml};
-use crate::{assert_has, pool};
-
-const HARDENED: &str = "securityContext: {runAsUser: 5, runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}},
-    containers: [{name: logical-backup, image: a, securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}}]";
+use crate::{HARDENED, assert_has, pool};
 
 fn check(plane: &Plane, ns: &str) -> Value {
     plane.podmend("admin", &format!("check -n {ns} --offline -o json"), "").json()
@@ -31,12 +28,26 @@ fn a_backup_that_would_be_refused_makes_a_namespace_unsafe_until_a_real_job_show
     assert_eq!(check(&plane, &ns)["namespaces"][0]["reason"], "1 workload is blocked");
 
     let labels = json!({"application": "spilo-logical-backup", "cluster-name": "orders"});
-    let template =
+    let mut template =
         json!({"metadata": {"labels": labels}, "spec": pod("a", &format!("restartPolicy: Never, {HARDENED}"))["spec"]});
+    template["spec"]["containers"][0]["name"] = "logical-backup".into();
     plane.apply(&ns, &json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "dump"}, "spec": {"template": template}})).ok();
     let name = until("there is a pod", || plane.pods(&ns).pop())["metadata"]["name"].take();
     plane.set_status(&ns, name.as_str().unwrap(), &json!({"phase": "Succeeded"})).ok();
     assert_eq!(row(&check(&plane, &ns), "orders/logical-backup")["verdict"], "passes");
+
+    let rights = "apiVersion: rbac.authorization.k8s.io/v1, metadata: {name: guest}";
+    let rules = "rules: [{apiGroups: ['', apps, batch], resources: ['*'], verbs: [get, list]}]";
+    let binding = "roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: guest}, subjects: [{kind: User, name: guest}]";
+    plane.apply(&ns, &yaml(&format!("{{{rights}, kind: Role, {rules}}}"))).ok();
+    plane.apply(&ns, &yaml(&format!("{{{rights}, kind: RoleBinding, {binding}}}"))).ok();
+    let mut member = pod("orders-0", HARDENED);
+    member["metadata"]["labels"] = json!({"application": "spilo", "cluster-name": "orders"});
+    plane.create(&ns, &member, "").ok();
+    wait("the resource that may not be read is named", || {
+        let report = plane.podmend("guest", &format!("check -n {ns} --offline -o json"), "").expect(2).json();
+        report["unreadable"] == json!([{"namespace": ns, "resource": "postgresqls"}])
+    });
 
     plane.delete(&definition);
     wait("the kind is gone", || plane.call(reqwest::Method::GET, &definition, None).code == 404);

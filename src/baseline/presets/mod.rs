@@ -15,6 +15,7 @@ pub use cluster::{Handover, Member};
 pub use on_demand::OnDemand;
 pub use pods::KnownPod;
 
+use super::Patterns;
 use super::format;
 use super::matching::Matcher;
 use super::parse::Invalid;
@@ -45,6 +46,9 @@ pub struct Preset {
     pub rewrites_templates: bool,
     #[serde(default)]
     pub pods: Vec<KnownPod>,
+    /// Stock images for which it has no rule, and which the settings of `pods` suit or do not concern.
+    #[serde(default)]
+    other_images: Vec<String>,
     cluster: Option<cluster::Cluster>,
     primary: Option<cluster::Primary>,
     /// The pods whose work would be lost with them.
@@ -175,9 +179,10 @@ impl Preset {
         self.image_matchers().next().is_some()
     }
 
-    /// Whether an image is one of the operator's stock images, for which it has a rule.
-    pub fn has_rule_for_image(&self, image: &str) -> bool {
+    /// Whether an image is one of the operator's stock images.
+    pub fn knows_image(&self, image: &str) -> bool {
         self.image_matchers().any(|matcher| matcher.selects_image(image))
+            || Patterns::compile(&self.other_images, "").is_ok_and(|globs| globs.matches(image))
     }
 
     /// Whether some of the operator's pods would lose their work in a restart.

@@ -44,8 +44,17 @@ impl OnDemand {
             && names(pod) == names(&self.pod)
     }
 
-    /// The next such pod of a resource. An `earlier` real one is a better model than the preset's.
-    pub fn pod_for(&self, resource: &Value, earlier: Option<&Pod>) -> Pod {
+    /// The next such pods of a resource: one for each part that has settings of its own, such as a backup's storage.
+    /// An `earlier` real one is a better model than the preset's.
+    pub fn pods_for(&self, resource: &Value, earlier: Option<&Pod>) -> Vec<Pod> {
+        let path = self.from.security_context.as_ref().or(self.from.pod_security_context.as_ref());
+        match path.map(|path| path.branches(resource)).unwrap_or_default().as_slice() {
+            [] => vec![self.pod_for(resource, earlier)],
+            branches => branches.iter().map(|branch| self.pod_for(branch, earlier)).collect(),
+        }
+    }
+
+    fn pod_for(&self, resource: &Value, earlier: Option<&Pod>) -> Pod {
         let given = |path: &Option<ResourcePath>| path.as_ref()?.find(resource);
         let mut pod = earlier.unwrap_or(&self.pod).clone();
         if earlier.is_none() {

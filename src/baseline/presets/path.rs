@@ -94,7 +94,28 @@ fn fill(place: &mut Value, steps: &[Step], value: &Value) {
     }
 }
 
+fn branches(place: &Value, steps: &[Step]) -> Vec<Value> {
+    match steps {
+        [Step::Key(key), rest @ ..] => {
+            let with = |branch| {
+                let mut copy = place.clone();
+                copy[key] = branch;
+                copy
+            };
+            branches(&place[key], rest).into_iter().map(with).collect()
+        }
+        [Step::EachItem, ..] => json::items(place, &[]).iter().map(|item| serde_json::json!([item])).collect(),
+        [Step::EachMember, ..] => json::members(place, &[]).map(|(key, it)| serde_json::json!({key: it})).collect(),
+        _ => Vec::new(),
+    }
+}
+
 impl ResourcePath {
+    /// A copy of a resource for each item or member that the first `[]` or `*` stands for, with that one alone.
+    pub fn branches(&self, resource: &Value) -> Vec<Value> {
+        branches(resource, &self.steps)
+    }
+
     /// The first value there that is not `false`, an empty text or an empty list.
     pub fn find<'a>(&self, resource: &'a Value) -> Option<&'a Value> {
         let follow = |values: Vec<&'a Value>, step: &Step| values.iter().flat_map(|value| step.follow(value)).collect();

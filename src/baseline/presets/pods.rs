@@ -22,6 +22,9 @@ pub struct KnownPod {
     pub settings: BTreeMap<ResourcePath, Value>,
     /// The settings are for a resource in which this path is set.
     only_if: Option<ResourcePath>,
+    /// They are not for one in which any of these is.
+    #[serde(default)]
+    unless: Vec<ResourcePath>,
     /// They are for one in which any of these paths matches any of its globs.
     #[serde(default)]
     only_if_matches: BTreeMap<ResourcePath, Vec<String>>,
@@ -50,6 +53,7 @@ impl KnownPod {
         };
         self.kind.as_deref() == resource["kind"].as_str()
             && self.only_if.as_ref().is_none_or(|path| path.find(resource).is_some())
+            && self.unless.iter().all(|path| path.find(resource).is_none())
             && (self.only_if_matches.is_empty() || self.only_if_matches.iter().any(matches))
     }
 

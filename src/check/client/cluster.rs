@@ -17,7 +17,7 @@ use crate::cluster::installation::Cluster;
 use crate::cluster::owners::Owners;
 use crate::cluster::source_pods::SourcePods;
 use crate::cluster::state::ClusterState;
-use crate::cluster::survey::Survey;
+use crate::cluster::survey::{Gap, Listing, Survey};
 use crate::cluster::{pods, unless_forbidden};
 use crate::live::{Assessment, LivePod};
 use crate::operators::ignored;
@@ -39,6 +39,14 @@ struct Workloads(BTreeMap<Key, Observed>);
 impl Workloads {
     fn get(&mut self, namespace: &str, workload: &Owner) -> &mut Observed {
         self.0.entry(key(namespace, workload)).or_insert_with(|| Observed::new(namespace, workload))
+    }
+
+    /// Whether the operator whose resources could not be read has pods in that namespace.
+    fn has_pods_of_operator(&self, gap: &Gap) -> bool {
+        let in_namespace = self.0.iter().filter(|([namespace, ..], _)| *namespace == gap.namespace);
+        let samples = in_namespace.flat_map(|(_, workload)| &workload.next.samples);
+        let mut kinds = samples.flat_map(|sample| presets::recognise(&sample.pod)).flat_map(|preset| &preset.kinds);
+        kinds.any(|known| known.plural == gap.resource || gap.resource.starts_with(&format!("{} ", known.kind)))
     }
 }
 
@@ -142,7 +150,7 @@ async fn add_scheduled_resources(
     workloads: &mut Workloads,
 ) -> Result<Vec<NotJudged>> {
     let mut not_judged = Vec::new();
-    for object in survey.custom_resources(custom::scheduled()).await? {
+    for object in survey.custom_resources(custom::scheduled()).await?.objects {
         let namespace = json::string(&object, &["metadata", "namespace"]);
         let contents = custom::read(&object);
         for workload in &contents.workloads {
@@ -155,9 +163,17 @@ async fn add_scheduled_resources(
     Ok(not_judged)
 }
 
+fn authored(live: &LivePod, criteria: &Criteria, state: &ClusterState) -> Pod {
+    Assessment::new(live, &criteria.baseline, &criteria.environment_for_live(state, live).cx).authored
+}
+
+fn passes_as_authored(live: &LivePod, criteria: &Criteria, state: &ClusterState) -> bool {
+    criteria.environment_for_live(state, live).cx.admits(&authored(live, criteria, state))
+}
+
 /// Adds the pods that the operators' resources would make on demand.
 async fn add_on_demand(
-    survey: &Survey<'_>,
+    survey: &mut Survey<'_>,
     criteria: &Criteria,
     latest: &BTreeMap<Key, Latest>,
     workloads: &mut Workloads,
@@ -165,15 +181,14 @@ async fn add_on_demand(
     let kinds = presets::all().iter().flat_map(|preset| {
         preset.kinds.iter().filter(|known| preset.on_demand.iter().any(|model| model.kind == known.kind))
     });
-    for resource in survey.custom_resources(kinds.map(|known| (&*known.group, &*known.plural))).await? {
+    let Listing { objects, gaps } = survey.custom_resources(kinds.map(|known| (&*known.group, &*known.plural))).await?;
+    survey.gaps.extend(gaps.into_iter().filter(|gap| workloads.has_pods_of_operator(gap)));
+    for resource in objects {
         let namespace = json::string(&resource, &["metadata", "namespace"]);
         let in_namespace = latest.iter().filter(|([own, ..], _)| own == namespace);
         let mut ended: Vec<&LivePod> = in_namespace.filter_map(|(_, latest)| latest.ended.as_deref()).collect();
         ended.sort_by_key(|live| Reverse(live.metadata.creation_timestamp.clone()));
-        let authored = |live: &LivePod| {
-            Assessment::new(live, &criteria.baseline, &criteria.environment_for_live(&survey.state, live).cx).authored
-        };
-        let finished: Vec<Pod> = ended.into_iter().map(authored).collect();
+        let finished: Vec<Pod> = ended.into_iter().map(|live| authored(live, criteria, &survey.state)).collect();
         for workload in Observed::on_demand(&resource, namespace, &finished, criteria, &survey.state) {
             workloads.0.insert(workload.name.id().map(str::to_owned), workload);
         }
@@ -222,9 +237,10 @@ pub(super) async fn read(
         }
     }
     let not_judged = add_scheduled_resources(&survey, criteria, &mut workloads).await?;
-    add_on_demand(&survey, criteria, &latest, &mut workloads).await?;
+    add_on_demand(&mut survey, criteria, &latest, &mut workloads).await?;
 
     let Survey { state, mut gaps, last_jobs, .. } = survey;
+    let mut needed_podmend = BTreeSet::new();
     let mut was_mended = HashMap::new();
     let mut events = StartFailedEvents::new(client.clone());
     for (key, Latest { ended, live, owners_of_pending, .. }) in latest {
@@ -235,6 +251,9 @@ pub(super) async fn read(
             _ => {}
         }
         if let Some(pod) = ended {
+            if !workloads.0.contains_key(&key) && !passes_as_authored(&pod, criteria, &state) {
+                needed_podmend.insert(namespace.clone());
+            }
             let job = Owner::of(&pod.metadata).unwrap_or_default().name;
             was_mended.insert([namespace.clone(), job], pod.annotations().contains_key(names::INJECTED));
         }
@@ -275,5 +294,5 @@ pub(super) async fn read(
         }
         workload.next.object = Some(pod.object);
     }
-    Ok(Reading { workloads: workloads.0.into_values().collect(), state, gaps, not_judged })
+    Ok(Reading { workloads: workloads.0.into_values().collect(), state, gaps, not_judged, needed_podmend })
 }

@@ -40,10 +40,11 @@ impl Observed {
             // The record keeps only the name of an init container that podmend has removed.
             let is_whole = |pod: &Pod| pod.containers().all(|(_, container)| !container.is_removed);
             let earlier = finished.iter().find(|pod| model.is_model_of(pod) && belongs_to(pod, name) && is_whole(pod));
-            let pod = model.pod_for(resource, earlier);
             let mut workload = Self::new(namespace, &Owner { name: format!("{name}/{}", model.name), ..owner.clone() });
             workload.name.on_demand = Some(if model.is_on_in(resource) { Feature::On } else { Feature::Off });
-            workload.add_next(&pod, &criteria.environment(state, criteria.context(state, namespace, &pod, None)));
+            for pod in model.pods_for(resource, earlier) {
+                workload.add_next(&pod, &criteria.environment(state, criteria.context(state, namespace, &pod, None)));
+            }
             // The next pod's labels name a backup or a restore that does not exist yet.
             workload.next.common_labels.clear();
             if let Some(name) = earlier.and_then(|pod| pod.metadata.name.as_ref()) {

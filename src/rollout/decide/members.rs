@@ -26,6 +26,14 @@ pub enum Wait {
     Settling(String),
 }
 
+/// Whether a pod is a primary that may be taking writes. Its database is its first container, and works even while a
+/// sidecar keeps the pod from being Ready.
+fn is_working_primary(snapshot: Snapshot<'_>, live: &LivePod) -> bool {
+    let database = live.spec.containers.first().map(|container| &container.name);
+    let is_working = live.is_ready() || live.statuses().any(|status| Some(&status.name) == database && status.ready);
+    is_working && snapshot.is_primary(live)
+}
+
 /// The pods that need a restart, owner by owner: those that are down first, then from the highest ordinal, and the
 /// primary last.
 pub fn stale_pods(snapshot: Snapshot<'_>, selected: Vec<LivePod>) -> Vec<(LivePod, Assessment)> {
@@ -41,7 +49,8 @@ pub fn stale_pods(snapshot: Snapshot<'_>, selected: Vec<LivePod>) -> Vec<(LivePo
         let name = live.name().to_owned();
         // A StatefulSet makes no pod while one with a lower ordinal is down.
         let order = if live.is_ready() { (None, Reverse(ordinal(&name))) } else { (ordinal(&name), Reverse(None)) };
-        (snapshot.top_owner(live), live.is_ready(), snapshot.is_primary(live), owner, order, name)
+        let is_primary = is_working_primary(snapshot, live);
+        (snapshot.top_owner(live), is_primary, live.is_ready(), owner, order, name)
     });
     pods
 }
@@ -55,9 +64,8 @@ pub fn next_turn<'p>(snapshot: Snapshot<'_>, waiting: impl Iterator<Item = &'p L
     let is_related = |live: &LivePod| {
         snapshot.top_owner(live) == snapshot.top_owner(first) || peers.iter().any(|peer| peer.uid() == live.uid())
     };
-    let is_primary = |planned: &LivePod| {
-        snapshot.pod(planned.uid()).is_some_and(|live| live.is_ready() && snapshot.is_primary(live))
-    };
+    let is_primary =
+        |planned: &LivePod| snapshot.pod(planned.uid()).is_some_and(|live| is_working_primary(snapshot, live));
     waiting.iter().position(|live| is_related(live) && !is_primary(live)).unwrap_or(0)
 }
 
@@ -79,9 +87,14 @@ pub fn mended_peers<'a>(snapshot: Snapshot<'a>, live: &LivePod) -> Vec<&'a str> 
 
 /// What has to happen before a pod goes, if it is a primary that is up.
 pub fn handover(snapshot: Snapshot<'_>, live: &LivePod) -> Option<Handover> {
-    let member = Member::of(&live.view()).filter(|member| member.is_primary && live.is_ready())?;
+    let member = Member::of(&live.view()).filter(|_| is_working_primary(snapshot, live))?;
     let mended = mended_peers(snapshot, live).first().copied();
     member.handover(snapshot.namespace, mended.or(snapshot.peers(live).first().map(|peer| peer.name())))
+}
+
+/// Whether another member has to become the primary before this pod goes.
+pub fn needs_switchover(snapshot: Snapshot<'_>, live: &LivePod) -> bool {
+    matches!(handover(snapshot, live), Some(Handover::Patroni { .. } | Handover::Switchover(_)))
 }
 
 pub fn switch_over_yourself(command: &str) -> String {

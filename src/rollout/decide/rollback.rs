@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::members::reason_to_wait;
+use super::members::{needs_switchover, reason_to_wait};
 use super::method::{harm_of_eviction, has_recreate_strategy};
 use super::snapshot::Snapshot;
 use super::step::Restart;
@@ -34,9 +34,13 @@ fn removal<'a>(watch: &Watch, snapshot: Snapshot<'a>, failing: Vec<&'a LivePod>,
     if failing.iter().any(would_overlap) {
         return Some(Action::GiveUp("its workload has changed since, so that two pods could run at once"));
     }
-    let down: Vec<&LivePod> = failing.iter().copied().filter(|live| !live.is_ready()).collect();
+    let is_down = |live: &&LivePod| !live.is_ready() && !needs_switchover(snapshot, live);
+    let down: Vec<&LivePod> = failing.iter().copied().filter(is_down).collect();
     if !down.is_empty() {
         return Some(Action::Remove(down));
+    }
+    if failing.iter().any(|live| needs_switchover(snapshot, live)) {
+        return Some(Action::GiveUp("the pod that has failed is the primary now, so switch over before you delete it"));
     }
     let replacements = watch.replacements(snapshot);
     let is_among = |pods: &[&LivePod], live: &LivePod| pods.iter().any(|pod| pod.uid() == live.uid());
@@ -137,6 +141,24 @@ mod tests {
             watch.observe(fixture.snapshot(), limits, Instant::now(), Timestamp::UNIX_EPOCH);
         }
         assert_eq!(next(&watch, &fixture), "evict db-2");
+    }
+
+    #[test]
+    fn a_primary_whose_database_works_is_not_removed_for_its_sidecar() {
+        let mut fixture = Fixture::workload("StatefulSet", "replicas: 2", "", 2);
+        for (live, role) in fixture.pods.iter_mut().zip(["replica", "master"]) {
+            let labels = json!({"application": "spilo", "cluster-name": "db", "spilo-role": role});
+            live.metadata.labels = serde_json::from_value(labels).unwrap();
+        }
+        let watch = undoing(&mut fixture, None);
+        assert_eq!(next(&watch, &fixture), "give up");
+        let primary = &mut fixture.pods[1];
+        primary.status.conditions = None;
+        let database = json!([{"name": primary.spec.containers[0].name, "ready": true}]);
+        primary.status.container_statuses = serde_json::from_value(database).unwrap();
+        assert_eq!(next(&watch, &fixture), "give up");
+        fixture.pods[1].status.container_statuses = Default::default();
+        assert_eq!(next(&watch, &fixture), "remove db-1");
     }
 
     #[test]

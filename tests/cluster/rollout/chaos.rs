@@ -1,4 +1,5 @@
 //! Two rollouts at once, while a seed scales the workload, makes pods unready and takes the webhook away.
+//! With `--parallel`, the cluster has a second StatefulSet, and other workloads are replaced beside it.
 //!
 //! The API server is the judge: its audit log has each eviction and each change of a pod, in order.
 
@@ -21,12 +22,13 @@ const AUDIT_POLICY: &str = r#"{"apiVersion": "audit.k8s.io/v1", "kind": "Policy"
 /// How long before an eviction a pod must have been down for the rollout to have seen it. No client can look and evict at once.
 const LOOK: jiff::SignedDuration = jiff::SignedDuration::from_millis(500);
 
-/// Fails if a pod was evicted while another was down. Returns the number of evictions.
+/// Fails if a member was evicted while another was down. Returns the number of evictions.
 fn assert_one_down_at_a_time(audit_log: &str, namespace: &str) -> usize {
     let (mut unready, mut evicted, mut evictions) = (BTreeMap::<String, jiff::Timestamp>::new(), BTreeSet::new(), 0);
     for entry in audit_log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
         let is_dry_run = entry["requestURI"].as_str().unwrap().contains("dryRun");
         if entry["objectRef"]["namespace"] != namespace
+            || !entry["objectRef"]["name"].as_str().is_some_and(|name| name.starts_with("db-"))
             || is_dry_run
             || entry["responseStatus"]["code"].as_u64() >= Some(300)
         {
@@ -55,6 +57,14 @@ fn assert_one_down_at_a_time(audit_log: &str, namespace: &str) -> usize {
     evictions
 }
 
+fn members(name: &str, replicas: u32) -> Value {
+    let mut set = stateful_set(name, replicas, &pod("db", MENDABLE));
+    let cluster = json!({"clickhouse.altinity.com/app": "chop", "clickhouse.altinity.com/chi": "events"});
+    json_patch::merge(&mut set["spec"]["template"]["metadata"]["labels"], &cluster);
+    set["spec"]["podManagementPolicy"] = "Parallel".into();
+    set
+}
+
 #[test]
 fn no_two_members_are_ever_down_through_a_rollouts_doing() {
     let flags = ["--audit-policy-file=audit.json", "--audit-log-path=audit.log"];
@@ -63,12 +73,17 @@ fn no_two_members_are_ever_down_through_a_rollouts_doing() {
     let _podmend = install(&plane, "", "");
     let webhooks = plane.get(MUTATING)["webhooks"].take();
     let mut rng = Rng::with_seed(std::env::var("PODMEND_SEED").map_or(1, |seed| seed.parse().unwrap()));
-    for _ in 0..3 {
-        let mut set = stateful_set("db", 4, &pod("db", MENDABLE));
-        set["spec"]["podManagementPolicy"] = "Parallel".into();
-        let ns = unmended_namespace(&plane, std::slice::from_ref(&set), 4);
+    for parallel in [1, 4, 4] {
+        let set = members("db", 4);
+        let mut workloads = vec![set.clone()];
+        if parallel > 1 {
+            workloads.push(members("db-other-host", 1));
+            workloads.extend(["a", "b", "e"].map(|name| stateful_set(name, 1, &pod(name, MENDABLE))));
+        }
+        let ns = unmended_namespace(&plane, &workloads, workloads.len() + 3);
         let spawn = |half: &str| {
-            spawn_rollout(&plane, &ns, &format!("--timeout 20s --no-undo -l apps.kubernetes.io/pod-index{half}"))
+            let flags = format!("--timeout 20s --no-undo --parallel {parallel} -l apps.kubernetes.io/pod-index{half}");
+            spawn_rollout(&plane, &ns, &flags)
         };
         let mut rollouts = ["!=1", "!=3"].map(|half| (half, spawn(half)));
         let mut troubles = 8;
@@ -94,7 +109,7 @@ fn no_two_members_are_ever_down_through_a_rollouts_doing() {
                     *run = spawn(half);
                 }
             }
-            troubles == 0 && pods.len() >= 3 && mended(&plane, &ns).len() == pods.len()
+            troubles == 0 && pods.len() >= workloads.len() + 2 && mended(&plane, &ns).len() == pods.len()
         });
         drop(rollouts);
         assert!(assert_one_down_at_a_time(&std::fs::read_to_string(plane.file("audit.log")).unwrap(), &ns) >= 2);

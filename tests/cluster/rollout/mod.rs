@@ -9,6 +9,7 @@ mod leaves;
 mod migration;
 mod operators;
 mod overlap;
+mod parallel;
 mod plan;
 mod resume;
 mod stops;

@@ -1,0 +1,29 @@
+//! What the kustomizations around a file say about it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::{decode, documents};
+use crate::pod::json;
+
+pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+
+fn read(path: &Path) -> Option<Value> {
+    let bytes = fs::read(Some(path).filter(|path| path.is_file())?).ok()?;
+    Some(documents(&decode(&bytes).ok()?).ok()?.next()?.ok()?.value)
+}
+
+/// The files that the kustomization of a folder applies as patches.
+fn patches(folder: &Path) -> Vec<PathBuf> {
+    let Some(kustomization) = FILE_NAMES.iter().find_map(|name| read(&folder.join(name))) else { return Vec::new() };
+    let entries = ["patches", "patchesStrategicMerge"].iter().flat_map(|key| json::items(&kustomization, &[key]));
+    let paths = entries.filter_map(|entry| entry.as_str().or(entry["path"].as_str()));
+    paths.filter_map(|path| fs::canonicalize(folder.join(path)).ok()).collect()
+}
+
+/// Whether a file is a patch, and so holds only a part of each object.
+pub fn is_patch(file: &Path) -> bool {
+    fs::canonicalize(file).is_ok_and(|file| file.ancestors().skip(1).any(|folder| patches(folder).contains(&file)))
+}

@@ -1,0 +1,76 @@
+//! `rollout --parallel` and `rollout -A`.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use serde_json::Value;
+
+use super::{mended, rollout, spawn_rollout, unmended_namespace};
+use crate::kubelet::{refused, running, with_kubelet};
+use crate::support::install::install;
+use crate::support::plane::Plane;
+use crate::support::{pod, stateful_set, until, wait};
+use crate::{MENDABLE, assert_has, pool};
+
+fn part_of(application: &str, name: &str) -> Value {
+    let mut set = stateful_set(name, 1, &pod(name, MENDABLE));
+    set["spec"]["template"]["metadata"]["labels"]["app.kubernetes.io/instance"] = application.into();
+    set
+}
+
+fn alone(name: &str) -> Value {
+    part_of(name, name)
+}
+
+#[test]
+fn the_first_workload_goes_alone() {
+    let plane = pool::plane();
+    let _podmend = install(&plane, "", "");
+    let ns = unmended_namespace(&plane, &["a", "b"].map(alone), 2);
+    rollout(&plane, &ns, "--yes --parallel 8 --settle 0s --timeout 3s --no-undo").expect(1);
+    assert_eq!(mended(&plane, &ns), ["a-0"]);
+}
+
+#[test]
+fn a_success_makes_room_for_an_unrelated_workload_and_a_failure_for_none() {
+    let plane = pool::plane();
+    let _podmend = install(&plane, "", "");
+    let ns = unmended_namespace(&plane, &[alone("a"), part_of("shop", "b"), part_of("shop", "c"), alone("d")], 4);
+    let start = |name: &str| plane.set_status(&ns, name, &running(&plane.pod(&ns, name))).ok();
+    let mut run = spawn_rollout(&plane, &ns, "--parallel 8 --no-undo");
+    wait("the first is replaced", || mended(&plane, &ns) == ["a-0"]);
+    start("a-0");
+    wait("two are being replaced", || mended(&plane, &ns) == ["a-0", "b-0", "d-0"]);
+    plane.set_status(&ns, "d-0", &refused("db")).ok();
+    wait("the failure is seen", || run.log().contains("the replacement of d-0 has failed"));
+    start("b-0");
+    assert_eq!(until("the rollout ends", || run.exited()).code(), Some(1));
+    assert_has(&run.log(), "b-0 is Ready and has stayed Ready");
+    assert_eq!(mended(&plane, &ns), ["a-0", "b-0", "d-0"]);
+}
+
+#[test]
+fn every_namespace_that_has_opted_in_is_rolled_out_until_one_fails() {
+    let plane = Plane::start(&[], true);
+    let _podmend = install(&plane, "", "");
+    let namespaces = [(); 3].map(|()| unmended_namespace(&plane, &[alone("a")], 1));
+    let started = AtomicUsize::new(0);
+    let second_fails = |pod: &Value, _: &[Value]| {
+        if started.fetch_add(1, Ordering::Relaxed) == 1 { refused("db") } else { running(pod) }
+    };
+    let run = || {
+        let [first, second, third] = &namespaces;
+        let rollout = || plane.podmend("admin", "rollout -A --offline --yes --settle 0s --timeout 20s --no-undo", "");
+        let with_third = || with_kubelet(&plane, third, second_fails, rollout);
+        with_kubelet(&plane, first, second_fails, || with_kubelet(&plane, second, second_fails, with_third))
+    };
+    let count_mended = || namespaces.iter().flat_map(|ns| mended(&plane, ns)).count();
+    let output = run().expect(1).out;
+    assert_has(&output, ": a-0 is Ready and has stayed Ready");
+    assert_eq!(count_mended(), 2);
+
+    let failed =
+        namespaces.iter().find(|ns| output.contains(&format!("{ns}: the replacement of a-0 has failed"))).unwrap();
+    plane.set_status(failed, "a-0", &running(&plane.pod(failed, "a-0"))).ok();
+    run().expect(0);
+    assert_eq!(count_mended(), 3);
+}

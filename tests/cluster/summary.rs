@@ -1,0 +1,71 @@
+//! `check -A --summary`, and whether podmend can be uninstalled.
+
+use serde_json::json;
+
+use crate::support::install::install;
+use crate::support::plane::{ENFORCE, MEND, Plane};
+use crate::support::{pod, stateful_set, wait};
+use crate::{BLOCKED, HARDENED, MENDABLE, assert_has};
+
+#[test]
+fn the_label_commands_of_a_summary_draw_no_warning_from_pod_security() {
+    let plane = Plane::start(&[], false);
+    for (name, spec) in [("agents", BLOCKED), ("hardened", HARDENED), ("shop", MENDABLE)] {
+        plane.named_namespace(name, &[]);
+        plane.create(name, &pod("a", spec), "").ok();
+    }
+    let summary = plane.podmend("admin", "check -A --offline --summary", "").expect(1).out;
+    let levels = |name: &str| {
+        let line = summary.lines().find(|line| line.starts_with(name)).unwrap();
+        Vec::from_iter(line.split_whitespace().skip(1).take(3))
+    };
+    assert_eq!(levels("agents"), ["privileged", "privileged", "privileged"]);
+    assert_eq!(levels("hardened"), ["privileged", "restricted", "restricted"]);
+    assert_eq!(levels("shop"), ["privileged", "baseline", "restricted"]);
+
+    let (_, commands) = summary.split_once("These are safe today:\n").unwrap();
+    assert_has(commands, "ns shop pod-security.kubernetes.io/enforce=baseline");
+    for command in commands.lines() {
+        assert_eq!(plane.kubectl(command.strip_prefix("kubectl ").unwrap(), "").expect(0).err, "");
+    }
+    assert_eq!(plane.get("/api/v1/namespaces/hardened")["metadata"]["labels"][ENFORCE.0], "restricted");
+    let again = plane.podmend("admin", "check -A --offline --summary", "").out;
+    assert_has(&again, "No namespace can enforce a stricter level today.");
+
+    // Only a podmend that is not there would remove the privileged init container.
+    let mut set = stateful_set("db", 0, &pod("db", MENDABLE));
+    set["spec"]["template"]["spec"]["initContainers"] =
+        json!([{"name": "tune", "image": "a", "securityContext": {"privileged": true}}]);
+    plane.named_namespace("tuned", &[MEND]);
+    plane.apply("tuned", &set).ok();
+    let baseline = plane.file("tuned.yaml");
+    std::fs::write(&baseline, "rules: [{name: r, removeInitContainers: [tune]}]").unwrap();
+    let absent = plane.podmend("admin", &format!("check -A --offline --summary --config {}", baseline.display()), "");
+    assert_has(&absent.out, "No namespace can enforce a stricter level today.");
+}
+
+#[test]
+fn podmend_can_be_uninstalled_once_the_component_is_applied_and_no_finished_pod_has_needed_it() {
+    let plane = Plane::start(&[], false);
+    let replica = install(&plane, "", "");
+    wait("podmend leads", || replica.metric("leader") == 1.0);
+    let ns = plane.namespace(&[ENFORCE, MEND]);
+    let set = stateful_set("db", 0, &pod("db", MENDABLE));
+    plane.apply(&ns, &set).ok();
+    let can_be_uninstalled = || plane.podmend("admin", "check -A --offline", "").out.contains("can be uninstalled");
+    assert!(!can_be_uninstalled());
+
+    let component = plane.podmend("admin", &format!("fix --offline -n {ns}"), "").expect(0).out;
+    let folder = plane.file("shop");
+    std::fs::create_dir_all(folder.join("fixes")).unwrap();
+    std::fs::write(folder.join("fixes/kustomization.yaml"), component).unwrap();
+    std::fs::write(folder.join("set.json"), set.to_string()).unwrap();
+    std::fs::write(folder.join("kustomization.yaml"), "{resources: [set.json], components: [fixes]}").unwrap();
+    let applied = plane.kubectl(&format!("apply --server-side --force-conflicts -n {ns} -k {}", folder.display()), "");
+    assert_eq!(applied.expect(0).err, "", "Pod Security warns of it");
+    assert!(can_be_uninstalled());
+
+    wait("a task runs", || plane.create(&ns, &pod("task", MENDABLE), "").is_ok());
+    plane.set_status(&ns, "task", &json!({"phase": "Succeeded"})).ok();
+    assert!(!can_be_uninstalled());
+}
