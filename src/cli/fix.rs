@@ -10,7 +10,7 @@ use crate::check::{self, Subject};
 use crate::cluster::installation;
 use crate::fix::files::{self, Changed};
 use crate::fix::{Fixer, Remark, Tally, client, kustomize};
-use crate::input::files::Manifests;
+use crate::input::manifests::Manifests;
 use crate::pod::text;
 use crate::report::diff;
 

@@ -8,7 +8,7 @@ use super::{Global, Status, output};
 use crate::cluster::state::{ClusterState, Overrides};
 use crate::cluster::{installation, today};
 use crate::input;
-use crate::input::files::Manifests;
+use crate::input::manifests::Manifests;
 use crate::pod::text;
 use crate::preview::{Preview, Previewed};
 use crate::report::diff;

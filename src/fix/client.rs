@@ -45,11 +45,11 @@ pub async fn patches(fixer: &Fixer<'_>, cluster: &Cluster) -> Result<(Vec<Value>
 
     let mut tally = Tally::default();
     let mut patches = Vec::new();
-    for (object, mut fix) in fixes {
+    for (object, fix) in fixes {
         if let Some(fixed) = &fix.object {
             patches.push(kustomize::patch(&object, fixed, &[namespace, kustomize::NO_NAMESPACE])?);
         }
-        tally.add(&mut fix);
+        tally.add(fix);
     }
     Ok((patches, tally))
 }

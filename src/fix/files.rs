@@ -3,13 +3,14 @@
 use std::collections::HashSet;
 
 use anyhow::{Context, Result, bail};
+use rayon::prelude::*;
 use serde_json::Value;
 
-use super::edit::rewrite;
+use super::edit::{NotEditable, rewrite};
 use super::{Fix, Fixer, Tally, kustomize};
 use crate::check::WorkloadReport;
-use crate::input::files::{ManifestFile, Manifests};
-use crate::input::spans;
+use crate::input::manifests::{ManifestFile, Manifests};
+use crate::input::spans::{self, Part};
 use crate::pod::json;
 use crate::workload::manifest::{self, Manifest};
 
@@ -20,56 +21,97 @@ pub struct Changed<'a> {
     pub new: String,
 }
 
-/// Goes through the manifests in the order in which they were checked.
-struct Pass<'a> {
-    fixer: &'a Fixer<'a>,
-    /// The verdicts of the workloads that are yet to come.
-    reports: &'a [WorkloadReport],
-    tally: Tally,
+/// How many parts of a file are parsed and changed at a time, on all cores.
+const BATCH: usize = 64;
+
+/// The verdicts of the workloads that are yet to come, in the order in which they were checked.
+struct Verdicts<'a>(&'a [WorkloadReport]);
+
+impl<'a> Verdicts<'a> {
+    /// Those of the next manifest.
+    fn take(&mut self, manifest: &Manifest) -> Result<&'a [WorkloadReport]> {
+        let is_own = |own: &&[WorkloadReport]| {
+            own.iter().zip(&manifest.workloads).all(|(report, workload)| report.name.name == workload.this.name)
+        };
+        let own = self.0.split_off(..manifest.workloads.len()).filter(is_own);
+        own.context("its workloads are not those that were checked")
+    }
 }
 
-impl<'a> Pass<'a> {
-    fn new(fixer: &'a Fixer<'a>) -> Self {
-        Self { fixer, reports: &fixer.report.workloads, tally: Tally::default() }
-    }
+/// One part of a file, with its documents and the objects in them.
+struct Parsed<'a> {
+    part: &'a Part,
+    text: &'a str,
+    documents: Vec<Value>,
+    manifests: Vec<Manifest>,
+}
 
-    fn fix(&mut self, Manifest { object, workloads, .. }: &Manifest) -> Result<Fix> {
-        let (own, rest) =
-            self.reports.split_at_checked(workloads.len()).context("it has more workloads than were checked")?;
-        self.reports = rest;
-        self.fixer.fix(object, workloads, own)
-    }
-
-    /// The new text of one part of a file, if it changes.
-    fn fix_part(&mut self, part: &spans::Part, text: &str, file: &str) -> Result<Option<String>> {
-        let old = part.values(text)?;
-        let mut fixes = Vec::new();
-        for (index, document) in old.iter().enumerate() {
-            let mut manifests = Vec::new();
+impl<'a> Parsed<'a> {
+    fn new(part: &'a Part, whole: &'a str) -> Result<Self> {
+        let text = &whole[part.span.clone()];
+        let documents = part.values(text)?;
+        let mut manifests = Vec::new();
+        for (index, document) in documents.iter().enumerate() {
             // The check has refused any document that is meant as an object and is not one.
-            let _ = manifest::collect(document.clone(), file, 0, &format!("/{index}"), &mut manifests);
-            for manifest in manifests {
-                fixes.push((self.fix(&manifest)?, manifest));
-            }
+            let _ = manifest::collect(document.clone(), "", 0, &format!("/{index}"), &mut manifests);
         }
-        let mut text = fixes.iter().any(|(fix, _)| fix.object.is_some()).then(|| {
-            let mut new = Value::from(old.clone());
-            for (fix, manifest) in &fixes {
-                if let Some((fixed, place)) = fix.object.as_ref().zip(new.pointer_mut(&manifest.pointer)) {
-                    // The item of a typed list need not have its kind, so only what changes is taken over.
-                    let _ = json_patch::patch(place, &json_patch::diff(&manifest.object, fixed));
-                }
-            }
-            rewrite(part, text, &old, new.as_array().map_or(&[], Vec::as_slice))
-        });
-        for (mut fix, manifest) in fixes {
-            if let Some(Err(reason)) = text.as_ref().filter(|_| fix.object.is_some()) {
-                fix = Fix::left(&manifest.object, &format!("{reason}, in {file}"));
-            }
-            self.tally.add(&mut fix);
-        }
-        Ok(text.take().and_then(Result::ok))
+        Ok(Self { part, text, documents, manifests })
     }
+
+    fn rewritten(&self, fixes: &[Fix]) -> Result<String, NotEditable> {
+        let mut new = Value::from(self.documents.clone());
+        for (fix, manifest) in fixes.iter().zip(&self.manifests) {
+            if let Some((fixed, place)) = fix.object.as_ref().zip(new.pointer_mut(&manifest.pointer)) {
+                // The item of a typed list need not have its kind, so only what changes is taken over.
+                let _ = json_patch::patch(place, &json_patch::diff(&manifest.object, fixed));
+            }
+        }
+        rewrite(self.part, self.text, &self.documents, new.as_array().map_or(&[], Vec::as_slice))
+    }
+
+    /// Its new text if it changes, and what has become of its objects. `verdicts` has those of each object.
+    fn fix(self, fixer: &Fixer<'_>, verdicts: &[&[WorkloadReport]], file: &str) -> Result<(Option<String>, Tally)> {
+        let fix = |(it, reports): (&Manifest, &&[WorkloadReport])| fixer.fix(&it.object, &it.workloads, reports);
+        let fixes: Vec<Fix> = self.manifests.iter().zip(verdicts).map(fix).collect::<Result<_>>()?;
+        let text = fixes.iter().any(|fix| fix.object.is_some()).then(|| self.rewritten(&fixes));
+        let mut tally = Tally::default();
+        for (fix, manifest) in fixes.into_iter().zip(&self.manifests) {
+            tally.add(match &text {
+                Some(Err(reason)) if fix.object.is_some() => {
+                    Fix::left(&manifest.object, &format!("{reason}, in {file}"))
+                }
+                _ => fix,
+            });
+        }
+        Ok((text.and_then(Result::ok), tally))
+    }
+}
+
+/// The new text of a file, if it changes.
+fn edit_file(
+    fixer: &Fixer<'_>,
+    file: &str,
+    old: &str,
+    verdicts: &mut Verdicts<'_>,
+    tally: &mut Tally,
+) -> Result<Option<String>> {
+    let mut new = String::new();
+    let mut copied = 0;
+    for parts in spans::parts(old)?.chunks(BATCH) {
+        let parsed: Vec<Parsed<'_>> = parts.par_iter().map(|part| Parsed::new(part, old)).collect::<Result<_>>()?;
+        let of_part = |parsed: &Parsed<'_>| parsed.manifests.iter().map(|manifest| verdicts.take(manifest)).collect();
+        let own: Vec<Vec<_>> = parsed.iter().map(of_part).collect::<Result<_>>()?;
+        let fixed = parsed.into_par_iter().zip(own).map(|(parsed, own)| parsed.fix(fixer, &own, file));
+        for (part, (text, of_part)) in parts.iter().zip(fixed.collect::<Result<Vec<_>>>()?) {
+            tally.changed += of_part.changed;
+            tally.remarks.extend(of_part.remarks);
+            if let Some(text) = text {
+                new.extend([&old[copied..part.span.start], &text]);
+                copied = part.span.end;
+            }
+        }
+    }
+    Ok((copied > 0).then(|| new + &old[copied..]))
 }
 
 /// Hands over each file that changes.
@@ -78,26 +120,18 @@ pub fn edit(
     manifests: &Manifests,
     mut take: impl FnMut(Changed<'_>) -> Result<()>,
 ) -> Result<Tally> {
-    let mut pass = Pass::new(fixer);
     if let Some(patch) = manifests.files.iter().find(|file| file.is_patch()) {
         bail!("{} is a kustomization's patch, which holds only a part of a workload. Leave it out", patch.name);
     }
+    let mut verdicts = Verdicts(&fixer.report.workloads);
+    let mut tally = Tally::default();
     for file in &manifests.files {
         let old = file.text()?;
-        let mut new = String::new();
-        let mut copied = 0;
-        for part in spans::parts(&old).with_context(|| file.name.clone())? {
-            let fixed = pass.fix_part(&part, &old[part.span.clone()], &file.name).with_context(|| file.name.clone())?;
-            if let Some(text) = fixed {
-                new.extend([&old[copied..part.span.start], &text]);
-                copied = part.span.end;
-            }
-        }
-        if copied > 0 {
-            take(Changed { file, old: &old, new: new + &old[copied..] })?;
+        if let Some(new) = edit_file(fixer, &file.name, &old, &mut verdicts, &mut tally).context(file.name.clone())? {
+            take(Changed { file, old: &old, new })?;
         }
     }
-    Ok(pass.tally)
+    Ok(tally)
 }
 
 /// The names that several objects of one kind have.
@@ -117,11 +151,12 @@ fn shared_names(manifests: &Manifests) -> Result<HashSet<String>> {
 /// The same changes as the patches of a kustomize Component.
 pub fn patches(fixer: &Fixer<'_>, manifests: &Manifests) -> Result<(Vec<Value>, Tally)> {
     let shared_names = shared_names(manifests)?;
-    let mut pass = Pass::new(fixer);
+    let mut verdicts = Verdicts(&fixer.report.workloads);
+    let mut tally = Tally::default();
     let mut patches = Vec::new();
     manifests.for_each(|manifest| {
-        let mut fix = pass.fix(&manifest)?;
-        let Manifest { object, .. } = &manifest;
+        let Manifest { object, workloads, .. } = &manifest;
+        let mut fix = fixer.fix(object, workloads, verdicts.take(&manifest)?)?;
         match (&fix.object, object["metadata"]["name"].as_str()) {
             (None, _) => {}
             (Some(_), None) => fix = Fix::left(object, "it has no name, by which a patch could find it"),
@@ -134,8 +169,8 @@ pub fn patches(fixer: &Fixer<'_>, manifests: &Manifests) -> Result<(Vec<Value>, 
                 patches.push(kustomize::patch(object, fixed, &namespaces)?);
             }
         }
-        pass.tally.add(&mut fix);
+        tally.add(fix);
         Ok(())
     })?;
-    Ok((patches, pass.tally))
+    Ok((patches, tally))
 }

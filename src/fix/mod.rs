@@ -46,9 +46,9 @@ pub struct Tally {
 }
 
 impl Tally {
-    fn add(&mut self, fix: &mut Fix) {
+    fn add(&mut self, fix: Fix) {
         self.changed += usize::from(fix.object.is_some());
-        self.remarks.append(&mut fix.remarks);
+        self.remarks.extend(fix.remarks);
     }
 
     pub fn left(&self) -> usize {

@@ -1,11 +1,13 @@
 //! Reads a stream of JSON objects.
 
+use serde::Deserialize;
 use serde::de::DeserializeSeed;
-use serde_json::{Deserializer, Value};
+use serde_json::value::RawValue;
+use serde_json::{Deserializer, Value, json};
 
 use super::limits::Counter;
 use super::tree::Builder;
-use super::{Document, Unreadable, scalar};
+use super::{Document, TakeItem, Unreadable, scalar};
 
 /// Whether the text is JSON objects, which are then known to be within the limits. YAML can open with a brace too.
 pub(super) fn is_json(text: &str) -> Result<bool, Unreadable> {
@@ -33,16 +35,40 @@ fn make_numbers_whole(value: &mut Value) {
     }
 }
 
-pub(super) fn documents(text: &str) -> impl Iterator<Item = Result<Document, Unreadable>> {
-    let mut values = Deserializer::from_str(text).into_iter::<Value>();
+#[derive(Deserialize)]
+struct List<'a> {
+    kind: &'a str,
+    #[serde(rename = "apiVersion")]
+    api_version: Value,
+    #[serde(borrow)]
+    items: Vec<&'a RawValue>,
+}
+
+fn value_of(raw: &RawValue) -> serde_json::Result<Value> {
+    let mut value = serde_json::from_str(raw.get())?;
+    make_numbers_whole(&mut value);
+    Ok(value)
+}
+
+fn document(raw: &RawValue, line: usize, take_item: TakeItem<'_>) -> serde_json::Result<Document> {
+    if let Some(take_item) = take_item
+        && let Ok(List { kind: "List", api_version, items }) = serde_json::from_str(raw.get())
+    {
+        for (index, item) in items.into_iter().enumerate() {
+            take_item(Document { line, value: value_of(item)?, item: Some(index) });
+        }
+        return Ok(Document { line, value: json!({"apiVersion": api_version, "kind": "List"}), item: None });
+    }
+    Ok(Document { line, value: value_of(raw)?, item: None })
+}
+
+pub(super) fn documents(text: &str, take_item: TakeItem<'_>) -> impl Iterator<Item = Result<Document, Unreadable>> {
+    let mut values = Deserializer::from_str(text).into_iter::<&RawValue>();
     let mut line = 1;
     let mut counted = 0;
     std::iter::from_fn(move || {
         let start = text.len() - text[values.byte_offset()..].trim_start().len();
         line += text[std::mem::replace(&mut counted, start)..start].matches('\n').count();
-        Some(values.next()?.map_err(Unreadable::new).map(|mut value| {
-            make_numbers_whole(&mut value);
-            Document { line, value }
-        }))
+        Some(values.next()?.and_then(|raw| document(raw, line, take_item)).map_err(Unreadable::new))
     })
 }

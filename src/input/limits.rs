@@ -51,6 +51,11 @@ impl Counter {
         if self.depth > MAX_DEPTH { Err(Limit::Depth) } else { self.add_value(0) }
     }
 
+    /// Whether only the outermost list or map is open.
+    pub fn is_at_root(&self) -> bool {
+        self.depth == 1
+    }
+
     pub fn leave(&mut self) {
         self.depth -= 1;
     }

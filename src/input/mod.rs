@@ -11,6 +11,7 @@ mod json;
 mod kustomization;
 mod limits;
 mod lines;
+pub mod manifests;
 mod scalar;
 pub mod spans;
 mod split;
@@ -18,6 +19,8 @@ mod tree;
 mod yaml;
 
 use std::borrow::Cow;
+use std::sync::mpsc;
+use std::thread;
 
 use serde_json::Value;
 
@@ -40,7 +43,15 @@ pub struct Document {
     /// The line on which it starts, counted from 1.
     pub line: usize,
     pub value: Value,
+    /// Its position, if it is an item of the List that starts on that line.
+    pub item: Option<usize>,
 }
+
+/// Takes each item of a List as soon as it has been parsed. The List then follows with no items.
+type TakeItem<'a> = Option<&'a dyn Fn(Document)>;
+
+/// How many documents may wait between the thread that parses them and the one that uses them.
+const READ_AHEAD: usize = 32;
 
 /// UTF-8, or UTF-16 with a byte order mark.
 fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Unreadable> {
@@ -50,21 +61,43 @@ fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Unreadable> {
 
 /// Each document that is not empty, one at a time.
 fn documents(text: &str) -> Result<impl Iterator<Item = Result<Document, Unreadable>>, Unreadable> {
-    documents_where(text, |_| true)
+    documents_where(text, |_| true, None)
 }
 
 /// The same, without parsing the sections of YAML whose text fails a test.
 fn documents_where<'a>(
     text: &'a str,
     test: impl Fn(&str) -> bool + 'a,
+    take_item: TakeItem<'a>,
 ) -> Result<impl Iterator<Item = Result<Document, Unreadable>>, Unreadable> {
     let documents: Box<dyn Iterator<Item = _>> = if json::is_json(text)? {
-        Box::new(json::documents(text))
+        Box::new(json::documents(text, take_item))
     } else {
         yaml::check_size(text)?;
-        Box::new(yaml::documents(text, test))
+        Box::new(yaml::documents(text, test, take_item))
     };
     Ok(documents.filter(|document: &Result<Document, _>| !document.as_ref().is_ok_and(|found| found.value.is_null())))
+}
+
+/// The same, on a thread of its own, since parsing takes as long as all that is done with the result.
+fn read_ahead<T>(
+    text: &str,
+    test: impl Fn(&str) -> bool + Send,
+    splits_lists: bool,
+    consume: impl FnOnce(mpsc::IntoIter<Result<Document, Unreadable>>) -> T,
+) -> T {
+    let (sender, receiver) = mpsc::sync_channel(READ_AHEAD);
+    thread::scope(|scope| {
+        scope.spawn(move || {
+            // Sending fails only once `consume` has ended.
+            let take_item = |item| drop(sender.send(Ok(item)));
+            let _ = match documents_where(text, test, splits_lists.then_some(&take_item)) {
+                Ok(mut documents) => documents.try_for_each(|document| sender.send(document)),
+                Err(error) => sender.send(Err(error)),
+            };
+        });
+        consume(receiver.into_iter())
+    })
 }
 
 /// Every document that is not empty.

@@ -72,8 +72,8 @@ impl Part {
     /// The value of each document in this part's text, empty ones too.
     pub fn values(&self, text: &str) -> Result<Vec<Value>, Unreadable> {
         match self.is_json {
-            true => json::documents(text).map(|document| Ok(document?.value)).collect(),
-            false => yaml::documents(text, |_| true).map(|document| Ok(document?.value)).collect(),
+            true => json::documents(text, None).map(|document| Ok(document?.value)).collect(),
+            false => yaml::documents(text, |_| true, None).map(|document| Ok(document?.value)).collect(),
         }
     }
 }

@@ -8,8 +8,8 @@ use serde_json::{Map, Value};
 
 use super::events::Events;
 use super::limits::{Counter, Limit, MAX_ALIASED, MAX_VALUES};
-use super::split::sections;
-use super::{Document, Unreadable, scalar};
+use super::split::{Section, sections};
+use super::{Document, TakeItem, Unreadable, scalar};
 
 /// Builds one document.
 struct Builder<'a> {
@@ -18,6 +18,10 @@ struct Builder<'a> {
     anchors: HashMap<String, Value>,
     /// The number of anchors, and of values that aliases have added.
     aliased: usize,
+    /// The line on which it starts.
+    line: usize,
+    /// Set if it is a List whose items are not to be kept.
+    take_item: TakeItem<'a>,
 }
 
 fn scalar_value(text: String, style: ScalarStyle, tag: Option<&str>) -> Result<Value, String> {
@@ -69,6 +73,23 @@ impl Builder<'_> {
         }
     }
 
+    /// The value of a List's `items`.
+    fn items(&mut self, take_item: &dyn Fn(Document)) -> Result<Value, Unreadable> {
+        match self.events.next()? {
+            EventData::SequenceStart { anchor: None, .. } => {}
+            first => return self.value(first),
+        }
+        self.count(Counter::enter)?;
+        for index in 0.. {
+            match self.events.next()? {
+                EventData::SequenceEnd => break,
+                first => take_item(Document { line: self.line, value: self.value(first)?, item: Some(index) }),
+            }
+        }
+        self.counter.leave();
+        Ok(Value::Null)
+    }
+
     /// A merge takes effect in its place, so it replaces the keys before it. In a list of maps the first one wins.
     fn merge(&mut self, members: &mut Map<String, Value>) -> Result<(), Unreadable> {
         let maps = match self.next_value()? {
@@ -101,7 +122,11 @@ impl Builder<'_> {
                 },
             };
             self.count(|counter| counter.add_bytes(key.len()))?;
-            members.insert(key, self.next_value()?);
+            let value = match self.take_item {
+                Some(take_item) if key == "items" && self.counter.is_at_root() => self.items(take_item)?,
+                _ => self.next_value()?,
+            };
+            members.insert(key, value);
         }
     }
 
@@ -132,15 +157,20 @@ impl Builder<'_> {
 }
 
 /// The next document of a section. There can be several, since `--- {a: 1}` does not end a section.
-fn next_document(events: &mut Events, counter: &mut Counter) -> Result<Option<Document>, Unreadable> {
+fn next_document(
+    events: &mut Events,
+    counter: &mut Counter,
+    take_item: TakeItem<'_>,
+) -> Result<Option<Document>, Unreadable> {
     loop {
         match events.next()? {
             EventData::StreamEnd => return Ok(None),
             EventData::StreamStart { .. } | EventData::DocumentStart { .. } | EventData::DocumentEnd { .. } => {}
             first => {
                 let line = events.line;
-                let value = Builder { events, counter, anchors: HashMap::new(), aliased: 0 }.value(first)?;
-                return Ok(Some(Document { line, value }));
+                let value =
+                    Builder { events, counter, anchors: HashMap::new(), aliased: 0, line, take_item }.value(first)?;
+                return Ok(Some(Document { line, value, item: None }));
             }
         }
     }
@@ -183,13 +213,23 @@ pub(super) fn check_size(text: &str) -> Result<(), Unreadable> {
 }
 
 /// The documents, one at a time. None follows an error.
-pub(super) fn documents(text: &str, test: impl Fn(&str) -> bool) -> impl Iterator<Item = Result<Document, Unreadable>> {
-    let mut sections = sections(text).filter(move |section| test(&section.text)).map(Events::new);
+pub(super) fn documents(
+    text: &str,
+    test: impl Fn(&str) -> bool,
+    take_item: TakeItem<'_>,
+) -> impl Iterator<Item = Result<Document, Unreadable>> {
+    let start = move |section: Section| {
+        // kubectl writes a List's kind after its items, so the parser would come to it too late.
+        let is_list = take_item.is_some() && section.text.lines().any(|line| line == "kind: List");
+        (Events::new(section), if is_list { take_item } else { None })
+    };
+    let mut sections = sections(text).filter(move |section| test(&section.text)).map(start);
     let mut counter = Counter::for_file_of(text.len());
     let mut current = sections.next();
     std::iter::from_fn(move || {
         loop {
-            match next_document(current.as_mut()?, &mut counter) {
+            let (events, take_item) = current.as_mut()?;
+            match next_document(events, &mut counter, *take_item) {
                 Ok(Some(document)) => return Some(Ok(document)),
                 Ok(None) => current = sections.next(),
                 Err(error) => {

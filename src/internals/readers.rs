@@ -6,7 +6,7 @@ use crate::check::{Criteria, Evidence, Report};
 use crate::cluster::state::ClusterState;
 use crate::fix::{self, Fixer};
 use crate::input::baseline::{Syntax, parse};
-use crate::input::files::Manifests;
+use crate::input::manifests::Manifests;
 use crate::preview::Preview;
 use crate::report::{sarif, suggestion};
 use crate::sizing::prometheus::Query;

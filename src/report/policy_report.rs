@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use crate::baseline::short_hash;
 use crate::check::WorkloadReport;
 use crate::finding::{Finding, Kind};
+use crate::live::Verdict;
 use crate::pod::json::strip_nulls;
 
 /// A valid name that no other workload's report has.
@@ -40,7 +41,7 @@ pub fn of_workload(workload: &WorkloadReport, policy: &str, time: Timestamp) -> 
     let mut results: Vec<Value> = workload.findings.iter().filter_map(of_finding).collect();
     if results.is_empty() {
         let (outcome, message) = match workload.verdict {
-            crate::live::Verdict::Mendable => ("warn", "It meets the level once podmend has mended its pods."),
+            Verdict::Mendable => ("warn", "It meets the level once podmend has mended its pods."),
             _ => ("pass", "It meets the level."),
         };
         results.push(result("level", (outcome, "info"), message.to_owned()));

@@ -1,14 +1,15 @@
 //! The report as SARIF 2.1.0, which code scanning shows beside the lines of a manifest.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use crate::check::Report;
-use crate::check::WorkloadReport;
+use crate::check::{Report, WorkloadReport};
 use crate::finding::{Finding, Id, Kind};
-use crate::input::files::Manifests;
+use crate::input::manifests::Manifests;
 use crate::standards;
 
+const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 const STANDARDS: &str = "https://kubernetes.io/docs/concepts/security/pod-security-standards/";
 /// What cannot stand as it is in the path of a URI.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
@@ -52,28 +53,49 @@ pub fn lines_of_findings(report: &Report, manifests: &Manifests) -> anyhow::Resu
     Ok(lines)
 }
 
+/// Each result is made only as it is written, since all of them would take more memory than the report.
+struct Results<'a> {
+    report: &'a Report,
+    lines: &'a [usize],
+}
+
+impl Serialize for Results<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let workloads = self.report.workloads.iter();
+        let findings = workloads.flat_map(|workload| workload.findings.iter().map(move |finding| (workload, finding)));
+        // GitHub ignores `suppressions`, so an accepted finding would open an alert.
+        let open = findings.enumerate().filter(|(_, (workload, _))| workload.accepted.is_none() && workload.counts());
+        serializer.collect_seq(open.map(|(index, (workload, it))| result(workload, it, self.lines.get(index).copied())))
+    }
+}
+
+#[derive(Serialize)]
+struct Run<'a> {
+    tool: Value,
+    invocations: Value,
+    results: Results<'a>,
+}
+
+#[derive(Serialize)]
+pub struct Log<'a> {
+    #[serde(rename = "$schema")]
+    schema: &'static str,
+    version: &'static str,
+    runs: [Run<'a>; 1],
+}
+
 /// `lines` has the line of each finding, in order. There are none for a cluster.
-pub fn report(report: &Report, lines: &[usize]) -> Value {
-    let findings =
-        report.workloads.iter().flat_map(|workload| workload.findings.iter().map(move |finding| (workload, finding)));
-    // GitHub ignores `suppressions`, so an accepted finding would open an alert.
-    let open = findings.enumerate().filter(|(_, (workload, _))| workload.accepted.is_none() && workload.counts());
-    let results: Value =
-        open.map(|(index, (workload, finding))| result(workload, finding, lines.get(index).copied())).collect();
+pub fn report<'a>(report: &'a Report, lines: &'a [usize]) -> Log<'a> {
     let notice = |level: &str, text: String| json!({"level": level, "message": {"text": text}});
     let notices: Vec<Value> = (report.gaps.iter().map(|gap| notice("error", gap.to_string())))
         .chain(report.not_judged.iter().map(|resource| notice("warning", format!("Not judged: {resource}."))))
         .chain(report.warnings.iter().map(|warning| notice("warning", warning.clone())))
         .collect();
-    let mut report = json!({
-        "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
-        "version": "2.1.0",
-        "runs": [{
-            "tool": {"driver": {"name": "podmend", "version": env!("CARGO_PKG_VERSION"), "rules": Id::all().map(rule).collect::<Value>()}},
-            "invocations": [{"executionSuccessful": report.gaps.is_empty(), "toolExecutionNotifications": notices}],
-        }],
-    });
-    // `json!` would copy them.
-    report["runs"][0]["results"] = results;
-    report
+    let rules: Value = Id::all().map(rule).collect();
+    let run = Run {
+        tool: json!({"driver": {"name": "podmend", "version": env!("CARGO_PKG_VERSION"), "rules": rules}}),
+        invocations: json!([{"executionSuccessful": report.gaps.is_empty(), "toolExecutionNotifications": notices}]),
+        results: Results { report, lines },
+    };
+    Log { schema: SCHEMA, version: "2.1.0", runs: [run] }
 }

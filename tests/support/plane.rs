@@ -50,6 +50,7 @@ impl Reply {
 pub struct Plane {
     pub http: reqwest::blocking::Client,
     pub url: String,
+    pub etcd_url: String,
     /// The minor number of the Kubernetes version.
     pub minor: u32,
     api_server: Option<Daemon>,
@@ -121,6 +122,7 @@ impl Plane {
         let mut plane = Self {
             http: tls::client(&identity.ca).build().unwrap(),
             url: format!("https://127.0.0.1:{port}"),
+            etcd_url,
             minor: 0,
             api_server: None,
             api_flags: own_flags.split_whitespace().chain(flags.iter().copied()).map(str::to_owned).collect(),

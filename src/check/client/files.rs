@@ -7,7 +7,7 @@ use super::dry_run::{DryRun, Submission};
 use crate::check::files::FileReader;
 use crate::check::{Criteria, Reading};
 use crate::cluster::installation::{Cluster, namespace_name};
-use crate::input::files::Manifests;
+use crate::input::manifests::Manifests;
 use crate::standards::Version;
 use crate::workload::submit;
 

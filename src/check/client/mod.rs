@@ -23,7 +23,7 @@ use crate::cluster::installation::Cluster;
 use crate::cluster::interrupts::Interrupts;
 use crate::cluster::state::Overrides;
 use crate::image::client::{Depth, Registries};
-use crate::input::files::Manifests;
+use crate::input::manifests::Manifests;
 use crate::namespace::labels::excluded_namespaces;
 use crate::sizing::{self, WorkloadPods};
 use crate::trial::client::{NotIsolated, leftovers};
