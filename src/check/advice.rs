@@ -276,6 +276,8 @@ impl Namespace<'_> {
         let (obstacle, next) = places.into_iter().find_map(|look| look(self)).unzip();
         let levels = self.workloads.iter().map(|workload| workload.levels()).fold(Levels::default(), Levels::and);
         let safe_level = match obstacle {
+            // An upgrade of the cluster can add privileged pods to it.
+            _ if self.name == "kube-system" => None,
             None => Some(self.report.criteria.level()),
             // The level that it meets now may be owed to a podmend that does not work as it was judged.
             Some(_) if self.policy.mends() && self.in_installation().is_some() => None,

@@ -4,7 +4,7 @@ use super::Conclusion;
 use super::page::{BOLD, Page};
 use super::table::aligned;
 use crate::check::Report;
-use crate::check::advice::Advice;
+use crate::check::advice::{Advice, NextStep};
 use crate::pod::names;
 use crate::standards::Level;
 
@@ -23,8 +23,9 @@ pub fn summary(report: &Report, conclusion: &Conclusion) -> Page {
     let mut lines = aligned(&rows).into_iter();
     let mut page = Page::default();
     page.line(BOLD, &format!("{}NEXT", lines.next().unwrap_or_default()));
-    for (line, Advice { name, next, .. }) in lines.zip(&conclusion.namespaces) {
-        let next = next.as_ref().map_or("nothing".to_owned(), |step| conclusion.invocation.describe(step, name));
+    for (line, Advice { name, next, safe_to_raise_to, .. }) in lines.zip(&conclusion.namespaces) {
+        let step = next.as_ref().filter(|step| **step != NextStep::Enforce || safe_to_raise_to.is_some());
+        let next = step.map_or("nothing".to_owned(), |step| conclusion.invocation.describe(step, name));
         page.plain(&format!("{line}{next}"));
     }
     page.plain("");

@@ -64,7 +64,7 @@ fn the_schema_is_current_and_the_reference_has_each_of_its_keys() {
 fn the_reference_has_each_flag_of_each_command_and_no_other() {
     let page = read("docs/commands.md");
     let common = words_after(page.split("\n## ").next().unwrap(), "`--");
-    for command in ["check", "preview", "rollout", "export", "serve"] {
+    for command in ["check", "fix", "preview", "rollout", "export", "serve"] {
         let section = page.split("\n## ").find(|section| section.starts_with(command)).unwrap();
         let rows: String = section
             .lines()

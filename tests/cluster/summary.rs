@@ -25,6 +25,7 @@ fn the_label_commands_of_a_summary_draw_no_warning_from_pod_security() {
 
     let (_, commands) = summary.split_once("These are safe today:\n").unwrap();
     assert_has(commands, "ns shop pod-security.kubernetes.io/enforce=baseline");
+    assert!(!commands.contains("kube-system") && !summary.contains("ns kube-system"));
     for command in commands.lines() {
         assert_eq!(plane.kubectl(command.strip_prefix("kubectl ").unwrap(), "").expect(0).err, "");
     }
