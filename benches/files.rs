@@ -97,7 +97,10 @@ fn main() {
     ];
     // These come first, since a child's peak starts at that of its parent.
     for count in [1, 10_000] {
-        println!("{count} workloads in {} bytes", workloads(count, Form::Documents).as_file().metadata().unwrap().len());
+        println!(
+            "{count} workloads in {} bytes",
+            workloads(count, Form::Documents).as_file().metadata().unwrap().len()
+        );
         for args in commands {
             let round = |_| measure(&mut podmend_on(args, workloads(count, Form::Documents).path()));
             print_median(args, (0..3).map(round).collect());

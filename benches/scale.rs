@@ -122,7 +122,9 @@ fn main() {
     let listed = |api_version: &str, kind: &str| {
         let mut list = plane.get(&collection(api_version, kind, &namespaces[0]));
         let mut objects: Vec<Value> = serde_json::from_value(list["items"].take()).unwrap();
-        objects.iter_mut().for_each(|object| json_patch::merge(object, &json!({"apiVersion": api_version, "kind": kind})));
+        objects
+            .iter_mut()
+            .for_each(|object| json_patch::merge(object, &json!({"apiVersion": api_version, "kind": kind})));
         objects
     };
     let sets = listed("apps/v1", "StatefulSet");

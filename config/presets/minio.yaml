@@ -4,6 +4,8 @@ caveats:
   - "This preset changes nothing: the pods already have user 1000, and the built-in defaults take them to restricted."
   - "A pool whose securityContext asks for user 0 stays blocked, and its files may be unreadable to any other user."
 
+otherImages: ["*minio/minio:*", "*minio/kes:*", "*minio/operator-sidecar:*"]
+
 kinds:
   - {group: minio.min.io, kind: Tenant, plural: tenants}
 rewritesTemplates: true

@@ -7,6 +7,8 @@ caveats:
   - "By default Redis keeps its data in an emptyDir, so a replaced pod has to copy it from the primary again."
   - "Redis replicates asynchronously, so the last writes can be lost when the primary is replaced."
 
+otherImages: ["redis:*", "*library/redis:*", "*oliver006/redis_exporter:*", "*leominov/redis_sentinel_exporter:*"]
+
 kinds:
   - {group: databases.spotahome.com, kind: RedisFailover, plural: redisfailovers}
 

@@ -40,20 +40,32 @@ pub struct Args {
     evidence: evidence::Args,
 }
 
-fn edit(fixer: &Fixer<'_>, manifests: &Manifests, writes: bool) -> Result<Tally> {
-    files::edit(fixer, manifests, |Changed { file, old, new }| match writes {
-        true => file.replace(&new),
-        false => output::print_diff(&diff::unified(&file.name, file.byte_order_mark(), old, &new)),
-    })
-}
-
-fn conclude(tally: &Tally, writes: bool) -> Status {
+fn show_remarks(tally: &Tally) {
     for Remark::Left(remark) | Remark::Warning(remark) in &tally.remarks {
         output::warn(remark);
     }
-    let verb = if writes { "changed" } else { "to change" };
+}
+
+fn conclude(tally: &Tally, verb: &str) -> Status {
     output::note(&format!("{} {verb}, and {} left", text::count(tally.changed, "object"), tally.left()));
     Status::trouble_if(tally.left() > 0)
+}
+
+fn write_files(fixer: &Fixer<'_>, manifests: &Manifests) -> Result<Status> {
+    let (changed, tally) = files::edit(fixer, manifests)?;
+    // These come first, since no later run would repeat those of the files that were written before an error.
+    show_remarks(&tally);
+    changed.iter().try_for_each(|Changed { file, new, .. }| file.replace(new))?;
+    Ok(conclude(&tally, "changed"))
+}
+
+fn print_diff(fixer: &Fixer<'_>, manifests: &Manifests) -> Result<Status> {
+    let (changed, tally) = files::edit(fixer, manifests)?;
+    for Changed { file, old, new } in &changed {
+        output::print_diff(&diff::unified(&file.name, file.byte_order_mark(), old, new))?;
+    }
+    show_remarks(&tally);
+    Ok(conclude(&tally, "to change"))
 }
 
 pub(super) async fn run(args: &Args, global: &Global) -> Result<Status> {
@@ -83,10 +95,15 @@ pub(super) async fn run(args: &Args, global: &Global) -> Result<Status> {
     let (patches, tally) = match (live, args.output) {
         (Some(cluster), _) => client::patches(&fixer, cluster).await?,
         (None, Some(Format::Kustomize)) => files::patches(&fixer, &manifests)?,
-        (None, _) => return Ok(conclude(&edit(&fixer, &manifests, args.write)?, args.write)),
+        (None, _) if args.write => return write_files(&fixer, &manifests),
+        (None, _) => return print_diff(&fixer, &manifests),
     };
+    if patches.is_empty() {
+        output::warn("the Component has no patch. If an earlier one has fixed these workloads, keep that one");
+    }
     output::print(&kustomize::component(patches)?)?;
     report.gaps.iter().for_each(|gap| output::warn(&gap.to_string()));
-    let status = conclude(&tally, false);
+    show_remarks(&tally);
+    let status = conclude(&tally, "to change");
     Ok(if report.gaps.is_empty() { status } else { Status::Incomplete })
 }

@@ -113,6 +113,15 @@ impl Editor<'_> {
         self.insert_lines(end, column, &lines(&self.layout, last));
     }
 
+    /// Removes a member and the gap beside it. Of a gap with a comment, only the comma goes.
+    fn remove_from_flow(&mut self, member: Range<usize>, gap: Range<usize>) {
+        let removed = match self.layout.text[gap.clone()].split_once('#') {
+            Some((before, _)) => before.find(',').map_or(0..0, |comma| gap.start + comma..gap.start + comma + 1),
+            None => gap,
+        };
+        self.changes.extend([member, removed].map(|span| (span, String::new())));
+    }
+
     fn rearrange_flow(&mut self, members: &[Member<'_>], last: &[Added<'_>]) {
         let Some(final_member) = members.last() else { return };
         let indent = self.layout.own_indent(final_member.span.start);
@@ -124,8 +133,8 @@ impl Editor<'_> {
             // Each goes with one comma: that after it if a later member stays, and otherwise that before it.
             match members[index + 1..].iter().any(|later| later.is_kept) {
                 _ if *is_kept => {}
-                true => self.changes.push((span.start..members[index + 1].span.start, String::new())),
-                false => self.changes.push((members[index - 1].span.end..span.end, String::new())),
+                true => self.remove_from_flow(span.clone(), span.end..members[index + 1].span.start),
+                false => self.remove_from_flow(span.clone(), members[index - 1].span.end..span.start),
             }
         }
         let end = final_member.span.end;
@@ -302,6 +311,9 @@ mod tests {
             edited("list: [{name: a}, {name: b}, {name: c}]", patch).unwrap(),
             "list: [{name: new}, {name: b, user: 5}]"
         );
+        let flow = "list: [\n  {name: a},\n  # about b\n  {name: b}, # of b\n  {name: c}\n]";
+        let without = "list: [\n  \n  # about b\n  {name: b} # of b\n  \n]";
+        assert_eq!(edited(flow, "list: [{name: b}]").unwrap(), without);
         assert_eq!(edited("list:\n- a\nz: 1\n", "list: []").unwrap(), "list: []\nz: 1\n");
         assert_eq!(edited("y: 0\nlist:\n- a\nz: 1\n", "list: null").unwrap(), "y: 0\nz: 1\n");
     }

@@ -1,5 +1,6 @@
 //! Fixes the objects in manifest files.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 
 use anyhow::{Context, Result, bail};
@@ -17,12 +18,12 @@ use crate::workload::manifest::{self, Manifest};
 /// A file's text before and after.
 pub struct Changed<'a> {
     pub file: &'a ManifestFile,
-    pub old: &'a str,
+    pub old: Cow<'a, str>,
     pub new: String,
 }
 
 /// How many parts of a file are parsed and changed at a time, on all cores.
-const BATCH: usize = 64;
+const BATCH: usize = 256;
 
 /// The verdicts of the workloads that are yet to come, in the order in which they were checked.
 struct Verdicts<'a>(&'a [WorkloadReport]);
@@ -114,24 +115,23 @@ fn edit_file(
     Ok((copied > 0).then(|| new + &old[copied..]))
 }
 
-/// Hands over each file that changes.
-pub fn edit(
-    fixer: &Fixer<'_>,
-    manifests: &Manifests,
-    mut take: impl FnMut(Changed<'_>) -> Result<()>,
-) -> Result<Tally> {
+/// Each file that changes.
+pub fn edit<'a>(fixer: &Fixer<'_>, manifests: &'a Manifests) -> Result<(Vec<Changed<'a>>, Tally)> {
     if let Some(patch) = manifests.files.iter().find(|file| file.is_patch()) {
         bail!("{} is a kustomization's patch, which holds only a part of a workload. Leave it out", patch.name);
     }
     let mut verdicts = Verdicts(&fixer.report.workloads);
     let mut tally = Tally::default();
+    let mut changed = Vec::new();
     for file in &manifests.files {
         let old = file.text()?;
-        if let Some(new) = edit_file(fixer, &file.name, &old, &mut verdicts, &mut tally).context(file.name.clone())? {
-            take(Changed { file, old: &old, new })?;
+        if let Some(new) =
+            edit_file(fixer, &file.name, &old, &mut verdicts, &mut tally).with_context(|| file.name.clone())?
+        {
+            changed.push(Changed { file, old, new });
         }
     }
-    Ok(tally)
+    Ok((changed, tally))
 }
 
 /// The names that several objects of one kind have.

@@ -20,8 +20,12 @@ fn privilege(spec: &Value) -> Option<&'static str> {
     let mut added = values_of("capabilities", spec).into_iter().flat_map(|it| json::items(it, &["add"]));
     if has("runAsUser", 0.into()) || has("runAsNonRoot", false.into()) {
         Some("root")
-    } else if has("privileged", true.into()) || added.any(|name| name != "NET_BIND_SERVICE") {
-        Some("a privileged container or a capability")
+    } else if has("privileged", true.into()) || has("allowPrivilegeEscalation", true.into()) {
+        Some("a privileged container or privilege escalation")
+    } else if added.any(|name| name != "NET_BIND_SERVICE") {
+        Some("a capability")
+    } else if values_of("hostPort", spec).iter().any(|port| **port != 0) {
+        Some("a hostPort")
     } else if ["hostNetwork", "hostPID", "hostIPC"].into_iter().any(|key| has(key, true.into())) {
         Some("a namespace of the host")
     } else {
@@ -30,20 +34,27 @@ fn privilege(spec: &Value) -> Option<&'static str> {
 }
 
 /// The images that a resource names, in any of the usual ways.
-fn images(spec: &Value) -> Vec<String> {
+fn images(value: &Value) -> Vec<String> {
     let with_tag = |name: &str, tag: Option<&str>| format!("{name}:{}", tag.unwrap_or("latest"));
-    let whole = |image: &Value| match image.as_str() {
-        Some(image) => Some(image.to_owned()),
-        None => Some(with_tag(image["repository"].as_str()?, image["tag"].as_str())),
-    };
-    let bases = values_of("baseImage", spec).into_iter().filter_map(|name| Some(with_tag(name.as_str()?, None)));
-    values_of("image", spec).into_iter().filter_map(whole).chain(bases).collect()
+    let mut found: Vec<String> = json::items(value, &[]).iter().flat_map(images).collect();
+    for (key, member) in json::members(value, &[]) {
+        let is_image = key == "image" || key.ends_with("Image") || key.ends_with(".image");
+        match (member.as_str(), member["repository"].as_str()) {
+            (Some(name), _) if key == "baseImage" => found.push(with_tag(name, None)),
+            (Some(image), _) if is_image => found.push(image.to_owned()),
+            (_, Some(name)) if is_image => found.push(with_tag(name, member["tag"].as_str())),
+            _ if key.to_lowercase().ends_with("labels") => {}
+            _ => found.extend(images(member)),
+        }
+    }
+    found
 }
 
 /// Whether the settings would give a user to pods whose author has chosen another, or has chosen to give none.
 fn overrules_user(resource: &Value, fixed: &Value, entries: &[&KnownPod]) -> bool {
     let own = values_of("runAsUser", resource);
-    let gives_another = !own.is_empty() && values_of("runAsUser", fixed).iter().any(|user| !own.contains(user));
+    let all = values_of("runAsUser", fixed);
+    let gives_another = !own.is_empty() && all.len() > own.len() && all.iter().any(|user| *user != all[0]);
     let mut settings = entries.iter().flat_map(|known| &known.settings);
     gives_another
         || settings.any(|(path, value)| value.get("runAsUser").is_some() && path.find(resource) == Some(&json!({})))

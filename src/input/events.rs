@@ -47,7 +47,7 @@ impl Events {
     pub fn new(Section { offset, text }: Section) -> Self {
         // kubectl ends the last line too, which shows in a block scalar.
         let ending: &[u8] = if text.ends_with('\n') { b"" } else { b"\n" };
-        let last_line = offset + text.lines().count().max(1);
+        let last_line = offset + text.bytes().filter(|byte| *byte == b'\n').count() + ending.len();
         let mut parser = Parser::new();
         parser.set_encoding(libyaml_safer::Encoding::Utf8);
         parser.set_input(BufReader::new(Cursor::new(text).chain(ending)));

@@ -82,4 +82,3 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     };
     write().with_context(|| format!("cannot write {}", shown(path)))
 }
-

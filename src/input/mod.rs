@@ -51,7 +51,7 @@ pub struct Document {
 type TakeItem<'a> = Option<&'a dyn Fn(Document)>;
 
 /// How many documents may wait between the thread that parses them and the one that uses them.
-const READ_AHEAD: usize = 32;
+const READ_AHEAD: usize = 128;
 
 /// UTF-8, or UTF-16 with a byte order mark.
 fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Unreadable> {

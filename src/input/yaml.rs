@@ -123,7 +123,12 @@ impl Builder<'_> {
             };
             self.count(|counter| counter.add_bytes(key.len()))?;
             let value = match self.take_item {
-                Some(take_item) if key == "items" && self.counter.is_at_root() => self.items(take_item)?,
+                Some(take_item) if key == "items" && self.counter.is_at_root() => {
+                    if members.contains_key(&key) {
+                        return Err(self.events.error("a List has `items` twice; put a line `---` between two Lists"));
+                    }
+                    self.items(take_item)?
+                }
                 _ => self.next_value()?,
             };
             members.insert(key, value);
@@ -220,7 +225,7 @@ pub(super) fn documents(
 ) -> impl Iterator<Item = Result<Document, Unreadable>> {
     let start = move |section: Section| {
         // kubectl writes a List's kind after its items, so the parser would come to it too late.
-        let is_list = take_item.is_some() && section.text.lines().any(|line| line == "kind: List");
+        let is_list = section.text.contains("kind: List") && section.text.lines().any(|line| line == "kind: List");
         (Events::new(section), if is_list { take_item } else { None })
     };
     let mut sections = sections(text).filter(move |section| test(&section.text)).map(start);

@@ -56,13 +56,8 @@ fn fixed(bytes: &[u8]) -> Option<String> {
     manifests.for_each(add).ok()?;
     let reading = reader.finish();
     let report = Report::new(criteria, reading, Evidence::default(), jiff::civil::Date::MIN, None);
-    let mut text = None;
-    let keep = |changed: fix::files::Changed<'_>| {
-        text = Some(changed.new);
-        Ok(())
-    };
-    fix::files::edit(&Fixer::new(&report, "default"), &manifests, keep).ok()?;
-    text
+    let (mut changed, _) = fix::files::edit(&Fixer::new(&report, "default"), &manifests).ok()?;
+    Some(changed.pop()?.new)
 }
 
 /// Panics unless `fix` leaves the bytes, or gives a text that has as many objects and that a second run leaves.

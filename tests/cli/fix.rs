@@ -193,7 +193,16 @@ fn an_operators_resource_gets_the_operators_own_setting() {
     for (spec, reason) in [
         (json!({"volumes": [{"hostPath": {"path": "/data"}}]}), "it asks for a hostPath volume"),
         (json!({"hostNetwork": true}), "it asks for a namespace of the host"),
-        (json!({"containers": [{"securityContext": {"capabilities": {"add": ["NET_RAW"]}}}]}), "or a capability"),
+        (
+            json!({"containers": [{"securityContext": {"capabilities": {"add": ["NET_RAW"]}}}]}),
+            "it asks for a capability",
+        ),
+        (json!({"containers": [{"ports": [{"hostPort": 9090}]}]}), "it asks for a hostPort"),
+        (json!({"initImage": "our/init:1"}), "may be wrong for the image"),
+        (
+            json!({"containers": [{"securityContext": {"runAsUser": 7}}, {"securityContext": {"runAsUser": 65534}}]}),
+            "it chooses its pods' user",
+        ),
         (json!({"containers": [{"securityContext": {"runAsUser": 7}}]}), "it chooses its pods' user"),
         (json!({"securityContext": {}}), "it chooses its pods' user"),
         (json!({"baseImage": "our/server"}), "may be wrong for the image"),

@@ -172,6 +172,21 @@ fn text_from_a_pod_stays_text() {
     );
 }
 
+#[test]
+fn a_list_gives_what_its_items_give_as_documents_and_two_lists_need_a_separator() {
+    let pod = |name| {
+        format!(
+            "{{apiVersion: v1, kind: Pod, metadata: {{name: {name}}}, spec: {{containers: [{{name: a, image: a}}]}}}}"
+        )
+    };
+    let mended = |text: &str| podmend("preview -o json -", text).expect(0).json();
+    let expected = mended(&format!("---\n{}\n---\n{}\n", pod("a"), pod("b")));
+    let list = format!("apiVersion: v1\nitems:\n- {}\n- {}\nkind: List\n", pod("a"), pod("b"));
+    assert_eq!(mended(&list), expected);
+    assert_eq!(mended(&crate::support::yaml(&list).to_string()), expected);
+    assert_has(&podmend("check --offline -f -", list.repeat(2)).expect(2).err, "put a line `---` between two Lists");
+}
+
 /// Each file of tests/fuzz once failed, or is a seed that the fuzzers start from.
 #[test]
 fn the_fuzzers_inputs_are_handled() {

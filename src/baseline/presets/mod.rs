@@ -176,7 +176,7 @@ impl Preset {
 
     /// Whether what it gives depends on the image.
     pub fn goes_by_image(&self) -> bool {
-        self.image_matchers().next().is_some()
+        self.image_matchers().next().is_some() || !self.other_images.is_empty()
     }
 
     /// Whether an image is one of the operator's stock images.
