@@ -153,7 +153,6 @@ fn main() {
         items(&events["items"]).len()
     );
     println!("memory: peak {:.1} MiB, then {:.1} MiB", replica.daemon.memory("VmHWM"), replica.daemon.memory("VmRSS"));
-    drop(replica);
 
     for _ in 0..3 {
         let download = download(&plane);

@@ -15,6 +15,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use tokio::runtime;
 
 use crate::baseline::Baseline;
 use crate::cluster::installation::Cluster;
@@ -118,12 +119,15 @@ fn program() -> &'static str {
 }
 
 /// Runs async work on this thread, and does not wait for blocking reads that it has given up on.
-fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start the runtime")?;
+fn block_on_with<T>(runtime: &mut runtime::Builder, work: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = runtime.enable_all().build().context("cannot start the runtime")?;
     let result = runtime.block_on(work);
     runtime.shutdown_background();
     result
+}
+
+fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    block_on_with(&mut runtime::Builder::new_current_thread(), work)
 }
 
 fn run(Cli { command, global }: Cli) -> Result<Status> {
@@ -131,7 +135,10 @@ fn run(Cli { command, global }: Cli) -> Result<Status> {
         output::show_log();
     }
     match command {
-        Command::Check(args) => block_on(check::run(args, &global)),
+        // The worker downloads the next page of a list while this thread judges the last.
+        Command::Check(args) => {
+            block_on_with(runtime::Builder::new_multi_thread().worker_threads(1), check::run(args, &global))
+        }
         Command::Preview(args) => preview::run(&args, &global),
         Command::Fix(args) => block_on(fix::run(&args, &global)),
         Command::Rollout(args) => block_on(rollout::run(&args, &global)),

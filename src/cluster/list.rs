@@ -1,9 +1,10 @@
-//! Lists objects in pages, so that no more than one page is in memory.
+//! Lists objects in pages, so that only a few are in memory.
 
 use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
 
-use futures::{Stream, TryStreamExt, stream};
+use futures::channel::mpsc;
+use futures::{Stream, StreamExt, TryStreamExt, stream};
 use kube::api::{Api, ListParams};
 use kube::core::{ObjectList, Request};
 use kube::{Client, Resource};
@@ -67,6 +68,14 @@ where
     let returned = HashSet::new();
     let hasher = RandomState::new();
     stream::try_unfold(Pager { client, url, params, is_done: false, restarts: 0, returned, hasher }, Pager::next)
+}
+
+/// The same pages, of which the next is fetched while the caller works on one.
+pub fn fetched_ahead<T: Send + 'static>(pages: impl Stream<Item = T> + Send + 'static) -> impl Stream<Item = T> {
+    let (sender, receiver) = mpsc::channel(0);
+    // It ends with the receiver.
+    tokio::spawn(pages.map(Ok).forward(sender));
+    receiver
 }
 
 /// The pages of a list.

@@ -31,7 +31,7 @@ use serde::de::DeserializeOwned;
 
 pub use backoff::Backoff;
 pub use item::{Item, Undecodable};
-pub use list::{list, list_whole, pages, pages_at};
+pub use list::{fetched_ahead, list, list_whole, pages, pages_at};
 
 use crate::pod::text::causes;
 use crate::workload::{WorkloadKind, group};

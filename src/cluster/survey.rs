@@ -192,7 +192,7 @@ impl<'a> Survey<'a> {
     /// Hands over each object of a kind, page by page, and returns what may not be listed or cannot be decoded.
     pub async fn each<K>(&self, kind: &K::DynamicType, mut take: impl FnMut(K)) -> Result<Vec<Gap>>
     where
-        K: Resource + Clone + Debug + DeserializeOwned,
+        K: Resource + Clone + Debug + DeserializeOwned + Send + 'static,
     {
         let resource = ApiResource::erase::<K>(kind);
         let mut count = 0;
@@ -200,8 +200,8 @@ impl<'a> Survey<'a> {
         let mut scopes = vec![self.only.clone()];
         while let Some(scope) = scopes.pop() {
             let request = kube::core::Request::new(K::url_path(kind, scope.as_deref()));
-            let mut pages =
-                pin!(cluster::pages_at::<K>(self.cluster.client.clone(), request, ListParams::default(), 500));
+            let pages = cluster::pages_at::<K>(self.cluster.client.clone(), request, ListParams::default(), 500);
+            let mut pages = pin!(cluster::fetched_ahead(pages));
             loop {
                 match (pages.try_next().await, &scope) {
                     (Ok(Some(page)), _) => {
