@@ -140,8 +140,11 @@ impl Editor<'_> {
         let end = final_member.span.end;
         let entries = last.iter().map(|(key, value)| self.layout.in_flow(*key, value, indent));
         let added: String = entries.map(|entry| format!("{separator}{entry}")).collect();
+        if indent.is_none() || added.is_empty() {
+            return self.insert(end, added);
+        }
         // A comment stays on the line of its own value.
-        match self.layout.comment_after(end).filter(|_| indent.is_some() && !added.is_empty()) {
+        match self.layout.comment_after(end) {
             Some(Comment { end: line_end, follows_comma: true }) => self.insert(line_end, format!("{},", &added[1..])),
             Some(Comment { end: line_end, follows_comma: false }) => {
                 self.insert(end, ",".to_owned());
@@ -168,7 +171,7 @@ impl Editor<'_> {
         for (index, entry @ [key, value]) in entries.iter().enumerate() {
             let name = key_of(entry);
             let is_overridden = entries[index + 1..].iter().any(|later| key_of(later) == name);
-            if let Some((old, new)) = old.get(name).zip(new.get(name)).filter(|_| !is_overridden) {
+            if !is_overridden && let Some((old, new)) = old.get(name).zip(new.get(name)) {
                 self.edit(value, old, new, if is_flow { Position::InFlow } else { Position::After(key) });
             }
             let is_kept = new.contains_key(name) || !old.contains_key(name);

@@ -62,8 +62,8 @@ pub fn patch(old: &Value, new: &Value, namespaces: &[&str]) -> Result<Value> {
     let [api_version, kind, name] =
         [&["apiVersion"][..], &["kind"], &["metadata", "name"]].map(|path| tree::string(old, path));
     // kustomize knows how to merge the lists of built-in kinds alone.
-    let patch = match WorkloadKind::find(api_version, kind).filter(|_| !has_duplicates(old)) {
-        Some(_) => {
+    let patch = match WorkloadKind::find(api_version, kind) {
+        Some(_) if !has_duplicates(old) => {
             let mut patch = json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}});
             for (key, change) in strategic(old, new) {
                 match patch.get_mut(&key) {
@@ -73,7 +73,7 @@ pub fn patch(old: &Value, new: &Value, namespaces: &[&str]) -> Result<Value> {
             }
             patch
         }
-        None => json!(json_patch::diff(old, new)),
+        _ => json!(json_patch::diff(old, new)),
     };
     // Each of these is a regular expression.
     let group = Some(group(api_version)).filter(|group| !group.is_empty());

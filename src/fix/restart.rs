@@ -26,7 +26,10 @@ pub fn warnings(workload: &Workload, object: &Value, report: &WorkloadReport, im
     }
     // Replicas that share a volume today can share it with one more.
     let exclusive = spec.volumes.iter().find(|volume| volume.outlives_pod() && spec.writes_to(volume));
-    if let Some(volume) = exclusive.filter(|_| workload.replicas <= 1 && starts_new_pod_first(object)) {
+    if let Some(volume) = exclusive
+        && workload.replicas <= 1
+        && starts_new_pod_first(object)
+    {
         let strategy = if workload.this.kind == "DaemonSet" { "maxSurge: 0" } else { "strategy: {type: Recreate}" };
         warnings.push(format!(
             "applying it starts a new pod while the old one still writes to the volume {}. Give it `{strategy}` too",

@@ -70,7 +70,11 @@ impl Program<'_> {
         let numbers =
             cel!(r#"wanted.map(p, {is_lacking}, string(i * {paths} + p.index) + ",").join()"#, is_lacking, paths);
         let numbers = cel!("[{wanted}].map(wanted, {numbers})[0]", wanted, numbers);
-        let is_open = !(cel!("variables.isWindows") | self.skips(Side::Container, &Key::of(&fields::VOLUME_MOUNTS)));
+        // One that `podmend fix` has written into a manifest is in no record.
+        let is_copier = cel!("c.name.startsWith({prefix})", prefix = NAME_PREFIX)
+            & cel!("c.?volumeMounts.orValue([]).exists(m, m.mountPath == {target})", target = COPY_TARGET);
+        let is_open =
+            !(cel!("variables.isWindows") | is_copier | self.skips(Side::Container, &Key::of(&fields::VOLUME_MOUNTS)));
         let numbers = each(Side::Container, &is_open, numbers);
         self.declare("lacking", cel!(r#"{numbers}.join().split(",").map(n, n != "", int(n))"#, numbers));
 

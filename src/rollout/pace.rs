@@ -57,12 +57,14 @@ impl Pace {
     pub(super) fn show_wait(&self, reason: &str) {
         let done = self.total(|share| share.pods_done);
         let left = self.total(|share| share.pods_left);
-        let elapsed = self.start.get().map(|start| start.elapsed().as_secs_f64());
-        let estimate = elapsed.filter(|_| done > 0 && left > 0).map(|elapsed| {
-            let seconds = Duration::from_secs((elapsed * left as f64 / done as f64).ceil() as u64);
-            format!(", about {} to go", humantime::format_duration(seconds))
-        });
-        tracing::info!("{done} done, {left} left{}; waiting: {reason}", estimate.unwrap_or_default());
+        let estimate = match self.start.get() {
+            Some(start) if done > 0 && left > 0 => {
+                let seconds = (start.elapsed().as_secs_f64() * left as f64 / done as f64).ceil();
+                format!(", about {} to go", humantime::format_duration(Duration::from_secs(seconds as u64)))
+            }
+            _ => String::new(),
+        };
+        tracing::info!("{done} done, {left} left{estimate}; waiting: {reason}");
     }
 }
 

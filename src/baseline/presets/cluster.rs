@@ -92,7 +92,10 @@ impl Member {
 
     /// What this pod needs as a primary, if anything. `candidate` is the best of the other members.
     pub fn handover(&self, namespace: &str, candidate: Option<&str>) -> Option<Handover> {
-        let primary = self.preset.primary.as_ref().filter(|_| self.is_primary)?;
+        if !self.is_primary {
+            return None;
+        }
+        let primary = self.preset.primary.as_ref()?;
         let Some(candidate) = candidate else {
             return Some(Handover::Restart(self.fill_in(primary.restart.as_ref()?, namespace, "")));
         };

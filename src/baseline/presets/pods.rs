@@ -63,7 +63,10 @@ impl KnownPod {
 
     /// How to set the settings in the resource, if there are any.
     fn in_resource(&self) -> Option<String> {
-        let kind = self.kind.as_ref().filter(|_| !self.settings.is_empty())?;
+        if self.settings.is_empty() {
+            return None;
+        }
+        let kind = self.kind.as_ref()?;
         let settings: Vec<String> = self.settings.iter().map(|(path, value)| format!("`{path}: {value}`")).collect();
         let place = if self.only_at_creation { "when you create" } else { "in" };
         Some(format!("set {} {place} the {kind}", settings.join(" and ")))

@@ -87,7 +87,10 @@ pub fn mended_peers<'a>(snapshot: Snapshot<'a>, live: &LivePod) -> Vec<&'a str> 
 
 /// What has to happen before a pod goes, if it is a primary that is up.
 pub fn handover(snapshot: Snapshot<'_>, live: &LivePod) -> Option<Handover> {
-    let member = Member::of(&live.view()).filter(|_| is_working_primary(snapshot, live))?;
+    if !is_working_primary(snapshot, live) {
+        return None;
+    }
+    let member = Member::of(&live.view())?;
     let mended = mended_peers(snapshot, live).first().copied();
     member.handover(snapshot.namespace, mended.or(snapshot.peers(live).first().map(|peer| peer.name())))
 }

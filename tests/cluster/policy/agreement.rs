@@ -369,3 +369,18 @@ fn a_second_call_matches_the_same_rules_and_a_forged_line_hides_no_label() {
     assert_eq!(mended["spec"]["securityContext"]["runAsUser"], Value::Null);
     assert_eq!(mended["spec"]["containers"][0]["securityContext"]["runAsUser"], 5);
 }
+
+#[test]
+fn neither_changes_a_pod_that_fix_has_written() {
+    let engines = Engines::start();
+    engines.load("rules: [{name: r, defaults: {container: {writablePaths: [{path: /www, copy: true}]}}}]");
+    let manifest = engines.plane.file("pod.json");
+    std::fs::write(&manifest, pod("web", crate::MENDABLE).to_string()).unwrap();
+    let baseline = install::baseline_file(&engines.plane);
+    let fix = format!("fix --offline --write --config {} -f {}", baseline.display(), manifest.display());
+    engines.plane.podmend("admin", &fix, "").expect(0);
+    let fixed = yaml(&std::fs::read_to_string(manifest).unwrap());
+    assert_eq!(items(&fixed["spec"]["initContainers"]).len(), 1);
+    let admitted = engines.assert_same(&engines.namespaces(&[MEND, ENFORCE]), &fixed).unwrap();
+    assert_eq!(annotation(&admitted, "injected"), "");
+}

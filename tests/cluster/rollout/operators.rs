@@ -101,6 +101,24 @@ fn no_further_member_is_evicted_while_another_has_failed() {
 }
 
 #[test]
+fn no_member_is_evicted_while_another_resource_of_its_cluster_lacks_a_pod() {
+    let plane = pool::plane();
+    let mut database = Database::new(&plane);
+    let labels = json!({"app.kubernetes.io/managed-by": "strimzi-cluster-operator", "app.kubernetes.io/name": "kafka", "strimzi.io/cluster": "events"});
+    for (pool, replicas) in [("a", 1), ("b", 2)] {
+        let resource = json!({"apiVersion": database.owner["apiVersion"], "kind": "Database", "metadata": {"name": pool}, "spec": {"replicas": replicas}});
+        let uid = plane.apply(&database.ns, &resource).ok()["metadata"]["uid"].take();
+        json_patch::merge(&mut database.owner, &json!({"name": pool, "uid": uid}));
+        database.make_pod(pool, "");
+        let path = format!("/api/v1/namespaces/{}/pods/{pool}", database.ns);
+        plane.patch(&path, "merge", &json!({"metadata": {"labels": labels}})).ok();
+    }
+    opt_in(&plane, &database.ns);
+    assert_has(&database.stopped_rollout(), "Database b has 1 of its 2 pods");
+    assert_eq!(plane.pods(&database.ns).len(), 2);
+}
+
+#[test]
 fn it_is_safe_to_enforce_only_while_a_rule_removes_the_init_container() {
     let plane = pool::plane();
     let database = Database::with_a_mended_pod(&plane);

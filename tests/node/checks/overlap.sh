@@ -88,7 +88,9 @@ operated() {
   kubectl -n operated create configmap operator >/dev/null
   kubectl -n operated patch deployment pg -p "metadata: {ownerReferences: [
     {apiVersion: v1, kind: ConfigMap, name: operator, uid: $(field operated configmap/operator .metadata.uid), controller: true}]}" >/dev/null
-  rollout operated 1
+  # An operator could make a further claim, which this user could not write to. That risk is not the subject here.
+  rollout operated 1 --allow-at-risk
+  contains "the reason" "both would write to the claim pg" "$output"
   quietly bash -c "${output##*run: }"
   has_every_row operated
   runs_as_999 operated

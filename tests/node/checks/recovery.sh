@@ -79,7 +79,7 @@ side_by_side late killed no_claim harden
 sed -i 's/namespaces: \[late, killed\]/containers: [chown]/' "$TMPDIR/recovery.yaml"
 uninstall_podmend
 install_podmend --set-file "baseline=$TMPDIR/recovery.yaml"
-rollout hardened 1 --offline --settle 2s
+rollout hardened 1 --offline --settle 2s --allow-at-risk
 contains "the undo of a half-mended pod" "up again, and broker-0 is Ready" "$output"
 equal "its data" retained "$(kubectl -n hardened exec broker-0 -c main -- cat /data/message)"
 

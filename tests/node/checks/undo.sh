@@ -4,6 +4,7 @@
 set -euo pipefail
 source lib/podmend.sh
 source lib/shapes.sh
+source lib/network-policy.sh
 
 sql() { kubectl -n only exec database-0 -- psql -qtAU postgres -c "$1"; }
 
@@ -18,14 +19,14 @@ rollout=(podmend rollout -n only --yes --settle 3s)
 before=$(field only pod/database-0 .metadata.uid)
 contains "the verdict" "leave database-0: it is at risk" "$("${rollout[@]}" -l app=database 2>&1 || true)"
 rollout+=(--allow-at-risk)
-contains "the trial" "leave database-0: in the trial, a copy of the pod runs unmended, but fails when mended" "$("${rollout[@]}" -l app=database --trial --allow-unisolated 2>&1 || true)"
+contains "the trial" "leave database-0: in the trial, a copy of the pod runs unmended, but fails when mended" "$("${rollout[@]}" -l app=database --trial --allow-unisolated "$probe_image" 2>&1 || true)"
 has_field only pod/database-0 .metadata.uid "$before"
 
 status=0
 output=$("${rollout[@]}" -l app=database 2>&1) || status=$?
 echo "$output" >/var/log/undo.txt
 equal "the exit status" 1 "$status"
-for part in "The end of its log:" "Permission denied" "It likely needs the UID that owns its data" "back as it was, and database-0 is Ready"; do
+for part in "The end of its log:" "Operation not permitted" "It likely needs the UID that owns its data" "back as it was, and database-0 is Ready"; do
   contains "the rollout's output" "$part" "$output"
 done
 equal "the row" thread "$(sql 'SELECT item FROM orders')"
