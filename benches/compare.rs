@@ -177,7 +177,12 @@ fn main() {
         .map_or_else(|_| read("benches/policy.yaml"), |path| std::fs::read_to_string(path).unwrap());
     plane.kubectl("apply -f -", &policy).expect(0);
 
-    let exported = plane.podmend("admin", "export --api-version v1beta1", "").expect(0).out;
+    // A policy sets amounts only from a rule.
+    let baseline = plane.file("exported.yaml");
+    let rule = "rules: [{name: all, defaults: {container: {resources: {requests: {cpu: 10m, memory: 32Mi}}}}}]";
+    std::fs::write(&baseline, rule).unwrap();
+    let export = format!("export --api-version v1beta1 --config {}", baseline.display());
+    let exported = plane.podmend("admin", &export, "").expect(0).out;
     plane.kubectl("apply -f -", &exported).expect(0);
     bind_to_peer(&plane, "podmend", "exported");
     // Without its permission podmend cannot put the standby's binding back, which would then select every namespace.

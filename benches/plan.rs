@@ -32,7 +32,7 @@ fn containers(criterion: &mut Criterion) {
             copy["name"] = format!("copy-{index}").into();
             containers.push(copy);
         }
-        measure(criterion, BenchmarkId::new("containers", count), "", &review.to_string());
+        measure(criterion, BenchmarkId::new("containers", count), "version: 1", &review.to_string());
     }
 }
 
