@@ -25,10 +25,25 @@ fn mount(volume: &str, path: &str) -> Mount {
 /// Copies the directory `$1` to `$2`. A directory that the user may not read stays empty. Such a file becomes one with
 /// the mode 0, so that a program which needs it is still denied, and does not go on without it.
 ///
+/// The tokens that Kubernetes and other webhooks mount in /var/run/secrets are left out, since an emptyDir is on disk.
+///
 /// `-f`, because an init container runs again when its node restarts, and then finds the files there.
 const COPY_SCRIPT: &str = r#"[ -e "$1" ] || exit 0
-errors=`LC_ALL=C cp -R -f "$1/." "$2" 2>&1` && exit
-[ $? = 1 ] && ! echo "$errors" | grep -v -e 'Permission denied$' -e '^$' || exit 1
+copy() {
+  if [ "$1" -ef /var/run/secrets ]; then :
+  elif [ "$1" -ef /var ] || [ "$1" -ef /var/run ]; then
+    for file in "$1"/* "$1"/.[!.]*; do
+      if [ -L "$file" ] || [ -f "$file" ]; then cp -R -f "$file" "$2"
+      elif [ -d "$file" ]; then mkdir -p "$2/${file##*/}" && copy "$file" "$2/${file##*/}"
+      fi
+    done
+  else cp -R -f "$1/." "$2" || [ $? = 1 ] || echo "cp has failed" >&2
+  fi
+}
+errors=`export LC_ALL=C; copy "$1" "$2" 2>&1`
+[ -n "$errors" ] || exit 0
+echo "$errors" | grep -v 'Permission denied$'
+[ $? = 1 ] || exit 1
 deny() {
   for file in "$1"/* "$1"/.[!.]*; do
     copy=$2/${file##*/}
@@ -67,12 +82,15 @@ impl Container {
         if !self.name.starts_with(NAME_PREFIX) {
             return None;
         }
-        let path = self.command.get(self.command.as_array()?.len().checked_sub(2)?)?.as_str()?;
-        // The pods and the templates of format 1 have this command.
-        let is_stored_form = self.command == json!(["cp", "-R", "-f", path, COPY_TARGET]);
-        let copied = if is_stored_form { path.strip_suffix("/.")? } else { path };
-        let is_plain = self.ports.is_empty() && !self.is_sidecar();
-        (is_plain && (is_stored_form || self.command == copy_command(path))).then_some(copied)
+        let words: Vec<&str> = self.command.as_array()?.iter().map(Value::as_str).collect::<Option<_>>()?;
+        let path = match words[..] {
+            // Any script will do, since a pod or a manifest can outlive the release that wrote it.
+            ["sh", "-c", _, "sh", path, COPY_TARGET] => path,
+            // The pods and the templates of format 1 have this command.
+            ["cp", "-R", "-f", path, COPY_TARGET] => path.strip_suffix("/.")?,
+            _ => return None,
+        };
+        (self.ports.is_empty() && !self.is_sidecar()).then_some(path)
     }
 
     /// The init container that fills a volume with this container's files at a path.
