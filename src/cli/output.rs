@@ -105,7 +105,8 @@ pub fn error(message: &str) {
 /// Replaces the line of progress, on a terminal. An empty one clears it.
 fn progress(message: &str) {
     if io::stderr().is_terminal() {
-        let _ = write!(io::stderr(), "\r\x1b[K{}", text::printable(message));
+        // Wrapping is off while it is written, since only the last row of a wrapped line would be replaced.
+        let _ = write!(io::stderr(), "\r\x1b[K\x1b[?7l{}\x1b[?7h", text::printable(message));
     }
 }
 

@@ -24,6 +24,8 @@ use crate::namespace::labels::Policy;
 use crate::pod::{Owner, json};
 use crate::workload::{CONTROLLERS, Workload, WorkloadKind};
 
+const PAGE_SIZE: u32 = 500;
+
 /// Something that the user may not read.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 pub struct Gap {
@@ -200,13 +202,16 @@ impl<'a> Survey<'a> {
         let mut scopes = vec![self.only.clone()];
         while let Some(scope) = scopes.pop() {
             let request = kube::core::Request::new(K::url_path(kind, scope.as_deref()));
-            let pages = cluster::pages_at::<K>(self.cluster.client.clone(), request, ListParams::default(), 500);
+            let pages = cluster::pages_at::<K>(self.cluster.client.clone(), request, ListParams::default(), PAGE_SIZE);
             let mut pages = pin!(cluster::fetched_ahead(pages));
             loop {
                 match (pages.try_next().await, &scope) {
                     (Ok(Some(page)), _) => {
                         count += page.len();
-                        tracing::info!("reading {}: {count}", resource.plural);
+                        // A short list is read too quickly to show, and would replace a rollout's own progress.
+                        if count >= PAGE_SIZE as usize {
+                            tracing::info!("reading {}: {count}", resource.plural);
+                        }
                         for Item(item) in page {
                             match item {
                                 Ok(object) => take(object),

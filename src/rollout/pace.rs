@@ -17,21 +17,29 @@ pub struct Share {
     pub pods_left: usize,
 }
 
+#[derive(Default)]
 pub struct Pace {
     pub(super) parallel: usize,
     shares: RefCell<HashMap<String, Share>>,
     is_halted: Cell<bool>,
     /// When the first pod's turn came.
     start: Cell<Option<Instant>>,
+    /// How long after that the latest pod was done.
+    time_spent: Cell<Duration>,
 }
 
 impl Pace {
     pub fn new(parallel: usize) -> Self {
-        Self { parallel, shares: RefCell::default(), is_halted: Cell::new(false), start: Cell::new(None) }
+        Self { parallel, ..Self::default() }
     }
 
     pub(super) fn update(&self, namespace: &str, share: Share) {
-        self.shares.borrow_mut().insert(namespace.to_owned(), share);
+        let before = self.shares.borrow_mut().insert(namespace.to_owned(), share).unwrap_or_default();
+        if let Some(start) = self.start.get()
+            && share.pods_done > before.pods_done
+        {
+            self.time_spent.set(start.elapsed());
+        }
     }
 
     fn total(&self, part: fn(&Share) -> usize) -> usize {
@@ -53,18 +61,21 @@ impl Pace {
         self.is_halted.get()
     }
 
-    /// Shows the progress on a terminal.
-    pub(super) fn show_wait(&self, reason: &str) {
+    /// How many pods are done and left, and how long those would take at the rate so far.
+    fn progress(&self) -> String {
         let done = self.total(|share| share.pods_done);
         let left = self.total(|share| share.pods_left);
-        let estimate = match self.start.get() {
-            Some(start) if done > 0 && left > 0 => {
-                let seconds = (start.elapsed().as_secs_f64() * left as f64 / done as f64).ceil();
-                format!(", about {} to go", humantime::format_duration(Duration::from_secs(seconds as u64)))
-            }
-            _ => String::new(),
-        };
-        tracing::info!("{done} done, {left} left{estimate}; waiting: {reason}");
+        if done == 0 || left == 0 {
+            return format!("{done} done, {left} left");
+        }
+        let seconds = (self.time_spent.get().as_secs_f64() * left as f64 / done as f64).ceil();
+        let estimate = humantime::format_duration(Duration::from_secs(seconds as u64));
+        format!("{done} done, {left} left, about {estimate} to go")
+    }
+
+    /// Shows the progress on a terminal.
+    pub(super) fn show_wait(&self, reason: &str) {
+        tracing::info!("{}; waiting: {reason}", self.progress());
     }
 }
 
@@ -84,5 +95,18 @@ mod tests {
             [room(0, 0), room(1, 0), room(1, 1), room(2, 1), room(2, 9), room(3, 9)],
             [true, false, true, false, true, false]
         );
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn the_time_to_go_does_not_grow_during_a_wait() {
+        let pace = Pace::new(1);
+        pace.update("a", Share { pods_left: 4, ..Share::default() });
+        assert!(pace.has_room());
+        assert_eq!(pace.progress(), "0 done, 4 left");
+        for _ in 0..2 {
+            tokio::time::advance(Duration::from_secs(30)).await;
+            pace.update("a", Share { pods_done: 1, pods_left: 3, ..Share::default() });
+            assert_eq!(pace.progress(), "1 done, 3 left, about 1m 30s to go");
+        }
     }
 }
