@@ -111,23 +111,18 @@ impl Args {
 
 /// Finishes what earlier runs have begun. Returns a status if the command ends with that.
 async fn finish_earlier(args: &Args, rollouts: &mut [Rollout<'_>], interrupts: &Interrupts) -> Result<Option<Status>> {
-    for rollout in rollouts {
-        let namespace = rollout.namespace;
-        let unfinished = rollout.unfinished();
-        args.show(namespace, &describe::unfinished(&unfinished))?;
-        if unfinished.is_empty() || args.dry_run {
-            continue;
-        }
-        if !confirm(args, "Go ahead?", interrupts).await? {
-            return Ok(Some(Status::Trouble));
-        }
-        let report = |name: &str, progress: Progress<'_>| args.show_progress(namespace, name, progress);
-        let ending = rollout::execute(rollout, &RolloutPlan::default(), interrupts, &report).await;
-        if !ending.stops.is_empty() {
-            return args.conclude(&[(namespace, ending)]).map(Some);
-        }
+    for rollout in &*rollouts {
+        args.show(rollout.namespace, &describe::unfinished(&rollout.unfinished()))?;
     }
-    Ok(None)
+    if args.dry_run || rollouts.iter().all(|rollout| rollout.unfinished().is_empty()) {
+        return Ok(None);
+    }
+    if !confirm(args, "Go ahead?", interrupts).await? {
+        return Ok(Some(Status::Trouble));
+    }
+    let report = |namespace: &str, name: &str, progress: Progress<'_>| args.show_progress(namespace, name, progress);
+    let stopped = rollout::finish_all(rollouts, interrupts, &report).await;
+    if stopped.is_empty() { Ok(None) } else { args.conclude(&stopped).map(Some) }
 }
 
 async fn run_trials(args: &Args, planned: &mut [(Rollout<'_>, RolloutPlan)], interrupts: &Interrupts) -> Result<()> {

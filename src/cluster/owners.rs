@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use kube::Client;
-use kube::api::{Api, ApiResource, DynamicObject, GroupVersionKind};
+use kube::api::{Api, ApiResource, DynamicObject, GroupVersionKind, ListParams, PartialObjectMeta};
 use kube::core::discovery::Scope;
 use serde_json::Value;
 
@@ -115,6 +115,21 @@ impl Owners {
         Ok(object
             .filter(|object| object.metadata.uid.as_ref() == Some(&owner.uid))
             .map(|object| to_json(object, &resource)))
+    }
+
+    /// The objects of an owner's kind that match a label selector. There are none if they may not be listed.
+    pub async fn of_same_kind(&mut self, namespace: &str, owner: &Owner, selector: &str) -> Result<Vec<Owner>, Error> {
+        let Some((api, _)) = self.api(namespace, owner).await? else {
+            return Ok(Vec::new());
+        };
+        let listed = optional(call(api.list_metadata(&ListParams::default().labels(selector))).await)?;
+        let lasting = listed.into_iter().flatten().filter(|object| object.metadata.deletion_timestamp.is_none());
+        let as_owner = |object: PartialObjectMeta<DynamicObject>| Owner {
+            name: object.metadata.name.unwrap_or_default(),
+            uid: object.metadata.uid.unwrap_or_default(),
+            ..owner.clone()
+        };
+        Ok(lasting.map(as_owner).collect())
     }
 
     /// Whether an owner is known to be gone or going. One that may not be read is not.

@@ -1,8 +1,11 @@
 //! What a container's log says that it was not allowed to do.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
 
 use super::{Need, is_scratch};
+use crate::baseline::short_hash;
 use crate::pod::{Container, text};
 
 pub fn has_any(line: &str, words: &[&str]) -> bool {
@@ -46,18 +49,27 @@ pub fn describe_error(line: &str) -> String {
     format!("permission error{}", path.unwrap_or_default())
 }
 
-/// The permission errors that a container had before podmend changed it.
-#[derive(Debug, Clone, Default)]
-pub struct KnownErrors(HashSet<String>);
+/// The permission errors that a container had before podmend changed it. Only a hash of each is kept, since a line of a
+/// log can hold a password.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct KnownErrors(BTreeSet<String>);
+
+fn hash_of(line: &str) -> String {
+    short_hash(gist(line).as_bytes())
+}
 
 impl KnownErrors {
     pub fn add(&mut self, log: &str) {
-        self.0.extend(log.lines().filter(|line| is_permission_error(line)).map(gist));
+        self.0.extend(log.lines().filter(|line| is_permission_error(line)).map(hash_of));
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.len()
     }
 
     /// The last permission error in a log that is not one of these.
     pub fn other_in<'l>(&self, log: &'l str) -> Option<&'l str> {
-        log.lines().rfind(|line| is_permission_error(line) && !self.0.contains(&gist(line))).map(str::trim)
+        log.lines().rfind(|line| is_permission_error(line) && !self.0.contains(&hash_of(line))).map(str::trim)
     }
 }
 

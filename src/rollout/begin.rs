@@ -1,5 +1,7 @@
 //! Begins one step: prepares it, lifts its holds, and evicts the pod or restarts its Deployment.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde_json::Value;
@@ -8,27 +10,25 @@ use tokio::time::{Instant, sleep};
 use super::client::Mode;
 use super::decide::members::{self, Wait};
 use super::decide::method::Method;
+use super::decide::obstacles::Obstacles;
 use super::decide::step::{Existing, Step};
 use super::decide::warnings::lasting_change;
 use super::decide::watch::is_mended;
 use super::evidence::Evidence;
 use super::examine::{examine, without_trial};
 use super::follow::{Followed, Stage};
-use super::logs::OldLogs;
-use super::next_pod::NotReplaced;
-use super::{Depth, RETRY, Replace, Rollout, WEBHOOK_DELAY};
+use super::next_pod::{NotReplaced, leave_if};
+use super::{Depth, RETRY, Replace, Rollout, WEBHOOK_DELAY, logs};
 use crate::cluster;
 use crate::live::LivePod;
 use crate::namespace::hold;
-use crate::pod::Owner;
+use crate::pod::{Owner, Pod};
 
 /// A step that has not been seen to begin yet.
 pub(super) struct Prepared {
     pub step: Step,
     /// The replacement as its owner would submit it. The Lease does not store it, since it can hold credentials.
     pub submitted: Option<Value>,
-    /// The Lease does not store these either.
-    pub old_logs: OldLogs,
 }
 
 /// Why the other pods of a pod's owner cannot spare it now.
@@ -40,6 +40,16 @@ pub(super) fn reason_to_wait(rollout: &Rollout<'_>, live: &LivePod, followed: &[
     };
     let before = rollout.journal.members(&snapshot.workload(live));
     members::reason_to_wait(snapshot, live, before, Timestamp::now(), has_settled)
+}
+
+/// Leaves a pod whose node has been cordoned since the plan was made, if it may not run on another.
+async fn require_node(rollout: &Rollout<'_>, old: &Pod) -> Result<(), NotReplaced> {
+    let Some(node) = &old.spec.node_name else { return Ok(()) };
+    if !rollout.client.is_cordoned(node).await? {
+        return Ok(());
+    }
+    let nodes = cluster::nodes(&rollout.cluster.client).await?.unwrap_or_default();
+    leave_if(Obstacles { nodes, ..Obstacles::default() }.on_cordoned_node(old))
 }
 
 /// Judges a pod anew, and leaves it if its replacement is no longer the one that was planned.
@@ -59,6 +69,9 @@ pub(super) async fn prepare(
     if replacement.method != planned.method || !planned.change_hashes.contains(changes) {
         return Err("its workload or the baseline file has changed since the plan was made".to_owned().into());
     }
+    if planned.method != Method::RollingUpdate {
+        require_node(rollout, &old.pod).await?;
+    }
     let has_passed_trial = planned.has_passed_trial && planned.change_hashes.first() == Some(changes);
     if let Some(reason) = &replacement.needs_trial
         && !has_passed_trial
@@ -68,6 +81,8 @@ pub(super) async fn prepare(
     let workload = snapshot.workload(live);
     let running = followed.iter().filter(|followed| followed.stage != Stage::GivenUp);
     let earlier = running.map(|followed| &followed.watch.step).find(|step| step.workload.uid == workload.uid);
+    let is_accepted = evidence.judgement(&workload).is_some_and(|judgement| judgement.accepts_permission_errors);
+    let known_errors = if is_accepted { BTreeMap::new() } else { logs::known_errors(rollout, live, &old).await };
     let step = Step {
         pod: live.name().to_owned(),
         uid: live.uid().to_owned(),
@@ -82,11 +97,10 @@ pub(super) async fn prepare(
         hold: replacement.hold,
         unmended: replacement.unmended,
         lasting_change: lasting_change(&old.pod, &replacement.admitted),
+        known_errors,
         failure: None,
     };
-    let is_accepted = evidence.judgement(&step.workload).is_some_and(|judgement| judgement.accepts_permission_errors);
-    let old_logs = if is_accepted { OldLogs::default() } else { OldLogs::read(rollout, live, &old).await };
-    Ok(Prepared { step, submitted: Some(replacement.submitted), old_logs })
+    Ok(Prepared { step, submitted: Some(replacement.submitted) })
 }
 
 /// Waits until the webhook has seen a change of a hold, so that it does or does not mend this pod.

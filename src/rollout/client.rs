@@ -18,8 +18,8 @@ use tokio::sync::Mutex;
 use crate::cluster::installation::Cluster;
 use crate::cluster::owners::Owners;
 use crate::cluster::{self, Error, call, pods};
-use crate::live::LivePod;
 use crate::live::drift::MANAGER;
+use crate::live::{LivePod, nodes};
 use crate::namespace::hold::Holds;
 use crate::pod::{Owner, json as tree, names};
 
@@ -85,6 +85,13 @@ impl<'a> Client<'a> {
             .await
     }
 
+    /// Whether a node is cordoned now. One that may not be read is not.
+    pub async fn is_cordoned(&self, node: &str) -> Result<bool> {
+        let params = ListParams::default().fields(&format!("metadata.name={node}"));
+        let nodes = list_if_allowed(Api::all(self.client.clone()), params).await?;
+        Ok(nodes.iter().flatten().any(nodes::is_cordoned))
+    }
+
     pub async fn warnings(&self) -> Result<Vec<Event>, Error> {
         cluster::list(self.api(), ListParams::default().fields("type=Warning")).await
     }
@@ -97,6 +104,10 @@ impl<'a> Client<'a> {
     /// An owner as it is now, unless it is gone or may not be read.
     pub async fn owner(&self, owner: &Owner) -> Result<Option<Value>, Error> {
         self.owners.lock().await.get(self.namespace, owner).await
+    }
+
+    pub async fn owners_of_same_kind(&self, owner: &Owner, selector: &str) -> Result<Vec<Owner>, Error> {
+        self.owners.lock().await.of_same_kind(self.namespace, owner, selector).await
     }
 
     pub async fn is_gone(&self, owner: &Owner) -> Result<bool, Error> {
@@ -128,7 +139,7 @@ impl<'a> Client<'a> {
         call(api.evict(live.name(), &EvictParams { delete_options: Some(only(live)), post_options })).await.map(drop)
     }
 
-    /// Removes a pod that does not run. A disruption budget may protect even such a pod, so it is deleted if need be.
+    /// Removes a pod that is not Ready. A disruption budget may protect even such a pod, so it is deleted if need be.
     pub async fn remove(&self, live: &LivePod) -> Result<(), Error> {
         if self.evict(live, Mode::Real).await.is_ok() {
             return Ok(());

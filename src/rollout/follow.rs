@@ -17,8 +17,7 @@ use super::decide::undo::{self as decide, Response};
 use super::decide::watch::{Observation, Watch, is_mended};
 use super::evidence::next_hold;
 use super::execute::{Progress, Report};
-use super::logs::OldLogs;
-use super::{Rollout, Stop, Undo, verify};
+use super::{Rollout, Stop, Undo, logs, patroni, verify};
 use crate::cluster::{self, pods};
 use crate::live::{LivePod, status};
 use crate::needs::log::{is_about_wide_mode, need_in};
@@ -46,11 +45,12 @@ pub(super) struct Followed {
     pub stop: Option<Stop>,
     /// The UIDs of the replacements that have been reported as Ready.
     pub replaced: HashSet<String>,
-    /// The UIDs of those that have passed `--verify`.
+    /// The UIDs of those that have passed their tests: Patroni's word, and `--verify`.
     verified: HashSet<String>,
-    /// One that has settled, and has yet to pass it.
+    /// One that has settled, and has yet to pass them.
     unverified: Option<LivePod>,
-    old_logs: OldLogs,
+    /// Since when Patroni has been saying that it is down.
+    down_since: Option<Instant>,
     /// The UID of each replacement whose log has been read, with the stage at which it was.
     logs_read: HashSet<(String, Stage)>,
     /// Whether the current step has been reported.
@@ -96,7 +96,7 @@ async fn last_warning(rollout: &Rollout<'_>, step: &Step, uids: &HashSet<String>
 }
 
 impl Followed {
-    pub fn new(Prepared { step, submitted, old_logs }: Prepared) -> Self {
+    pub fn new(Prepared { step, submitted }: Prepared) -> Self {
         let stop = step.failure.as_ref().map(|failure| Stop {
             notes: Vec::from_iter(step.lasting_change.clone()),
             undo: Undo::Unfinished,
@@ -110,7 +110,7 @@ impl Followed {
             replaced: HashSet::new(),
             verified: HashSet::new(),
             unverified: None,
-            old_logs,
+            down_since: None,
             logs_read: HashSet::new(),
             is_reported: false,
             since: Instant::now(),
@@ -118,10 +118,9 @@ impl Followed {
     }
 
     /// Goes on to the next pod of the workload.
-    pub fn advance(&mut self, Prepared { step, submitted, old_logs }: Prepared) {
+    pub fn advance(&mut self, Prepared { step, submitted }: Prepared) {
         self.watch.advance(step, Instant::now());
         self.submitted = submitted;
-        self.old_logs = old_logs;
         self.stage = Stage::Waiting;
         self.is_reported = false;
     }
@@ -291,7 +290,7 @@ impl Followed {
             let is_due = self.watch.step.failure.is_none() && self.watch.has_settled(live) && is_mended(live);
             if is_due
                 && self.logs_read.insert((live.uid().to_owned(), stage))
-                && let Some(reason) = self.old_logs.new_error(rollout, live).await
+                && let Some(reason) = logs::new_error(rollout, &self.watch.step, live).await
             {
                 self.fail(rollout, reason, Some(live), report).await?;
                 return Ok(true);
@@ -304,8 +303,10 @@ impl Followed {
         if self.read_logs(rollout, stage, report).await? {
             return Ok(());
         }
-        if rollout.options.verify.is_some() && self.watch.step.failure.is_none() {
-            let is_due = |live: &&LivePod| self.watch.has_settled(live) && !self.verified.contains(live.uid());
+        if self.watch.step.failure.is_none() {
+            let has_test = |live: &LivePod| rollout.options.verify.is_some() || patroni::container(live).is_some();
+            let is_due =
+                |live: &&LivePod| self.watch.has_settled(live) && !self.verified.contains(live.uid()) && has_test(live);
             self.unverified = self.watch.replacements(rollout.snapshot()).into_iter().find(is_due).cloned();
             if self.unverified.is_some() {
                 return Ok(());
@@ -338,9 +339,20 @@ impl Followed {
         }
     }
 
-    /// Runs the user's test on a replacement that has settled. Says whether there was one.
+    /// Tests a replacement that has settled. Says whether that has come to a result.
     pub async fn verify(&mut self, rollout: &mut Rollout<'_>, report: Report<'_>) -> Result<bool> {
         let Some(live) = self.unverified.take() else { return Ok(false) };
+        if let Some(why) = patroni::why_down(rollout, &live).await? {
+            let limits = rollout.options.limits;
+            if self.down_since.get_or_insert_with(Instant::now).elapsed() < limits.timeout {
+                rollout.options.pace.show_wait(&why);
+                return Ok(false);
+            }
+            let reason = limits.timed_out(&format!("the replacement {} is Ready, but {why}", live.name()));
+            self.fail(rollout, reason, Some(&live), report).await?;
+            return Ok(true);
+        }
+        self.down_since = None;
         if let Some(failure) = verify::failure(rollout, &live).await? {
             let reason =
                 format!("the replacement {} is Ready, but fails the test of --verify ({failure})", live.name());
@@ -359,7 +371,7 @@ impl Followed {
             *undo = Undo::Unfinished;
         }
         self.end_needless_undo(rollout.snapshot());
-        if next_action(&self.watch, rollout.snapshot(), Timestamp::now()).is_some() {
+        if next_action(&self.watch, rollout.snapshot(), rollout.options.limits.settle, Timestamp::now()).is_some() {
             return Ok(());
         }
         let has_failed_pod = !self.watch.failing(rollout.snapshot(), Timestamp::now()).is_empty();

@@ -185,14 +185,18 @@ mod tests {
 
     #[test]
     fn a_stored_lease_opens_whole() {
-        let stored: BTreeMap<String, String> =
-            serde_saphyr::from_str(include_str!("../../tests/format-1-additions/rollout-lease.annotations")).unwrap();
-        let mut written = BTreeMap::new();
-        Contents::read(&stored, "db").unwrap().write(&mut written);
         let parsed = |all: &BTreeMap<String, String>| -> Vec<serde_json::Value> {
             all.values().map(|text| serde_json::from_str(text).unwrap()).collect()
         };
-        assert_eq!(parsed(&written), parsed(&stored));
+        for text in [
+            include_str!("../../tests/format-1-additions/rollout-lease.annotations"),
+            include_str!("../../tests/format-1-additions/rollout-lease-known-errors.annotations"),
+        ] {
+            let stored: BTreeMap<String, String> = serde_saphyr::from_str(text).unwrap();
+            let mut written = BTreeMap::new();
+            Contents::read(&stored, "db").unwrap().write(&mut written);
+            assert_eq!(parsed(&written), parsed(&stored));
+        }
     }
 
     #[test]

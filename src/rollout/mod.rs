@@ -1,6 +1,6 @@
 //! Replaces the pods that need a restart, one of each cluster at a time. It reports its progress, and prints nothing.
 //!
-//! [`plan()`] finds the pods, and [`execute()`] replaces them. Their decisions are in `decide`.
+//! [`plan()`] finds the pods, and [`execute_all()`] replaces them. Their decisions are in `decide`.
 
 mod begin;
 mod client;
@@ -14,10 +14,10 @@ mod journal;
 mod logs;
 mod next_pod;
 mod pace;
+mod patroni;
 mod plan;
 mod planner;
 mod stop;
-mod switchover;
 pub mod trial;
 mod undo;
 mod verify;
@@ -31,7 +31,7 @@ use kube::api::{Api, ListParams, PartialObjectMeta};
 use tokio::time::Instant;
 
 pub use decide::watch::Limits;
-pub use execute::{Progress, execute, execute_all};
+pub use execute::{Progress, execute_all, finish_all};
 pub use pace::Pace;
 pub use plan::{Entry, Left, Replace, RolloutPlan};
 pub use planner::{Selection, plan};
@@ -88,7 +88,7 @@ pub struct Rollout<'a> {
     baseline: Baseline,
     survey: Survey<'a>,
     journal: Journal<'a>,
-    /// The replacements of an earlier run that this one has finished. They are watched to its end too.
+    /// The replacements that are stable, an earlier run's among them. They are watched until the command ends.
     finished: Vec<follow::Followed>,
     pods: Vec<LivePod>,
     claims: Option<Vec<PersistentVolumeClaim>>,

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::decide::snapshot::operator_of;
 use super::decide::{members, revision};
 use super::{Left, Rollout};
+use crate::baseline::presets::Member;
 use crate::cluster::{self, pods};
 use crate::live::{Assessment, LivePod, Stale};
 use crate::pod::{Owner, json, names};
@@ -53,7 +54,12 @@ async fn from_operator(
         return Err(format!("its {} is gone, so nothing would recreate it", owner.kind).into());
     }
     let of_peers = rollout.snapshot().peers(live).into_iter().filter_map(operator_of);
-    for owner in of_peers.chain([owner.clone()]).collect::<BTreeSet<Owner>>() {
+    let mut owners: BTreeSet<Owner> = of_peers.chain([owner.clone()]).collect();
+    // A resource that has no pod at all is known only by its labels.
+    if let Some(member) = Member::of(&assessment.pod) {
+        owners.extend(rollout.client.owners_of_same_kind(owner, &member.selector()).await?);
+    }
+    for owner in owners {
         if let Some(resource) = rollout.client.owner(&owner).await? {
             leave_if(members::obstacle_in_operator(rollout.snapshot(), &owner, &resource))?;
         }

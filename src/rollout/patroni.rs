@@ -1,4 +1,6 @@
-//! Has Patroni make another member the primary, so that the old primary's pod can be evicted.
+//! Asks Patroni whether its members are up, and has it make another member the primary.
+//!
+//! Ready does not show that PostgreSQL runs, since Zalando's operator sets no readiness probe by default.
 
 use std::time::Duration;
 
@@ -6,36 +8,41 @@ use anyhow::Result;
 
 use super::Rollout;
 use super::decide::members::{self, Wait};
-use super::decide::patroni::{NoCandidate, STATUS_SCRIPT, SWITCHOVER_SCRIPT, Status};
+use super::decide::patroni::{NoCandidate, STATUS_SCRIPT, SWITCHOVER_SCRIPT, Status, has_switched_over};
 use super::decide::snapshot::Snapshot;
 use super::next_pod::NotReplaced;
+use crate::baseline::presets::Member;
 use crate::cluster::pods;
 use crate::live::LivePod;
 use crate::pod::text;
 
 /// The limit for one call of `patronictl`, which waits for up to twice Patroni's `ttl`.
 const TIME_LIMIT: Duration = Duration::from_secs(120);
+const PAUSED: &str = "Patroni is paused, and would not start PostgreSQL in a new pod. Run `patronictl resume` in the \
+                      primary's pod, and run the rollout again";
 
 /// A switchover that Patroni has been asked for.
-pub(super) struct Request {
+pub(super) struct Switchover {
     pub primary: String,
     candidate: String,
-    /// The last thing that `patronictl` has said.
-    answer: String,
+    /// The last thing that `patronictl` has said, unless it has succeeded.
+    failure: Option<String>,
 }
 
-impl Request {
+impl Switchover {
     /// The pod that alone has the primary's label now, unless that is still the old primary.
     pub fn new_primary<'a>(&self, snapshot: Snapshot<'a>) -> Option<&'a str> {
         let old = snapshot.pods.iter().find(|live| live.name() == self.primary && !snapshot.is_primary(live))?;
         snapshot.peers(old).into_iter().find(|peer| snapshot.is_primary(peer)).map(LivePod::name)
     }
 
+    pub fn failure(&self) -> Option<String> {
+        let answer = self.failure.as_ref()?;
+        Some(format!("the switchover to {} is not known to have worked; patronictl said: {answer}", self.candidate))
+    }
+
     pub fn wait(&self) -> Wait {
-        let Self { primary, candidate, answer } = self;
-        Wait::Because(format!(
-            "the primary's label has not moved from {primary} to {candidate}; patronictl said: {answer}"
-        ))
+        Wait::Because(format!("the primary's label has not moved from {} to {}", self.primary, self.candidate))
     }
 }
 
@@ -44,17 +51,83 @@ pub(super) enum Candidate {
     NotYet(Wait),
 }
 
+/// What the primary of a pod's cluster says.
+enum Answer {
+    Status(Status),
+    NoPrimary,
+    /// Why it could not be asked.
+    Unknown(String),
+}
+
+/// The container that has `patronictl`, if the pod is a member of a cluster that a rollout can ask.
+pub(super) fn container(live: &LivePod) -> Option<&'static str> {
+    Member::of(&live.view())?.patroni_container()
+}
+
 /// What a script has printed, or why it could not be run.
 type Output = Result<String, String>;
 
 /// Runs a script in the primary's container. It is an error only if the rollout loses its Lease meanwhile.
-async fn run(rollout: &mut Rollout<'_>, primary: &LivePod, container: &str, script: &[&str]) -> Result<Output> {
+async fn run(rollout: &mut Rollout<'_>, primary: &str, container: &str, script: &[&str]) -> Result<Output> {
     let Rollout { cluster, namespace, .. } = *rollout;
-    let run = pods::run_script(&cluster.client, namespace, primary.name(), container, script, TIME_LIMIT);
+    let run = pods::run_script(&cluster.client, namespace, primary, container, script, TIME_LIMIT);
     rollout.journal.renew_during(run).await
 }
 
-/// Asks Patroni which member can take over. `command` is the one that a person can run in place of a switchover.
+async fn ask(rollout: &mut Rollout<'_>, live: &LivePod, container: &str) -> Result<Answer> {
+    let snapshot = rollout.snapshot();
+    let primary = [live].into_iter().chain(snapshot.peers(live)).find(|member| snapshot.is_primary(member));
+    let Some(primary) = primary.map(|primary| primary.name().to_owned()) else { return Ok(Answer::NoPrimary) };
+    Ok(match run(rollout, &primary, container, &[STATUS_SCRIPT]).await?.map(|output| Status::read(&output)) {
+        Ok(Some(status)) => Answer::Status(status),
+        Ok(None) => Answer::Unknown("podmend could not read what patronictl printed".to_owned()),
+        Err(why) => Answer::Unknown(format!("podmend could not ask Patroni for its members: {why}")),
+    })
+}
+
+/// Whether Ready is enough where Patroni cannot be asked.
+fn is_ready_enough(rollout: &Rollout<'_>, live: &LivePod, container: &str) -> bool {
+    let has_probe = live.spec.containers.iter().any(|own| own.name == container && own.readiness_probe.is_some());
+    has_probe || rollout.options.allow_at_risk
+}
+
+fn no_primary() -> String {
+    "no member of its cluster has the primary's label".to_owned()
+}
+
+/// Why the other members cannot spare a pod now, though they are Ready.
+pub(super) async fn reason_to_wait(rollout: &mut Rollout<'_>, live: &LivePod) -> Result<Option<Wait>, NotReplaced> {
+    let Some(container) = container(live) else { return Ok(None) };
+    if !members::is_working(live) {
+        return Ok(None);
+    }
+    let answer = ask(rollout, live, container).await?;
+    let peers = rollout.snapshot().peers(live);
+    match answer {
+        Answer::Status(status) if status.is_paused() => Err(PAUSED.to_owned().into()),
+        Answer::Status(status) => Ok(peers.iter().find_map(|peer| status.why_down(peer.name())).map(Wait::Because)),
+        Answer::NoPrimary if peers.is_empty() => Ok(None),
+        Answer::NoPrimary => Ok(Some(Wait::Because(no_primary()))),
+        Answer::Unknown(_) if is_ready_enough(rollout, live, container) => Ok(None),
+        Answer::Unknown(why) => Err(format!(
+            "it has no readiness probe, and {why}. Set the operator's enable_readiness_probe, or give --allow-at-risk"
+        )
+        .into()),
+    }
+}
+
+/// Why the PostgreSQL of a replacement that is Ready is not known to be up.
+pub(super) async fn why_down(rollout: &mut Rollout<'_>, live: &LivePod) -> Result<Option<String>> {
+    let Some(container) = container(live) else { return Ok(None) };
+    Ok(match ask(rollout, live, container).await? {
+        Answer::Status(status) => status.why_down(live.name()),
+        Answer::NoPrimary => Some(no_primary()),
+        Answer::Unknown(_) if is_ready_enough(rollout, live, container) => None,
+        Answer::Unknown(why) => Some(why),
+    })
+}
+
+/// Asks which member can take over. `command` is the one that a person can run in place of a switchover.
 pub(super) async fn candidate(
     rollout: &mut Rollout<'_>,
     primary: &LivePod,
@@ -62,9 +135,12 @@ pub(super) async fn candidate(
     command: &str,
 ) -> Result<Candidate, NotReplaced> {
     let leave = |why: &str| format!("it is the primary, and {why}. {}", members::switch_over_yourself(command));
-    let output = run(rollout, primary, container, &[STATUS_SCRIPT]).await?;
-    let output = output.map_err(|why| leave(&format!("podmend could not ask Patroni for its members: {why}")))?;
-    let status = Status::read(&output).ok_or_else(|| leave("podmend could not read what patronictl printed"))?;
+    let status = match ask(rollout, primary, container).await? {
+        Answer::Status(status) if status.is_paused() => return Err(leave("Patroni is paused").into()),
+        Answer::Status(status) => status,
+        Answer::NoPrimary => return Ok(Candidate::NotYet(Wait::Because(no_primary()))),
+        Answer::Unknown(why) => return Err(leave(&why).into()),
+    };
     match status.candidate(primary.name(), &members::mended_peers(rollout.snapshot(), primary)) {
         Ok(candidate) => Ok(Candidate::Ready(candidate.to_owned())),
         Err(NoCandidate::Yet(reason)) => Ok(Candidate::NotYet(Wait::Because(reason))),
@@ -72,14 +148,14 @@ pub(super) async fn candidate(
     }
 }
 
-pub(super) async fn request(
+pub(super) async fn switch_over(
     rollout: &mut Rollout<'_>,
-    primary: &LivePod,
+    primary: &str,
     container: &str,
     candidate: String,
-) -> Result<Request> {
+) -> Result<Switchover> {
     let output = run(rollout, primary, container, &[SWITCHOVER_SCRIPT, &candidate]).await?.unwrap_or_else(|why| why);
     let is_answer = |line: &&str| !line.is_empty() && !line.starts_with(['+', '|']);
     let answer = text::excerpt(output.lines().rfind(is_answer).unwrap_or_default(), 300);
-    Ok(Request { primary: primary.name().to_owned(), candidate, answer })
+    Ok(Switchover { primary: primary.to_owned(), candidate, failure: (!has_switched_over(&output)).then_some(answer) })
 }

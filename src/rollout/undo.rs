@@ -28,12 +28,13 @@ async fn restore_template(rollout: &Rollout<'_>, step: &Step, deployment: &Value
     }
 }
 
-/// Takes the next action of a workload's undo, if there is any.
-pub(super) async fn act(followed: &mut Followed, rollout: &mut Rollout<'_>) -> Result<()> {
+/// Takes the next action of a workload's undo, if there is any. Says whether the pods may have changed since they were
+/// listed.
+pub(super) async fn act(followed: &mut Followed, rollout: &mut Rollout<'_>) -> Result<bool> {
     let step = &followed.watch.step;
     let limits = rollout.options.limits;
-    match next_action(&followed.watch, rollout.snapshot(), Timestamp::now()) {
-        None => {}
+    match next_action(&followed.watch, rollout.snapshot(), limits.settle, Timestamp::now()) {
+        None => return Ok(false),
         Some(Action::SetHold) => {
             tracing::info!("rolling back the workload of {}", step.pod);
             // A person's hold stays theirs.
@@ -46,7 +47,7 @@ pub(super) async fn act(followed: &mut Followed, rollout: &mut Rollout<'_>) -> R
             }
             followed.watch.step.failure.iter_mut().for_each(|failure| failure.has_set_hold = true);
         }
-        Some(Action::AwaitOldPod) if followed.since.elapsed() < limits.timeout => {}
+        Some(Action::AwaitOldPod) if followed.since.elapsed() < limits.timeout => return Ok(false),
         Some(Action::AwaitOldPod) => {
             followed.give_up(rollout, limits.timed_out("the old pod is still terminating"), None)
         }
@@ -66,7 +67,10 @@ pub(super) async fn act(followed: &mut Followed, rollout: &mut Rollout<'_>) -> R
                 let reason = limits.timed_out(&format!("the eviction of {} was still refused: {error}", live.name()));
                 followed.give_up(rollout, reason, Some(live.name()));
             }
-            Err(error) if matches!(error.code(), Some(404 | 409 | 429)) => tracing::info!("waiting: {error}"),
+            Err(error) if matches!(error.code(), Some(404 | 409 | 429)) => {
+                tracing::info!("waiting: {error}");
+                return Ok(false);
+            }
             evicted => {
                 evicted.context("cannot evict the pod that has crashed")?;
                 followed.watch.discard(live);
@@ -74,5 +78,5 @@ pub(super) async fn act(followed: &mut Followed, rollout: &mut Rollout<'_>) -> R
         },
         Some(Action::GiveUp(reason)) => followed.give_up(rollout, reason.to_owned(), None),
     }
-    Ok(())
+    Ok(true)
 }

@@ -58,14 +58,39 @@ impl Preset {
     }
 }
 
+impl Cluster {
+    /// The values of the cluster's labels, if the pod is a member of one.
+    fn of(&self, pod: &Pod) -> Option<Vec<String>> {
+        if !self.r#match.include(pod) {
+            return None;
+        }
+        self.labels.iter().map(|label| pod.metadata.labels.get(label).cloned()).collect()
+    }
+}
+
 impl Member {
     pub fn of(pod: &Pod) -> Option<Self> {
         all().iter().find_map(|preset| {
-            let cluster = preset.cluster.as_ref().filter(|cluster| cluster.r#match.include(pod))?;
-            let values = cluster.labels.iter().map(|label| pod.metadata.labels.get(label).cloned());
+            let cluster = preset.cluster.as_ref()?.of(pod)?;
             let name = pod.metadata.name.clone()?;
-            Some(Self { preset, cluster: values.collect::<Option<_>>()?, name, is_primary: preset.is_primary(pod) })
+            Some(Self { preset, cluster, name, is_primary: preset.is_primary(pod) })
         })
+    }
+
+    /// Whether a pod of the same namespace, or a template, is of this one's cluster.
+    pub fn shares_cluster_with(&self, pod: &Pod) -> bool {
+        self.preset.cluster.as_ref().and_then(|cluster| cluster.of(pod)).as_ref() == Some(&self.cluster)
+    }
+
+    /// The label selector for the objects of its cluster.
+    pub fn selector(&self) -> String {
+        let labels = self.preset.cluster.iter().flat_map(|cluster| &cluster.labels);
+        labels.zip(&self.cluster).map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(",")
+    }
+
+    /// The container that has `patronictl`, if a rollout can ask Patroni about the cluster.
+    pub fn patroni_container(&self) -> Option<&'static str> {
+        self.preset.primary.as_ref()?.patroni_container.as_deref()
     }
 
     /// What tells its cluster from the others in the namespace.
@@ -100,7 +125,7 @@ impl Member {
             return Some(Handover::Restart(self.fill_in(primary.restart.as_ref()?, namespace, "")));
         };
         let command = self.fill_in(primary.switchover.as_ref()?, namespace, candidate);
-        Some(match &primary.patroni_container {
+        Some(match self.patroni_container() {
             Some(container) => Handover::Patroni { container, command },
             None => Handover::Switchover(command),
         })

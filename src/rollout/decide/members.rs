@@ -26,12 +26,16 @@ pub enum Wait {
     Settling(String),
 }
 
-/// Whether a pod is a primary that may be taking writes. Its database is its first container, and works even while a
-/// sidecar keeps the pod from being Ready.
-fn is_working_primary(snapshot: Snapshot<'_>, live: &LivePod) -> bool {
+/// Whether a pod's database may be serving. That is its first container, which works even while a sidecar keeps the pod
+/// from being Ready.
+pub fn is_working(live: &LivePod) -> bool {
     let database = live.spec.containers.first().map(|container| &container.name);
-    let is_working = live.is_ready() || live.statuses().any(|status| Some(&status.name) == database && status.ready);
-    is_working && snapshot.is_primary(live)
+    let is_database_ready = live.statuses().any(|status| Some(&status.name) == database && status.ready);
+    live.is_ready() || is_database_ready && !live.is_terminating()
+}
+
+fn is_working_primary(snapshot: Snapshot<'_>, live: &LivePod) -> bool {
+    is_working(live) && snapshot.is_primary(live)
 }
 
 /// The pods that need a restart, owner by owner: those that are down first, then from the highest ordinal, and the
@@ -140,10 +144,15 @@ pub fn obstacle_in_operator(snapshot: Snapshot<'_>, owner: &Owner, resource: &Va
     (present < wanted).then(|| format!("{title} has {present} of its {wanted} pods, so it cannot spare another"))
 }
 
-/// Names a workload under a top owner that has fewer pods than it asks for.
-fn short_workload(snapshot: Snapshot<'_>, top_owner: &Owner) -> Option<String> {
+/// Names a workload of a pod's top owner, or of its cluster, that has fewer pods than it asks for.
+pub fn short_workload(snapshot: Snapshot<'_>, live: &LivePod) -> Option<String> {
+    let member = Member::of(&live.view());
+    let pods = snapshot.peers(live).into_iter().chain([live]);
+    let top_owners: BTreeSet<String> = pods.map(|pod| snapshot.top_owner(pod).uid).collect();
     snapshot.workloads.iter().find_map(|(workload, object)| {
-        if snapshot.state.chain(Some(&workload.this)).last()?.uid != top_owner.uid {
+        let has_same_owner = top_owners.contains(&snapshot.state.chain(Some(&workload.this)).last()?.uid);
+        // A workload that has no pod at all is known only by its template.
+        if !has_same_owner && !member.as_ref().is_some_and(|member| member.shares_cluster_with(&workload.pod)) {
             return None;
         }
         let wanted = wanted_pods(object)?;
@@ -151,6 +160,12 @@ fn short_workload(snapshot: Snapshot<'_>, top_owner: &Owner) -> Option<String> {
         let Owner { kind, name, .. } = &workload.this;
         (present < wanted).then(|| format!("{kind} {name} has {present} of its {wanted} pods"))
     })
+}
+
+/// The other pods of the same top owner, or of the same cluster.
+pub fn others<'a>(snapshot: Snapshot<'a>, live: &LivePod) -> Vec<&'a LivePod> {
+    let members = snapshot.members(&snapshot.top_owner(live));
+    members.into_iter().chain(snapshot.peers(live)).filter(|other| other.uid() != live.uid()).collect()
 }
 
 /// Whether a pod's own condition shows that it has been Ready for this long.
@@ -170,26 +185,25 @@ pub fn reason_to_wait(
     now: Timestamp,
     has_settled: impl Fn(&LivePod) -> bool,
 ) -> Option<Wait> {
-    let top_owner = snapshot.top_owner(live);
-    let members = snapshot.members(&top_owner);
+    let mut others = others(snapshot, live);
     // Pods that podmend's changes keep from running would wait for each other for ever.
-    let is_down_too = |other: &LivePod| is_already_down(live, now) && is_already_down(other, now);
-    let peers = snapshot.peers(live);
-    let others = || members.iter().chain(&peers).filter(|other| other.uid() != live.uid() && !is_down_too(other));
-    if let Some(down) = others().find(|other| !other.is_ready()) {
+    if is_already_down(live, now) {
+        others.retain(|other| !is_already_down(other, now));
+    }
+    if let Some(down) = others.iter().find(|other| !other.is_ready()) {
         return Some(Wait::Because(format!("{} is not Ready", down.name())));
     }
-    if let Some(before) = before.filter(|before| members.len() < *before) {
-        return Some(Wait::Because(missing_members(members.len(), before, snapshot.namespace)));
+    let present = snapshot.members(&snapshot.top_owner(live)).len();
+    if let Some(before) = before.filter(|before| present < *before) {
+        return Some(Wait::Because(missing_members(present, before, snapshot.namespace)));
     }
     // A StatefulSet makes no further pod while one is down, so a pod that is down does not wait for missing ones.
-    let top_owners: BTreeSet<Owner> = peers.iter().map(|peer| snapshot.top_owner(peer)).chain([top_owner]).collect();
     if live.is_ready()
-        && let Some(reason) = top_owners.iter().find_map(|owner| short_workload(snapshot, owner))
+        && let Some(reason) = short_workload(snapshot, live)
     {
         return Some(Wait::Because(reason));
     }
-    let unsettled = others().find(|other| !has_settled(other))?;
+    let unsettled = others.iter().find(|other| !has_settled(other))?;
     Some(Wait::Settling(format!("{} has not yet been Ready for the --settle time", unsettled.name())))
 }
 

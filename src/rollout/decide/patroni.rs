@@ -1,7 +1,9 @@
-//! Chooses the member of a Patroni cluster to which its primary can switch over without losing a row.
+//! Which members of a Patroni cluster are up, and to which its primary can switch over without losing a row.
 
 use serde::Deserialize;
 use serde_json::Value;
+
+use crate::pod::text;
 
 /// Prints the members, the configuration and the standbys that stream, as [`Status::read`] takes them.
 ///
@@ -11,6 +13,11 @@ psql -XtA -U postgres -c "SELECT application_name FROM pg_stat_replication WHERE
 
 /// Switches over to the member `$1`. `--force` only skips the questions.
 pub const SWITCHOVER_SCRIPT: &str = r#"patronictl switchover --candidate "$1" --force 2>&1"#;
+
+/// Whether the output of [`SWITCHOVER_SCRIPT`] says that it has worked. Its exit status is 0 either way.
+pub fn has_switched_over(output: &str) -> bool {
+    output.to_lowercase().contains("switched over to")
+}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -60,9 +67,29 @@ impl Status {
         Some(Self { members, config, streaming: parts.next()?.lines().map(str::to_owned).collect() })
     }
 
+    /// A paused Patroni neither switches over nor starts PostgreSQL in a new pod.
+    pub fn is_paused(&self) -> bool {
+        is_on(&self.config["pause"])
+    }
+
+    fn is_streaming(&self, member: &Member) -> bool {
+        member.state == "streaming" || self.streaming.contains(&member.member)
+    }
+
+    /// Why a pod's PostgreSQL is not up, if it is not.
+    pub fn why_down(&self, pod: &str) -> Option<String> {
+        let Some(member) = self.members.iter().find(|member| member.member == pod) else {
+            return Some(format!("Patroni does not have {pod} as a member"));
+        };
+        let needs_no_stream = member.role.ends_with("Leader") || is_on(&member.tags["nostream"]);
+        let runs = ["running", "in archive recovery"].contains(&&*member.state);
+        let is_up = self.is_streaming(member) || needs_no_stream && runs;
+        (!is_up).then(|| format!("{pod} is not streaming, and its state in Patroni is {}", text::name(&member.state)))
+    }
+
     /// What keeps a member from taking over now.
     fn obstacle(&self, member: &Member) -> Option<&'static str> {
-        if member.state != "streaming" && !self.streaming.contains(&member.member) {
+        if !self.is_streaming(member) {
             Some("is not streaming")
         } else if member.lag != 0 {
             Some("has not caught up")
@@ -77,9 +104,6 @@ impl Status {
 
     /// `mended` has the other pods of the cluster that need no restart.
     pub fn candidate(&self, primary: &str, mended: &[&str]) -> Result<&str, NoCandidate> {
-        if is_on(&self.config["pause"]) {
-            return Err(NoCandidate::Ever("Patroni is paused"));
-        }
         if !self.members.iter().any(|member| member.member == primary && member.role.ends_with("Leader")) {
             return Err(NoCandidate::Yet(format!(
                 "Patroni does not have {primary} as the leader, though its label does"
@@ -109,7 +133,7 @@ mod tests {
     use super::*;
 
     /// The keys that each of the two standbys has other than usual, and the cluster's configuration.
-    fn candidate(first: &Value, second: &Value, config: &str, mended: &[&str]) -> Result<String, NoCandidate> {
+    fn status(first: &Value, second: &Value, config: &str) -> Status {
         let standby = |name: &str, keys: &Value| {
             let mut member = json!({"Member": name, "Role": "Replica", "State": "streaming", "Lag in MB": 0});
             json_patch::merge(&mut member, keys);
@@ -118,7 +142,29 @@ mod tests {
         let leader = json!({"Member": "a", "Role": "Leader", "State": "running"});
         let output =
             format!("{}\n@@\nttl: 30\n{config}\n@@\nc\n", json!([leader, standby("b", first), standby("c", second)]));
-        Status::read(&output).unwrap().candidate("a", mended).map(str::to_owned)
+        Status::read(&output).unwrap()
+    }
+
+    fn candidate(first: &Value, second: &Value, config: &str, mended: &[&str]) -> Result<String, NoCandidate> {
+        status(first, second, config).candidate("a", mended).map(str::to_owned)
+    }
+
+    #[test]
+    fn a_member_is_up_if_it_leads_or_streams() {
+        let running = json!({"State": "running"});
+        let up = |first: Value| ["a", "b", "c", "d"].map(|pod| status(&first, &running, "").why_down(pod).is_none());
+        assert_eq!(up(json!({})), [true, true, true, false]);
+        assert_eq!(up(json!({"State": "in archive recovery", "Tags": {"nostream": true}})), [true, true, true, false]);
+        for state in ["running", "starting", "start failed", "in archive recovery"] {
+            assert_eq!(up(json!({"State": state})), [true, false, true, false], "{state}");
+        }
+    }
+
+    #[test]
+    fn only_patronictls_words_show_that_a_switchover_has_worked() {
+        assert!(has_switched_over("2026-01-01 00:00:00.1 Successfully switched over to \"b\"\n+ Cluster +"));
+        assert!(has_switched_over("Switched over to \"c\" instead of \"b\""));
+        assert!(!has_switched_over("Switchover failed, details: 503, Switchover status unknown"));
     }
 
     #[test]
@@ -147,7 +193,7 @@ mod tests {
     #[test]
     fn waiting_does_not_help_a_paused_cluster_or_one_with_no_member_that_may_lead() {
         let [usual, tagged] = [json!({}), json!({"Tags": {"nofailover": "true"}})];
-        assert_eq!(candidate(&usual, &usual, "pause: true", &["b"]), Err(NoCandidate::Ever("Patroni is paused")));
+        assert!(status(&usual, &usual, "pause: true").is_paused());
         assert!(matches!(candidate(&tagged, &usual, "", &["b"]), Err(NoCandidate::Ever(_))));
         assert!(matches!(candidate(&usual, &usual, "", &[]), Err(NoCandidate::Ever(_))));
         assert!(Status::read("Error: cannot connect\n").is_none());

@@ -1,13 +1,15 @@
 //! What an undo has to do next.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::members::{needs_switchover, reason_to_wait};
+use super::members::{has_been_ready_for, is_working, needs_switchover, others, short_workload};
 use super::method::{harm_of_eviction, has_recreate_strategy};
-use super::snapshot::Snapshot;
+use super::snapshot::{Snapshot, ordinal};
 use super::step::Restart;
-use super::watch::Watch;
+use super::watch::{Watch, is_mended};
 use crate::live::LivePod;
 use crate::pod::Owner;
 
@@ -18,7 +20,7 @@ pub enum Action<'a> {
     RestoreTemplate(&'a Value),
     /// The way to replace failed pods that must not overlap with the next.
     Restart(&'a Value, Vec<&'a LivePod>),
-    /// These pods are down, so no budget protects them.
+    /// These pods are not Ready, so no budget counts them.
     Remove(Vec<&'a LivePod>),
     /// This pod has crashed and is Ready again, and the others can spare it.
     Evict(&'a LivePod),
@@ -26,7 +28,13 @@ pub enum Action<'a> {
 }
 
 /// Gets rid of the failing pods, without taking down one that the others still need.
-fn removal<'a>(watch: &Watch, snapshot: Snapshot<'a>, failing: Vec<&'a LivePod>, now: Timestamp) -> Option<Action<'a>> {
+fn removal<'a>(
+    watch: &Watch,
+    snapshot: Snapshot<'a>,
+    failing: Vec<&'a LivePod>,
+    settle: Duration,
+    now: Timestamp,
+) -> Option<Action<'a>> {
     let would_overlap = |live: &&LivePod| {
         let is_of_another_template = Owner::of(&live.metadata).as_ref() != Some(&watch.step.owner);
         is_of_another_template && harm_of_eviction(snapshot, live, None).is_some()
@@ -34,25 +42,32 @@ fn removal<'a>(watch: &Watch, snapshot: Snapshot<'a>, failing: Vec<&'a LivePod>,
     if failing.iter().any(would_overlap) {
         return Some(Action::GiveUp("its workload has changed since, so that two pods could run at once"));
     }
-    let is_down = |live: &&LivePod| !live.is_ready() && !needs_switchover(snapshot, live);
-    let down: Vec<&LivePod> = failing.iter().copied().filter(is_down).collect();
+    let down: Vec<&LivePod> = failing.iter().copied().filter(|live| !is_working(live)).collect();
     if !down.is_empty() {
         return Some(Action::Remove(down));
     }
     if failing.iter().any(|live| needs_switchover(snapshot, live)) {
         return Some(Action::GiveUp("the pod that has failed is the primary now, so switch over before you delete it"));
     }
-    let replacements = watch.replacements(snapshot);
-    let is_among = |pods: &[&LivePod], live: &LivePod| pods.iter().any(|pod| pod.uid() == live.uid());
-    let has_settled =
-        |other: &LivePod| watch.has_settled(other) || is_among(&failing, other) || !is_among(&replacements, other);
-    let first = failing.first()?;
-    let can_be_spared =
-        !watch.is_incomplete(snapshot) && reason_to_wait(snapshot, first, None, now, has_settled).is_none();
-    can_be_spared.then_some(Action::Evict(first))
+    // A StatefulSet makes no pod while one with a lower ordinal is not Ready.
+    let first = *failing.iter().min_by_key(|live| (live.is_ready(), ordinal(live.name())))?;
+    let can_do_without_it = |other: &LivePod| {
+        if other.is_ready() {
+            let is_failing = failing.iter().any(|live| live.uid() == other.uid());
+            is_failing || watch.has_settled(other) || has_been_ready_for(other, settle, now)
+        } else {
+            // Pods that a mended sidecar keeps from being Ready would wait for each other for ever.
+            !first.is_ready() && is_working(other) && is_mended(other)
+        }
+    };
+    let is_pod_missing = watch.is_incomplete(snapshot) || short_workload(snapshot, first).is_some();
+    if is_pod_missing || !others(snapshot, first).into_iter().all(can_do_without_it) {
+        return None;
+    }
+    Some(if first.is_ready() { Action::Evict(first) } else { Action::Remove(vec![first]) })
 }
 
-pub fn next_action<'a>(watch: &Watch, snapshot: Snapshot<'a>, now: Timestamp) -> Option<Action<'a>> {
+pub fn next_action<'a>(watch: &Watch, snapshot: Snapshot<'a>, settle: Duration, now: Timestamp) -> Option<Action<'a>> {
     let step = &watch.step;
     let failure = step.failure.as_ref()?;
     if failure.sets_hold && !failure.has_set_hold {
@@ -77,7 +92,7 @@ pub fn next_action<'a>(watch: &Watch, snapshot: Snapshot<'a>, now: Timestamp) ->
             Action::Restart(deployment, failing)
         });
     }
-    removal(watch, snapshot, failing, now)
+    removal(watch, snapshot, failing, settle, now)
 }
 
 #[cfg(test)]
@@ -87,6 +102,7 @@ mod tests {
 
     use super::super::fixture::Fixture;
     use super::super::step::{Existing, Failure, Step};
+    use super::super::watch::Limits;
     use super::*;
     use crate::pod::names;
 
@@ -111,8 +127,34 @@ mod tests {
         Watch::new(step, Instant::now())
     }
 
+    /// After the pods of a fixture were created.
+    fn an_hour_later() -> Timestamp {
+        "2026-01-01T01:00:00Z".parse().unwrap()
+    }
+
+    /// Makes a pod the unmended replacement of itself, which has just become Ready.
+    fn come_back(live: &mut LivePod) {
+        live.metadata.uid = Some(format!("unmended-{}", live.name()));
+        live.metadata.annotations = None;
+        let ready = json!([{"type": "Ready", "status": "True", "lastTransitionTime": an_hour_later()}]);
+        live.status.conditions = serde_json::from_value(ready).unwrap();
+    }
+
+    fn settle(watch: &mut Watch, fixture: &Fixture) {
+        let limits = Limits { settle: Duration::ZERO, timeout: Duration::MAX / 2 };
+        for _ in 0..2 {
+            watch.observe(fixture.snapshot(), limits, Instant::now(), an_hour_later());
+        }
+    }
+
+    fn lose_sidecar(live: &mut LivePod) {
+        live.status.conditions = None;
+        let database = json!([{"name": live.spec.containers[0].name, "ready": true}]);
+        live.status.container_statuses = serde_json::from_value(database).unwrap();
+    }
+
     fn next(watch: &Watch, fixture: &Fixture) -> String {
-        match next_action(watch, fixture.snapshot(), Timestamp::UNIX_EPOCH) {
+        match next_action(watch, fixture.snapshot(), Duration::from_secs(30), an_hour_later()) {
             None => "nothing".to_owned(),
             Some(Action::Remove(pods)) => format!("remove {}", pods.iter().map(|live| live.name()).collect::<String>()),
             Some(Action::Evict(live)) => format!("evict {}", live.name()),
@@ -127,20 +169,31 @@ mod tests {
     fn a_member_that_is_ready_again_stays_while_another_is_down() {
         let mut fixture = Fixture::workload("StatefulSet", "replicas: 3", "", 3);
         let mut watch = undoing(&mut fixture, None);
-        let ready = fixture.pods[1].status.conditions.take();
+        fixture.pods[1].status.conditions = None;
         assert_eq!(next(&watch, &fixture), "remove db-1");
         watch.discard(&fixture.pods[1]);
         assert_eq!(next(&watch, &fixture), "nothing");
 
-        fixture.pods[1].metadata.uid = Some("unmended".to_owned());
-        fixture.pods[1].metadata.annotations = None;
-        fixture.pods[1].status.conditions = ready;
+        come_back(&mut fixture.pods[1]);
         assert_eq!(next(&watch, &fixture), "nothing");
-        let limits = super::super::watch::Limits { settle: Default::default(), timeout: std::time::Duration::MAX / 2 };
-        for _ in 0..2 {
-            watch.observe(fixture.snapshot(), limits, Instant::now(), Timestamp::UNIX_EPOCH);
-        }
+        settle(&mut watch, &fixture);
         assert_eq!(next(&watch, &fixture), "evict db-2");
+    }
+
+    #[test]
+    fn members_whose_databases_work_go_one_at_a_time() {
+        let mut fixture = Fixture::workload("StatefulSet", "replicas: 3", "", 3);
+        let mut watch = undoing(&mut fixture, None);
+        fixture.pods[1..].iter_mut().for_each(lose_sidecar);
+        assert_eq!(next(&watch, &fixture), "remove db-1");
+        watch.discard(&fixture.pods[1]);
+        assert_eq!(next(&watch, &fixture), "nothing");
+        come_back(&mut fixture.pods[1]);
+        assert_eq!(next(&watch, &fixture), "nothing");
+        settle(&mut watch, &fixture);
+        assert_eq!(next(&watch, &fixture), "remove db-2");
+        fixture.pods[0].status.conditions = None;
+        assert_eq!(next(&watch, &fixture), "nothing");
     }
 
     #[test]
@@ -152,10 +205,7 @@ mod tests {
         }
         let watch = undoing(&mut fixture, None);
         assert_eq!(next(&watch, &fixture), "give up");
-        let primary = &mut fixture.pods[1];
-        primary.status.conditions = None;
-        let database = json!([{"name": primary.spec.containers[0].name, "ready": true}]);
-        primary.status.container_statuses = serde_json::from_value(database).unwrap();
+        lose_sidecar(&mut fixture.pods[1]);
         assert_eq!(next(&watch, &fixture), "give up");
         fixture.pods[1].status.container_statuses = Default::default();
         assert_eq!(next(&watch, &fixture), "remove db-1");

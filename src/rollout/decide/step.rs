@@ -1,6 +1,6 @@
 //! One replacement, with all that a later run needs to finish or undo it. The Lease stores it as JSON.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -11,6 +11,7 @@ use super::undo::Unmended;
 use crate::baseline::short_hash;
 use crate::live::LivePod;
 use crate::namespace::hold::{Hold, Holds};
+use crate::needs::log::KnownErrors;
 use crate::pod::{Owner, names};
 
 /// Tells the pods that a workload had at one moment from later ones, without listing them all.
@@ -100,6 +101,9 @@ pub struct Step {
     pub unmended: Unmended,
     /// What it does to the volumes that no undo takes back.
     pub lasting_change: Option<String>,
+    /// The permission errors in the old pod's log, for each container whose user changes.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub known_errors: BTreeMap<String, KnownErrors>,
     /// Set once it is being undone.
     pub failure: Option<Failure>,
 }

@@ -3,22 +3,23 @@
 //! Each round reads the namespace, looks at every replacement so far, writes to the Lease what is about to happen, and
 //! only then acts. So a round can be repeated after an error, and the next run can take over at any point.
 
+mod namespaces;
 mod turn;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::{Result, anyhow};
-use futures::{StreamExt, stream};
 use tokio::time::{Instant, sleep};
+
+pub use namespaces::{execute_all, finish_all};
 
 use super::begin::Prepared;
 use super::decide::members;
 use super::decide::snapshot::operator_of;
 use super::decide::step::Step;
 use super::follow::{Followed, Stage};
-use super::logs::OldLogs;
 use super::pace::Share;
-use super::switchover::Request;
+use super::patroni::Switchover;
 use super::{Depth, Ending, LEASE, Left, RETRY, Replace, Rollout, RolloutPlan, Stop, stop, undo};
 use crate::cluster::interrupts::Interrupts;
 use crate::live::LivePod;
@@ -77,7 +78,7 @@ struct Run<'r, 'a> {
     /// The UIDs of the workloads that have passed `--verify` as they were.
     worked_before: HashSet<String>,
     /// The switchover that has been asked for, until the labels show it.
-    switchover: Option<Request>,
+    switchover: Option<Switchover>,
     is_interrupted: bool,
     ending: Ending,
 }
@@ -101,7 +102,7 @@ impl Run<'_, '_> {
             if WorkloadKind::of(&step.workload).is_none() && journal.members(&step.workload).is_none() {
                 step.size = 0;
             }
-            self.prepared.push(Prepared { step, submitted: None, old_logs: OldLogs::default() });
+            self.prepared.push(Prepared { step, submitted: None });
         }
         Ok(())
     }
@@ -126,7 +127,9 @@ impl Run<'_, '_> {
 
     /// The position of the pod whose turn it is, if there is room for one.
     fn turn(&self) -> Option<usize> {
-        if !self.may_begin() || self.waiting.is_empty() || !self.rollout.options.pace.has_room() {
+        // A switchover has taken its room already.
+        let has_room = || self.switchover.is_some() || self.rollout.options.pace.has_room();
+        if !self.may_begin() || self.waiting.is_empty() || !has_room() {
             return None;
         }
         let mut taken = BTreeSet::new();
@@ -144,7 +147,7 @@ impl Run<'_, '_> {
         let pace = &self.rollout.options.pace;
         let busy = self.busy().count();
         let share = Share {
-            busy: busy + beginning,
+            busy: busy + beginning.max(self.switchover.iter().count()),
             succeeded: self.followed.iter().filter(|followed| !followed.replaced.is_empty()).count(),
             pods_done: self.followed.iter().map(|followed| followed.replaced.len()).sum(),
             pods_left: self.waiting.len() + busy,
@@ -252,12 +255,15 @@ impl Run<'_, '_> {
         Ok(())
     }
 
+    /// Takes one action at most, since two workloads can be members of one cluster.
     async fn undo(&mut self) -> Result<()> {
         for followed in self.followed.iter_mut().filter(|followed| followed.stage == Stage::Waiting) {
             self.rollout.journal.renew().await?;
             match undo::act(followed, self.rollout).await {
                 Err(error) if stop::is_refusal(&error) => followed.give_up(self.rollout, stop::explain(&error), None),
-                other => other?,
+                Err(error) => return Err(error),
+                Ok(true) => break,
+                Ok(false) => {}
             }
         }
         Ok(())
@@ -321,12 +327,7 @@ impl Run<'_, '_> {
 }
 
 /// After one signal no further pod goes, and the run ends once its replacements are up or undone. A second ends it at once.
-pub async fn execute(
-    rollout: &mut Rollout<'_>,
-    plan: &RolloutPlan,
-    interrupts: &Interrupts,
-    report: Report<'_>,
-) -> Ending {
+async fn execute(rollout: &mut Rollout<'_>, plan: &RolloutPlan, interrupts: &Interrupts, report: Report<'_>) -> Ending {
     let followed = std::mem::take(&mut rollout.finished);
     let ties = plan.pods().map(|live| (live.uid(), members::ties(rollout.snapshot(), live))).collect();
     let mut run = Run {
@@ -350,6 +351,7 @@ pub async fn execute(
         Ok(Err(error)) => Some(stop::explain(&error)),
         Ok(Ok(())) | Err(_) => Some("the rollout was interrupted".to_owned()),
     };
+    run.switchover = None;
     run.share(0);
     let Run { followed, mut ending, waiting, .. } = run;
     let has_pods_left = !waiting.is_empty();
@@ -371,25 +373,4 @@ pub async fn execute(
     }
     rollout.journal.release().await;
     ending
-}
-
-/// Carries out the plans of several namespaces, which share their pace. One whose turn has not come has no ending.
-pub async fn execute_all<'a>(
-    planned: &mut [(Rollout<'a>, RolloutPlan)],
-    interrupts: &Interrupts,
-    report: &dyn Fn(&str, &str, Progress<'_>),
-) -> Vec<(&'a str, Ending)> {
-    let Some(pace) = planned.first().map(|(rollout, _)| &rollout.options.pace) else { return Vec::new() };
-    for (rollout, plan) in &*planned {
-        pace.update(rollout.namespace, Share { pods_left: plan.pods().count(), ..Share::default() });
-    }
-    let runs = stream::iter(planned.iter_mut().enumerate()).map(async |(index, (rollout, plan))| {
-        let namespace = rollout.namespace;
-        if index > 0 && pace.is_halted() {
-            return None;
-        }
-        Some((namespace, execute(rollout, plan, interrupts, &|name, progress| report(namespace, name, progress)).await))
-    });
-    // A namespace whose replacements have settled is still watched, while the next ones go ahead.
-    runs.buffer_unordered(2 * pace.parallel).filter_map(async |ended| ended).collect().await
 }

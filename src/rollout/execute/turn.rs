@@ -12,7 +12,7 @@ use crate::rollout::begin::{self, Prepared};
 use crate::rollout::decide::members::{self, Wait};
 use crate::rollout::decide::step::Step;
 use crate::rollout::next_pod::NotReplaced;
-use crate::rollout::switchover::{self, Candidate};
+use crate::rollout::patroni::{self, Candidate};
 use crate::rollout::{Depth, Left, Replace, Stop, stop, verify};
 use crate::workload::WorkloadKind;
 
@@ -32,9 +32,9 @@ impl Run<'_, '_> {
 
     /// Tries to begin a pod's replacement. `Ok(None)` means that it has, or that the next round knows why not.
     async fn attempt(&mut self, planned: &Replace, live: &LivePod) -> Result<Option<Wait>, NotReplaced> {
-        if let Some(request) = &self.switchover {
-            let Some(to) = request.new_primary(self.rollout.snapshot()) else { return Ok(Some(request.wait())) };
-            (self.report)(&request.primary, Progress::SwitchedOver { to });
+        if let Some(switchover) = &self.switchover {
+            let Some(to) = switchover.new_primary(self.rollout.snapshot()) else { return Ok(Some(switchover.wait())) };
+            (self.report)(&switchover.primary, Progress::SwitchedOver { to });
             self.switchover = None;
             self.turn_since = Instant::now();
         }
@@ -45,6 +45,9 @@ impl Run<'_, '_> {
         let prepared = begin::prepare(self.rollout, evidence, planned, live, &self.followed).await?;
         if let Some(Handover::Patroni { container, command }) = members::handover(self.rollout.snapshot(), live) {
             return self.switch_over(live, container, &command).await;
+        }
+        if let Some(wait) = patroni::reason_to_wait(self.rollout, live).await? {
+            return Ok(Some(wait));
         }
         if let Some(wait) = begin::ask_budgets(self.rollout, live, planned.method).await? {
             return Ok(Some(wait));
@@ -85,7 +88,7 @@ impl Run<'_, '_> {
         container: &str,
         command: &str,
     ) -> Result<Option<Wait>, NotReplaced> {
-        let candidate = match switchover::candidate(self.rollout, live, container, command).await? {
+        let candidate = match patroni::candidate(self.rollout, live, container, command).await? {
             Candidate::Ready(candidate) => candidate,
             Candidate::NotYet(wait) => return Ok(Some(wait)),
         };
@@ -93,8 +96,12 @@ impl Run<'_, '_> {
             return Ok(wait);
         }
         (self.report)(live.name(), Progress::SwitchingOver { to: &candidate });
-        let request = switchover::request(self.rollout, live, container, candidate).await?;
-        Ok(Some(self.switchover.insert(request).wait()))
+        let switchover = patroni::switch_over(self.rollout, live.name(), container, candidate).await?;
+        if let Some(failure) = switchover.failure() {
+            self.ending.stops.push(Stop::at(live.name(), failure));
+            return Ok(None);
+        }
+        Ok(Some(self.switchover.insert(switchover).wait()))
     }
 
     /// Gives the next pod its turn. Says whether the next round has to wait.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{assert_left, mended, rollout, run, spawn_rollout, start_pods, unmended_namespace};
+use super::{assert_left, hold, mended, rollout, run, spawn_rollout, start_pods, unmended_namespace};
 use crate::kubelet::running;
 use crate::support::install::install;
 use crate::support::plane::Plane;
@@ -69,12 +69,71 @@ fn patronis_primary_is_left_if_it_is_alone_or_patroni_cannot_be_asked() {
 }
 
 #[test]
+fn a_standby_with_no_readiness_probe_is_left_unless_patroni_can_be_asked() {
+    let plane = pool::plane();
+    let _podmend = install(&plane, "", "");
+    let ns = unmended_namespace(&plane, &[members("orders", 2, "{application: spilo, cluster-name: orders}")], 2);
+    assert_has(&run(&plane, &ns, "--timeout 1s", 1), "no member of its cluster has the primary's label");
+    label_pod(&plane, &ns, "orders-0", "{spilo-role: master}");
+    assert_has(&run(&plane, &ns, "", 1), "it has no readiness probe, and podmend could not ask Patroni");
+    assert_eq!(mended(&plane, &ns), [""; 0]);
+    run(&plane, &ns, "--allow-at-risk", 1);
+    assert_eq!(mended(&plane, &ns), ["orders-1"]);
+}
+
+/// A member of a cluster that has a StatefulSet for each.
+fn host(name: &str, cluster: &str) -> Value {
+    members(name, 1, &format!("{{clickhouse.altinity.com/app: chop, clickhouse.altinity.com/chi: {cluster}}}"))
+}
+
+#[test]
+fn a_member_waits_for_a_workload_of_its_cluster_that_has_no_pod_at_all() {
+    let plane = pool::plane();
+    let _podmend = install(&plane, "", "");
+    let mut refused = host("b", "events");
+    refused["spec"]["template"]["spec"]["priorityClassName"] = "missing".into();
+    let ns = unmended_namespace(&plane, &[host("a", "events"), refused], 1);
+    assert_has(&run(&plane, &ns, "--timeout 1s", 1), "StatefulSet b has 0 of its 1 pods");
+    assert_eq!(mended(&plane, &ns), [""; 0]);
+}
+
+#[test]
+fn the_undos_of_two_members_take_turns() {
+    let plane = pool::plane();
+    let _podmend = install(&plane, "", "");
+    let ns = unmended_namespace(&plane, &["a", "b", "c"].map(|name| host(name, "events")), 3);
+    let start = |name: &str, restarts: u32| {
+        let mut status = running(&plane.pod(&ns, name));
+        status["containerStatuses"][0]["restartCount"] = restarts.into();
+        plane.set_status(&ns, name, &status).ok();
+    };
+    let mut run = spawn_rollout(&plane, &ns, "");
+    for name in ["a-0", "b-0"] {
+        wait("the pod is replaced", || mended(&plane, &ns).contains(&name.to_owned()));
+        start(name, 0);
+    }
+    wait("the last is replaced", || mended(&plane, &ns).len() == 3);
+    start("a-0", 1);
+    start("b-0", 1);
+    wait("both are held", || ["StatefulSet/a", "StatefulSet/b"].iter().all(|name| hold(&plane, &ns).contains(name)));
+    start("c-0", 0);
+
+    let is_undone = |name: &str| plane.pods(&ns).len() == 3 && !mended(&plane, &ns).contains(&name.to_owned());
+    let turns = until("one is undone", || [["a-0", "b-0"], ["b-0", "a-0"]].into_iter().find(|it| is_undone(it[0])));
+    let renewal = || plane.get(&super::lease(&ns))["spec"]["renewTime"].take();
+    let seen = renewal();
+    wait("the rollout has looked again", || renewal() != seen);
+    assert_eq!(mended(&plane, &ns), [turns[1], "c-0"]);
+    start(turns[0], 0);
+    wait("the other is undone", || is_undone(turns[1]));
+    start(turns[1], 0);
+    assert_eq!(until("the rollout ends", || run.exited()).code(), Some(1));
+}
+
+#[test]
 fn members_of_one_cluster_wait_for_each_other_whatever_their_owners() {
     let plane = pool::plane();
     let _podmend = install(&plane, "", "");
-    let host = |name, cluster| {
-        members(name, 1, &format!("{{clickhouse.altinity.com/app: chop, clickhouse.altinity.com/chi: {cluster}}}"))
-    };
     let ns = unmended_namespace(&plane, &[host("a", "events"), host("b", "events"), host("c", "other")], 3);
     plane.set_status(&ns, "b-0", &yaml("{phase: Running, conditions: [{type: Ready, status: 'False'}]}")).ok();
     let waited = rollout(&plane, &ns, "--yes --settle 0s --timeout 1s -l set=a").expect(1).out;

@@ -135,9 +135,13 @@ pub fn rollout(plane: &Plane, namespace: &str, flags: &str) -> Ran {
 
 /// Starts a rollout that does not ask, and whose replacements need not settle.
 fn spawn_rollout(plane: &Plane, namespace: &str, flags: &str) -> Daemon {
+    spawn_with(plane, &format!("-n {namespace} {flags}"))
+}
+
+fn spawn_with(plane: &Plane, flags: &str) -> Daemon {
     let mut command = process::podmend();
     command.env("KUBECONFIG", plane.kubeconfig("admin")).env("XDG_STATE_HOME", plane.file("state"));
-    command.args(["rollout", "-n", namespace, "--offline", "--yes"]).args(flags.split_whitespace());
+    command.args(["rollout", "--offline", "--yes"]).args(flags.split_whitespace());
     if !flags.contains("--settle") {
         command.arg("--settle=0s");
     }

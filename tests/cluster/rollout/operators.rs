@@ -106,7 +106,7 @@ fn no_member_is_evicted_while_another_resource_of_its_cluster_lacks_a_pod() {
     let mut database = Database::new(&plane);
     let labels = json!({"app.kubernetes.io/managed-by": "strimzi-cluster-operator", "app.kubernetes.io/name": "kafka", "strimzi.io/cluster": "events"});
     for (pool, replicas) in [("a", 1), ("b", 2)] {
-        let resource = json!({"apiVersion": database.owner["apiVersion"], "kind": "Database", "metadata": {"name": pool}, "spec": {"replicas": replicas}});
+        let resource = json!({"apiVersion": database.owner["apiVersion"], "kind": "Database", "metadata": {"name": pool, "labels": labels}, "spec": {"replicas": replicas}});
         let uid = plane.apply(&database.ns, &resource).ok()["metadata"]["uid"].take();
         json_patch::merge(&mut database.owner, &json!({"name": pool, "uid": uid}));
         database.make_pod(pool, "");
@@ -116,6 +116,10 @@ fn no_member_is_evicted_while_another_resource_of_its_cluster_lacks_a_pod() {
     opt_in(&plane, &database.ns);
     assert_has(&database.stopped_rollout(), "Database b has 1 of its 2 pods");
     assert_eq!(plane.pods(&database.ns).len(), 2);
+
+    plane.kubectl(&format!("delete pod b -n {}", database.ns), "").expect(0);
+    assert_has(&database.stopped_rollout(), "Database b has 0 of its 2 pods");
+    assert_eq!(plane.pods(&database.ns).len(), 1);
 }
 
 #[test]

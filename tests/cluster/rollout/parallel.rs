@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::Value;
 
-use super::{mended, rollout, spawn_rollout, unmended_namespace};
-use crate::kubelet::{refused, running, with_kubelet};
+use super::{expire_lease, hold, mended, rollout, spawn_rollout, spawn_with, unmended_namespace};
+use crate::kubelet::{crashed, refused, running, with_kubelet};
 use crate::support::install::install;
 use crate::support::plane::Plane;
 use crate::support::{pod, stateful_set, until, wait};
@@ -73,4 +73,66 @@ fn every_namespace_that_has_opted_in_is_rolled_out_until_one_fails() {
     plane.set_status(failed, "a-0", &running(&plane.pod(failed, "a-0"))).ok();
     run().expect(0);
     assert_eq!(count_mended(), 3);
+}
+
+/// Namespaces with the one-pod workload `a`, in the order in which a rollout takes them.
+fn namespaces<const N: usize>(plane: &Plane) -> [String; N] {
+    let mut namespaces = [(); N].map(|()| unmended_namespace(plane, &[alone("a")], 1));
+    namespaces.sort();
+    namespaces
+}
+
+fn start_replacement(plane: &Plane, namespace: &str) {
+    wait("the pod is replaced", || mended(plane, namespace) == ["a-0"]);
+    plane.set_status(namespace, "a-0", &running(&plane.pod(namespace, "a-0"))).ok();
+}
+
+fn start_unmended(plane: &Plane, namespace: &str) {
+    wait("the pod is back as it was", || plane.pods(namespace).len() == 1 && mended(plane, namespace).is_empty());
+    plane.set_status(namespace, "a-0", &running(&plane.pod(namespace, "a-0"))).ok();
+}
+
+/// The namespaces whose pod has been replaced.
+fn replaced<'a>(plane: &Plane, namespaces: &'a [String]) -> Vec<&'a String> {
+    namespaces.iter().filter(|ns| !mended(plane, ns).is_empty()).collect()
+}
+
+#[test]
+fn a_late_crash_in_a_namespace_that_is_done_is_undone_and_stops_the_others() {
+    let plane = Plane::start(&[], true);
+    let _podmend = install(&plane, "", "");
+    let namespaces = namespaces::<3>(&plane);
+    let mut run = spawn_with(&plane, "-A");
+    let first = until("one pod is replaced", || replaced(&plane, &namespaces).pop());
+    start_replacement(&plane, first);
+    let second = until("another is", || replaced(&plane, &namespaces).into_iter().find(|ns| ns != &first));
+    wait("the first namespace is done", || plane.get(&super::lease(first))["spec"]["holderIdentity"].is_null());
+
+    plane.set_status(first, "a-0", &crashed("db", "00:00:01")).ok();
+    start_unmended(&plane, first);
+    start_replacement(&plane, second);
+    assert_eq!(until("the rollout ends", || run.exited()).code(), Some(1));
+    assert_has(&run.log(), "crashed after it had settled");
+    assert_has(&hold(&plane, first), "StatefulSet/a");
+    assert_eq!(replaced(&plane, &namespaces), [second]);
+}
+
+#[test]
+fn what_killed_runs_have_begun_is_undone_in_every_namespace() {
+    let plane = Plane::start(&[], true);
+    let _podmend = install(&plane, "", "");
+    let namespaces = namespaces::<2>(&plane);
+    for ns in &namespaces {
+        let killed = spawn_rollout(&plane, ns, "");
+        wait("the pod is replaced", || mended(&plane, ns) == ["a-0"]);
+        drop(killed);
+        expire_lease(&plane, ns);
+        plane.set_status(ns, "a-0", &crashed("db", "00:00:01")).ok();
+    }
+    let mut run = spawn_with(&plane, "-A");
+    for ns in namespaces.iter().rev() {
+        start_unmended(&plane, ns);
+    }
+    assert_eq!(until("the rollout ends", || run.exited()).code(), Some(1));
+    assert_eq!(run.log().matches("back as it was").count(), 2, "{}", run.log());
 }

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use super::{mended, rollout, set_finalizer, spawn_rollout, unmended_namespace};
 use crate::kubelet::{running, with_kubelet};
 use crate::support::install::{self, MUTATING, install};
-use crate::support::plane::path_of;
-use crate::support::{annotation, deployment, pod, stateful_set, wait};
+use crate::support::plane::{Plane, path_of};
+use crate::support::{annotation, deployment, pod, stateful_set, until, wait};
 use crate::{MENDABLE, assert_has, default_install, pool};
 
 #[test]
@@ -81,4 +81,21 @@ fn a_replacement_that_was_not_mended_is_no_success() {
     with_kubelet(&plane, &ns, |pod, _| running(pod), || wait("the rollout ends", || run.exited().is_some()));
     assert_eq!(run.exited().unwrap().code(), Some(1));
     assert_has(&run.log(), "its replacement db-0 runs, but was not mended");
+}
+
+#[test]
+fn a_pod_whose_node_is_cordoned_after_the_plan_is_left() {
+    let plane = Plane::start(&[], true);
+    let _podmend = install(&plane, "", "");
+    let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "only"}});
+    plane.kubectl("create -f -", &node.to_string()).expect(0);
+    let on_node = stateful_set("b", 1, &pod("b", &format!("nodeName: only, {MENDABLE}")));
+    let ns = unmended_namespace(&plane, &[stateful_set("a", 1, &pod("a", MENDABLE)), on_node], 2);
+    let mut run = spawn_rollout(&plane, &ns, "");
+    wait("the first pod is replaced", || mended(&plane, &ns) == ["a-0"]);
+    plane.kubectl("cordon only", "").expect(0);
+    plane.set_status(&ns, "a-0", &running(&plane.pod(&ns, "a-0"))).ok();
+    assert_eq!(until("the rollout ends", || run.exited()).code(), Some(1));
+    assert_has(&run.log(), "its node only is cordoned");
+    assert!(plane.pod(&ns, "b-0")["metadata"]["deletionTimestamp"].is_null());
 }

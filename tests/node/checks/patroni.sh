@@ -58,18 +58,27 @@ start_network_plugin
 podmend check -n patroni --offline --suggest --inspect --trial --write "$baseline" "$probe_image" --trial-timeout 20s --yes --verbose 2>/var/log/patroni-report.txt
 stop_network_plugin
 cp "$baseline" /var/log/patroni-baseline.yaml
-install_podmend --set-file "baseline=$baseline"
-opt_in patroni
 
-contains "the first rollout" "Replaced 2 pods" "$(podmend rollout -n patroni --offline --yes --settle 2s --max-pods 2 2>&1 || true)"
+echo 'rules: [{name: wrong, override: {container: {securityContext: {runAsUser: 7}}}}]' >"$TMPDIR/wrong.yaml"
+install_podmend --set-file "baseline=$TMPDIR/wrong.yaml"
+opt_in patroni
+output=$(podmend rollout -n patroni --offline --yes --settle 1s --timeout 20s --allow-at-risk 2>&1) || true
+contains "a standby that is Ready and does not run" "the replacement orders-2 is Ready, but" "$output"
+equal "the evictions" "evicted orders-2" "$(grep ^evicted <<<"$output")"
+eventually "both standbys to stream after the undo" is_streaming_to_both
+uninstall_podmend
+install_podmend --set-file "baseline=$baseline"
+
 inside orders-0 patronictl pause --wait >/dev/null
-contains "the rollout of a paused cluster" "Patroni is paused" "$(podmend rollout -n patroni --offline --yes --settle 1s 2>&1 || true)"
+output=$(podmend rollout -n patroni --offline --yes --settle 1s 2>&1) || true
+contains "the rollout of a paused cluster" "Patroni is paused" "$output"
+equal "its evictions" "" "$(grep ^evicted <<<"$output" || true)"
 inside orders-0 patronictl resume --wait >/dev/null
 output=$(podmend rollout -n patroni --offline --yes --settle 2s 2>&1) || true
 echo "$output" >/var/log/patroni-rollout.txt
 contains "the plan" "before the primary orders-0 goes, run \`patronictl switchover\`" "$output"
 contains "the rollout" "switched over from orders-0 to orders-" "$output"
-contains "the rollout" "Replaced 1 pod" "$output"
+contains "the rollout" "Replaced 3 pods" "$output"
 contains "the conclusion" "It is safe to enforce restricted" "$(podmend check -n patroni --offline --inspect 2>&1 || true)"
 equal "what Pod Security says" "namespace/patroni labeled" "$(kubectl label namespace patroni "$restricted" 2>&1)"
 

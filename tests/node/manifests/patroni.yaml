@@ -1,4 +1,5 @@
-# A cluster with the labels, the securityContext and the budget that Zalando's operator gives it.
+# A cluster with the labels, the securityContext and the budget that Zalando's operator gives it, and like it no
+# readiness probe.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {name: patroni}
@@ -42,6 +43,5 @@ spec:
             - {name: SCOPE, value: orders}
             - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
             - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
-          readinessProbe: {httpGet: {path: /readiness, port: 8008}, periodSeconds: 1, timeoutSeconds: 5, failureThreshold: 10}
           volumeMounts: [{name: pgdata, mountPath: /home/postgres/pgdata}, {name: dshm, mountPath: /dev/shm}]
       volumes: [{name: dshm, emptyDir: {medium: Memory}}]

@@ -1,6 +1,8 @@
 #!/bin/sh
 # Starts as root or as its own user, and makes its data directory private either way, as Spilo does.
 set -e
+# Spilo's supervisor keeps the container running whether PostgreSQL does or not.
+[ "$(id -u)" != 7 ] || exec sh -c 'trap exit TERM; while :; do sleep 1; done'
 mkdir -p "$PGDATA"
 chmod -R go-w "$PGDATA"
 chmod 700 "$PGDATA"
