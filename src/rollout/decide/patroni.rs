@@ -3,8 +3,6 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::pod::text;
-
 /// Prints the members, the configuration and the standbys that stream, as [`Status::read`] takes them.
 ///
 /// PostgreSQL is asked too, since Patroni before 3.0.4 calls a standby `running` whether it streams or not.
@@ -24,6 +22,8 @@ pub fn has_switched_over(output: &str) -> bool {
 struct Member {
     member: String,
     role: String,
+    /// It is left out for a pod in which Patroni has not started.
+    #[serde(default)]
     state: String,
     /// In megabytes, or a word if it is not known. Patroni 4.1 has renamed it.
     #[serde(default, rename = "Lag in MB", alias = "Replay Lag")]
@@ -84,7 +84,7 @@ impl Status {
         let needs_no_stream = member.role.ends_with("Leader") || is_on(&member.tags["nostream"]);
         let runs = ["running", "in archive recovery"].contains(&&*member.state);
         let is_up = self.is_streaming(member) || needs_no_stream && runs;
-        (!is_up).then(|| format!("{pod} is not streaming, and its state in Patroni is {}", text::name(&member.state)))
+        (!is_up).then(|| format!("Patroni says that {pod} neither leads nor streams"))
     }
 
     /// What keeps a member from taking over now.
@@ -155,8 +155,8 @@ mod tests {
         let up = |first: Value| ["a", "b", "c", "d"].map(|pod| status(&first, &running, "").why_down(pod).is_none());
         assert_eq!(up(json!({})), [true, true, true, false]);
         assert_eq!(up(json!({"State": "in archive recovery", "Tags": {"nostream": true}})), [true, true, true, false]);
-        for state in ["running", "starting", "start failed", "in archive recovery"] {
-            assert_eq!(up(json!({"State": state})), [true, false, true, false], "{state}");
+        for state in [Some("running"), Some("starting"), Some("start failed"), Some("in archive recovery"), None] {
+            assert_eq!(up(json!({"State": state})), [true, false, true, false], "{state:?}");
         }
     }
 

@@ -59,7 +59,7 @@ podmend check -n patroni --offline --suggest --inspect --trial --write "$baselin
 stop_network_plugin
 cp "$baseline" /var/log/patroni-baseline.yaml
 
-echo 'rules: [{name: wrong, override: {container: {securityContext: {runAsUser: 7}}}}]' >"$TMPDIR/wrong.yaml"
+echo '{presets: [zalando-postgres], rules: [{name: wrong, override: {container: {securityContext: {runAsUser: 7}}}}]}' >"$TMPDIR/wrong.yaml"
 install_podmend --set-file "baseline=$TMPDIR/wrong.yaml"
 opt_in patroni
 output=$(podmend rollout -n patroni --offline --yes --settle 1s --timeout 20s --allow-at-risk 2>&1) || true
