@@ -186,7 +186,7 @@ mod tests {
         assert_eq!(lines("{}\n\n{\n}{}"), [1, 3, 4]);
         for (yaml, expected) in [
             ("a: 1\n---\nb: c: d", "line 3, column 5: mapping values are not allowed in this context"),
-            ("a: 1\n---\nb: *c", "line 3: no anchor is named c"),
+            ("a: 1\n---\nb: *c", "line 3: an alias has no anchor; if this is a text that starts with `*`, quote it"),
             ("a: 1\n---\nb: [!!str, c]", "line 3: what follows is not valid YAML"),
         ] {
             assert_eq!(read(yaml.as_bytes()).unwrap_err().to_string(), expected);

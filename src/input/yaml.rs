@@ -56,7 +56,9 @@ impl Builder<'_> {
     }
 
     fn alias(&mut self, name: &str) -> Result<Value, Unreadable> {
-        let value = self.anchors.get(name).ok_or_else(|| self.events.error(format!("no anchor is named {name}")))?;
+        // The name is left out, since it may be a password that starts with `*`.
+        let no_anchor = "an alias has no anchor; if this is a text that starts with `*`, quote it";
+        let value = self.anchors.get(name).ok_or_else(|| self.events.error(no_anchor.to_owned()))?;
         let before = self.counter.values;
         self.counter.add_copy(value).map_err(|limit| self.events.error(limit))?;
         let value = value.clone();

@@ -25,9 +25,14 @@ impl BadField {
 }
 
 fn decode<T: DeserializeOwned>(value: &Value) -> Result<T, BadField> {
-    serde_path_to_error::deserialize(value).map_err(|error| BadField {
-        path: text::printable(error.path().to_string().trim_start_matches('.')).into_owned(),
-        problem: text::excerpt(&error.inner().to_string(), 300),
+    serde_path_to_error::deserialize(value).map_err(|error| {
+        let path = text::printable(error.path().to_string().trim_start_matches('.')).into_owned();
+        // serde quotes the value, which in `env` can be a password.
+        let problem = match path.contains(".env") {
+            true => "expected `env` to be a list of maps, each with a `name` and a `value` or a `valueFrom`".to_owned(),
+            false => text::excerpt(&error.inner().to_string(), 300),
+        };
+        BadField { path, problem }
     })
 }
 

@@ -204,3 +204,17 @@ fn the_fuzzers_inputs_are_handled() {
     each("quantity").for_each(|bytes| podmend::internals::assert_quantity_is_sound(&String::from_utf8_lossy(&bytes)));
     each("record").for_each(|bytes| podmend::internals::assert_record_is_sound(&String::from_utf8_lossy(&bytes)));
 }
+
+#[test]
+fn an_error_does_not_repeat_what_may_be_a_password() {
+    for (text, place) in [
+        (
+            "{apiVersion: v1, kind: Pod, spec: {containers: [{name: a, env: [PASSWORD=hunter2]}]}}",
+            "containers[0].env[0]",
+        ),
+        ("apiVersion: v1\nkind: Secret\nstringData:\n  password: *hunter2\n", "line 4"),
+    ] {
+        let error = podmend("check --offline -f -", text).expect(2).err;
+        assert!(error.contains(place) && !error.contains("hunter2"), "{error}");
+    }
+}
