@@ -22,6 +22,14 @@ pods:
       spec.kafka.template.kafkaContainer.securityContext: {runAsNonRoot: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, seccompProfile: {type: RuntimeDefault}}
       spec.kafka.template.initContainer.securityContext: {runAsNonRoot: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, seccompProfile: {type: RuntimeDefault}}
     operatorSetting: "set STRIMZI_POD_SECURITY_PROVIDER_CLASS=restricted on the cluster operator"
+  # Strimzi has ZooKeeper up to 0.45.
+  - match:
+      labels: {app.kubernetes.io/managed-by: strimzi-cluster-operator, app.kubernetes.io/name: zookeeper}
+    kind: Kafka
+    settings:
+      spec.zookeeper.template.zookeeperContainer.securityContext: {runAsNonRoot: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, seccompProfile: {type: RuntimeDefault}}
+    onlyIf: spec.zookeeper
+    operatorSetting: "set STRIMZI_POD_SECURITY_PROVIDER_CLASS=restricted on the cluster operator"
   - match:
       labels: {app.kubernetes.io/managed-by: strimzi-cluster-operator, app.kubernetes.io/name: entity-operator}
     kind: Kafka
@@ -70,7 +78,7 @@ pods:
     kind: KafkaConnect
     onlyIf: spec.build
     noSettingFor: "the Kafka Connect build, which needs root"
-  # Any other pod, such as ZooKeeper's under an older operator.
+  # Any other pod.
   - match:
       labels: {app.kubernetes.io/managed-by: strimzi-cluster-operator}
     operatorSetting: "set STRIMZI_POD_SECURITY_PROVIDER_CLASS=restricted on the cluster operator"

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use k8s_openapi::api::core::v1::Node;
 
+use super::Reading;
 use super::observed::Containers;
 use crate::image::{Contents, Image};
 use crate::needs::{ClaimId, Inspection, VolumeEvidence};
@@ -30,6 +31,22 @@ pub struct Evidence {
     /// Read only to size requests.
     pub nodes: Vec<Node>,
     pub warnings: Vec<String>,
+}
+
+/// What the PersistentVolumes among the manifests show of the workloads' claims.
+pub fn volumes_in_files(reading: &Reading) -> Volumes {
+    let effects = reading.storage.effects();
+    let mut volumes = Volumes::new();
+    for workload in &reading.workloads {
+        let namespace = &workload.name.namespace;
+        for (_, claim) in workload.containers.values().flat_map(|container| container.seen.claims.keys()) {
+            if let Some(effect) = effects.get(&(namespace.clone(), claim.name.clone())) {
+                let volume = VolumeEvidence { effect: Some(effect.clone()), ..VolumeEvidence::default() };
+                volumes.insert((namespace.clone(), claim.clone()), volume);
+            }
+        }
+    }
+    volumes
 }
 
 impl Evidence {

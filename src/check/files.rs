@@ -80,6 +80,7 @@ impl<'a> FileReader<'a> {
             self.reading.workloads.push(observed);
         }
         let namespace = manifest.object["metadata"]["namespace"].as_str().unwrap_or(self.namespace);
+        self.reading.storage.add(&manifest.object, namespace);
         for mut observed in Observed::on_demand(&manifest.object, namespace, &[], self.criteria, state) {
             observed.name.file = Some(manifest.file.clone());
             observed.name.line = Some(manifest.line);

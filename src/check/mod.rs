@@ -28,6 +28,7 @@ pub use remarks::Note;
 use crate::baseline::Baseline;
 use crate::cluster::state::{ClusterState, Overrides};
 use crate::cluster::survey::Gap;
+use crate::storage::manifests::Storage;
 use crate::workload::manifest::NotJudged;
 use advice::Advice;
 use observed::Observed;
@@ -42,6 +43,8 @@ pub struct Reading {
     pub not_judged: Vec<NotJudged>,
     /// The namespaces with a finished pod that needed podmend, and whose next one no workload shows.
     pub needed_podmend: BTreeSet<String>,
+    /// The PersistentVolumes and the claims among the manifests.
+    pub storage: Storage,
 }
 
 /// All that a check has found.
@@ -61,7 +64,7 @@ pub struct Report {
 impl Report {
     /// Judges each workload. If `only` one namespace was read, exceptions for other namespaces draw no warning.
     pub fn new(criteria: Criteria, reading: Reading, evidence: Evidence, today: Date, only: Option<&str>) -> Self {
-        let Reading { workloads, state, gaps, not_judged, needed_podmend } = reading;
+        let Reading { workloads, state, gaps, not_judged, needed_podmend, .. } = reading;
         let judge = |(index, workload)| judge::judge(workload, index, &evidence, &criteria.baseline, today);
         let workloads: Vec<WorkloadReport> = workloads.into_iter().enumerate().map(judge).collect();
         let quotas =

@@ -57,7 +57,7 @@ pub struct Args {
     /// Replace this file with the suggested one, once that is whole and valid; it may be the --config file
     #[arg(long, value_name = "FILE", requires = "suggest")]
     write: Option<PathBuf>,
-    /// Print one line for each namespace, and the label commands that are safe today
+    /// Print one line for each namespace of the cluster, and the label commands that are safe today
     #[arg(long, conflicts_with_all = ["filename", "output", "verbose", "suggest"])]
     summary: bool,
     #[command(flatten)]

@@ -73,7 +73,13 @@ impl<'a> Parsed<'a> {
     /// Its new text if it changes, and what has become of its objects. `verdicts` has those of each object.
     fn fix(self, fixer: &Fixer<'_>, verdicts: &[&[WorkloadReport]], file: &str) -> Result<(Option<String>, Tally)> {
         let fix = |(it, reports): (&Manifest, &&[WorkloadReport])| fixer.fix(&it.object, &it.workloads, reports);
-        let fixes: Vec<Fix> = self.manifests.iter().zip(verdicts).map(fix).collect::<Result<_>>()?;
+        let mut fixes: Vec<Fix> = self.manifests.iter().zip(verdicts).map(fix).collect::<Result<_>>()?;
+        if self.documents.iter().any(|document| document["sops"]["mac"].is_string()) {
+            for (fix, manifest) in fixes.iter_mut().zip(&self.manifests).filter(|(fix, _)| fix.object.is_some()) {
+                let reason = format!("SOPS has encrypted {file}, and could not decrypt it after a change");
+                *fix = Fix::left(&manifest.object, &reason);
+            }
+        }
         let text = fixes.iter().any(|fix| fix.object.is_some()).then(|| self.rewritten(&fixes));
         let mut tally = Tally::default();
         for (fix, manifest) in fixes.into_iter().zip(&self.manifests) {

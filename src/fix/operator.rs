@@ -4,9 +4,14 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::Fix;
+use super::{Fix, restart};
 use crate::baseline::presets::{KnownPod, Preset, ResourceKind};
+use crate::needs::needs_group_or_root;
 use crate::pod::{json, names, text};
+
+/// The usual keys with which a resource asks for a claim.
+const STORAGE_KEYS: [&str; 5] =
+    ["storage", "volume", "volumeClaimTemplate", "volumeClaimTemplates", "persistentVolumeClaim"];
 
 /// Each value of a key, at any depth.
 fn values_of<'a>(key: &str, value: &'a Value) -> Vec<&'a Value> {
@@ -60,6 +65,33 @@ fn overrules_user(resource: &Value, fixed: &Value, entries: &[&KnownPod]) -> boo
         || settings.any(|(path, value)| value.get("runAsUser").is_some() && path.find(resource) == Some(&json!({})))
 }
 
+/// Whether one of the settings is a switch, such as `useStrictSecurity`, with which the operator writes the fields.
+fn has_switch(entries: &[&KnownPod]) -> bool {
+    entries.iter().flat_map(|known| known.settings.values()).any(Value::is_boolean)
+}
+
+/// Whether the settings give a user to pods that may run as root today.
+fn changes_user(resource: &Value, fixed: &Value, entries: &[&KnownPod], preset: &Preset) -> bool {
+    let users = |value| values_of("runAsUser", value).len();
+    preset.gives_user() && (has_switch(entries) || users(fixed) > users(resource))
+}
+
+/// What a resource has that may work only for root.
+fn need_of_root(spec: &Value) -> Option<&'static str> {
+    let number = |value: &Value| value.as_u64().or_else(|| value.as_str()?.parse().ok());
+    let mut ports = values_of("containerPort", spec).into_iter().chain([&spec["port"]]).filter_map(number);
+    let mut modes = ["defaultMode", "mode"].into_iter().flat_map(|key| values_of(key, spec)).filter_map(Value::as_u64);
+    let mut init_containers = values_of("initContainers", spec).into_iter().flat_map(|list| json::items(list, &[]));
+    if ports.any(|port| (1..1024).contains(&port)) {
+        Some("a port below 1024")
+    } else if modes.any(needs_group_or_root) {
+        Some("a mounted file that not every user may read or run")
+    } else {
+        let has_no_user = |it: &Value| !it["command"].is_null() && it["securityContext"]["runAsUser"].is_null();
+        init_containers.any(has_no_user).then_some("an init container of its own")
+    }
+}
+
 /// Why the settings could stop the resource's pods.
 fn obstacle(
     resource: &Value,
@@ -74,6 +106,14 @@ fn obstacle(
     if overrules_user(resource, fixed, entries) {
         return Some("it chooses its pods' user, and the operator's settings would give them another".to_owned());
     }
+    if changes_user(resource, fixed, entries, preset)
+        && let Some(need) = need_of_root(&resource["spec"])
+    {
+        return Some(format!("the operator's settings would give its pods another user, and it has {need}"));
+    }
+    if has_switch(entries) && !values_of("securityContext", resource).is_empty() {
+        return Some("it has a securityContext, which would replace all that the operator's setting gives".to_owned());
+    }
     if !preset.goes_by_image() && !kind.has_whole_pods {
         return None;
     }
@@ -81,10 +121,35 @@ fn obstacle(
     Some(format!("the user that its settings give may be wrong for the image {}", text::name(&image)))
 }
 
+/// What the resource's author has written for single containers, and that the settings have not made complete.
+fn gaps_of_own(spec: &Value) -> Vec<String> {
+    let is_complete = |context: &Value| {
+        let drops_all = json::items(context, &["capabilities", "drop"]).contains(&json!("ALL"));
+        drops_all && context["allowPrivilegeEscalation"] == false
+    };
+    let lists = ["containers", "initContainers", "sidecars", "sidecarContainers", "extraContainers"];
+    let containers = lists.into_iter().flat_map(|key| values_of(key, spec)).flat_map(|list| json::items(list, &[]));
+    // One with no image is a patch for a container of the operator's.
+    let own =
+        containers.filter(|container| container["image"].is_string() && !is_complete(&container["securityContext"]));
+    let mut parts: Vec<String> =
+        own.map(|it| format!("container {}", text::name(json::string(it, &["name"])))).collect();
+    if !values_of("containerSecurityContext", spec).into_iter().all(is_complete) {
+        parts.push("containerSecurityContext".to_owned());
+    }
+    parts
+        .iter()
+        .map(|part| format!("its {part} does not both drop all capabilities and forbid privilege escalation"))
+        .collect()
+}
+
 /// What stays in the way of the resource's pods, although it has the settings of these entries.
 fn gaps(fixed: &Value, entries: &[&KnownPod], preset: &Preset) -> BTreeSet<String> {
     let in_general = preset.pods.iter().filter(|known| known.kind.is_none() && entries.is_empty());
     let mut gaps = BTreeSet::new();
+    if !has_switch(entries) {
+        gaps.extend(gaps_of_own(&fixed["spec"]));
+    }
     for known in entries.iter().copied().chain(in_general) {
         gaps.extend(known.no_setting_for.as_ref().map(|what| format!("{} has no setting for {what}", preset.operator)));
         let mut paths = known.settings.keys();
@@ -127,6 +192,10 @@ pub fn fix(resource: &Value, kind: &ResourceKind, preset: &Preset) -> Option<Fix
             false => format!("{operator} replaces its pods, and data goes with each that has no claim"),
         };
         fix.warn(resource, &warning);
+        let has_storage = |key| !values_of(key, resource).is_empty();
+        if changes_user(resource, &fixed, &entries, preset) && STORAGE_KEYS.into_iter().any(has_storage) {
+            fix.warn(resource, restart::UNSEEN_FILES);
+        }
         fix.object = Some(fixed);
     }
     if !gaps.is_empty() {

@@ -8,6 +8,9 @@ use crate::needs::data::{self, ImageVolumes};
 use crate::pod::text;
 use crate::workload::{Workload, starts_new_pod_first};
 
+pub const UNSEEN_FILES: &str = "it gets another user or fsGroup, and the files on its volume have not been seen. Run \
+    `podmend check --inspect` on its namespace before you apply";
+
 /// Whether a container gets another user or a new `fsGroup`, for files that nothing has looked at.
 fn has_unseen_files(ObservedContainer { planned, seen }: &ObservedContainer) -> bool {
     let changes_access =
@@ -41,9 +44,7 @@ pub fn warnings(workload: &Workload, object: &Value, report: &WorkloadReport, im
         warnings.push(format!("applying it replaces its pods, and data goes with them ({})", losses.join("; ")));
     }
     if report.containers.values().any(|container| has_unseen_files(container)) {
-        let warning = "it gets another user or fsGroup, and the files on its volume have not been seen. Run `podmend \
-            check --inspect` on its namespace before you apply";
-        warnings.push(warning.to_owned());
+        warnings.push(UNSEEN_FILES.to_owned());
     }
     warnings
 }

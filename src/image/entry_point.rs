@@ -9,6 +9,8 @@ use crate::pod::Container;
 /// How many scripts deep a start is followed, and how many words of each command.
 const MAX_DEPTH: usize = 3;
 const MAX_WORDS: usize = 64;
+/// That of the official images, which a pod's `command` often names again.
+const USUAL_ENTRY_POINT: &str = "docker-entrypoint.sh";
 const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 /// What a shell script does that matters here.
@@ -110,9 +112,16 @@ impl Start {
     pub fn new(container: &Container, own: Option<&String>) -> Self {
         let command = strings(&container.command);
         let args = strings(&container.args);
-        let is_own = |word: &String| own.is_some_and(|own| own.rsplit('/').next() == word.rsplit('/').next());
-        let is_default = command.is_empty() && args.first().is_none_or(|first| first.starts_with('-') || is_own(first));
-        Self { is_default, runs_own_program: is_default || command.first().is_some_and(is_own), ..Self::default() }
+        let is_own = |word: &str| own.is_some_and(|own| own.rsplit('/').next() == word.rsplit('/').next());
+        let starts_own = |word: &str| word.starts_with('-') || is_own(word);
+        let line = [command.as_slice(), &args].concat().join(" ");
+        let line: Vec<&str> = line.lines().flat_map(words).collect();
+        let entry_point = line.windows(2).position(|pair| pair[0].ends_with(USUAL_ENTRY_POINT) && starts_own(pair[1]));
+        let is_default =
+            command.is_empty() && args.first().is_none_or(|first| starts_own(first)) || entry_point == Some(0);
+        let runs_own_program =
+            is_default || entry_point.is_some() || command.first().is_some_and(|first| is_own(first));
+        Self { is_default, runs_own_program, ..Self::default() }
     }
 }
 

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::Chown;
+use super::mounted::MountedFile;
 use super::need::{BIND_CAPABILITY, LOW_PORTS};
 use crate::mend::{Change, Plan};
 use crate::pod::writable::NAME_PREFIX;
@@ -133,8 +134,8 @@ pub struct PlannedContainer {
     pub claim_mounts: Vec<ClaimMount>,
     /// Whether its pod has a volume with data that it does not mount itself. An `fsGroup` changes that one too.
     pub has_other_data: bool,
-    /// Where it mounts a file of a Secret or a ConfigMap that not everyone may read, and that file's mode.
-    pub private_mount: Option<(String, u64)>,
+    /// The files of Secrets and ConfigMaps that only root may use in full.
+    pub mounted_files: Vec<MountedFile>,
     /// Whether the mended pod's `fsGroupChangePolicy` is `OnRootMismatch`.
     pub skips_matching_volumes: bool,
     /// Whether its pod does one piece of work, as a Job's does.
@@ -188,13 +189,12 @@ impl PlannedContainer {
         // The kubelet applies the author's fsGroup at every start, so a `chmod` may be there to undo that.
         let is_only_chown = |chown: &Chown| !(chown.sets_modes && before.fs_group.is_some());
         let is_init = list == List::Init && !container.is_sidecar();
-        let private = |mount: &Mount| Some((path_of(mount), authored.volume(&mount.name)?.private_mode?));
         let change_policy = plan.pod.own(Place::Pod, &fields::FS_GROUP_CHANGE_POLICY);
         Some(Self {
             claim_mounts: container.volume_mounts.iter().filter_map(|mount| ClaimMount::of(mount, authored)).collect(),
             loses_root_helper,
             chown: if is_init { Chown::of(container).filter(is_only_chown) } else { None },
-            private_mount: container.volume_mounts.iter().find_map(private),
+            mounted_files: MountedFile::all(container, authored),
             skips_matching_volumes: change_policy.is_some_and(|policy| policy == "OnRootMismatch"),
             is_of_job: authored.spec.runs_once(),
             container: container.clone(),

@@ -8,6 +8,7 @@ use super::{Fact, Identity, Inspection, Need, Observations, PlannedContainer, So
 use crate::image::files::Entry;
 use crate::image::{Contents, Start, official};
 use crate::pod::text;
+use crate::pod::writable::is_within;
 
 const PRESET_NOT_RUN: &str =
     "according to podmend's list of official images, which was not tested against the image itself";
@@ -148,6 +149,16 @@ impl Inputs<'_> {
         })
     }
 
+    /// A data directory that the pod has moved to where neither a volume nor the image has one.
+    pub fn directory_to_create(&self) -> Option<&str> {
+        let directory = self.preset.as_ref()?.data_directory?;
+        let path = directory.moved_by(&self.planned.container)?;
+        let is_open = [directory.path.as_str(), "/tmp"].iter().any(|folder| is_within(path, folder));
+        let is_mounted = self.planned.container.mount_over(path).is_some()
+            || self.planned.mended.writable_paths.iter().any(|folder| is_within(path, folder));
+        (self.start.runs_own_program && path.starts_with('/') && !is_open && !is_mounted).then_some(path)
+    }
+
     fn owner_of_volume_folder(&self) -> Option<Candidate> {
         let contents = self.contents?;
         contents.volumes.iter().find_map(|path| match contents.files.find(path)? {
@@ -198,12 +209,10 @@ impl Inputs<'_> {
         Some(best)
     }
 
-    /// A group with which it can still read the files that the kubelet mounts as root's.
+    /// A group with which it can still use the files that the kubelet mounts as root's.
     pub fn group_for_mounted_files(&self, gid: i64) -> Option<Fact> {
-        let (path, mode) = self.planned.private_mount.as_ref()?;
-        let reason =
-            format!("it mounts a file at {} that belongs to root and has the mode {mode:04o}", text::name(path));
-        Some(Fact::new(Need::FsGroup(gid), reason, Source::MountedFile))
+        let file = self.planned.mounted_files.iter().find(|file| !file.runs_only_as_root())?;
+        Some(Fact::new(Need::FsGroup(gid), format!("it mounts {file}"), Source::MountedFile))
     }
 
     /// The directories that it writes to and could not write to as mended. `loses_root` says whether a process does.

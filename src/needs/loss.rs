@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::mounted::MountedFile;
 use crate::finding::{Id, Problem};
 use crate::pod::text;
 
@@ -30,6 +31,12 @@ pub enum Loss {
         can_be_tried: bool,
         failed_trial: Option<String>,
     },
+    /// The same for a file of a Secret or a ConfigMap.
+    FsGroupOpensMountedFile { file: MountedFile, gid: i64 },
+    /// Only root may run this file.
+    NotExecutable(MountedFile),
+    /// Its data directory is in no volume, and only root can make it.
+    NoDataDirectory { path: String },
     /// A new replica could not use its new volume, for this reason.
     NewVolume { path: String, uid: Option<i64>, why: String },
     /// The program must own a directory at which an emptyDir is mounted.
@@ -57,6 +64,14 @@ impl fmt::Display for Loss {
                     None => f.write_str("some programs then refuse to start"),
                 }
             }
+            Self::FsGroupOpensMountedFile { file, gid } => write!(
+                f,
+                "it mounts {file}. The fsGroup {gid} would let the group read that, and some programs then refuse to start"
+            ),
+            Self::NotExecutable(file) => write!(f, "it mounts {file}, which its new user could not run"),
+            Self::NoDataDirectory { .. } => {
+                write!(f, "its data directory {path} is in no volume, and its new user may be unable to create it")
+            }
             Self::NewVolume { why, .. } => {
                 write!(f, "the volume of a new replica at {path} would belong to root, and {why}")
             }
@@ -77,6 +92,9 @@ impl Loss {
     pub fn path(&self) -> &str {
         let (Self::FsGroupIgnored { path, .. }
         | Self::FsGroupOpensFiles { path, .. }
+        | Self::FsGroupOpensMountedFile { file: MountedFile { path, .. }, .. }
+        | Self::NotExecutable(MountedFile { path, .. })
+        | Self::NoDataDirectory { path }
         | Self::NewVolume { path, .. }
         | Self::EmptyDirOfRoot { path }
         | Self::Unreadable { path, .. }
@@ -91,7 +109,11 @@ impl Loss {
             }
             Self::FsGroupIgnored { .. } => Id::FS_GROUP_IGNORED,
             Self::NewVolume { .. } => Id::NEW_VOLUME,
-            Self::Unreadable { .. } | Self::EmptyDirOfRoot { .. } => Id::UNMET_NEED,
+            Self::FsGroupOpensMountedFile { .. } => Id::FS_GROUP_OPENS_MOUNTED_FILE,
+            Self::Unreadable { .. }
+            | Self::EmptyDirOfRoot { .. }
+            | Self::NotExecutable(_)
+            | Self::NoDataDirectory { .. } => Id::UNMET_NEED,
             Self::NotSeen { .. } => Id::VOLUME_NOT_SEEN,
         };
         Problem::ShownByEvidence { id, evidence: self.to_string() }
@@ -108,6 +130,16 @@ impl Loss {
                      `accept: {{findings: [new-volume], reason: ...}}` in a rule"
                 );
             }
+            Self::FsGroupOpensMountedFile { .. } => {
+                return "run `podmend check --suggest --trial`, which starts a copy with that mode. If the program refuses \
+                    the file, have an init container copy it into an emptyDir"
+                    .to_owned();
+            }
+            Self::NotExecutable(_) => {
+                return "give the file the mode 0555, or take away its owner's right to run it if it is no program"
+                    .to_owned();
+            }
+            Self::NoDataDirectory { .. } => return "mount a volume above that directory".to_owned(),
             // An emptyDir has no data that could be left behind.
             Self::EmptyDirOfRoot { .. } => return "set PGDATA to a subdirectory of the emptyDir".to_owned(),
             Self::NotSeen { .. } => return "check again with --inspect while some pod mounts the claim".to_owned(),

@@ -12,6 +12,7 @@ mod inspection;
 mod listing;
 pub mod log;
 mod loss;
+mod mounted;
 mod need;
 mod observations;
 mod risks;
@@ -26,6 +27,7 @@ pub use identity::Identity;
 pub use inspection::Inspection;
 pub use listing::Listing;
 pub use loss::Loss;
+pub use mounted::needs_group_or_root;
 pub use need::{Need, is_scratch};
 pub use observations::{Mounter, Observations, ObservedContainer, Tried, VolumeEvidence};
 
@@ -132,7 +134,8 @@ impl Needs {
     /// Forgets the harm of an `fsGroup` that it is not going to get, since an exception accepts its lack.
     pub fn forget_accepted_group(&mut self, is_accepted: impl Fn(Id) -> bool) {
         if self.unmet.iter().any(|fact| matches!(fact.need, Need::FsGroup(_)) && is_accepted(fact.source.finding())) {
-            self.losses.retain(|loss| !matches!(loss, Loss::FsGroupOpensFiles { .. }));
+            self.losses
+                .retain(|loss| !matches!(loss, Loss::FsGroupOpensFiles { .. } | Loss::FsGroupOpensMountedFile { .. }));
         }
     }
 

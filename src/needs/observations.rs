@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
+use super::mounted::MountedFile;
 use super::{ClaimId, Confinement, Fact, Inspection, Listing, Needs, PlannedContainer};
 use crate::image::{Contents, Image};
 use crate::live::LivePod;
@@ -197,7 +198,8 @@ impl ObservedContainer {
     pub fn is_in_question(&self) -> bool {
         let Self { planned, seen } = self;
         let leaves_root = planned.may_be_root() && planned.mended.uid.is_some_and(|uid| uid != 0);
-        let may_lack_a_file = leaves_root && planned.private_mount.is_some() && planned.mended.fs_group.is_none();
+        let is_out_of_reach = |file: &MountedFile| file.runs_only_as_root() || planned.mended.fs_group.is_none();
+        let may_lack_a_file = leaves_root && planned.mounted_files.iter().any(is_out_of_reach);
         let may_lack_a_volume = (leaves_root || planned.loses_root_helper) && !seen.new_volumes.is_empty();
         may_lack_a_file || may_lack_a_volume || !seen.runs_as(planned)
     }

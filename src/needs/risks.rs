@@ -1,6 +1,6 @@
 //! The risks that the evidence shows for a mended container, as findings.
 
-use super::{Basis, Fact, Need, Needs, ObservedContainer, PlannedContainer, Source, Tried, phrase};
+use super::{Basis, Fact, Loss, Need, Needs, ObservedContainer, PlannedContainer, Source, Tried, phrase};
 use crate::finding::{Finding, Id, Problem, Remedy};
 use crate::image::Image;
 use crate::pod::{Key, fields, text};
@@ -92,7 +92,10 @@ impl Needs {
             risks.extend(self.risk_in_log(container));
         }
         for loss in &self.losses {
-            let field = planned.field(Key::of(&fields::FS_GROUP));
+            let field = match loss {
+                Loss::NotExecutable(_) | Loss::NoDataDirectory { .. } => planned.user_field.clone(),
+                _ => planned.field(Key::of(&fields::FS_GROUP)),
+            };
             risks.push(Finding::new(&field, loss.problem(), Remedy::FollowEvidence(loss.remedy())));
         }
         if let Some(evidence) = self.obstacle.clone() {

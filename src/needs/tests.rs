@@ -232,12 +232,29 @@ fn a_mounted_file_that_only_root_may_read_needs_an_fs_group() {
         "{name: key, projected: {defaultMode: 256, sources: [{secret: {name: a}}]}}",
         "{name: key, projected: {sources: [{configMap: {}}, {secret: {items: [{mode: 256}]}}]}}",
     ] {
-        case(volume).expect("`fsGroup: 7`", true, "a file at /key that belongs to root and has the mode 0400");
-        Case { baseline: WITH_GROUP, ..case(volume) }.expect("", true, "");
+        case(volume).expect("`fsGroup: 7`", false, "a file at /key that belongs to root and has the mode 0400");
+        let with_group = || Case { baseline: WITH_GROUP, ..case(volume) };
+        with_group().expect("", false, "fs-group-opens-mounted-file");
+        Case { is_running: true, ..with_group() }.expect("", true, "");
+        let tried = Case { proved: Some(Vec::new()), ..with_group() }.needs();
+        assert_eq!((tried.is_certain(), tried.ruled_out), (true, vec![Id::FS_GROUP_OPENS_MOUNTED_FILE]));
         Case { config: Some(json!({"User": "db"})), ..case(volume) }.expect("", true, "");
     }
     case("{name: key, secret: {}}").expect("", true, "");
     case("{name: key, secret: {defaultMode: 256, items: [{mode: 292}]}}").expect("", true, "");
+    case("{name: key, secret: {defaultMode: 0o440}}").expect("`fsGroup: 7`", true, "has the mode 0440");
+}
+
+#[test]
+fn no_fs_group_lets_another_user_run_a_script_that_only_root_may() {
+    let container = "volumeMounts: [{name: bin, mountPath: /bin}]";
+    let case = |baseline, volume| Case { baseline, container, volume, config: runs("other"), ..Case::default() };
+    for volume in ["{name: bin, configMap: {defaultMode: 0o744}}", "{name: bin, configMap: {defaultMode: 0o500}}"] {
+        case(AS_USER, volume).expect("", false, "which its new user could not run");
+        Case { is_running: true, ..case(WITH_GROUP, volume) }.expect("", false, "could not run");
+    }
+    case(AS_USER, "{name: bin, configMap: {defaultMode: 0o754}}").expect("`fsGroup: 7`", true, "has the mode 0754");
+    case(AS_USER, "{name: bin, configMap: {defaultMode: 0o755}}").expect("", true, "");
 }
 
 fn with_group(inspection: &'static str, storage: FsGroupEffect) -> Case {

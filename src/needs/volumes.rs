@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::container::ClaimMount;
 use super::listing::{Listing, READ, WRITE};
 use super::loss::{Loss, NewOwner};
+use super::mounted::MountedFile;
 use super::{Fact, Need, Observations, PlannedContainer, Source, Tried, VolumeEvidence};
 use crate::finding::Id;
 use crate::pod::text;
@@ -30,6 +31,8 @@ pub(super) struct Access<'a> {
     pub seen: &'a Observations,
     pub uid: Option<i64>,
     pub fs_group: Option<i64>,
+    /// Whether it starts as root today, and would start as another user.
+    pub loses_root: bool,
     /// Whether root prepares its volumes today, and would no longer.
     pub starts_as_root: bool,
     /// Whether it also does its work as root today.
@@ -38,6 +41,8 @@ pub(super) struct Access<'a> {
     pub is_running: bool,
     /// A directory whose mode the program changes, so that being able to write there is not enough.
     pub directory_to_own: Option<&'a str>,
+    /// A data directory that root makes today, in no volume.
+    pub directory_to_create: Option<&'a str>,
     pub depth: Depth,
 }
 
@@ -124,10 +129,15 @@ impl<'a> Access<'a> {
         let listings = self.listings_at(path);
         // A variable from a ConfigMap can move the data, and only the files show that.
         let keeps_data_at_top = listings.is_empty() || listings.iter().any(|listing| listing.top.mode & 0o007 == 0);
+        let has_unknown_directory =
+            self.directory_to_own.is_some_and(|directory| self.planned.container.mount_over(directory).is_none());
         match self.trial()[0] {
             Some(Err(failure)) => Some(format!("a copy did not start on such a volume: {failure}")),
             None if self.directory_to_own == Some(path) && keeps_data_at_top => {
                 Some("the program must own its data directory, which is at the top of it".to_owned())
+            }
+            None if has_unknown_directory && keeps_data_at_top => {
+                Some("the program must own its data directory, which may be at the top of it".to_owned())
             }
             _ if self.is_made_open(path) => None,
             _ => self.seen.claims_at(path).find_map(|claim| why_no_effect(&claim.volume)),
@@ -232,8 +242,27 @@ impl<'a> Access<'a> {
         })
     }
 
+    /// Whether a copy has come as far as one can without the workload's peers.
+    fn has_passed_trial(&self) -> bool {
+        let has_passed =
+            matches!(self.seen.trial, Some(Tried::Started { .. } | Tried::AsFarAsControl { lacks_peers: true, .. }));
+        has_passed && self.depth == Depth::Trial
+    }
+
+    fn loss_of_mounted_file(&self, file: &MountedFile) -> Option<Loss> {
+        if file.runs_only_as_root() {
+            return Some(Loss::NotExecutable(file.clone()));
+        }
+        let gid = self.new_group()?;
+        let is_in_doubt = file.is_opened_by_fs_group() && !self.is_running && !self.has_passed_trial();
+        is_in_doubt.then(|| Loss::FsGroupOpensMountedFile { file: file.clone(), gid })
+    }
+
     pub fn losses(&self) -> Vec<Loss> {
         let mut losses = Vec::new();
+        if self.loses_root {
+            losses.extend(self.planned.mounted_files.iter().filter_map(|file| self.loss_of_mounted_file(file)));
+        }
         for (mount, volume) in self.old_volumes() {
             losses.extend(self.loss_of_reading(mount, volume));
             losses
@@ -244,6 +273,7 @@ impl<'a> Access<'a> {
         if self.starts_as_root && !self.is_running && !matches!(self.seen.trial, Some(Tried::Started { .. })) {
             let path = self.directory_to_own.filter(is_empty_dir);
             losses.extend(path.map(|path| Loss::EmptyDirOfRoot { path: path.to_owned() }));
+            losses.extend(self.directory_to_create.map(|path| Loss::NoDataDirectory { path: path.to_owned() }));
         }
         // Each replica can have the same loss.
         losses.dedup();
@@ -262,6 +292,9 @@ impl<'a> Access<'a> {
             [Depth::Objects, Depth::Inspection, Depth::Trial].map(|depth| Self { depth, ..*self }.findings());
         let is_ruled_out =
             |id: &Id| (by_objects.contains(id.name) || by_inspection.contains(id.name)) && !by_all.contains(id.name);
-        [Id::FS_GROUP_OPENS_FILES, Id::NEW_VOLUME, Id::VOLUME_NOT_SEEN].into_iter().filter(is_ruled_out).collect()
+        [Id::FS_GROUP_OPENS_FILES, Id::FS_GROUP_OPENS_MOUNTED_FILE, Id::NEW_VOLUME, Id::VOLUME_NOT_SEEN]
+            .into_iter()
+            .filter(is_ruled_out)
+            .collect()
     }
 }

@@ -201,15 +201,17 @@ impl Needs {
             seen,
             uid,
             fs_group: planned.mended.fs_group,
+            loses_root: users.loses_root && !self.is_to_be_removed(),
             starts_as_root: users.loses_root || planned.loses_root_helper,
             works_as_root: users.works_as_root,
             is_running,
             directory_to_own: inputs.directory_to_own(),
+            directory_to_create: inputs.directory_to_create(),
             depth: Depth::Trial,
         };
         let gid = uid.unwrap_or(SOME_UID);
         let mut reasons = access.reasons_for_group(gid);
-        if users.loses_root && access.fs_group.is_none() && !self.is_to_be_removed() {
+        if access.loses_root && access.fs_group.is_none() {
             reasons.extend(inputs.group_for_mounted_files(gid));
         }
         reasons.retain(|fact| !fact.is_guess || users.is_lacking);

@@ -88,16 +88,15 @@ pub(super) struct Projection {
 }
 
 impl Projection {
-    /// The mode of a file that only its owner or its group may read, if it has such a file.
-    pub fn private_mode(&self, inherited: Option<u64>) -> Option<u64> {
-        let is_private = |mode: &u64| mode & 0o004 == 0;
+    /// The modes that its author has given to its files.
+    pub fn modes(&self, inherited: Option<u64>) -> Vec<u64> {
         let default = self.default_mode.as_u64().or(inherited);
         let inner = [&self.secret, &self.config_map, &self.downward_api].into_iter().flatten().map(Box::as_ref);
         let mut inner = inner.chain(self.sources.iter().flatten()).peekable();
         match self.items.as_deref() {
-            _ if inner.peek().is_some() => inner.find_map(|source| source.private_mode(default)),
-            Some(items @ [_, ..]) => items.iter().filter_map(|item| item.mode.as_u64().or(default)).find(is_private),
-            _ => default.filter(is_private),
+            _ if inner.peek().is_some() => inner.flat_map(|source| source.modes(default)).collect(),
+            Some(items @ [_, ..]) => items.iter().filter_map(|item| item.mode.as_u64().or(default)).collect(),
+            _ => Vec::from_iter(default),
         }
     }
 

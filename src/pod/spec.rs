@@ -309,8 +309,8 @@ pub struct Volume {
     pub claim: Value,
     /// The resources that it shows as files.
     pub resource_refs: Vec<ResourceRef>,
-    /// The mode of a file that the kubelet writes there as root, if not everyone may read it.
-    pub private_mode: Option<u64>,
+    /// The modes of the files that the kubelet writes there as root, where they are not the default.
+    pub modes: Vec<u64>,
 }
 
 impl Volume {
@@ -321,7 +321,7 @@ impl Volume {
             empty_dir: Value::Null,
             claim: Value::Null,
             resource_refs: Vec::new(),
-            private_mode: None,
+            modes: Vec::new(),
         }
     }
 
@@ -361,7 +361,7 @@ impl<'de> Deserialize<'de> for Volume {
                 let mut empty_dir = Value::Null;
                 let mut claim = Value::Null;
                 let mut resource_refs = Vec::new();
-                let mut private_mode = None;
+                let mut modes = Vec::new();
                 while let Some(key) = map.next_key::<String>()? {
                     if key == "name" {
                         name = map.next_value()?;
@@ -374,7 +374,7 @@ impl<'de> Deserialize<'de> for Volume {
                         }
                     } else if matches!(key.as_str(), "configMap" | "secret" | "downwardAPI" | "projected") {
                         if let Some(projection) = map.next_value::<Option<Projection>>()? {
-                            private_mode = projection.private_mode(None);
+                            modes = projection.modes(None);
                             resource_refs = projection.into_references();
                             source = Some(key);
                         }
@@ -383,7 +383,7 @@ impl<'de> Deserialize<'de> for Volume {
                     }
                 }
                 let source = source.unwrap_or_else(|| "emptyDir".to_owned());
-                Ok(Volume { name, source, empty_dir, claim, resource_refs, private_mode })
+                Ok(Volume { name, source, empty_dir, claim, resource_refs, modes })
             }
         }
         deserializer.deserialize_map(Visitor)

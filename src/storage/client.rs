@@ -8,11 +8,8 @@ use k8s_openapi::api::storage::v1::CSIDriver;
 use kube::Client;
 use kube::api::{Api, ListParams};
 
-use super::FsGroupEffect;
+use super::{Claim, FsGroupEffect};
 use crate::cluster::{list, unless_forbidden};
-
-/// A claim's namespace and name.
-pub type Claim = (String, String);
 
 /// What an `fsGroup` does to each of these claims that has a volume.
 pub async fn effects(client: &Client, claims: BTreeSet<Claim>) -> Result<HashMap<Claim, FsGroupEffect>> {

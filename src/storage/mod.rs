@@ -1,11 +1,15 @@
 //! Whether the kubelet applies a pod's `fsGroup` to a PersistentVolume.
 
 pub mod client;
+pub mod manifests;
 
 use k8s_openapi::api::core::v1::PersistentVolumeSpec;
 use k8s_openapi::api::storage::v1::CSIDriver;
 
 use crate::pod::text;
+
+/// A claim's namespace and name.
+pub type Claim = (String, String);
 
 /// What an `fsGroup` does to the volume of one claim. Each reason is a clause about that volume.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -113,6 +113,7 @@ fn comments(needs: &Needs, seen: &Observations, assumes: bool) -> Vec<String> {
 fn exception(needs: &Needs, report: &WorkloadReport) -> Value {
     let reason = |id: &Id| match *id {
         Id::FS_GROUP_OPENS_FILES => "a copy restarted with the modes that the fsGroup gives",
+        Id::FS_GROUP_OPENS_MOUNTED_FILE => "a copy started with its mounted files open to the group",
         Id::NEW_VOLUME => "its volumes or a trial showed that a new one can be used",
         _ => "the files of its claim were seen in another pod",
     };

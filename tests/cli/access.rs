@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{items, pod, yaml};
+use crate::support::{items, pod, stateful_set, yaml};
 use crate::{file, podmend};
 
 const CLAIM: &str = "{name: data, persistentVolumeClaim: {claimName: data}}";
@@ -52,7 +52,7 @@ fn an_fs_group_for_one_container_is_left_to_a_person_where_another_has_data() {
     let mut shared = pod(
         "queue",
         &format!(
-            "volumes: [{CLAIM}, {{name: key, secret: {{secretName: key, defaultMode: 256}}}}], containers: [
+            "volumes: [{CLAIM}, {{name: key, secret: {{secretName: key, defaultMode: 288}}}}], containers: [
                {{name: cache, image: 'redis:7', volumeMounts: [{{name: key, mountPath: /key}}]}},
                {{name: queue, image: queue, securityContext: {{runAsUser: 5}}, volumeMounts: [{{name: data, mountPath: /data}}]}}]"
         ),
@@ -79,4 +79,61 @@ fn accepting_one_finding_neither_hides_another_nor_takes_the_user_out_of_a_rule(
     assert_eq!(risks(&accepting("may-be-root"), &web), ["may-be-root", "unmet-need"]);
     let cache = pod("cache", "containers: [{name: cache, image: 'redis:7'}]");
     assert!(active_rules(&accepting("unmet-need"), &cache).contains(r#""runAsUser":999"#));
+}
+
+const WITH_GROUP: &str = "defaults: {pod: {securityContext: {runAsUser: 999, fsGroup: 999}}}";
+
+#[test]
+fn postgres_may_have_its_data_at_the_top_of_a_claim_however_its_pod_says_so() {
+    let risks_with = |keys: &str| {
+        let container =
+            format!("{{name: db, image: 'postgres:16', volumeMounts: [{{name: data, mountPath: /pg}}], {keys}}}");
+        let mut set = stateful_set("db", 1, &pod("db", &format!("containers: [{container}]")));
+        set["spec"]["volumeClaimTemplates"] = json!([{"metadata": {"name": "data"}}]);
+        risks(WITH_GROUP, &set)
+    };
+    for keys in [
+        "env: [{name: PGDATA, value: /pg}], command: [docker-entrypoint.sh, postgres]",
+        "env: [{name: PGDATA, value: /pg}], command: [sh, -c, 'date; exec docker-entrypoint.sh postgres']",
+        "env: [{name: D, value: /pg}, {name: PGDATA, value: $(D)}]",
+        "env: [{name: PGDATA, valueFrom: {configMapKeyRef: {name: a, key: a}}}]",
+        "envFrom: [{configMapRef: {name: a}}]",
+    ] {
+        assert_eq!(risks_with(keys), ["new-volume"], "{keys}");
+    }
+    assert_eq!(risks_with("env: [{name: PGDATA, value: /pg/data}]"), [""; 0]);
+}
+
+#[test]
+fn a_new_user_cannot_make_a_data_directory_outside_the_volumes() {
+    let at = |path: &str| {
+        pod("db", &format!("containers: [{{name: db, image: 'postgres:16', env: [{{name: PGDATA, value: {path}}}]}}]"))
+    };
+    assert_eq!(risks(AS_POSTGRES, &at("/pgdata")), ["unmet-need"]);
+    assert!(!active_rules("version: 1", &at("/pgdata")).contains("runAsUser"));
+    assert_eq!(risks(AS_POSTGRES, &at("/var/lib/postgresql/data/pgdata")), [""; 0]);
+}
+
+#[test]
+fn a_persistent_volume_among_the_files_shows_that_an_fs_group_has_no_effect() {
+    let app = pod(
+        "app",
+        &format!(
+            "volumes: [{CLAIM}], containers: [{{name: a, image: a, volumeMounts: [{{name: data, mountPath: /data}}]}}]"
+        ),
+    );
+    let risks_with = |volume: &str, claim: &str| {
+        let volume =
+            yaml(&format!("{{apiVersion: v1, kind: PersistentVolume, metadata: {{name: disk}}, spec: {{{volume}}}}}"));
+        let claim = yaml(&format!(
+            "{{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {{name: data}}, spec: {{{claim}}}}}"
+        ));
+        risks(WITH_GROUP, &json!({"apiVersion": "v1", "kind": "List", "items": [app, volume, claim]}))
+    };
+    let on_host = |keys: &str| format!("hostPath: {{path: /a}}, {keys}");
+    assert_eq!(risks_with(&on_host(""), "volumeName: disk"), ["fs-group-ignored"]);
+    assert_eq!(risks_with(&on_host("claimRef: {namespace: default, name: data}"), ""), ["fs-group-ignored"]);
+    assert_eq!(risks_with(&on_host("storageClassName: manual"), "storageClassName: manual"), ["fs-group-ignored"]);
+    assert_eq!(risks_with(&on_host("storageClassName: manual"), "storageClassName: fast"), [""; 0]);
+    assert_eq!(risks_with("local: {path: /a}", "volumeName: disk"), [""; 0]);
 }

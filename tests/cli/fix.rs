@@ -206,6 +206,9 @@ fn an_operators_resource_gets_the_operators_own_setting() {
         (json!({"containers": [{"securityContext": {"runAsUser": 7}}]}), "it chooses its pods' user"),
         (json!({"securityContext": {}}), "it chooses its pods' user"),
         (json!({"baseImage": "our/server"}), "may be wrong for the image"),
+        (json!({"containers": [{"ports": [{"containerPort": 80}]}]}), "it has a port below 1024"),
+        (json!({"volumes": [{"secret": {"defaultMode": 256}}]}), "it has a mounted file that not every user"),
+        (json!({"initContainers": [{"command": ["chown"]}]}), "it has an init container of its own"),
     ] {
         assert_has(&messages(prometheus(spec), 1), reason);
     }
@@ -219,6 +222,39 @@ fn an_operators_resource_gets_the_operators_own_setting() {
     let mysql = messages(resource("InnoDBCluster", "mysql.oracle.com/v2", json!({})), 0);
     assert_has(&mysql, "ignores these settings on a running cluster");
     assert_has(&mysql, "has no setting for the init container fixdatadir");
+}
+
+#[test]
+fn what_an_author_has_written_into_an_operators_resource_is_completed_or_named() {
+    let resource = |group: &str, kind: &str, spec: Value| {
+        json!({"apiVersion": format!("{group}/v1"), "kind": kind, "metadata": {"name": "a"}, "spec": spec}).to_string()
+    };
+    let spec_of = |text| parsed(&fixed("version: 1", text))[0]["spec"].take();
+    let messages = |text: String, status| podmend("fix --offline -f -", text).expect(status).err;
+
+    let drops_one = json!({"securityContext": {"capabilities": {"drop": ["NET_RAW"]}}});
+    let mariadb = spec_of(resource("k8s.mariadb.com", "MariaDB", drops_one));
+    assert_eq!(mariadb["securityContext"]["capabilities"]["drop"], json!(["NET_RAW", "ALL"]));
+    let kafka = spec_of(resource("kafka.strimzi.io", "Kafka", json!({"zookeeper": {"replicas": 3}})));
+    assert_eq!(kafka["zookeeper"]["template"]["zookeeperContainer"]["securityContext"]["runAsNonRoot"], true);
+
+    let metrics = |spec| resource("operator.victoriametrics.com", "VMSingle", spec);
+    assert_has(&messages(metrics(json!({"securityContext": {"fsGroup": 2}})), 1), "it has a securityContext");
+    assert_has(&messages(metrics(json!({"port": "80"})), 1), "it has a port below 1024");
+    assert_has(&messages(metrics(json!({"storage": {}})), 0), "the files on its volume have not been seen");
+
+    let redis = |spec| messages(resource("databases.spotahome.com", "RedisFailover", json!({"redis": spec})), 0);
+    assert_has(&redis(json!({"containerSecurityContext": {"runAsGroup": 5}})), "its containerSecurityContext does not");
+    assert_has(&redis(json!({"extraContainers": [{"name": "b", "image": "redis:7"}]})), "its container b does not");
+    assert!(!redis(json!({})).contains("still need podmend"));
+}
+
+#[test]
+fn a_file_that_sops_has_encrypted_stays_as_it_is() {
+    let text = format!("{WEB}sops: {{mac: 'ENC[AES256_GCM,data:AA==]'}}\n");
+    let manifest = file(".yaml", &text);
+    assert_has(&fix(BASELINE, "--write", &manifest).expect(1).err, "SOPS has encrypted");
+    assert_eq!(fs::read_to_string(&manifest).unwrap(), text);
 }
 
 #[test]

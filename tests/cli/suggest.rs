@@ -202,7 +202,7 @@ fn a_secret_that_only_root_may_read_gets_an_fs_group_for_that_workload_alone() {
     let mut login = pod(
         "login",
         "containers: [{name: app, image: 'app:1', volumeMounts: [{name: key, mountPath: /key}]}],
-         volumes: [{name: key, secret: {secretName: key, defaultMode: 256}}]",
+         volumes: [{name: key, secret: {secretName: key, defaultMode: 288}}]",
     );
     login["metadata"]["labels"] = json!({"app": "login"});
     let check = |baseline: &str, flags: &str| {
@@ -210,7 +210,7 @@ fn a_secret_that_only_root_may_read_gets_an_fs_group_for_that_workload_alone() {
         podmend(&format!("check --offline -f - --config {} {flags}", baseline.display()), login.to_string())
     };
     let with_uid = "defaults: {container: {securityContext: {runAsUser: 7}}}";
-    assert_has(&check(with_uid, "-v").expect(1).out, "has the mode 0400");
+    assert_has(&check(with_uid, "-v").expect(1).out, "has the mode 0440");
     let suggested = check(with_uid, "--suggest").expect(0).out;
     let rule = &yaml(&suggested)["rules"][0];
     assert_eq!(rule["match"]["labels"], json!({"app": "login"}));

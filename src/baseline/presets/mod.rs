@@ -185,6 +185,15 @@ impl Preset {
             || Patterns::compile(&self.other_images, "").is_ok_and(|globs| globs.matches(image))
     }
 
+    /// Whether its rules give a user to pods that have none.
+    pub fn gives_user(&self) -> bool {
+        let gives = |values: &format::Values| {
+            let values = serde_json::json!(values);
+            ["pod", "container"].iter().any(|part| !values[part]["securityContext"]["runAsUser"].is_null())
+        };
+        self.rules.iter().flat_map(|rule| rule.defaults.iter().chain(&rule.r#override)).any(gives)
+    }
+
     /// Whether some of the operator's pods would lose their work in a restart.
     pub fn has_pods_with_work(&self) -> bool {
         !self.never_evict.is_empty()

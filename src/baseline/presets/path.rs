@@ -75,6 +75,11 @@ fn fill_member(parent: &mut Value, key: &str, steps: &[Step], value: &Value) {
 fn fill(place: &mut Value, steps: &[Step], value: &Value) {
     match (steps, place) {
         ([], place @ Value::Null) => *place = value.clone(),
+        // A list of names, such as the capabilities to drop, gains those that it lacks.
+        ([], Value::Array(items)) => {
+            let names = json::items(value, &[]).iter().filter(|item| item.is_string() && !items.contains(item));
+            items.extend(names.cloned().collect::<Vec<_>>());
+        }
         ([], place) => json::members(value, &[]).for_each(|(key, member)| fill_member(place, key, &[], member)),
         ([Step::Key(key), rest @ ..], place) => fill_member(place, key, rest, value),
         ([Step::EachItem, rest @ ..], Value::Array(items)) => items.iter_mut().for_each(|item| fill(item, rest, value)),

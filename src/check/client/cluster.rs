@@ -294,5 +294,6 @@ pub(super) async fn read(
         }
         workload.next.object = Some(pod.object);
     }
-    Ok(Reading { workloads: workloads.0.into_values().collect(), state, gaps, not_judged, needed_podmend })
+    let workloads = workloads.0.into_values().collect();
+    Ok(Reading { workloads, state, gaps, not_judged, needed_podmend, ..Reading::default() })
 }

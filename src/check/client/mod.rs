@@ -16,6 +16,7 @@ pub use inspect::Inspect;
 
 use super::advice::Installation;
 use super::evidence::Evidence;
+use super::evidence::volumes_in_files;
 use super::observed::Observed;
 use super::{Criteria, Reading, trials};
 use crate::baseline::Baseline;
@@ -109,7 +110,7 @@ pub(super) async fn gather(
         Subject::Files { cluster, .. } => (None, cluster),
         Subject::Cluster { cluster, .. } => (Some(cluster), Some(cluster)),
     };
-    let mut evidence = Evidence::default();
+    let mut evidence = Evidence { volumes: volumes_in_files(reading), ..Evidence::default() };
     if let Some(cluster) = live {
         evidence.warnings.extend(cluster.edited.as_ref().map(|edited| edited.warning.clone()));
         evidence.inspections = inspect::containers(&cluster.client, workloads, options.inspect).await;

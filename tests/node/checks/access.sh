@@ -40,7 +40,7 @@ opt_in access
 before=$(uids)
 output=$(podmend rollout -n access --yes --settle 1s 2>&1) || true
 echo "$output" >/var/log/access-rollout.txt
-contains "why login is left" "has the mode 0400" "$(grep '^leave login' <<<"$output")"
+contains "why login is left" "has the mode 0440" "$(grep '^leave login' <<<"$output")"
 contains "why uploads is left" "it is a hostPath volume" "$(grep '^leave uploads' <<<"$output")"
 contains "why queue is left" "only their owner may read" "$(grep '^leave queue' <<<"$output")"
 equal "the pods" "$before" "$(uids)"

@@ -14,7 +14,7 @@ spec:
           image: localhost:5000/plain:1
           readinessProbe: {httpGet: {port: 8080}, periodSeconds: 1, timeoutSeconds: 5}
           volumeMounts: [{name: files, mountPath: /srv/key}]
-      volumes: [{name: files, secret: {secretName: key, defaultMode: 0400}}]
+      volumes: [{name: files, secret: {secretName: key, defaultMode: 0440}}]
 ---
 apiVersion: apps/v1
 kind: StatefulSet
