@@ -1,5 +1,6 @@
 //! The events of libyaml's parser, for one section of a file.
 
+use std::borrow::Cow;
 use std::cell::Cell;
 use std::io::{BufReader, Chain, Cursor, Read};
 use std::ops::Range;
@@ -32,8 +33,8 @@ fn catch_quietly<T>(parse: impl FnOnce() -> T) -> Option<T> {
     result.ok()
 }
 
-pub(super) struct Events {
-    parser: Parser<BufReader<Chain<Cursor<String>, &'static [u8]>>>,
+pub(super) struct Events<'a> {
+    parser: Parser<BufReader<Chain<Cursor<Cow<'a, [u8]>>, &'static [u8]>>>,
     offset: usize,
     /// libyaml puts the end of the input on the line after this one.
     last_line: usize,
@@ -43,14 +44,18 @@ pub(super) struct Events {
     pub span: Range<usize>,
 }
 
-impl Events {
-    pub fn new(Section { offset, text }: Section) -> Self {
+impl<'a> Events<'a> {
+    pub fn new(Section { offset, text }: Section<'a>) -> Self {
         // kubectl ends the last line too, which shows in a block scalar.
         let ending: &[u8] = if text.ends_with('\n') { b"" } else { b"\n" };
         let last_line = offset + text.bytes().filter(|byte| *byte == b'\n').count() + ending.len();
+        let bytes = match text {
+            Cow::Borrowed(text) => Cow::Borrowed(text.as_bytes()),
+            Cow::Owned(text) => Cow::Owned(text.into_bytes()),
+        };
         let mut parser = Parser::new();
         parser.set_encoding(libyaml_safer::Encoding::Utf8);
-        parser.set_input(BufReader::new(Cursor::new(text).chain(ending)));
+        parser.set_input(BufReader::new(Cursor::new(bytes).chain(ending)));
         Self { parser, offset, last_line, line: offset + 1, span: 0..0 }
     }
 

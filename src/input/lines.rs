@@ -20,8 +20,8 @@ struct Open {
 /// The lines by JSON pointer, for the first document of a text that starts on line `first`.
 ///
 /// What an alias stands for has no lines of its own, and neither has JSON that a YAML parser cannot read.
-pub(super) fn of_document(text: String, first: usize) -> HashMap<String, usize> {
-    let mut events = Events::new(Section { offset: first - 1, text });
+pub(super) fn of_document(text: &str, first: usize) -> HashMap<String, usize> {
+    let mut events = Events::new(Section { offset: first - 1, text: text.into() });
     let mut lines = HashMap::new();
     let mut open = Vec::<Open>::new();
     while let Ok(event) = events.next() {

@@ -82,6 +82,11 @@ fn holds_no_object(text: &str) -> bool {
     documents(text).is_ok_and(|mut all| all.all(|found| found.is_ok_and(|found| !is_meant_as_object(&found.value))))
 }
 
+/// The bytes that the first lines of a text take.
+fn length_of_lines(text: &str, count: usize) -> usize {
+    text.split_inclusive('\n').take(count).map(str::len).sum()
+}
+
 enum Contents {
     Nothing,
     Objects,
@@ -109,7 +114,8 @@ impl ManifestFile {
         with_lines: bool,
         mut take: impl FnMut(Manifest) -> Result<()>,
     ) -> Result<Contents> {
-        let text_lines: Vec<&str> = if with_lines { text.split_inclusive('\n').collect() } else { Vec::new() };
+        // The text from the start of the line with this number on. Documents come in the order of their lines.
+        let mut rest = (1, text);
         let mut documents = documents.peekable();
         let mut contents = Contents::Nothing;
         let mut whole_documents = 0;
@@ -127,8 +133,10 @@ impl ManifestFile {
             let line = document.line;
             let lines = with_lines.then(|| {
                 let next = documents.peek().and_then(|next| next.as_ref().ok());
-                let end = next.map_or(text_lines.len(), |next| line.max(next.line - 1));
-                Arc::new(lines::of_document(text_lines.get(line - 1..end).unwrap_or_default().concat(), line))
+                rest = (line, &rest.1[length_of_lines(rest.1, line.saturating_sub(rest.0))..]);
+                let end =
+                    next.map_or(rest.1.len(), |next| length_of_lines(rest.1, next.line.saturating_sub(line).max(1)));
+                Arc::new(lines::of_document(&rest.1[..end], line))
             });
             let manifests = document.into_manifests(&self.name);
             for mut manifest in manifests.with_context(|| format!("{}: document {number}", self.name))? {

@@ -39,7 +39,7 @@ pub struct Part {
     pub is_json: bool,
 }
 
-fn children(events: &mut Events) -> Result<Vec<Node>, Unreadable> {
+fn children(events: &mut Events<'_>) -> Result<Vec<Node>, Unreadable> {
     let mut nodes = Vec::new();
     loop {
         match events.next()? {
@@ -49,7 +49,7 @@ fn children(events: &mut Events) -> Result<Vec<Node>, Unreadable> {
     }
 }
 
-fn node(first: EventData, events: &mut Events) -> Result<Node, Unreadable> {
+fn node(first: EventData, events: &mut Events<'_>) -> Result<Node, Unreadable> {
     let span = events.span.clone();
     let (is_map, is_flow) = match first {
         EventData::Scalar { value, .. } => return Ok(Node { span, shape: Shape::Scalar(value) }),
@@ -82,7 +82,7 @@ impl Part {
 pub fn roots(text: &str, is_json: bool) -> Result<Vec<Node>, Unreadable> {
     // YAML has no surrogate pairs. Only the positions matter here, so any escape of the same length will do.
     let text = if is_json { text.replace("\\ud", "\\u0").replace("\\uD", "\\u0") } else { text.to_owned() };
-    let mut events = Events::new(Section { offset: 0, text });
+    let mut events = Events::new(Section { offset: 0, text: text.into() });
     let mut roots = Vec::new();
     loop {
         match events.next()? {

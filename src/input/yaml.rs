@@ -12,8 +12,8 @@ use super::split::{Section, sections};
 use super::{Document, TakeItem, Unreadable, scalar};
 
 /// Builds one document.
-struct Builder<'a> {
-    events: &'a mut Events,
+struct Builder<'a, 'text> {
+    events: &'a mut Events<'text>,
     counter: &'a mut Counter,
     anchors: HashMap<String, Value>,
     /// The number of anchors, and of values that aliases have added.
@@ -36,7 +36,7 @@ fn scalar_value(text: String, style: ScalarStyle, tag: Option<&str>) -> Result<V
     }
 }
 
-impl Builder<'_> {
+impl Builder<'_, '_> {
     fn count(&mut self, add: impl FnOnce(&mut Counter) -> Result<(), Limit>) -> Result<(), Unreadable> {
         add(self.counter).map_err(|limit| self.events.error(limit))
     }
@@ -165,7 +165,7 @@ impl Builder<'_> {
 
 /// The next document of a section. There can be several, since `--- {a: 1}` does not end a section.
 fn next_document(
-    events: &mut Events,
+    events: &mut Events<'_>,
     counter: &mut Counter,
     take_item: TakeItem<'_>,
 ) -> Result<Option<Document>, Unreadable> {
@@ -220,12 +220,12 @@ pub(super) fn check_size(text: &str) -> Result<(), Unreadable> {
 }
 
 /// The documents, one at a time. None follows an error.
-pub(super) fn documents(
-    text: &str,
+pub(super) fn documents<'text>(
+    text: &'text str,
     test: impl Fn(&str) -> bool,
     take_item: TakeItem<'_>,
 ) -> impl Iterator<Item = Result<Document, Unreadable>> {
-    let start = move |section: Section| {
+    let start = move |section: Section<'text>| {
         // kubectl writes a List's kind after its items, so the parser would come to it too late.
         let is_list = section.text.contains("kind: List") && section.text.lines().any(|line| line == "kind: List");
         (Events::new(section), if is_list { take_item } else { None })

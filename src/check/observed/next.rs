@@ -87,6 +87,8 @@ impl NextPod {
         let is_same = |known: &Sample| known.pod.containers().map(essentials).eq(authored.containers().map(essentials));
         let is_new = self.samples.len() < MAX_SAMPLES && !self.samples.iter().any(is_same);
         if is_new {
+            // Nearly every workload has one, and a Vec would make room for four.
+            self.samples.reserve_exact(1);
             self.samples.push(Sample { pod: authored.clone(), fragments: cx.fragments.clone(), stage: cx.stage });
         }
         is_new
