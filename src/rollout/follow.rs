@@ -10,6 +10,7 @@ use tokio::time::Instant;
 
 use super::begin::Prepared;
 use super::decide::members::missing_members;
+use super::decide::patroni::Health;
 use super::decide::rollback::next_action;
 use super::decide::snapshot::Snapshot;
 use super::decide::step::{Failure, Step};
@@ -299,18 +300,20 @@ impl Followed {
         Ok(false)
     }
 
+    fn runs_users_test(&self, rollout: &Rollout<'_>) -> bool {
+        rollout.options.verify.is_some() && self.watch.step.failure.is_none()
+    }
+
     async fn settle(&mut self, rollout: &Rollout<'_>, stage: Stage, report: Report<'_>) -> Result<()> {
         if self.read_logs(rollout, stage, report).await? {
             return Ok(());
         }
-        if self.watch.step.failure.is_none() {
-            let has_test = |live: &LivePod| rollout.options.verify.is_some() || patroni::container(live).is_some();
-            let is_due =
-                |live: &&LivePod| self.watch.has_settled(live) && !self.verified.contains(live.uid()) && has_test(live);
-            self.unverified = self.watch.replacements(rollout.snapshot()).into_iter().find(is_due).cloned();
-            if self.unverified.is_some() {
-                return Ok(());
-            }
+        let has_test = |live: &LivePod| self.runs_users_test(rollout) || patroni::container(live).is_some();
+        let is_due =
+            |live: &&LivePod| self.watch.has_settled(live) && !self.verified.contains(live.uid()) && has_test(live);
+        self.unverified = self.watch.replacements(rollout.snapshot()).into_iter().find(is_due).cloned();
+        if self.unverified.is_some() {
+            return Ok(());
         }
         self.stage = stage;
         if let Some(failure) = &self.watch.step.failure {
@@ -342,18 +345,25 @@ impl Followed {
     /// Tests a replacement that has settled. Says whether that has come to a result.
     pub async fn verify(&mut self, rollout: &mut Rollout<'_>, report: Report<'_>) -> Result<bool> {
         let Some(live) = self.unverified.take() else { return Ok(false) };
-        if let Some(why) = patroni::why_down(rollout, &live).await? {
+        let health = patroni::health(rollout, &live).await?;
+        if let Health::Down(why) | Health::Unknown(why) = &health {
             let limits = rollout.options.limits;
             if self.down_since.get_or_insert_with(Instant::now).elapsed() < limits.timeout {
-                rollout.options.pace.show_wait(&why);
+                rollout.options.pace.show_wait(why);
                 return Ok(false);
             }
+            self.down_since = None;
             let reason = limits.timed_out(&format!("the replacement {} is Ready, but {why}", live.name()));
-            self.fail(rollout, reason, Some(&live), report).await?;
+            match health {
+                Health::Down(_) => self.fail(rollout, reason, Some(&live), report).await?,
+                _ => self.give_up(rollout, reason, None),
+            }
             return Ok(true);
         }
         self.down_since = None;
-        if let Some(failure) = verify::failure(rollout, &live).await? {
+        if self.runs_users_test(rollout)
+            && let Some(failure) = verify::failure(rollout, &live).await?
+        {
             let reason =
                 format!("the replacement {} is Ready, but fails the test of --verify ({failure})", live.name());
             self.fail(rollout, reason, Some(&live), report).await?;

@@ -33,7 +33,10 @@ pub(super) async fn known_errors(
             Err(error) => tracing::info!("cannot read the log of {}: {error}", live.name()),
         }
     }
-    known.retain(|_, errors| errors.count() <= MAX_KNOWN_ERRORS);
+    for (container, _) in known.extract_if(.., |_, errors| errors.count() > MAX_KNOWN_ERRORS) {
+        let container = text::name(&container);
+        tracing::warn!("container {container} of {} logs too many permission errors to tell a new one", live.name());
+    }
     known
 }
 

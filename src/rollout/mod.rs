@@ -88,7 +88,7 @@ pub struct Rollout<'a> {
     baseline: Baseline,
     survey: Survey<'a>,
     journal: Journal<'a>,
-    /// The replacements that are stable, an earlier run's among them. They are watched until the command ends.
+    /// The replacements that are stable, an earlier run's among them. They are watched as the rollout goes on.
     finished: Vec<follow::Followed>,
     pods: Vec<LivePod>,
     claims: Option<Vec<PersistentVolumeClaim>>,

@@ -8,7 +8,9 @@ use anyhow::Result;
 
 use super::Rollout;
 use super::decide::members::{self, Wait};
-use super::decide::patroni::{NoCandidate, STATUS_SCRIPT, SWITCHOVER_SCRIPT, Status, has_switched_over};
+use super::decide::patroni::{
+    Health, NoCandidate, Obstacle, STATUS_SCRIPT, SWITCHOVER_SCRIPT, Status, has_switched_over,
+};
 use super::decide::snapshot::Snapshot;
 use super::next_pod::NotReplaced;
 use crate::baseline::presets::Member;
@@ -18,8 +20,6 @@ use crate::pod::text;
 
 /// The limit for one call of `patronictl`, which waits for up to twice Patroni's `ttl`.
 const TIME_LIMIT: Duration = Duration::from_secs(120);
-const PAUSED: &str = "Patroni is paused, and would not start PostgreSQL in a new pod. Run `patronictl resume` in the \
-                      primary's pod, and run the rollout again";
 
 /// A switchover that Patroni has been asked for.
 pub(super) struct Switchover {
@@ -51,14 +51,6 @@ pub(super) enum Candidate {
     NotYet(Wait),
 }
 
-/// What the primary of a pod's cluster says.
-enum Answer {
-    Status(Status),
-    NoPrimary,
-    /// Why it could not be asked.
-    Unknown(String),
-}
-
 /// The container that has `patronictl`, if the pod is a member of a cluster that a rollout can ask.
 pub(super) fn container(live: &LivePod) -> Option<&'static str> {
     Member::of(&live.view())?.patroni_container()
@@ -67,22 +59,29 @@ pub(super) fn container(live: &LivePod) -> Option<&'static str> {
 /// What a script has printed, or why it could not be run.
 type Output = Result<String, String>;
 
-/// Runs a script in the primary's container. It is an error only if the rollout loses its Lease meanwhile.
-async fn run(rollout: &mut Rollout<'_>, primary: &str, container: &str, script: &[&str]) -> Result<Output> {
+/// Runs a script in a member's container. It is an error only if the rollout loses its Lease meanwhile.
+async fn run(rollout: &mut Rollout<'_>, pod: &str, container: &str, script: &[&str]) -> Result<Output> {
     let Rollout { cluster, namespace, .. } = *rollout;
-    let run = pods::run_script(&cluster.client, namespace, primary, container, script, TIME_LIMIT);
+    let run = pods::run_script(&cluster.client, namespace, pod, container, script, TIME_LIMIT);
     rollout.journal.renew_during(run).await
 }
 
+/// What Patroni says, or why it could not be asked.
+type Answer = Result<Status, String>;
+
+/// Asks in the primary of a pod's cluster, which alone knows its standbys, or else in the pod itself.
 async fn ask(rollout: &mut Rollout<'_>, live: &LivePod, container: &str) -> Result<Answer> {
     let snapshot = rollout.snapshot();
     let primary = [live].into_iter().chain(snapshot.peers(live)).find(|member| snapshot.is_primary(member));
-    let Some(primary) = primary.map(|primary| primary.name().to_owned()) else { return Ok(Answer::NoPrimary) };
-    Ok(match run(rollout, &primary, container, &[STATUS_SCRIPT]).await?.map(|output| Status::read(&output)) {
-        Ok(Some(status)) => Answer::Status(status),
-        Ok(None) => Answer::Unknown("podmend could not read what patronictl printed".to_owned()),
-        Err(why) => Answer::Unknown(format!("podmend could not ask Patroni for its members: {why}")),
+    let asked = primary.unwrap_or(live).name().to_owned();
+    Ok(match run(rollout, &asked, container, &[STATUS_SCRIPT]).await? {
+        Ok(output) => Status::read(&output).ok_or_else(|| "podmend could not read what patronictl printed".to_owned()),
+        Err(why) => Err(format!("podmend could not ask Patroni for its members: {why}")),
     })
+}
+
+fn peers<'a>(snapshot: Snapshot<'a>, live: &LivePod) -> Vec<&'a str> {
+    snapshot.peers(live).into_iter().map(LivePod::name).collect()
 }
 
 /// Whether Ready is enough where Patroni cannot be asked.
@@ -91,39 +90,31 @@ fn is_ready_enough(rollout: &Rollout<'_>, live: &LivePod, container: &str) -> bo
     has_probe || rollout.options.allow_at_risk
 }
 
-fn no_primary() -> String {
-    "no member of its cluster has the primary's label".to_owned()
-}
-
-/// Why the other members cannot spare a pod now, though they are Ready.
-pub(super) async fn reason_to_wait(rollout: &mut Rollout<'_>, live: &LivePod) -> Result<Option<Wait>, NotReplaced> {
+/// Why a pod must not be evicted, though the other members are Ready.
+pub(super) async fn obstacle(rollout: &mut Rollout<'_>, live: &LivePod) -> Result<Option<Obstacle>> {
     let Some(container) = container(live) else { return Ok(None) };
     if !members::is_working(live) {
         return Ok(None);
     }
-    let answer = ask(rollout, live, container).await?;
-    let peers = rollout.snapshot().peers(live);
-    match answer {
-        Answer::Status(status) if status.is_paused() => Err(PAUSED.to_owned().into()),
-        Answer::Status(status) => Ok(peers.iter().find_map(|peer| status.why_down(peer.name())).map(Wait::Because)),
-        Answer::NoPrimary if peers.is_empty() => Ok(None),
-        Answer::NoPrimary => Ok(Some(Wait::Because(no_primary()))),
-        Answer::Unknown(_) if is_ready_enough(rollout, live, container) => Ok(None),
-        Answer::Unknown(why) => Err(format!(
+    Ok(match ask(rollout, live, container).await? {
+        Ok(status) => status.obstacle_to_eviction(live.name(), &peers(rollout.snapshot(), live)),
+        Err(_) if is_ready_enough(rollout, live, container) => None,
+        Err(why) => Some(Obstacle::Lasting(format!(
             "it has no readiness probe, and {why}. Set the operator's enable_readiness_probe, or give --allow-at-risk"
-        )
-        .into()),
-    }
+        ))),
+    })
 }
 
-/// Why the PostgreSQL of a replacement that is Ready is not known to be up.
-pub(super) async fn why_down(rollout: &mut Rollout<'_>, live: &LivePod) -> Result<Option<String>> {
-    let Some(container) = container(live) else { return Ok(None) };
-    Ok(match ask(rollout, live, container).await? {
-        Answer::Status(status) => status.why_down(live.name()),
-        Answer::NoPrimary => Some(no_primary()),
-        Answer::Unknown(_) if is_ready_enough(rollout, live, container) => None,
-        Answer::Unknown(why) => Some(why),
+pub(super) async fn health(rollout: &mut Rollout<'_>, live: &LivePod) -> Result<Health> {
+    let Some(container) = container(live) else { return Ok(Health::Up) };
+    let answer = ask(rollout, live, container).await?;
+    let peers = peers(rollout.snapshot(), live);
+    Ok(match answer {
+        Ok(status) => status.health(live.name(), &peers),
+        Err(_) if is_ready_enough(rollout, live, container) => Health::Up,
+        // The old pod of an only member did answer.
+        Err(why) if peers.is_empty() => Health::Down(why),
+        Err(why) => Health::Unknown(why),
     })
 }
 
@@ -135,12 +126,10 @@ pub(super) async fn candidate(
     command: &str,
 ) -> Result<Candidate, NotReplaced> {
     let leave = |why: &str| format!("it is the primary, and {why}. {}", members::switch_over_yourself(command));
-    let status = match ask(rollout, primary, container).await? {
-        Answer::Status(status) if status.is_paused() => return Err(leave("Patroni is paused").into()),
-        Answer::Status(status) => status,
-        Answer::NoPrimary => return Ok(Candidate::NotYet(Wait::Because(no_primary()))),
-        Answer::Unknown(why) => return Err(leave(&why).into()),
-    };
+    let status = ask(rollout, primary, container).await?.map_err(|why| leave(&why))?;
+    if status.is_paused() {
+        return Err(leave("Patroni is paused").into());
+    }
     match status.candidate(primary.name(), &members::mended_peers(rollout.snapshot(), primary)) {
         Ok(candidate) => Ok(Candidate::Ready(candidate.to_owned())),
         Err(NoCandidate::Yet(reason)) => Ok(Candidate::NotYet(Wait::Because(reason))),

@@ -4,12 +4,14 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::Rollout;
 use super::begin::await_webhook;
 use super::client::Mode;
+use super::decide::patroni::Obstacle;
 use super::decide::rollback::{Action, next_action};
 use super::decide::step::{Step, template_hash};
 use super::follow::Followed;
+use super::{Rollout, patroni};
+use crate::live::LivePod;
 use crate::namespace::hold::Holds;
 
 async fn restart(rollout: &Rollout<'_>, deployment: &Value) -> Result<()> {
@@ -26,6 +28,29 @@ async fn restore_template(rollout: &Rollout<'_>, step: &Step, deployment: &Value
         }
         _ => restart(rollout, deployment).await,
     }
+}
+
+/// Evicts a failed pod that is Ready, once Patroni and its disruption budgets allow that. Says whether it has.
+async fn evict(followed: &mut Followed, rollout: &mut Rollout<'_>, live: &LivePod) -> Result<bool> {
+    let refusal = match patroni::obstacle(rollout, live).await? {
+        Some(Obstacle::Passing(reason) | Obstacle::Lasting(reason)) => reason,
+        None => match rollout.client.evict(live, Mode::Real).await {
+            Err(error) if matches!(error.code(), Some(404 | 409)) => return Ok(false),
+            Err(error) if error.code() == Some(429) => error.to_string(),
+            evicted => {
+                evicted.context("cannot evict the pod that has crashed")?;
+                followed.watch.discard(live);
+                return Ok(true);
+            }
+        },
+    };
+    let limits = rollout.options.limits;
+    if followed.since.elapsed() >= limits.timeout {
+        let reason = limits.timed_out(&format!("the eviction of {} was still refused: {refusal}", live.name()));
+        followed.give_up(rollout, reason, Some(live.name()));
+    }
+    rollout.options.pace.show_wait(&refusal);
+    Ok(false)
 }
 
 /// Takes the next action of a workload's undo, if there is any. Says whether the pods may have changed since they were
@@ -62,20 +87,10 @@ pub(super) async fn act(followed: &mut Followed, rollout: &mut Rollout<'_>) -> R
                 followed.watch.discard(live);
             }
         }
-        Some(Action::Evict(live)) => match rollout.client.evict(live, Mode::Real).await {
-            Err(error) if error.code() == Some(429) && followed.since.elapsed() >= limits.timeout => {
-                let reason = limits.timed_out(&format!("the eviction of {} was still refused: {error}", live.name()));
-                followed.give_up(rollout, reason, Some(live.name()));
-            }
-            Err(error) if matches!(error.code(), Some(404 | 409 | 429)) => {
-                tracing::info!("waiting: {error}");
-                return Ok(false);
-            }
-            evicted => {
-                evicted.context("cannot evict the pod that has crashed")?;
-                followed.watch.discard(live);
-            }
-        },
+        Some(Action::Evict(live)) => {
+            let live = live.clone();
+            return evict(followed, rollout, &live).await;
+        }
         Some(Action::GiveUp(reason)) => followed.give_up(rollout, reason.to_owned(), None),
     }
     Ok(true)

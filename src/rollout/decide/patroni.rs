@@ -38,6 +38,27 @@ pub struct Status {
     streaming: Vec<String>,
 }
 
+const NO_LEADER: &str = "Patroni has no leader that runs";
+const PAUSED: &str = "Patroni is paused, and would not start PostgreSQL in a new pod. Run `patronictl resume` in the \
+                      primary's pod, and run the rollout again";
+
+/// Whether the PostgreSQL of a pod that is Ready is up.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Health {
+    Up,
+    Down(String),
+    /// It is not known to be, and the fault may be another member's.
+    Unknown(String),
+}
+
+/// Why a pod must not be evicted.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Obstacle {
+    /// Time may change this.
+    Passing(String),
+    Lasting(String),
+}
+
 /// Why there is no switchover now.
 #[derive(Debug, PartialEq, Eq)]
 pub enum NoCandidate {
@@ -76,8 +97,37 @@ impl Status {
         member.state == "streaming" || self.streaming.contains(&member.member)
     }
 
+    fn leader(&self) -> Option<&str> {
+        let leader = self.members.iter().find(|member| member.role.ends_with("Leader"))?;
+        Some(leader.member.as_str()).filter(|name| self.why_down(name).is_none())
+    }
+
+    /// How a replacement stands. `peers` are the other pods of its cluster.
+    pub fn health(&self, pod: &str, peers: &[&str]) -> Health {
+        match self.why_down(pod) {
+            None => Health::Up,
+            Some(_) if self.leader().is_none() && !peers.is_empty() => Health::Unknown(NO_LEADER.to_owned()),
+            Some(why) => Health::Down(why),
+        }
+    }
+
+    /// Why a pod must not be evicted now. A primary with peers switches over first.
+    pub fn obstacle_to_eviction(&self, pod: &str, peers: &[&str]) -> Option<Obstacle> {
+        if self.is_paused() {
+            return Some(Obstacle::Lasting(PAUSED.to_owned()));
+        }
+        let reason = match self.leader() {
+            _ if peers.is_empty() => return None,
+            None => NO_LEADER.to_owned(),
+            Some(leader) if leader == pod => format!("Patroni has {pod} as the leader, though its label does not"),
+            Some(_) if self.why_down(pod).is_some() => return None,
+            Some(_) => peers.iter().find_map(|peer| self.why_down(peer))?,
+        };
+        Some(Obstacle::Passing(reason))
+    }
+
     /// Why a pod's PostgreSQL is not up, if it is not.
-    pub fn why_down(&self, pod: &str) -> Option<String> {
+    fn why_down(&self, pod: &str) -> Option<String> {
         let Some(member) = self.members.iter().find(|member| member.member == pod) else {
             return Some(format!("Patroni does not have {pod} as a member"));
         };
@@ -104,7 +154,7 @@ impl Status {
 
     /// `mended` has the other pods of the cluster that need no restart.
     pub fn candidate(&self, primary: &str, mended: &[&str]) -> Result<&str, NoCandidate> {
-        if !self.members.iter().any(|member| member.member == primary && member.role.ends_with("Leader")) {
+        if self.leader() != Some(primary) {
             return Err(NoCandidate::Yet(format!(
                 "Patroni does not have {primary} as the leader, though its label does"
             )));
@@ -161,6 +211,29 @@ mod tests {
     }
 
     #[test]
+    fn a_member_goes_if_it_is_down_itself_or_all_others_are_up() {
+        let [usual, down] = [json!({}), json!({"State": "starting"})];
+        assert_eq!(status(&usual, &usual, "").obstacle_to_eviction("b", &["a", "c"]), None);
+        let one_down = status(&down, &usual, "");
+        assert_eq!(one_down.obstacle_to_eviction("b", &["a", "c"]), None);
+        assert!(matches!(one_down.obstacle_to_eviction("c", &["a", "b"]), Some(Obstacle::Passing(_))));
+        assert!(matches!(one_down.obstacle_to_eviction("a", &["c"]), Some(Obstacle::Passing(_))));
+        assert_eq!(one_down.obstacle_to_eviction("a", &[]), None);
+        let paused = status(&usual, &usual, "pause: true");
+        assert!(matches!(paused.obstacle_to_eviction("a", &[]), Some(Obstacle::Lasting(_))));
+    }
+
+    #[test]
+    fn a_standby_is_not_blamed_while_there_is_no_leader() {
+        let mut status = status(&json!({"State": "starting"}), &json!({}), "");
+        assert!(matches!(status.health("b", &["a"]), Health::Down(_)));
+        status.members.remove(0);
+        assert_eq!(status.health("b", &["a"]), Health::Unknown(NO_LEADER.to_owned()));
+        assert!(matches!(status.health("b", &[]), Health::Down(_)));
+        assert_eq!(status.obstacle_to_eviction("b", &["a"]), Some(Obstacle::Passing(NO_LEADER.to_owned())));
+    }
+
+    #[test]
     fn only_patronictls_words_show_that_a_switchover_has_worked() {
         assert!(has_switched_over("2026-01-01 00:00:00.1 Successfully switched over to \"b\"\n+ Cluster +"));
         assert!(has_switched_over("Switched over to \"c\" instead of \"b\""));
@@ -191,9 +264,8 @@ mod tests {
     }
 
     #[test]
-    fn waiting_does_not_help_a_paused_cluster_or_one_with_no_member_that_may_lead() {
+    fn waiting_does_not_help_a_cluster_with_no_member_that_may_lead() {
         let [usual, tagged] = [json!({}), json!({"Tags": {"nofailover": "true"}})];
-        assert!(status(&usual, &usual, "pause: true").is_paused());
         assert!(matches!(candidate(&tagged, &usual, "", &["b"]), Err(NoCandidate::Ever(_))));
         assert!(matches!(candidate(&usual, &usual, "", &[]), Err(NoCandidate::Ever(_))));
         assert!(Status::read("Error: cannot connect\n").is_none());

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::members::{has_been_ready_for, is_working, needs_switchover, others, short_workload};
 use super::method::{harm_of_eviction, has_recreate_strategy};
-use super::snapshot::{Snapshot, ordinal};
+use super::snapshot::{Snapshot, ordinal, wanted_pods};
 use super::step::Restart;
 use super::watch::{Watch, is_mended};
 use crate::live::LivePod;
@@ -25,6 +25,18 @@ pub enum Action<'a> {
     /// This pod has crashed and is Ready again, and the others can spare it.
     Evict(&'a LivePod),
     GiveUp(&'static str),
+}
+
+/// Whether a pod's StatefulSet lacks only later pods, which it may not make until this one is Ready.
+fn holds_up_its_set(snapshot: Snapshot<'_>, live: &LivePod) -> bool {
+    let workload = snapshot.workload(live);
+    let Some((_, set)) = snapshot.object(&workload) else { return false };
+    let replicas = snapshot.replicas(&workload);
+    let own = ordinal(live.name());
+    let earlier = replicas.iter().filter(|other| ordinal(other.name()) < own).count() as u64;
+    let has_all_earlier = own == Some(set["spec"]["ordinals"]["start"].as_u64().unwrap_or(0) + earlier);
+    let is_short = wanted_pods(set) > Some(replicas.len() as u64);
+    workload.kind == "StatefulSet" && !live.is_ready() && has_all_earlier && is_short
 }
 
 /// Gets rid of the failing pods, without taking down one that the others still need.
@@ -51,17 +63,22 @@ fn removal<'a>(
     }
     // A StatefulSet makes no pod while one with a lower ordinal is not Ready.
     let first = *failing.iter().min_by_key(|live| (live.is_ready(), ordinal(live.name())))?;
+    let peers = snapshot.peers(first);
+    let is_alike = |other: &LivePod| {
+        snapshot.workload(other).uid == watch.step.workload.uid || peers.iter().any(|peer| peer.uid() == other.uid())
+    };
     let can_do_without_it = |other: &LivePod| {
         if other.is_ready() {
             let is_failing = failing.iter().any(|live| live.uid() == other.uid());
-            is_failing || watch.has_settled(other) || has_been_ready_for(other, settle, now)
-        } else {
-            // Pods that a mended sidecar keeps from being Ready would wait for each other for ever.
-            !first.is_ready() && is_working(other) && is_mended(other)
+            return is_failing || watch.has_settled(other) || has_been_ready_for(other, settle, now);
         }
+        // A pod can be unready for the same sidecar, or because it depends on this one. It would be awaited for ever.
+        !first.is_ready() && (is_working(other) && is_mended(other) || !is_alike(other))
     };
     let is_pod_missing = watch.is_incomplete(snapshot) || short_workload(snapshot, first).is_some();
-    if is_pod_missing || !others(snapshot, first).into_iter().all(can_do_without_it) {
+    if is_pod_missing && !holds_up_its_set(snapshot, first)
+        || !others(snapshot, first).into_iter().all(can_do_without_it)
+    {
         return None;
     }
     Some(if first.is_ready() { Action::Evict(first) } else { Action::Remove(vec![first]) })
@@ -194,6 +211,17 @@ mod tests {
         assert_eq!(next(&watch, &fixture), "remove db-2");
         fixture.pods[0].status.conditions = None;
         assert_eq!(next(&watch, &fixture), "nothing");
+    }
+
+    #[test]
+    fn an_unready_member_waits_for_an_earlier_pod_that_is_missing_and_not_for_a_later_one() {
+        for (missing, action) in [(2, "remove db-1"), (1, "nothing")] {
+            let mut fixture = Fixture::workload("StatefulSet", "replicas: 3", "", 3);
+            let watch = undoing(&mut fixture, None);
+            fixture.pods.remove(missing);
+            lose_sidecar(&mut fixture.pods[1]);
+            assert_eq!(next(&watch, &fixture), action);
+        }
     }
 
     #[test]

@@ -10,6 +10,7 @@ use crate::baseline::presets::Handover;
 use crate::live::LivePod;
 use crate::rollout::begin::{self, Prepared};
 use crate::rollout::decide::members::{self, Wait};
+use crate::rollout::decide::patroni::Obstacle;
 use crate::rollout::decide::step::Step;
 use crate::rollout::next_pod::NotReplaced;
 use crate::rollout::patroni::{self, Candidate};
@@ -46,8 +47,10 @@ impl Run<'_, '_> {
         if let Some(Handover::Patroni { container, command }) = members::handover(self.rollout.snapshot(), live) {
             return self.switch_over(live, container, &command).await;
         }
-        if let Some(wait) = patroni::reason_to_wait(self.rollout, live).await? {
-            return Ok(Some(wait));
+        match patroni::obstacle(self.rollout, live).await? {
+            Some(Obstacle::Passing(reason)) => return Ok(Some(Wait::Because(reason))),
+            Some(Obstacle::Lasting(reason)) => return Err(reason.into()),
+            None => {}
         }
         if let Some(wait) = begin::ask_budgets(self.rollout, live, planned.method).await? {
             return Ok(Some(wait));
