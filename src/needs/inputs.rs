@@ -151,9 +151,10 @@ impl Inputs<'_> {
 
     /// A data directory that the pod has moved to where neither a volume nor the image has one.
     pub fn directory_to_create(&self) -> Option<&str> {
-        let directory = self.preset.as_ref()?.data_directory?;
-        let path = directory.moved_by(&self.planned.container)?;
-        let is_open = [directory.path.as_str(), "/tmp"].iter().any(|folder| is_within(path, folder));
+        let found = self.preset.as_ref()?;
+        let path = found.data_directory?.moved_by(&self.planned.container)?;
+        let of_image = found.preset.data_directories.iter().map(|directory| directory.path.as_str());
+        let is_open = of_image.chain(["/tmp", "/dev/shm"]).any(|folder| is_within(path, folder));
         let is_mounted = self.planned.container.mount_over(path).is_some()
             || self.planned.mended.writable_paths.iter().any(|folder| is_within(path, folder));
         (self.start.runs_own_program && path.starts_with('/') && !is_open && !is_mounted).then_some(path)

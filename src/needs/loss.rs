@@ -68,7 +68,12 @@ impl fmt::Display for Loss {
                 f,
                 "it mounts {file}. The fsGroup {gid} would let the group read that, and some programs then refuse to start"
             ),
-            Self::NotExecutable(file) => write!(f, "it mounts {file}, which its new user could not run"),
+            Self::NotExecutable(file) if file.is_readable_by_all() => {
+                write!(f, "it mounts {file}, which its new user could not run")
+            }
+            Self::NotExecutable(file) => {
+                write!(f, "it mounts {file}, which its new user could not run, or read without an fsGroup")
+            }
             Self::NoDataDirectory { .. } => {
                 write!(f, "its data directory {path} is in no volume, and its new user may be unable to create it")
             }

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use crate::pod::{Container, Pod, text};
+use crate::pod::writable::is_within;
+use crate::pod::{Container, FileMode, Pod, text};
 
 /// Whether any other user could not read a file with this mode, or could not run it though root can.
 pub fn needs_group_or_root(mode: u64) -> bool {
@@ -21,12 +22,21 @@ impl MountedFile {
     pub fn all(container: &Container, pod: &Pod) -> Vec<Self> {
         let mut files = Vec::new();
         for mount in &container.volume_mounts {
-            let modes = pod.volume(&mount.name).into_iter().flat_map(|volume| &volume.modes);
-            files.extend(modes.map(|&mode| Self { path: mount.mount_path.trim_end_matches('/').to_owned(), mode }));
+            let is_shown = |file: &&FileMode| {
+                file.path.as_ref().is_none_or(|path| is_within(&format!("/{path}"), &format!("/{}", mount.sub_path())))
+            };
+            let modes = pod.volume(&mount.name).into_iter().flat_map(|volume| &volume.modes).filter(is_shown);
+            files.extend(
+                modes.map(|file| Self { path: mount.mount_path.trim_end_matches('/').to_owned(), mode: file.mode }),
+            );
         }
         files.retain(|file| needs_group_or_root(file.mode));
         files.dedup();
         files
+    }
+
+    pub fn is_readable_by_all(&self) -> bool {
+        self.mode & 0o004 != 0
     }
 
     /// Whether only its owner may run it. An `fsGroup` lets the group read it, and no more.

@@ -129,8 +129,10 @@ impl<'a> Access<'a> {
         let listings = self.listings_at(path);
         // A variable from a ConfigMap can move the data, and only the files show that.
         let keeps_data_at_top = listings.is_empty() || listings.iter().any(|listing| listing.top.mode & 0o007 == 0);
-        let has_unknown_directory =
-            self.directory_to_own.is_some_and(|directory| self.planned.container.mount_over(directory).is_none());
+        // One such as `$(VOLUME)/pgdata` is below the top, wherever that is.
+        let is_unknown =
+            |directory: &str| self.planned.container.mount_over(directory).is_none() && !directory.contains(")/");
+        let has_unknown_directory = self.directory_to_own.is_some_and(is_unknown);
         match self.trial()[0] {
             Some(Err(failure)) => Some(format!("a copy did not start on such a volume: {failure}")),
             None if self.directory_to_own == Some(path) && keeps_data_at_top => {

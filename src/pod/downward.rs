@@ -24,6 +24,15 @@ pub struct ResourceRef {
 struct ValueSource {
     resource_field_ref: Option<ResourceRef>,
     mode: Value,
+    path: Value,
+}
+
+/// A mode that the author of a volume has given to its files.
+#[derive(Debug, Clone, PartialEq)]
+pub struct FileMode {
+    /// The file's path in the volume, unless the mode is for all.
+    pub path: Option<String>,
+    pub mode: u64,
 }
 
 /// A string that is not copied, or a value of another type, which only a manifest can have.
@@ -88,15 +97,18 @@ pub(super) struct Projection {
 }
 
 impl Projection {
-    /// The modes that its author has given to its files.
-    pub fn modes(&self, inherited: Option<u64>) -> Vec<u64> {
+    pub fn modes(&self, inherited: Option<u64>) -> Vec<FileMode> {
         let default = self.default_mode.as_u64().or(inherited);
+        let of_item = |item: &ValueSource| {
+            let mode = item.mode.as_u64().or(default)?;
+            Some(FileMode { path: item.path.as_str().map(str::to_owned), mode })
+        };
         let inner = [&self.secret, &self.config_map, &self.downward_api].into_iter().flatten().map(Box::as_ref);
         let mut inner = inner.chain(self.sources.iter().flatten()).peekable();
         match self.items.as_deref() {
             _ if inner.peek().is_some() => inner.flat_map(|source| source.modes(default)).collect(),
-            Some(items @ [_, ..]) => items.iter().filter_map(|item| item.mode.as_u64().or(default)).collect(),
-            _ => Vec::from_iter(default),
+            Some(items @ [_, ..]) => items.iter().filter_map(of_item).collect(),
+            _ => Vec::from_iter(default.map(|mode| FileMode { path: None, mode })),
         }
     }
 

@@ -20,6 +20,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 
+pub use downward::FileMode;
 pub use field::{Field, FieldPath, List, Place};
 use fields::{Definition, Section};
 pub use key::{Key, WRITABLE_PATHS};

@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::downward::{Env, Projection, ResourceRef};
+use super::downward::{Env, FileMode, Projection, ResourceRef};
 use super::{Path, names};
 
 /// Reads `null` as absent, as the API server does.
@@ -310,7 +310,7 @@ pub struct Volume {
     /// The resources that it shows as files.
     pub resource_refs: Vec<ResourceRef>,
     /// The modes of the files that the kubelet writes there as root, where they are not the default.
-    pub modes: Vec<u64>,
+    pub modes: Vec<FileMode>,
 }
 
 impl Volume {

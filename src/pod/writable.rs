@@ -33,17 +33,15 @@ copy() {
   if [ "$1" -ef /var/run/secrets ]; then :
   elif [ "$1" -ef /var ] || [ "$1" -ef /var/run ]; then
     for file in "$1"/* "$1"/.[!.]*; do
-      if [ -L "$file" ] || [ -f "$file" ]; then cp -R -f "$file" "$2"
-      elif [ -d "$file" ]; then mkdir -p "$2/${file##*/}" && copy "$file" "$2/${file##*/}"
+      if [ -L "$file" ] || [ -f "$file" ]; then cp -R -f "$file" "$2" || status=$?
+      elif [ -d "$file" ]; then mkdir -p "$2/${file##*/}"; copy "$file" "$2/${file##*/}"
       fi
     done
-  else cp -R -f "$1/." "$2" || [ $? = 1 ] || echo "cp has failed" >&2
+  else cp -R -f "$1/." "$2" || status=$?
   fi
 }
-errors=`export LC_ALL=C; copy "$1" "$2" 2>&1`
-[ -n "$errors" ] || exit 0
-echo "$errors" | grep -v 'Permission denied$'
-[ $? = 1 ] || exit 1
+errors=`export LC_ALL=C; status=0; copy "$1" "$2" 2>&1; exit $status` && exit
+[ $? = 1 ] && ! echo "$errors" | grep -v -e 'Permission denied$' -e '^$' || exit 1
 deny() {
   for file in "$1"/* "$1"/.[!.]*; do
     copy=$2/${file##*/}

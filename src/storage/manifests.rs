@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use k8s_openapi::api::core::v1::PersistentVolumeSpec;
+use k8s_openapi::api::core::v1::{PersistentVolumeClaimSpec, PersistentVolumeSpec};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -13,8 +13,7 @@ use crate::pod::json;
 pub struct Storage {
     /// Each with its name.
     volumes: Vec<(String, PersistentVolumeSpec)>,
-    /// Each with the names of its volume and of its class, which may be empty.
-    claims: Vec<(Claim, [String; 2])>,
+    claims: Vec<(Claim, PersistentVolumeClaimSpec)>,
 }
 
 impl Storage {
@@ -28,9 +27,8 @@ impl Storage {
                 self.volumes.extend(spec.map(|spec| (name(), spec)));
             }
             Some("PersistentVolumeClaim") => {
-                let wanted =
-                    ["volumeName", "storageClassName"].map(|key| json::string(object, &["spec", key]).to_owned());
-                self.claims.push(((namespace.to_owned(), name()), wanted));
+                let spec = PersistentVolumeClaimSpec::deserialize(&object["spec"]).ok();
+                self.claims.extend(spec.map(|spec| ((namespace.to_owned(), name()), spec)));
             }
             _ => {}
         }
@@ -40,14 +38,17 @@ impl Storage {
     pub fn effects(&self) -> HashMap<Claim, FsGroupEffect> {
         let mut effects = HashMap::new();
         for (name, volume) in &self.volumes {
-            let reserved_for = volume.claim_ref.clone().and_then(|claim| claim.namespace.zip(claim.name));
-            let is_open_to =
-                |class: &String| reserved_for.is_none() && volume.storage_class_name.as_ref() == Some(class);
-            let bound =
-                self.claims.iter().filter(|(_, [own, class])| own == name || own.is_empty() && is_open_to(class));
-            for claim in bound.map(|(claim, _)| claim).chain(&reserved_for) {
-                effects.insert(claim.clone(), FsGroupEffect::on(volume, None));
+            let claims_where = |test: &dyn Fn(&PersistentVolumeClaimSpec) -> bool| {
+                self.claims.iter().filter(|(_, spec)| test(spec)).map(|(claim, _)| claim.clone()).collect::<Vec<_>>()
+            };
+            let mut bound = claims_where(&|claim| claim.volume_name.as_ref() == Some(name));
+            bound.extend(volume.claim_ref.clone().and_then(|claim| claim.namespace.zip(claim.name)));
+            if bound.is_empty() {
+                // A claim that names no class gets the cluster's default.
+                let class = Some(volume.storage_class_name.clone().unwrap_or_default());
+                bound = claims_where(&|claim| claim.volume_name.is_none() && claim.storage_class_name == class);
             }
+            effects.extend(bound.into_iter().map(|claim| (claim, FsGroupEffect::on(volume, None))));
         }
         effects
     }

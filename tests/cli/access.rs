@@ -101,7 +101,9 @@ fn postgres_may_have_its_data_at_the_top_of_a_claim_however_its_pod_says_so() {
     ] {
         assert_eq!(risks_with(keys), ["new-volume"], "{keys}");
     }
-    assert_eq!(risks_with("env: [{name: PGDATA, value: /pg/data}]"), [""; 0]);
+    for below in ["/pg/data", "$(D)/data"] {
+        assert_eq!(risks_with(&format!("env: [{{name: D, value: /pg}}, {{name: PGDATA, value: {below}}}]")), [""; 0]);
+    }
 }
 
 #[test]
@@ -111,7 +113,9 @@ fn a_new_user_cannot_make_a_data_directory_outside_the_volumes() {
     };
     assert_eq!(risks(AS_POSTGRES, &at("/pgdata")), ["unmet-need"]);
     assert!(!active_rules("version: 1", &at("/pgdata")).contains("runAsUser"));
-    assert_eq!(risks(AS_POSTGRES, &at("/var/lib/postgresql/data/pgdata")), [""; 0]);
+    for open in ["/var/lib/postgresql/pgdata", "/dev/shm/pg"] {
+        assert_eq!(risks(AS_POSTGRES, &at(open)), [""; 0]);
+    }
 }
 
 #[test]
@@ -135,5 +139,6 @@ fn a_persistent_volume_among_the_files_shows_that_an_fs_group_has_no_effect() {
     assert_eq!(risks_with(&on_host("claimRef: {namespace: default, name: data}"), ""), ["fs-group-ignored"]);
     assert_eq!(risks_with(&on_host("storageClassName: manual"), "storageClassName: manual"), ["fs-group-ignored"]);
     assert_eq!(risks_with(&on_host("storageClassName: manual"), "storageClassName: fast"), [""; 0]);
+    assert_eq!(risks_with(&on_host("storageClassName: ''"), ""), [""; 0]);
     assert_eq!(risks_with("local: {path: /a}", "volumeName: disk"), [""; 0]);
 }
