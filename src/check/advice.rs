@@ -196,6 +196,18 @@ impl Namespace<'_> {
     /// What keeps podmend from mending the new pods that need it.
     fn in_installation(&self) -> Option<(Obstacle, NextStep)> {
         self.count(|workload| workload.next.depends_on_podmend || workload.running.failing > 0)?;
+        self.fault_of_installation()
+    }
+
+    /// Whether the level that its next pods meet may be owed to changes that they would not get.
+    fn counts_on_mending_in_vain(&self) -> bool {
+        let is_mended =
+            |it: &WorkloadReport| it.next.depends_on_podmend || it.next.gets_own_values || it.running.failing > 0;
+        let is_in_doubt = !self.policy.holds.0.is_empty() || self.fault_of_installation().is_some();
+        self.policy.mends() && is_in_doubt && self.count(is_mended).is_some()
+    }
+
+    fn fault_of_installation(&self) -> Option<(Obstacle, NextStep)> {
         Some(match self.podmend {
             Installation { presence: Presence::Absent, .. } => (Obstacle::PodmendAbsent, NextStep::Install),
             Installation { is_running: Some(false), .. } => (Obstacle::PodmendDown, NextStep::ListPodmendsPods),
@@ -227,7 +239,8 @@ impl Namespace<'_> {
 
     fn may_need_podmend(&self) -> bool {
         let needs_it = |workload: &WorkloadReport| workload.next.depends_on_podmend || workload.next.gets_own_values;
-        !self.is_wholly_judged() || self.count(needs_it).is_some() || self.report.needed_podmend.contains(self.name)
+        let is_known = self.is_wholly_judged() && self.is_in_force();
+        !is_known || self.count(needs_it).is_some() || self.report.needed_podmend.contains(self.name)
     }
 
     fn unseen_operators(&self) -> BTreeSet<String> {
@@ -279,8 +292,7 @@ impl Namespace<'_> {
             // An upgrade of the cluster can add privileged pods to it.
             _ if self.name == "kube-system" => None,
             None => Some(self.report.criteria.level()),
-            // The level that it meets now may be owed to a podmend that does not work as it was judged.
-            Some(_) if self.policy.mends() && self.in_installation().is_some() => None,
+            Some(_) if self.counts_on_mending_in_vain() => None,
             Some(_) if self.is_wholly_judged() => levels.now.min(Some(Level::Baseline)),
             Some(_) => None,
         };

@@ -41,7 +41,7 @@ pub struct Reading {
     pub state: ClusterState,
     pub gaps: BTreeSet<Gap>,
     pub not_judged: Vec<NotJudged>,
-    /// The namespaces with a finished pod that needed podmend, and whose next one no workload shows.
+    /// The namespaces that may need podmend for what no workload shows: a finished pod, or a quota that was not read.
     pub needed_podmend: BTreeSet<String>,
     /// The PersistentVolumes and the claims among the manifests.
     pub storage: Storage,

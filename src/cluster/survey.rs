@@ -57,6 +57,8 @@ pub struct Survey<'a> {
     /// The last Job that has ended, by the namespace and the name of its CronJob.
     pub last_jobs: HashMap<[String; 2], EndedJob>,
     pub gaps: BTreeSet<Gap>,
+    /// The namespaces whose ResourceQuotas may not be read.
+    pub unread_quotas: BTreeSet<String>,
 }
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -110,8 +112,15 @@ impl<'a> Survey<'a> {
     /// Reads the namespaces, the workloads and the baseline's sources.
     pub async fn take(cluster: &'a Cluster, only: Option<String>, baseline: &Baseline) -> Result<Self> {
         let state = ClusterState { server: cluster.version, ..ClusterState::default() };
-        let mut survey =
-            Self { cluster, only, state, workloads: Vec::new(), last_jobs: HashMap::new(), gaps: BTreeSet::new() };
+        let mut survey = Self {
+            cluster,
+            only,
+            state,
+            workloads: Vec::new(),
+            last_jobs: HashMap::new(),
+            gaps: BTreeSet::new(),
+            unread_quotas: BTreeSet::new(),
+        };
         survey.read_owners().await?;
         survey.read_namespace_objects().await?;
         survey.state.observed = observed::read(&cluster.client, &cluster.own_namespace).await;
@@ -122,9 +131,11 @@ impl<'a> Survey<'a> {
     /// Reads the objects on which a pod's requests depend.
     async fn read_namespace_objects(&mut self) -> Result<()> {
         const CONSEQUENCE: &str = "requests are planned as if there were none";
+        let quotas = self.optional_resource(&ApiResource::erase::<ResourceQuota>(&()), CONSEQUENCE).await?;
+        self.unread_quotas = quotas.gaps.into_iter().map(|gap| gap.namespace).collect();
         let kinds = [
             self.optional_objects::<LimitRange>(CONSEQUENCE).await?,
-            self.optional_objects::<ResourceQuota>(CONSEQUENCE).await?,
+            quotas.objects,
             self.optional_objects::<HorizontalPodAutoscaler>(CONSEQUENCE).await?,
         ];
         for object in kinds.iter().flatten() {

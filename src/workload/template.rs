@@ -226,7 +226,7 @@ pub fn mend(
 }
 
 /// Whether the webhook wrote the record, and not `podmend preview`. podmend 0.1.0 did not mark its templates.
-fn is_record_from_webhook(workload: &Workload, object: &Value) -> bool {
+pub fn is_record_from_webhook(workload: &Workload, object: &Value) -> bool {
     workload.pod.annotation(names::MENDED_TEMPLATE).is_some() || !ownership::has_sent_record(workload, object)
 }
 

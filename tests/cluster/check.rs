@@ -276,6 +276,13 @@ fn a_custom_workload_that_has_no_pod_now_is_judged_or_named() {
     plane.kubectl(&format!("delete scaledjobs.keda.sh idle -n {ns}"), "").expect(0);
     let report = plane.podmend("admin", &format!("check -n {ns} --offline"), "").expect(1).out;
     assert_has(&report, "yet: the pods of 1 resource could not be judged");
+    let role = "create role guest --verb=get,list --resource=pods,replicationcontrollers,*.apps,*.batch";
+    plane.kubectl(&format!("{role},namespaces -n {ns}"), "").expect(0);
+    plane.kubectl(&format!("create rolebinding guest --role=guest --user=guest -n {ns}"), "").expect(0);
+    wait("the kinds that may not be listed are named", || {
+        let report = plane.podmend("guest", &format!("check -n {ns} --offline"), "").expect(2);
+        report.out.contains("Could not read scaledjobs")
+    });
     for definition in definitions {
         plane.delete(&definition);
         wait("the kind is gone", || plane.call(reqwest::Method::GET, &definition, None).code == 404);

@@ -6,7 +6,7 @@ use crate::check::row;
 use crate::sources::define;
 use crate::support::plane::Plane;
 use crate::support::{pod, stateful_set, until, wait, yaml};
-use crate::{HARDENED, assert_has, pool};
+use crate::{BLOCKED, HARDENED, MENDABLE, assert_has, pool};
 
 fn check(plane: &Plane, ns: &str) -> Value {
     plane.podmend("admin", &format!("check -n {ns} --offline -o json"), "").json()
@@ -67,5 +67,29 @@ fn the_conclusion_names_an_operator_whose_pods_on_demand_are_unknown() {
     plane.apply(&ns, &set).ok();
     let table = plane.podmend("admin", &format!("check -n {ns} --offline"), "").expect(0).out;
     assert_has(&table, "as for a backup or a restore, for these kinds: Ledger.");
+    plane.delete(&definition);
+}
+
+#[test]
+fn the_finished_pods_of_any_custom_resource_stand_for_its_next_ones() {
+    let plane = pool::plane();
+    let ns = plane.namespace(&[]);
+    let group = format!("{ns}.example.com");
+    let definition = define(&plane, &group, "Build");
+    let finish = |name: &str, spec: &str| {
+        let build = plane
+            .apply(&ns, &json!({"apiVersion": format!("{group}/v1"), "kind": "Build", "metadata": {"name": name}}))
+            .ok();
+        let mut step = pod(name, &format!("restartPolicy: Never, {spec}"));
+        step["metadata"]["ownerReferences"] = json!([{"apiVersion": build["apiVersion"], "kind": "Build", "name": name, "uid": build["metadata"]["uid"], "controller": true}]);
+        plane.create(&ns, &step, "").ok();
+        plane.set_status(&ns, name, &json!({"phase": "Succeeded"})).ok();
+        check(&plane, &ns)
+    };
+    assert_eq!(finish("a", HARDENED)["namespaces"][0]["safeToEnforce"], true);
+    let report = finish("b", MENDABLE);
+    assert_eq!(row(&report, "b/finished")["verdict"], "mendable");
+    assert_eq!(report["namespaces"][0]["safeToEnforce"], false);
+    assert_eq!(finish("c", BLOCKED)["namespaces"][0]["reason"], "1 workload is blocked");
     plane.delete(&definition);
 }

@@ -41,8 +41,43 @@ fn the_label_commands_of_a_summary_draw_no_warning_from_pod_security() {
     plane.apply("tuned", &set).ok();
     let baseline = plane.file("tuned.yaml");
     std::fs::write(&baseline, "rules: [{name: r, removeInitContainers: [tune]}]").unwrap();
-    let absent = plane.podmend("admin", &format!("check -A --offline --summary --config {}", baseline.display()), "");
-    assert_has(&absent.out, "No namespace can enforce a stricter level today.");
+    let absent =
+        || plane.podmend("admin", &format!("check -A --offline --summary --config {}", baseline.display()), "");
+    assert_has(&absent().out, "No namespace can enforce a stricter level today.");
+    set["spec"]["template"]["spec"]["containers"][0]["securityContext"] = json!({"runAsUser": 0});
+    plane.apply("tuned", &set).ok();
+    assert_has(&absent().out, "No namespace can enforce a stricter level today.");
+}
+
+#[test]
+fn a_held_workload_gets_no_level_from_podmend_and_a_mended_template_still_needs_it() {
+    let plane = Plane::start(&[], false);
+    let replica = install(
+        &plane,
+        "rules: [{name: r, removeInitContainers: [tune]}, {name: t, match: {labels: {set: web}}, templates: true}]",
+        "",
+    );
+    wait("podmend leads", || replica.metric("leader") == 1.0);
+    let ns = plane.namespace(&[MEND]);
+    let check = |flags: &str| plane.podmend("admin", &format!("check -A --offline {flags}"), "").out;
+    let mut tuned = stateful_set("db", 0, &pod("db", MENDABLE));
+    tuned["spec"]["template"]["spec"]["initContainers"] =
+        json!([{"name": "tune", "image": "a", "securityContext": {"privileged": true}}]);
+    plane.apply(&ns, &tuned).ok();
+    let is_safe_today =
+        || check("--summary").split_once("These are safe today:").is_some_and(|(_, safe)| safe.contains(&ns));
+    assert!(is_safe_today(), "{}", check("--summary"));
+    plane.kubectl(&format!("annotate namespace {ns} podmend.io/hold=StatefulSet/db"), "").expect(0);
+    assert!(!is_safe_today());
+
+    plane.kubectl(&format!("delete statefulset db -n {ns}"), "").expect(0);
+    assert!(check("").contains("can be uninstalled"));
+    wait("a template is mended", || {
+        let _ = plane.kubectl(&format!("delete statefulset web -n {ns}"), "");
+        let stored = plane.apply(&ns, &stateful_set("web", 0, &pod("web", MENDABLE))).ok();
+        !stored["spec"]["template"]["metadata"]["annotations"]["podmend.io/injected"].is_null()
+    });
+    assert!(!check("").contains("can be uninstalled"));
 }
 
 #[test]
@@ -65,6 +100,10 @@ fn podmend_can_be_uninstalled_once_the_component_is_applied_and_no_finished_pod_
     let applied = plane.kubectl(&format!("apply --server-side --force-conflicts -n {ns} -k {}", folder.display()), "");
     assert_eq!(applied.expect(0).err, "", "Pod Security warns of it");
     assert!(can_be_uninstalled());
+    let other = plane.file("other.yaml");
+    std::fs::write(&other, "level: baseline").unwrap();
+    let by_other = plane.podmend("admin", &format!("check -A --offline --config {}", other.display()), "").out;
+    assert!(!by_other.contains("can be uninstalled"), "{by_other}");
 
     wait("a task runs", || plane.create(&ns, &pod("task", MENDABLE), "").is_ok());
     plane.set_status(&ns, "task", &json!({"phase": "Succeeded"})).ok();

@@ -50,7 +50,9 @@ impl OnDemand {
         let path = self.from.security_context.as_ref().or(self.from.pod_security_context.as_ref());
         match path.map(|path| path.branches(resource)).unwrap_or_default().as_slice() {
             [] => vec![self.pod_for(resource, earlier)],
-            branches => branches.iter().map(|branch| self.pod_for(branch, earlier)).collect(),
+            [only] => vec![self.pod_for(only, earlier)],
+            // A real pod has the settings of one part, which would hide that another has none.
+            branches => branches.iter().map(|branch| self.pod_for(branch, None)).collect(),
         }
     }
 

@@ -1,6 +1,5 @@
 //! Reads a cluster's workloads and pods.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
@@ -10,51 +9,42 @@ use kube::{Client, ResourceExt};
 use super::Options;
 use super::dry_run::{DryRun, Submission};
 use super::events::StartFailedEvents;
-use crate::baseline::presets;
+use super::on_demand::{add_finished, add_on_demand, add_scheduled_resources};
 use crate::check::observed::Observed;
 use crate::check::{Criteria, Reading};
 use crate::cluster::installation::Cluster;
 use crate::cluster::owners::Owners;
 use crate::cluster::source_pods::SourcePods;
 use crate::cluster::state::ClusterState;
-use crate::cluster::survey::{Gap, Listing, Survey};
+use crate::cluster::survey::Survey;
 use crate::cluster::{pods, unless_forbidden};
 use crate::live::{Assessment, LivePod};
 use crate::operators::ignored;
 use crate::operators::sources::{Sources, Specs};
 use crate::pod::{Owner, Pod, json, names};
-use crate::workload::manifest::NotJudged;
-use crate::workload::{custom, submit};
+use crate::workload::submit;
 
 /// A workload's namespace, kind and name.
-type Key = [String; 3];
+pub(super) type Key = [String; 3];
 
 fn key(namespace: &str, workload: &Owner) -> Key {
     [namespace, &workload.kind, &workload.name].map(str::to_owned)
 }
 
 #[derive(Default)]
-struct Workloads(BTreeMap<Key, Observed>);
+pub(super) struct Workloads(pub BTreeMap<Key, Observed>);
 
 impl Workloads {
-    fn get(&mut self, namespace: &str, workload: &Owner) -> &mut Observed {
+    pub fn get(&mut self, namespace: &str, workload: &Owner) -> &mut Observed {
         self.0.entry(key(namespace, workload)).or_insert_with(|| Observed::new(namespace, workload))
-    }
-
-    /// Whether the operator whose resources could not be read has pods in that namespace.
-    fn has_pods_of_operator(&self, gap: &Gap) -> bool {
-        let in_namespace = self.0.iter().filter(|([namespace, ..], _)| *namespace == gap.namespace);
-        let samples = in_namespace.flat_map(|(_, workload)| &workload.next.samples);
-        let mut kinds = samples.flat_map(|sample| presets::recognise(&sample.pod)).flat_map(|preset| &preset.kinds);
-        kinds.any(|known| known.plural == gap.resource || gap.resource.starts_with(&format!("{} ", known.kind)))
     }
 }
 
 /// What is known about one workload's pods, and can be added to it only when all of them have been read.
 #[derive(Default)]
-struct Latest {
+pub(super) struct Latest {
     /// The newest pod that has ended, unless a newer one is running.
-    ended: Option<Box<LivePod>>,
+    pub ended: Option<Box<LivePod>>,
     /// When the newest pod was created, and whether it has not failed.
     rank: (Option<Timestamp>, bool),
     /// The name of one live pod.
@@ -143,59 +133,6 @@ async fn resubmission(
     Ok(Some(Submission { object: submit::from_live(stored, &pod, &authored)?, is_from_template: false }))
 }
 
-/// Adds the custom resources that may have no pod now and will make one later. Returns those that hide their pods.
-async fn add_scheduled_resources(
-    survey: &Survey<'_>,
-    criteria: &Criteria,
-    workloads: &mut Workloads,
-) -> Result<Vec<NotJudged>> {
-    let mut not_judged = Vec::new();
-    for object in survey.custom_resources(custom::scheduled()).await?.objects {
-        let namespace = json::string(&object, &["metadata", "namespace"]);
-        let contents = custom::read(&object);
-        for workload in &contents.workloads {
-            workloads.get(namespace, &workload.this).add_workload(workload, &object, criteria, &survey.state);
-        }
-        let reason =
-            contents.not_judged.or_else(|| contents.workloads.is_empty().then(|| custom::NOT_SHOWN.to_owned()));
-        not_judged.extend(reason.map(|reason| NotJudged::new(&object, namespace, None, reason)));
-    }
-    Ok(not_judged)
-}
-
-fn authored(live: &LivePod, criteria: &Criteria, state: &ClusterState) -> Pod {
-    Assessment::new(live, &criteria.baseline, &criteria.environment_for_live(state, live).cx).authored
-}
-
-fn passes_as_authored(live: &LivePod, criteria: &Criteria, state: &ClusterState) -> bool {
-    criteria.environment_for_live(state, live).cx.admits(&authored(live, criteria, state))
-}
-
-/// Adds the pods that the operators' resources would make on demand.
-async fn add_on_demand(
-    survey: &mut Survey<'_>,
-    criteria: &Criteria,
-    latest: &BTreeMap<Key, Latest>,
-    workloads: &mut Workloads,
-) -> Result<()> {
-    let kinds = presets::all().iter().flat_map(|preset| {
-        preset.kinds.iter().filter(|known| preset.on_demand.iter().any(|model| model.kind == known.kind))
-    });
-    let Listing { objects, gaps } = survey.custom_resources(kinds.map(|known| (&*known.group, &*known.plural))).await?;
-    survey.gaps.extend(gaps.into_iter().filter(|gap| workloads.has_pods_of_operator(gap)));
-    for resource in objects {
-        let namespace = json::string(&resource, &["metadata", "namespace"]);
-        let in_namespace = latest.iter().filter(|([own, ..], _)| own == namespace);
-        let mut ended: Vec<&LivePod> = in_namespace.filter_map(|(_, latest)| latest.ended.as_deref()).collect();
-        ended.sort_by_key(|live| Reverse(live.metadata.creation_timestamp.clone()));
-        let finished: Vec<Pod> = ended.into_iter().map(|live| authored(live, criteria, &survey.state)).collect();
-        for workload in Observed::on_demand(&resource, namespace, &finished, criteria, &survey.state) {
-            workloads.0.insert(workload.name.id().map(str::to_owned), workload);
-        }
-    }
-    Ok(())
-}
-
 /// Adds a workload's latest pod, which has failed. One that will make no further pod counts only if podmend is clearly
 /// why it failed.
 fn add_failed(key: &Key, failed: &LivePod, criteria: &Criteria, state: &ClusterState, workloads: &mut Workloads) {
@@ -236,11 +173,13 @@ pub(super) async fn read(
             submissions.insert(key(namespace, &workload.this), pod);
         }
     }
-    let not_judged = add_scheduled_resources(&survey, criteria, &mut workloads).await?;
+    let not_judged = add_scheduled_resources(&mut survey, criteria, &mut workloads).await?;
     add_on_demand(&mut survey, criteria, &latest, &mut workloads).await?;
 
+    let mut needed_podmend = add_finished(&survey.state, criteria, &latest, &mut workloads);
+    needed_podmend.append(&mut survey.unread_quotas);
+
     let Survey { state, mut gaps, last_jobs, .. } = survey;
-    let mut needed_podmend = BTreeSet::new();
     let mut was_mended = HashMap::new();
     let mut events = StartFailedEvents::new(client.clone());
     for (key, Latest { ended, live, owners_of_pending, .. }) in latest {
@@ -251,9 +190,6 @@ pub(super) async fn read(
             _ => {}
         }
         if let Some(pod) = ended {
-            if !workloads.0.contains_key(&key) && !passes_as_authored(&pod, criteria, &state) {
-                needed_podmend.insert(namespace.clone());
-            }
             let job = Owner::of(&pod.metadata).unwrap_or_default().name;
             was_mended.insert([namespace.clone(), job], pod.annotations().contains_key(names::INJECTED));
         }

@@ -5,6 +5,7 @@ mod dry_run;
 mod events;
 mod files;
 mod inspect;
+mod on_demand;
 
 use std::collections::BTreeSet;
 

@@ -12,7 +12,7 @@ use serde_json::Value;
 
 pub use live::{ManualStep, RunningPods};
 pub use next::{NextPod, Sample};
-pub use on_demand::Feature;
+pub use on_demand::{Feature, belongs_to};
 pub use scale::Scale;
 
 use super::criteria::{Criteria, Environment};
@@ -24,7 +24,7 @@ use crate::cluster::state::ClusterState;
 use crate::finding::Kind;
 use crate::image::Image;
 use crate::live::{LivePod, replacement};
-use crate::mend::{self, Plan};
+use crate::mend::{self, Change, Plan};
 use crate::needs::{ClaimId, Mounter, ObservedContainer, PlannedContainer};
 use crate::operators::sources::{IgnoredEdits, Sources, Specs};
 use crate::pod::{Owner, Pod, names, text};
@@ -35,7 +35,7 @@ use crate::workload::{Workload, WorkloadKind, missing_volumes, template};
 const MAX_MOUNTERS: usize = 3;
 
 /// The owners that are no built-in workload, and make no other pods than those that are seen.
-const NOT_OPERATORS: [&str; 4] = ["Node", "Rollout", "DeploymentConfig", "ScaledJob"];
+pub(super) const NOT_OPERATORS: [&str; 4] = ["Node", "Rollout", "DeploymentConfig", "ScaledJob"];
 
 /// Which workload it is, and where it is written.
 #[derive(Debug, Default)]
@@ -214,6 +214,10 @@ impl Observed {
         self.name.is_helm_test |= is_helm_test(object["metadata"]["annotations"][names::HELM_HOOK].as_str());
         self.scale.add_workload(workload, object);
         let plan = self.add_next(&workload.pod, &environment);
+        // Its author's next write takes those values out again.
+        let has_kept_values = !plan.kept.0.iter().all(Change::is_blanket_request);
+        self.next.gets_own_values |=
+            environment.is_live && has_kept_values && template::is_record_from_webhook(workload, object);
         // A custom resource's controller may add volumes of its own.
         if workload.kind.is_some() {
             self.remarks.find_all(missing_volumes(&plan.pod));

@@ -6,7 +6,7 @@ use super::Observed;
 use crate::baseline::presets;
 use crate::check::Criteria;
 use crate::cluster::state::ClusterState;
-use crate::pod::{Owner, Pod, json};
+use crate::pod::{Owner, Pod, json, text};
 use crate::workload::group;
 
 /// Whether the resource turns on the feature for which such a pod is made.
@@ -17,12 +17,42 @@ pub enum Feature {
 }
 
 /// Whether a pod's name or one of its labels names a resource.
-fn belongs_to(pod: &Pod, resource: &str) -> bool {
+pub fn belongs_to(pod: &Pod, resource: &str) -> bool {
     pod.metadata.labels.values().any(|value| value == resource)
         || pod.metadata.name.as_ref().is_some_and(|name| name.starts_with(&format!("{resource}-")))
 }
 
 impl Observed {
+    /// Adds models of its next pods. One that has a name is a real pod that has ended.
+    fn add_on_demand(&mut self, pods: &[Pod], criteria: &Criteria, state: &ClusterState) {
+        let namespace = self.name.namespace.clone();
+        for pod in pods {
+            self.add_next(pod, &criteria.environment(state, criteria.context(state, &namespace, pod, None)));
+        }
+        // The next pod's labels name a backup or a restore that does not exist yet.
+        self.next.common_labels.clear();
+        let names: Vec<&String> = pods.iter().filter_map(|pod| pod.metadata.name.as_ref()).collect();
+        match names.as_slice() {
+            [] => {}
+            [name] => self.remarks.note(format!("it is judged by the finished pod {name}")),
+            _ => self.remarks.note(format!("it is judged by the finished pods {}", text::first_few(names))),
+        }
+    }
+
+    /// The next pods of one kind of custom resource, of which only some that have ended are known. `owner` is one's.
+    pub fn of_finished(
+        namespace: &str,
+        owner: &Owner,
+        pods: &[Pod],
+        criteria: &Criteria,
+        state: &ClusterState,
+    ) -> Self {
+        let mut workload = Self::new(namespace, &Owner { name: format!("{}/finished", owner.name), ..owner.clone() });
+        workload.name.on_demand = Some(Feature::On);
+        workload.add_on_demand(pods, criteria, state);
+        workload
+    }
+
     /// `finished` has pods of the namespace that have ended, as their authors wrote them, and the newest first.
     pub fn on_demand(
         resource: &Value,
@@ -42,14 +72,7 @@ impl Observed {
             let earlier = finished.iter().find(|pod| model.is_model_of(pod) && belongs_to(pod, name) && is_whole(pod));
             let mut workload = Self::new(namespace, &Owner { name: format!("{name}/{}", model.name), ..owner.clone() });
             workload.name.on_demand = Some(if model.is_on_in(resource) { Feature::On } else { Feature::Off });
-            for pod in model.pods_for(resource, earlier) {
-                workload.add_next(&pod, &criteria.environment(state, criteria.context(state, namespace, &pod, None)));
-            }
-            // The next pod's labels name a backup or a restore that does not exist yet.
-            workload.next.common_labels.clear();
-            if let Some(name) = earlier.and_then(|pod| pod.metadata.name.as_ref()) {
-                workload.remarks.note(format!("it is judged by the finished pod {name}"));
-            }
+            workload.add_on_demand(&model.pods_for(resource, earlier), criteria, state);
             workloads.push(workload);
         }
         workloads

@@ -1,0 +1,127 @@
+//! Reads the pods that a cluster has none of now, and that its custom resources will make later.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::cluster::{Key, Latest, Workloads};
+use crate::baseline::presets;
+use crate::check::Criteria;
+use crate::check::observed::{NOT_OPERATORS, Observed, belongs_to};
+use crate::cluster::state::ClusterState;
+use crate::cluster::survey::{Gap, Listing, Survey};
+use crate::live::{Assessment, LivePod};
+use crate::pod::{Owner, Pod, json};
+use crate::workload::manifest::NotJudged;
+use crate::workload::{WorkloadKind, custom};
+
+impl Workloads {
+    /// Whether the operator whose resources could not be read has pods in that namespace.
+    fn has_pods_of_operator(&self, gap: &Gap) -> bool {
+        let in_namespace = self.0.iter().filter(|([namespace, ..], _)| *namespace == gap.namespace);
+        let samples = in_namespace.flat_map(|(_, workload)| &workload.next.samples);
+        let mut kinds = samples.flat_map(|sample| presets::recognise(&sample.pod)).flat_map(|preset| &preset.kinds);
+        kinds.any(|known| known.plural == gap.resource || gap.resource.starts_with(&format!("{} ", known.kind)))
+    }
+}
+
+/// Adds the custom resources that may have no pod now and will make one later. Returns those that hide their pods.
+pub(super) async fn add_scheduled_resources(
+    survey: &mut Survey<'_>,
+    criteria: &Criteria,
+    workloads: &mut Workloads,
+) -> Result<Vec<NotJudged>> {
+    let mut not_judged = Vec::new();
+    let Listing { objects, gaps } = survey.custom_resources(custom::scheduled()).await?;
+    survey.gaps.extend(gaps);
+    for object in objects {
+        let namespace = json::string(&object, &["metadata", "namespace"]);
+        let contents = custom::read(&object);
+        for workload in &contents.workloads {
+            workloads.get(namespace, &workload.this).add_workload(workload, &object, criteria, &survey.state);
+        }
+        let reason =
+            contents.not_judged.or_else(|| contents.workloads.is_empty().then(|| custom::NOT_SHOWN.to_owned()));
+        not_judged.extend(reason.map(|reason| NotJudged::new(&object, namespace, None, reason)));
+    }
+    Ok(not_judged)
+}
+
+fn authored(live: &LivePod, criteria: &Criteria, state: &ClusterState) -> Pod {
+    Assessment::new(live, &criteria.baseline, &criteria.environment_for_live(state, live).cx).authored
+}
+
+fn identity(resource: &Value) -> [&str; 2] {
+    ["namespace", "name"].map(|key| json::string(resource, &["metadata", key]))
+}
+
+/// Adds the pods that the operators' resources would make on demand.
+pub(super) async fn add_on_demand(
+    survey: &mut Survey<'_>,
+    criteria: &Criteria,
+    latest: &BTreeMap<Key, Latest>,
+    workloads: &mut Workloads,
+) -> Result<()> {
+    let kinds = presets::all().iter().flat_map(|preset| {
+        preset.kinds.iter().filter(|known| preset.on_demand.iter().any(|model| model.kind == known.kind))
+    });
+    let Listing { objects, gaps } = survey.custom_resources(kinds.map(|known| (&*known.group, &*known.plural))).await?;
+    survey.gaps.extend(gaps.into_iter().filter(|gap| workloads.has_pods_of_operator(gap)));
+    for resource in &objects {
+        let [namespace, name] = identity(resource);
+        let in_namespace = latest.iter().filter(|([own, ..], _)| own == namespace);
+        let mut ended: Vec<&LivePod> = in_namespace.filter_map(|(_, latest)| latest.ended.as_deref()).collect();
+        ended.sort_by_key(|live| Reverse(live.metadata.creation_timestamp.clone()));
+        let mut finished: Vec<Pod> = ended.into_iter().map(|live| authored(live, criteria, &survey.state)).collect();
+        // The name of a pod of `orders-eu` starts with `orders-` too.
+        for [_, other] in
+            objects.iter().map(identity).filter(|[own, other]| *own == namespace && other.len() > name.len())
+        {
+            finished.retain(|pod| !(other.starts_with(name) && belongs_to(pod, other)));
+        }
+        for workload in Observed::on_demand(resource, namespace, &finished, criteria, &survey.state) {
+            workloads.0.insert(workload.name.id().map(str::to_owned), workload);
+        }
+    }
+    Ok(())
+}
+
+/// Whether a preset's model of a pod, or a scheduled resource's template, stands for a finished pod already.
+fn has_model(pod: &Pod, owner: &Owner) -> bool {
+    let mut models = presets::all().iter().flat_map(|preset| &preset.on_demand);
+    NOT_OPERATORS.contains(&owner.kind.as_str()) || models.any(|model| model.is_model_of(pod))
+}
+
+/// Adds a workload for each kind of custom resource whose finished pods do not meet the level as they were written.
+///
+/// Returns the namespaces with any such pod that no other workload shows, a bare one too.
+pub(super) fn add_finished(
+    state: &ClusterState,
+    criteria: &Criteria,
+    latest: &BTreeMap<Key, Latest>,
+    workloads: &mut Workloads,
+) -> BTreeSet<String> {
+    let mut namespaces = BTreeSet::new();
+    let mut by_kind = BTreeMap::<(&str, String), (Owner, Vec<Pod>)>::new();
+    let unshown = latest.iter().filter(|(key, _)| !workloads.0.contains_key(*key));
+    for live in unshown.filter_map(|(_, latest)| latest.ended.as_deref()) {
+        let pod = authored(live, criteria, state);
+        if criteria.environment_for_live(state, live).cx.admits(&pod) {
+            continue;
+        }
+        namespaces.insert(live.namespace().to_owned());
+        let top_owner = state.chain(pod.owner()).last().filter(|owner| WorkloadKind::of(owner).is_none()).cloned();
+        // The record keeps only the name of an init container that podmend has removed.
+        let is_whole = pod.containers().all(|(_, container)| !container.is_removed);
+        if let Some(owner) = top_owner.filter(|owner| owner.controller && is_whole && !has_model(&pod, owner)) {
+            by_kind.entry((live.namespace(), owner.kind.clone())).or_insert((owner, Vec::new())).1.push(pod);
+        }
+    }
+    for ((namespace, _), (owner, pods)) in by_kind {
+        let workload = Observed::of_finished(namespace, &owner, &pods, criteria, state);
+        workloads.0.insert(workload.name.id().map(str::to_owned), workload);
+    }
+    namespaces
+}
