@@ -40,6 +40,15 @@ cluster:
     labels: {clickhouse.altinity.com/app: chop, clickhouse.altinity.com/chi: "*"}
   labels: [clickhouse.altinity.com/chi]
 
+# By default a pod has no volume there at all.
+data:
+  - match:
+      labels: {clickhouse.altinity.com/app: chop, clickhouse.altinity.com/chi: "*"}
+    directories: [/var/lib/clickhouse]
+  - match:
+      labels: {clickhouse-keeper.altinity.com/app: chop, clickhouse-keeper.altinity.com/chk: "*"}
+    directories: [/var/lib/clickhouse-keeper]
+
 rules:
   # The images start as root, and their entry points switch to 101. Sidecars share the server's files, and its user.
   - name: clickhouse-user

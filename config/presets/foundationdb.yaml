@@ -42,6 +42,7 @@ cluster:
   match:
     labels: {foundationdb.org/fdb-cluster-name: "*", foundationdb.org/fdb-process-class: "*"}
   labels: [foundationdb.org/fdb-cluster-name]
+  readyDoesNotShow: "that its processes have rejoined the cluster, as `status` in fdbcli does"
 
 scratch:
   - match:

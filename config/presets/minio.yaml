@@ -31,3 +31,4 @@ cluster:
   match:
     labels: {v1.min.io/tenant: "*", v1.min.io/pool: "*"}
   labels: [v1.min.io/tenant]
+  readyDoesNotShow: "that its drives are back, as `mc admin info` does"

@@ -46,6 +46,7 @@ cluster:
   match:
     labels: {opensearch.org/opensearch-cluster: "*", opensearch.org/opensearch-nodepool: "*"}
   labels: [opensearch.org/opensearch-cluster]
+  readyDoesNotShow: "that its shards have recovered, as `/_cluster/health?wait_for_status=green` does"
 
 onDemand:
   # It runs until the cluster has formed, and again if a cluster on emptyDirs loses its data.

@@ -85,6 +85,15 @@ primary:
   match:
     labels: {redis_setup_type: [replication, cluster], redis-role: master}
 
+data:
+  # A member's ID and its slots are in /node-conf, which has a claim only with storage.nodeConfVolume.
+  - match:
+      labels: {redis_setup_type: cluster}
+    directories: [/data, /node-conf]
+  - match:
+      labels: {redis_setup_type: [standalone, replication]}
+    directories: [/data]
+
 scratch:
   # Redis pods have this emptyDir too. It is not listed for them, so that a rollout refuses one that has no claim.
   - match:

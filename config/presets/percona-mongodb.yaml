@@ -2,6 +2,7 @@ operator: Percona Operator for MongoDB
 readFrom: percona/percona-server-mongodb-operator 1.23.0 (b15af5003)
 run: with 1.14.0 on a control plane
 caveats:
+  - "Before 1.22 the operator's readiness probe tests only the port, so give a rollout a --settle in which a member can catch up."
   - "No label marks the primary, so a rollout may replace it first and cause more than one election."
   - "A physical restore adds the init container pbm-init to every member, and with a crVersion below 1.23.0 no setting reaches it."
   - "Your own sidecars get no user from this preset, and the pods for search and cluster sync were not read in full."

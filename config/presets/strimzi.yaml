@@ -87,6 +87,7 @@ cluster:
   match:
     labels: {app.kubernetes.io/managed-by: strimzi-cluster-operator, app.kubernetes.io/name: [kafka, zookeeper], strimzi.io/cluster: "*"}
   labels: [strimzi.io/cluster]
+  readyDoesNotShow: "that its replicas are in sync, as `kafka-topics.sh --describe --under-replicated-partitions` does"
 
 rules:
   # Each of these images has USER 1001.

@@ -63,13 +63,16 @@ fn is_covered(directory: &str, container: &Container, spec: &Spec, image_volumes
     is_covered_from_above || container.volume_mounts.iter().any(is_covered_inside)
 }
 
-/// The data directories of a container's image that nothing covers.
-fn uncovered_directories(container: &Container, spec: &Spec, images: &ImageVolumes) -> Vec<String> {
+/// The data directories of a container that nothing covers.
+fn uncovered_directories(container: &Container, pod: &Pod, images: &ImageVolumes) -> Vec<String> {
+    let spec = &pod.spec;
+    let is_first = spec.containers.first().is_some_and(|first| first.name == container.name);
+    let of_preset = if is_first { presets::data_directories(pod) } else { None };
     let official = official::find(&container.image).and_then(|found| found.data_directory);
     let known = Vec::from_iter(official.map(|directory| directory.path.clone()));
     let image_volumes = images.get(&container.image).and_then(|read| read.as_ref().ok()).unwrap_or(&known);
     let is_for_logs = |path: &str| path.split('/').any(|part| matches!(part, "log" | "logs"));
-    let directories = if known.is_empty() { image_volumes } else { &known };
+    let directories = of_preset.unwrap_or(if known.is_empty() { image_volumes } else { &known });
     directories
         .iter()
         .map(|path| path.trim_end_matches('/'))
@@ -84,11 +87,11 @@ fn uncovered_directories(container: &Container, spec: &Spec, images: &ImageVolum
 pub fn lost_with(pod: &Pod, images: &ImageVolumes) -> Vec<String> {
     let spec = &pod.spec;
     let mut losses: Vec<String> = spec.volumes.iter().filter_map(|volume| loss_of_volume(pod, volume)).collect();
-    let uncovered = |container| uncovered_directories(container, spec, images);
+    let uncovered = |container| uncovered_directories(container, pod, images);
     for container in servers(spec) {
         // Beside a server that keeps its data, the same image with a command of its own is a client or an exporter.
         let is_server = |other: &'_ Container| {
-            other.image == container.image && uncovered_directories(other, spec, images).is_empty()
+            other.image == container.image && uncovered_directories(other, pod, images).is_empty()
         };
         if !container.command.is_null() && servers(spec).any(is_server) {
             continue;

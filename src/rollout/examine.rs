@@ -122,6 +122,9 @@ pub(super) async fn examine(
         if !options.allow_at_risk {
             risk_of_wider_modes.clone_from(&judgement.needs_trial);
         }
+        if !options.allow_at_risk && options.verify.is_none() {
+            leave_if(members::need_of_test(snapshot, live))?;
+        }
     }
     if !options.delete_emptydir_data {
         leave_if(data::reason_to_leave(snapshot, live, &evidence.image_volumes))?;

@@ -6,11 +6,13 @@ use super::{Pods, Preset, all};
 use crate::pod::{Pod, text};
 
 #[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub(super) struct Cluster {
     r#match: Pods,
     /// The labels that all members of one cluster share. The first has the cluster's name.
     labels: Vec<String>,
+    /// What has to be true of a replacement before the next member may go, and its Ready condition does not show.
+    ready_does_not_show: Option<String>,
 }
 
 /// The member that takes the writes. Its commands have placeholders such as `{cluster}`.
@@ -86,6 +88,11 @@ impl Member {
     pub fn selector(&self) -> String {
         let labels = self.preset.cluster.iter().flat_map(|cluster| &cluster.labels);
         labels.zip(&self.cluster).map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(",")
+    }
+
+    /// A clause that starts with "that", if Ready does not show that such a member is back.
+    pub fn ready_does_not_show(&self) -> Option<&'static str> {
+        self.preset.cluster.as_ref()?.ready_does_not_show.as_deref()
     }
 
     /// The container that has `patronictl`, if a rollout can ask Patroni about the cluster.

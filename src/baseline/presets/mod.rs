@@ -57,6 +57,8 @@ pub struct Preset {
     #[serde(default)]
     scratch: Vec<Scratch>,
     #[serde(default)]
+    data: Vec<Data>,
+    #[serde(default)]
     pub on_demand: Vec<OnDemand>,
     #[serde(default)]
     pub(super) rules: Vec<format::Rule>,
@@ -106,6 +108,14 @@ struct Scratch {
     volumes: Vec<String>,
 }
 
+/// Where the first container of some of its pods keeps data, whatever its image says.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Data {
+    r#match: Pods,
+    directories: Vec<String>,
+}
+
 /// Every preset, by name.
 pub fn all() -> &'static [Preset] {
     static PRESETS: LazyLock<Vec<Preset>> = LazyLock::new(|| {
@@ -152,6 +162,12 @@ pub fn is_never_evicted(pod: &Pod) -> bool {
 pub fn is_scratch(pod: &Pod, volume: &str) -> bool {
     let mut lists = all().iter().flat_map(|preset| &preset.scratch);
     lists.any(|scratch| scratch.volumes.iter().any(|name| name == volume) && scratch.r#match.include(pod))
+}
+
+/// The directories in which a pod's first container keeps data, if a preset names them.
+pub fn data_directories(pod: &Pod) -> Option<&'static [String]> {
+    let data = all().iter().flat_map(|preset| &preset.data).find(|data| data.r#match.include(pod))?;
+    Some(&data.directories)
 }
 
 impl Preset {

@@ -90,6 +90,23 @@ mod tests {
     }
 
     #[test]
+    fn a_preset_names_the_data_directories_of_an_image_that_was_not_read() {
+        for (labels, expected) in [
+            ("{clickhouse.altinity.com/app: chop, clickhouse.altinity.com/chi: a}", Some("/var/lib/clickhouse")),
+            ("{redis_setup_type: cluster}", Some("/node-conf")),
+            ("{redis_setup_type: standalone}", None),
+        ] {
+            let spec = format!(
+                "containers: [{{name: db, image: a, volumeMounts: [{{name: data, mountPath: /data}}]}}], volumes: [{CLAIM}]"
+            );
+            let mut fixture = Fixture::workload("StatefulSet", "", &spec, 1);
+            fixture.pods[0].metadata.labels = serde_saphyr::from_str(labels).unwrap();
+            let expected = expected.map(|path| format!("the data directory {path} of db, which no claim covers"));
+            assert_eq!(lost(&fixture), expected.unwrap_or_default());
+        }
+    }
+
+    #[test]
     fn a_claim_that_ends_with_the_pod_counts() {
         for (metadata, expected) in [
             ("deletionTimestamp: '2026-01-01T00:00:00Z'", "which has been deleted"),

@@ -121,6 +121,17 @@ pub fn obstacle_to_eviction(handover: Option<&Handover>, budget: Option<String>)
     }
 }
 
+/// Why a member is left without the user's own test, if a rollout could not tell when the next one may go.
+pub fn need_of_test(snapshot: Snapshot<'_>, live: &LivePod) -> Option<String> {
+    let unshown = Member::of(&live.view())?.ready_does_not_show()?;
+    (!snapshot.peers(live).is_empty()).then(|| {
+        format!(
+            "the next member could go too early, since Ready does not show {unshown}. Give --verify with a command that \
+             waits for that, or give --allow-at-risk and a long --settle"
+        )
+    })
+}
+
 /// Says that an operator has fewer pods than before, and how to make podmend forget that number.
 pub fn missing_members(present: usize, before: usize, namespace: &str) -> String {
     format!(

@@ -82,7 +82,9 @@ fn a_standby_with_no_readiness_probe_is_left_unless_patroni_can_be_asked() {
 
 /// A member of a cluster that has a StatefulSet for each.
 fn host(name: &str, cluster: &str) -> Value {
-    members(name, 1, &format!("{{clickhouse.altinity.com/app: chop, clickhouse.altinity.com/chi: {cluster}}}"))
+    let labels =
+        format!("{{common.k8s.elastic.co/type: elasticsearch, elasticsearch.k8s.elastic.co/cluster-name: {cluster}}}");
+    members(name, 1, &labels)
 }
 
 #[test]
@@ -155,4 +157,13 @@ fn a_pod_whose_work_would_be_lost_is_never_evicted() {
     );
     let ns = unmended_namespace(&plane, &[scheduler], 1);
     assert_left(&plane, &ns, 0, "its operator would lose the work");
+}
+
+#[test]
+fn members_whose_readiness_shows_too_little_go_only_with_the_users_own_test() {
+    let plane = pool::plane();
+    let _podmend = install(&plane, "", "");
+    let ns = unmended_namespace(&plane, &[members("files", 2, "{v1.min.io/tenant: a, v1.min.io/pool: a}")], 2);
+    assert_left(&plane, &ns, 1, "Ready does not show that its drives are back");
+    assert_has(&run(&plane, &ns, "--verify true", 0), "Replaced 2 pods");
 }
