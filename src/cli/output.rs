@@ -76,6 +76,10 @@ pub fn print_json_part(value: &impl serde::Serialize, indent: &str) -> Result<()
 
 /// Writes a page, in colour on a terminal.
 pub fn show(page: &Page) -> Result<()> {
+    // Stripped straight into standard output, each line would be a write of its own.
+    if anstream::AutoStream::choice(&io::stdout()) == anstream::ColorChoice::Never {
+        return print(&anstream::adapter::strip_str(&page.0).to_string());
+    }
     progress("");
     finish(anstream::stdout().lock().write_all(page.0.as_bytes()))
 }

@@ -33,8 +33,11 @@ fn catch_quietly<T>(parse: impl FnOnce() -> T) -> Option<T> {
     result.ok()
 }
 
+/// A section's bytes, and the line break that it may lack.
+type Input<'a> = Chain<Cursor<Cow<'a, [u8]>>, &'static [u8]>;
+
 pub(super) struct Events<'a> {
-    parser: Parser<BufReader<Chain<Cursor<Cow<'a, [u8]>>, &'static [u8]>>>,
+    parser: Parser<BufReader<Input<'a>>>,
     offset: usize,
     /// libyaml puts the end of the input on the line after this one.
     last_line: usize,

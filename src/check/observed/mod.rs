@@ -8,6 +8,7 @@ mod scale;
 
 use std::collections::BTreeMap;
 
+use litemap::LiteMap;
 use serde_json::Value;
 
 pub use live::{ManualStep, RunningPods};
@@ -73,7 +74,9 @@ impl Name {
 }
 
 /// The containers that podmend's changes could stop, by their name and their image.
-pub type Containers = BTreeMap<(String, Image), Box<ObservedContainer>>;
+///
+/// Most workloads have one, for which a `BTreeMap` would take room for eleven.
+pub type Containers = LiteMap<(String, Image), Box<ObservedContainer>>;
 
 /// The worst of what a workload's pods show. It is complete once each of them has been added.
 #[derive(Debug, Default)]
@@ -108,7 +111,7 @@ impl Observed {
         self.next.samples = Vec::new();
         self.next.common_labels.clear();
         self.remarks.shrink_to_fit();
-        for container in self.containers.values_mut() {
+        for (_, container) in &mut self.containers {
             container.planned.container.security_context = Value::Null;
             container.planned.container.resources = Value::Null;
         }
