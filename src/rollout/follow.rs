@@ -159,6 +159,7 @@ impl Followed {
         failed: Option<&LivePod>,
         report: Report<'_>,
     ) -> Result<()> {
+        self.down_since = None;
         if let Some(failure) = &mut self.watch.step.failure {
             match failed {
                 // Another member has crashed too, or one replica of the webhook saw the hold later than another.
@@ -352,7 +353,6 @@ impl Followed {
                 rollout.options.pace.show_wait(why);
                 return Ok(false);
             }
-            self.down_since = None;
             let reason = limits.timed_out(&format!("the replacement {} is Ready, but {why}", live.name()));
             match health {
                 Health::Down(_) => self.fail(rollout, reason, Some(&live), report).await?,

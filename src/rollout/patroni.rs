@@ -20,6 +20,7 @@ use crate::pod::text;
 
 /// The limit for one call of `patronictl`, which waits for up to twice Patroni's `ttl`.
 const TIME_LIMIT: Duration = Duration::from_secs(120);
+const NO_PRIMARY: &str = "no member of its cluster has the primary's label";
 
 /// A switchover that Patroni has been asked for.
 pub(super) struct Switchover {
@@ -90,14 +91,32 @@ fn is_ready_enough(rollout: &Rollout<'_>, live: &LivePod, container: &str) -> bo
     has_probe || rollout.options.allow_at_risk
 }
 
+/// Whether a pod has peers, and neither it nor any of them has the primary's label.
+fn lacks_primary(snapshot: Snapshot<'_>, live: &LivePod) -> bool {
+    let peers = snapshot.peers(live);
+    !peers.is_empty() && !snapshot.is_primary(live) && !peers.iter().any(|peer| snapshot.is_primary(peer))
+}
+
+/// What a pod is evicted for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    Replacement,
+    Undo,
+}
+
 /// Why a pod must not be evicted, though the other members are Ready.
-pub(super) async fn obstacle(rollout: &mut Rollout<'_>, live: &LivePod) -> Result<Option<Obstacle>> {
+pub(super) async fn obstacle(rollout: &mut Rollout<'_>, live: &LivePod, purpose: Purpose) -> Result<Option<Obstacle>> {
     let Some(container) = container(live) else { return Ok(None) };
     if !members::is_working(live) {
         return Ok(None);
     }
-    Ok(match ask(rollout, live, container).await? {
-        Ok(status) => status.obstacle_to_eviction(live.name(), &peers(rollout.snapshot(), live)),
+    let answer = ask(rollout, live, container).await?;
+    let peers = peers(rollout.snapshot(), live);
+    Ok(match answer {
+        Ok(status) => status.obstacle_to_eviction(live.name(), &peers),
+        // It is the failed pod itself that cannot answer.
+        Err(_) if purpose == Purpose::Undo && peers.is_empty() => None,
+        Err(_) if lacks_primary(rollout.snapshot(), live) => Some(Obstacle::Passing(NO_PRIMARY.to_owned())),
         Err(_) if is_ready_enough(rollout, live, container) => None,
         Err(why) => Some(Obstacle::Lasting(format!(
             "it has no readiness probe, and {why}. Set the operator's enable_readiness_probe, or give --allow-at-risk"
@@ -111,6 +130,7 @@ pub(super) async fn health(rollout: &mut Rollout<'_>, live: &LivePod) -> Result<
     let peers = peers(rollout.snapshot(), live);
     Ok(match answer {
         Ok(status) => status.health(live.name(), &peers),
+        Err(_) if lacks_primary(rollout.snapshot(), live) => Health::Unknown(NO_PRIMARY.to_owned()),
         Err(_) if is_ready_enough(rollout, live, container) => Health::Up,
         // The old pod of an only member did answer.
         Err(why) if peers.is_empty() => Health::Down(why),

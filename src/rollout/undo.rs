@@ -4,13 +4,14 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde_json::Value;
 
+use super::Rollout;
 use super::begin::await_webhook;
 use super::client::Mode;
 use super::decide::patroni::Obstacle;
 use super::decide::rollback::{Action, next_action};
 use super::decide::step::{Step, template_hash};
 use super::follow::Followed;
-use super::{Rollout, patroni};
+use super::patroni::{self, Purpose};
 use crate::live::LivePod;
 use crate::namespace::hold::Holds;
 
@@ -32,7 +33,7 @@ async fn restore_template(rollout: &Rollout<'_>, step: &Step, deployment: &Value
 
 /// Evicts a failed pod that is Ready, once Patroni and its disruption budgets allow that. Says whether it has.
 async fn evict(followed: &mut Followed, rollout: &mut Rollout<'_>, live: &LivePod) -> Result<bool> {
-    let refusal = match patroni::obstacle(rollout, live).await? {
+    let refusal = match patroni::obstacle(rollout, live, Purpose::Undo).await? {
         Some(Obstacle::Passing(reason) | Obstacle::Lasting(reason)) => reason,
         None => match rollout.client.evict(live, Mode::Real).await {
             Err(error) if matches!(error.code(), Some(404 | 409)) => return Ok(false),

@@ -155,12 +155,19 @@ pub fn obstacle_in_operator(snapshot: Snapshot<'_>, owner: &Owner, resource: &Va
     (present < wanted).then(|| format!("{title} has {present} of its {wanted} pods, so it cannot spare another"))
 }
 
-/// Names a workload of a pod's top owner, or of its cluster, that has fewer pods than it asks for.
-pub fn short_workload(snapshot: Snapshot<'_>, live: &LivePod) -> Option<String> {
+/// A workload that has fewer pods than it asks for.
+pub struct Short<'a> {
+    pub workload: &'a Owner,
+    present: u64,
+    wanted: u64,
+}
+
+/// Each such workload of a pod's top owner, or of its cluster.
+pub fn short_workloads<'a>(snapshot: Snapshot<'a>, live: &LivePod) -> Vec<Short<'a>> {
     let member = Member::of(&live.view());
     let pods = snapshot.peers(live).into_iter().chain([live]);
     let top_owners: BTreeSet<String> = pods.map(|pod| snapshot.top_owner(pod).uid).collect();
-    snapshot.workloads.iter().find_map(|(workload, object)| {
+    let short = snapshot.workloads.iter().filter_map(|(workload, object)| {
         let has_same_owner = top_owners.contains(&snapshot.state.chain(Some(&workload.this)).last()?.uid);
         // A workload that has no pod at all is known only by its template.
         if !has_same_owner && !member.as_ref().is_some_and(|member| member.shares_cluster_with(&workload.pod)) {
@@ -168,9 +175,9 @@ pub fn short_workload(snapshot: Snapshot<'_>, live: &LivePod) -> Option<String> 
         }
         let wanted = wanted_pods(object)?;
         let present = snapshot.replicas(&workload.this).len() as u64;
-        let Owner { kind, name, .. } = &workload.this;
-        (present < wanted).then(|| format!("{kind} {name} has {present} of its {wanted} pods"))
-    })
+        (present < wanted).then_some(Short { workload: &workload.this, present, wanted })
+    });
+    short.collect()
 }
 
 /// The other pods of the same top owner, or of the same cluster.
@@ -210,9 +217,9 @@ pub fn reason_to_wait(
     }
     // A StatefulSet makes no further pod while one is down, so a pod that is down does not wait for missing ones.
     if live.is_ready()
-        && let Some(reason) = short_workload(snapshot, live)
+        && let Some(Short { workload, present, wanted }) = short_workloads(snapshot, live).first()
     {
-        return Some(Wait::Because(reason));
+        return Some(Wait::Because(format!("{} {} has {present} of its {wanted} pods", workload.kind, workload.name)));
     }
     let unsettled = others.iter().find(|other| !has_settled(other))?;
     Some(Wait::Settling(format!("{} has not yet been Ready for the --settle time", unsettled.name())))

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::members::{has_been_ready_for, is_working, needs_switchover, others, short_workload};
+use super::members::{has_been_ready_for, is_working, needs_switchover, others, short_workloads};
 use super::method::{harm_of_eviction, has_recreate_strategy};
 use super::snapshot::{Snapshot, ordinal, wanted_pods};
 use super::step::Restart;
@@ -27,7 +27,7 @@ pub enum Action<'a> {
     GiveUp(&'static str),
 }
 
-/// Whether a pod's StatefulSet lacks only later pods, which it may not make until this one is Ready.
+/// Whether a pod's StatefulSet lacks only later pods, which it does not make until this one is Ready.
 fn holds_up_its_set(snapshot: Snapshot<'_>, live: &LivePod) -> bool {
     let workload = snapshot.workload(live);
     let Some((_, set)) = snapshot.object(&workload) else { return false };
@@ -36,7 +36,8 @@ fn holds_up_its_set(snapshot: Snapshot<'_>, live: &LivePod) -> bool {
     let earlier = replicas.iter().filter(|other| ordinal(other.name()) < own).count() as u64;
     let has_all_earlier = own == Some(set["spec"]["ordinals"]["start"].as_u64().unwrap_or(0) + earlier);
     let is_short = wanted_pods(set) > Some(replicas.len() as u64);
-    workload.kind == "StatefulSet" && !live.is_ready() && has_all_earlier && is_short
+    let is_ordered = workload.kind == "StatefulSet" && set["spec"]["podManagementPolicy"] != "Parallel";
+    is_ordered && !live.is_ready() && has_all_earlier && is_short
 }
 
 /// Gets rid of the failing pods, without taking down one that the others still need.
@@ -64,21 +65,27 @@ fn removal<'a>(
     // A StatefulSet makes no pod while one with a lower ordinal is not Ready.
     let first = *failing.iter().min_by_key(|live| (live.is_ready(), ordinal(live.name())))?;
     let peers = snapshot.peers(first);
-    let is_alike = |other: &LivePod| {
-        snapshot.workload(other).uid == watch.step.workload.uid || peers.iter().any(|peer| peer.uid() == other.uid())
+    let may_be_member = |other: &LivePod| {
+        let workload = snapshot.workload(other);
+        workload.uid == watch.step.workload.uid
+            || workload.kind != "Deployment"
+            || peers.iter().any(|peer| peer.uid() == other.uid())
     };
     let can_do_without_it = |other: &LivePod| {
         if other.is_ready() {
             let is_failing = failing.iter().any(|live| live.uid() == other.uid());
             return is_failing || watch.has_settled(other) || has_been_ready_for(other, settle, now);
         }
-        // A pod can be unready for the same sidecar, or because it depends on this one. It would be awaited for ever.
-        !first.is_ready() && (is_working(other) && is_mended(other) || !is_alike(other))
+        // A pod can be unready for the same sidecar, or be a proxy that depends on this one. It would never be Ready.
+        !first.is_ready() && (is_working(other) && is_mended(other) || !may_be_member(other))
     };
-    let is_pod_missing = watch.is_incomplete(snapshot) || short_workload(snapshot, first).is_some();
-    if is_pod_missing && !holds_up_its_set(snapshot, first)
-        || !others(snapshot, first).into_iter().all(can_do_without_it)
-    {
+    let mut short = short_workloads(snapshot, first);
+    if holds_up_its_set(snapshot, first) {
+        short.retain(|short| short.workload.uid != watch.step.workload.uid);
+    } else if watch.is_incomplete(snapshot) {
+        return None;
+    }
+    if !short.is_empty() || !others(snapshot, first).into_iter().all(can_do_without_it) {
         return None;
     }
     Some(if first.is_ready() { Action::Evict(first) } else { Action::Remove(vec![first]) })
@@ -215,8 +222,11 @@ mod tests {
 
     #[test]
     fn an_unready_member_waits_for_an_earlier_pod_that_is_missing_and_not_for_a_later_one() {
-        for (missing, action) in [(2, "remove db-1"), (1, "nothing")] {
-            let mut fixture = Fixture::workload("StatefulSet", "replicas: 3", "", 3);
+        for (policy, missing, action) in
+            [("OrderedReady", 2, "remove db-1"), ("OrderedReady", 1, "nothing"), ("Parallel", 2, "nothing")]
+        {
+            let mut fixture =
+                Fixture::workload("StatefulSet", &format!("replicas: 3, podManagementPolicy: {policy}"), "", 3);
             let watch = undoing(&mut fixture, None);
             fixture.pods.remove(missing);
             lose_sidecar(&mut fixture.pods[1]);

@@ -13,7 +13,7 @@ use crate::rollout::decide::members::{self, Wait};
 use crate::rollout::decide::patroni::Obstacle;
 use crate::rollout::decide::step::Step;
 use crate::rollout::next_pod::NotReplaced;
-use crate::rollout::patroni::{self, Candidate};
+use crate::rollout::patroni::{self, Candidate, Purpose};
 use crate::rollout::{Depth, Left, Replace, Stop, stop, verify};
 use crate::workload::WorkloadKind;
 
@@ -47,7 +47,7 @@ impl Run<'_, '_> {
         if let Some(Handover::Patroni { container, command }) = members::handover(self.rollout.snapshot(), live) {
             return self.switch_over(live, container, &command).await;
         }
-        match patroni::obstacle(self.rollout, live).await? {
+        match patroni::obstacle(self.rollout, live, Purpose::Replacement).await? {
             Some(Obstacle::Passing(reason)) => return Ok(Some(Wait::Because(reason))),
             Some(Obstacle::Lasting(reason)) => return Err(reason.into()),
             None => {}

@@ -73,6 +73,8 @@ fn a_standby_with_no_readiness_probe_is_left_unless_patroni_can_be_asked() {
     let plane = pool::plane();
     let _podmend = install(&plane, "", "");
     let ns = unmended_namespace(&plane, &[members("orders", 2, "{application: spilo, cluster-name: orders}")], 2);
+    let waited = run(&plane, &ns, "--timeout 1s --allow-at-risk", 1);
+    assert_has(&waited, "no member of its cluster has the primary's label");
     label_pod(&plane, &ns, "orders-0", "{spilo-role: master}");
     assert_has(&run(&plane, &ns, "", 1), "it has no readiness probe, and podmend could not ask Patroni");
     assert_eq!(mended(&plane, &ns), [""; 0]);
