@@ -6,7 +6,7 @@ use super::levels::Levels;
 use super::observed::ManualStep;
 use super::outage::Outage;
 use super::{Report, WorkloadReport};
-use crate::baseline::presets::{Handover, Member};
+use crate::baseline::presets::{self, Handover, Member};
 use crate::cluster::installation::{Fallback, Presence};
 use crate::live::Verdict;
 use crate::namespace::hold::Holds;
@@ -248,6 +248,7 @@ impl Namespace<'_> {
         let judged: BTreeSet<&str> = all
             .filter(|name| name.on_demand.is_some() && name.namespace == self.name)
             .map(|name| &*name.kind)
+            .filter(|kind| presets::on_demand_models().any(|model| model.kind == *kind))
             .collect();
         let kinds = self.workloads.iter().filter_map(|workload| workload.next.operator_kind.as_deref());
         kinds.filter(|kind| !judged.contains(kind)).map(str::to_owned).collect()

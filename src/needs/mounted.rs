@@ -1,13 +1,18 @@
 //! What another user can do with the files of a Secret or a ConfigMap, which the kubelet writes as root.
 
 use std::fmt;
+use std::path::Path;
 
-use crate::pod::writable::is_within;
 use crate::pod::{Container, FileMode, Pod, text};
 
 /// Whether any other user could not read a file with this mode, or could not run it though root can.
 pub fn needs_group_or_root(mode: u64) -> bool {
     mode & 0o004 == 0 || mode & 0o110 != 0 && mode & 0o001 == 0
+}
+
+/// Whether a mount with this `subPath` or `subPathExpr` may show the file at a path of its volume.
+fn may_show(sub_path: &str, file: &str) -> bool {
+    sub_path.contains("$(") || Path::new("/").join(file).starts_with(Path::new("/").join(sub_path))
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -22,9 +27,7 @@ impl MountedFile {
     pub fn all(container: &Container, pod: &Pod) -> Vec<Self> {
         let mut files = Vec::new();
         for mount in &container.volume_mounts {
-            let is_shown = |file: &&FileMode| {
-                file.path.as_ref().is_none_or(|path| is_within(&format!("/{path}"), &format!("/{}", mount.sub_path())))
-            };
+            let is_shown = |file: &&FileMode| file.path.as_ref().is_none_or(|path| may_show(mount.sub_path(), path));
             let modes = pod.volume(&mount.name).into_iter().flat_map(|volume| &volume.modes).filter(is_shown);
             files.extend(
                 modes.map(|file| Self { path: mount.mount_path.trim_end_matches('/').to_owned(), mode: file.mode }),

@@ -257,8 +257,12 @@ fn no_fs_group_lets_another_user_run_a_script_that_only_root_may() {
     case(AS_USER, "{name: bin, configMap: {defaultMode: 0o755}}").expect("", true, "");
     let two_files = || case(AS_USER, "{name: bin, configMap: {items: [{path: conf}, {path: run, mode: 0o744}]}}");
     Case { container: "volumeMounts: [{name: bin, mountPath: /a, subPath: conf}]", ..two_files() }.expect("", true, "");
-    Case { container: "volumeMounts: [{name: bin, mountPath: /a, subPath: run}]", ..two_files() }
-        .expect("", false, "not run");
+    for container in [
+        "volumeMounts: [{name: bin, mountPath: /a, subPath: ./run}]",
+        "volumeMounts: [{name: bin, mountPath: /a, subPathExpr: $(FILE)}]",
+    ] {
+        Case { container, ..two_files() }.expect("", false, "could not run");
+    }
 }
 
 fn with_group(inspection: &'static str, storage: FsGroupEffect) -> Case {

@@ -90,6 +90,7 @@ fn the_finished_pods_of_any_custom_resource_stand_for_its_next_ones() {
     let report = finish("b", MENDABLE);
     assert_eq!(row(&report, "b/finished")["verdict"], "mendable");
     assert_eq!(report["namespaces"][0]["safeToEnforce"], false);
+    assert_has(&plane.podmend("admin", &format!("check -n {ns} --offline"), "").out, "for these kinds: Build.");
     assert_eq!(finish("c", BLOCKED)["namespaces"][0]["reason"], "1 workload is blocked");
     plane.delete(&definition);
 }

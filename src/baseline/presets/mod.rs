@@ -164,6 +164,11 @@ pub fn is_scratch(pod: &Pod, volume: &str) -> bool {
     lists.any(|scratch| scratch.volumes.iter().any(|name| name == volume) && scratch.r#match.include(pod))
 }
 
+/// The models of all pods that operators make on demand.
+pub fn on_demand_models() -> impl Iterator<Item = &'static OnDemand> {
+    all().iter().flat_map(|preset| &preset.on_demand)
+}
+
 /// The directories in which a pod's first container keeps data, if a preset names them.
 pub fn data_directories(pod: &Pod) -> Option<&'static [String]> {
     let data = all().iter().flat_map(|preset| &preset.data).find(|data| data.r#match.include(pod))?;

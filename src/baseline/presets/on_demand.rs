@@ -51,8 +51,8 @@ impl OnDemand {
         match path.map(|path| path.branches(resource)).unwrap_or_default().as_slice() {
             [] => vec![self.pod_for(resource, earlier)],
             [only] => vec![self.pod_for(only, earlier)],
-            // A real pod has the settings of one part, which would hide that another has none.
-            branches => branches.iter().map(|branch| self.pod_for(branch, None)).collect(),
+            // A real pod has the settings of one part, so it cannot stand for the others.
+            branches => branches.iter().map(|branch| self.pod_for(branch, None)).chain(earlier.cloned()).collect(),
         }
     }
 

@@ -90,8 +90,7 @@ pub(super) async fn add_on_demand(
 
 /// Whether a preset's model of a pod, or a scheduled resource's template, stands for a finished pod already.
 fn has_model(pod: &Pod, owner: &Owner) -> bool {
-    let mut models = presets::all().iter().flat_map(|preset| &preset.on_demand);
-    NOT_OPERATORS.contains(&owner.kind.as_str()) || models.any(|model| model.is_model_of(pod))
+    NOT_OPERATORS.contains(&owner.kind.as_str()) || presets::on_demand_models().any(|model| model.is_model_of(pod))
 }
 
 /// Adds a workload for each kind of custom resource whose finished pods do not meet the level as they were written.
@@ -104,7 +103,7 @@ pub(super) fn add_finished(
     workloads: &mut Workloads,
 ) -> BTreeSet<String> {
     let mut namespaces = BTreeSet::new();
-    let mut by_kind = BTreeMap::<(&str, String), (Owner, Vec<Pod>)>::new();
+    let mut by_kind = BTreeMap::<(&str, String), (Owner, Vec<(Pod, &LivePod)>)>::new();
     let unshown = latest.iter().filter(|(key, _)| !workloads.0.contains_key(*key));
     for live in unshown.filter_map(|(_, latest)| latest.ended.as_deref()) {
         let pod = authored(live, criteria, state);
@@ -116,11 +115,13 @@ pub(super) fn add_finished(
         // The record keeps only the name of an init container that podmend has removed.
         let is_whole = pod.containers().all(|(_, container)| !container.is_removed);
         if let Some(owner) = top_owner.filter(|owner| owner.controller && is_whole && !has_model(&pod, owner)) {
-            by_kind.entry((live.namespace(), owner.kind.clone())).or_insert((owner, Vec::new())).1.push(pod);
+            by_kind.entry((live.namespace(), owner.kind.clone())).or_insert((owner, Vec::new())).1.push((pod, live));
         }
     }
     for ((namespace, _), (owner, pods)) in by_kind {
-        let workload = Observed::of_finished(namespace, &owner, &pods, criteria, state);
+        let (pods, ended): (Vec<Pod>, Vec<&LivePod>) = pods.into_iter().unzip();
+        let mut workload = Observed::of_finished(namespace, &owner, &pods, criteria, state);
+        ended.into_iter().filter(|live| live.has_succeeded()).for_each(|live| workload.add_succeeded(live));
         workloads.0.insert(workload.name.id().map(str::to_owned), workload);
     }
     namespaces
