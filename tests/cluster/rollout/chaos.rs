@@ -59,7 +59,8 @@ fn assert_one_down_at_a_time(audit_log: &str, namespace: &str) -> usize {
 
 fn members(name: &str, replicas: u32) -> Value {
     let mut set = stateful_set(name, replicas, &pod("db", MENDABLE));
-    let cluster = json!({"clickhouse.altinity.com/app": "chop", "clickhouse.altinity.com/chi": "events"});
+    let cluster =
+        json!({"common.k8s.elastic.co/type": "elasticsearch", "elasticsearch.k8s.elastic.co/cluster-name": "events"});
     json_patch::merge(&mut set["spec"]["template"]["metadata"]["labels"], &cluster);
     set["spec"]["podManagementPolicy"] = "Parallel".into();
     set
