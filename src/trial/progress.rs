@@ -13,8 +13,8 @@ use crate::pod::text;
 use crate::pod::writable::NAME_PREFIX;
 
 /// Words of a log line that is likely to say why a program stopped, the most telling first.
-const COMPLAINTS: [&[&str]; 2] =
-    [&["denied", "not permitted", "read-only"], &["fatal", "error", "emerg", "cannot", "failed"]];
+const COMPLAINTS: [&[&str]; 3] =
+    [&["denied", "not permitted", "read-only"], &["fatal", "error", "emerg", "cannot", "failed"], &NO_PEERS];
 
 /// Words of a program that finds no network.
 const NO_PEERS: [&str; 12] = [
@@ -264,5 +264,15 @@ mod tests {
             failure.line(),
             r#"container db ended with status 1, and logged "FATAL: cannot open \u001b/data: Permission denied""#
         );
+    }
+
+    #[test]
+    fn the_line_of_a_program_that_keeps_waiting_does_not_depend_on_when_its_log_is_read() {
+        for log in ["nc: timed out\nwaiting for the database", "waiting for the database\nnc: timed out"] {
+            assert_eq!(
+                Failure { log: log.to_owned(), ..Failure::default() }.complaint(),
+                Some("waiting for the database")
+            );
+        }
     }
 }
