@@ -201,8 +201,7 @@ impl Namespace<'_> {
 
     /// Whether the level that its next pods meet may be owed to changes that they would not get.
     fn counts_on_mending_in_vain(&self) -> bool {
-        let is_mended =
-            |it: &WorkloadReport| it.next.depends_on_podmend || it.next.gets_own_values || it.running.failing > 0;
+        let is_mended = |it: &WorkloadReport| it.next.needs_podmend() || it.running.failing > 0;
         let is_in_doubt = !self.policy.holds.0.is_empty() || self.fault_of_installation().is_some();
         self.policy.mends() && is_in_doubt && self.count(is_mended).is_some()
     }
@@ -238,7 +237,7 @@ impl Namespace<'_> {
     }
 
     fn may_need_podmend(&self) -> bool {
-        let needs_it = |workload: &WorkloadReport| workload.next.depends_on_podmend || workload.next.gets_own_values;
+        let needs_it = |workload: &WorkloadReport| workload.next.needs_podmend();
         let is_known = self.is_wholly_judged() && self.is_in_force();
         !is_known || self.count(needs_it).is_some() || self.report.needed_podmend.contains(self.name)
     }

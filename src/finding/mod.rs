@@ -45,12 +45,7 @@ pub struct Finding {
 
 /// The IDs of the blockers and the risks.
 pub fn serious_ids(findings: &[Finding]) -> Vec<&'static str> {
-    findings
-        .iter()
-        .map(Finding::id)
-        .filter(|id| matches!(id.kind, Kind::Blocker | Kind::Risk))
-        .map(|id| id.name)
-        .collect()
+    findings.iter().filter(|finding| finding.is_serious()).map(|finding| finding.id().name).collect()
 }
 
 impl From<Violation> for Finding {
@@ -91,6 +86,11 @@ impl Finding {
 
     pub fn kind(&self) -> Kind {
         self.id().kind
+    }
+
+    /// Whether it is a blocker or a risk.
+    pub fn is_serious(&self) -> bool {
+        matches!(self.kind(), Kind::Blocker | Kind::Risk)
     }
 
     pub fn message(&self) -> String {

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use crate::baseline::{Baseline, presets};
 use crate::check::{Report, WorkloadReport};
-use crate::finding::{Finding, Id, Kind};
+use crate::finding::{Finding, Id};
 use crate::live::Verdict;
 use crate::mend::{self, Context, Record};
 use crate::needs::data::ImageVolumes;
@@ -81,16 +81,12 @@ pub struct Fixer<'a> {
     image_volumes: ImageVolumes,
 }
 
-fn is_serious(finding: &Finding) -> bool {
-    [Kind::Blocker, Kind::Risk].contains(&finding.kind())
-}
-
 /// Why a workload's verdict forbids changing it.
 fn obstacle(report: &WorkloadReport) -> Option<String> {
     if report.verdict != Verdict::Blocked && !report.has_open_risk() {
         return None;
     }
-    let first = report.findings.iter().find(|finding| is_serious(finding) && !report.accepts(finding.id()));
+    let first = report.findings.iter().find(|finding| finding.is_serious() && !report.accepts(finding.id()));
     let finding = first.or(report.findings.first())?;
     Some(format!("it is {} ({})", report.verdict, finding.line_with_remedy()))
 }
@@ -153,7 +149,7 @@ impl<'a> Fixer<'a> {
             return Some(Fix::default());
         }
         // The operator's settings give a user, and meet no other need.
-        let stays = |finding: &Finding| is_serious(finding) && finding.id() != Id::MAY_BE_ROOT;
+        let stays = |finding: &Finding| finding.is_serious() && finding.id() != Id::MAY_BE_ROOT;
         match reports.iter().filter(|report| report.findings.iter().any(stays)).find_map(obstacle) {
             Some(reason) => Some(Fix::left(object, &reason)),
             None => operator::fix(object, kind, preset),

@@ -81,8 +81,8 @@ impl Part {
 /// The root of each document. The text has to have been read as values before, which checks the limits.
 pub fn roots(text: &str, is_json: bool) -> Result<Vec<Node>, Unreadable> {
     // YAML has no surrogate pairs. Only the positions matter here, so any escape of the same length will do.
-    let text = if is_json { text.replace("\\ud", "\\u0").replace("\\uD", "\\u0") } else { text.to_owned() };
-    let mut events = Events::new(Section { offset: 0, text: text.into() });
+    let text = if is_json { text.replace("\\ud", "\\u0").replace("\\uD", "\\u0").into() } else { text.into() };
+    let mut events = Events::new(Section { offset: 0, text });
     let mut roots = Vec::new();
     loop {
         match events.next()? {

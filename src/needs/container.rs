@@ -94,7 +94,7 @@ impl ClaimMount {
     }
 }
 
-fn path_of(mount: &Mount) -> String {
+pub(super) fn path_of(mount: &Mount) -> String {
     mount.mount_path.trim_end_matches('/').to_owned()
 }
 

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::Path;
 
+use super::container::path_of;
 use crate::pod::{Container, FileMode, Pod, text};
 
 /// Whether any other user could not read a file with this mode, or could not run it though root can.
@@ -29,9 +30,7 @@ impl MountedFile {
         for mount in &container.volume_mounts {
             let is_shown = |file: &&FileMode| file.path.as_ref().is_none_or(|path| may_show(mount.sub_path(), path));
             let modes = pod.volume(&mount.name).into_iter().flat_map(|volume| &volume.modes).filter(is_shown);
-            files.extend(
-                modes.map(|file| Self { path: mount.mount_path.trim_end_matches('/').to_owned(), mode: file.mode }),
-            );
+            files.extend(modes.map(|file| Self { path: path_of(mount), mode: file.mode }));
         }
         files.retain(|file| needs_group_or_root(file.mode));
         files.dedup();
@@ -49,7 +48,7 @@ impl MountedFile {
 
     /// Whether an `fsGroup` changes its mode, so that a program which checks that may refuse it.
     pub fn is_opened_by_fs_group(&self) -> bool {
-        self.mode & 0o077 == 0 && !self.runs_only_as_root()
+        self.mode & 0o077 == 0
     }
 }
 

@@ -67,6 +67,11 @@ fn set_entry(entries: &mut BTreeMap<String, String>, key: &Key, value: Option<Va
 }
 
 impl Pod {
+    /// Whether it has the placeholder for an init container that podmend removed, of which only the name is known.
+    pub fn has_removed_container(&self) -> bool {
+        self.containers().any(|(_, container)| container.is_removed)
+    }
+
     /// One of the lists of containers.
     pub fn list(&self, list: List) -> &[Container] {
         match list {

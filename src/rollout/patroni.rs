@@ -8,9 +8,7 @@ use anyhow::Result;
 
 use super::Rollout;
 use super::decide::members::{self, Wait};
-use super::decide::patroni::{
-    Health, NoCandidate, Obstacle, STATUS_SCRIPT, SWITCHOVER_SCRIPT, Status, has_switched_over,
-};
+use super::decide::patroni::{Health, Obstacle, STATUS_SCRIPT, SWITCHOVER_SCRIPT, Status, has_switched_over};
 use super::decide::snapshot::Snapshot;
 use super::next_pod::NotReplaced;
 use crate::baseline::presets::Member;
@@ -67,14 +65,17 @@ async fn run(rollout: &mut Rollout<'_>, pod: &str, container: &str, script: &[&s
     rollout.journal.renew_during(run).await
 }
 
+/// The member of a pod's cluster that has the primary's label, which may be the pod itself.
+fn primary_of<'a>(snapshot: Snapshot<'a>, live: &'a LivePod) -> Option<&'a LivePod> {
+    [live].into_iter().chain(snapshot.peers(live)).find(|member| snapshot.is_primary(member))
+}
+
 /// What Patroni says, or why it could not be asked.
 type Answer = Result<Status, String>;
 
 /// Asks in the primary of a pod's cluster, which alone knows its standbys, or else in the pod itself.
 async fn ask(rollout: &mut Rollout<'_>, live: &LivePod, container: &str) -> Result<Answer> {
-    let snapshot = rollout.snapshot();
-    let primary = [live].into_iter().chain(snapshot.peers(live)).find(|member| snapshot.is_primary(member));
-    let asked = primary.unwrap_or(live).name().to_owned();
+    let asked = primary_of(rollout.snapshot(), live).unwrap_or(live).name().to_owned();
     Ok(match run(rollout, &asked, container, &[STATUS_SCRIPT]).await? {
         Ok(output) => Status::read(&output).ok_or_else(|| "podmend could not read what patronictl printed".to_owned()),
         Err(why) => Err(format!("podmend could not ask Patroni for its members: {why}")),
@@ -93,8 +94,7 @@ fn is_ready_enough(rollout: &Rollout<'_>, live: &LivePod, container: &str) -> bo
 
 /// Whether a pod has peers, and neither it nor any of them has the primary's label.
 fn lacks_primary(snapshot: Snapshot<'_>, live: &LivePod) -> bool {
-    let peers = snapshot.peers(live);
-    !peers.is_empty() && !snapshot.is_primary(live) && !peers.iter().any(|peer| snapshot.is_primary(peer))
+    !snapshot.peers(live).is_empty() && primary_of(snapshot, live).is_none()
 }
 
 /// What a pod is evicted for.
@@ -147,13 +147,10 @@ pub(super) async fn candidate(
 ) -> Result<Candidate, NotReplaced> {
     let leave = |why: &str| format!("it is the primary, and {why}. {}", members::switch_over_yourself(command));
     let status = ask(rollout, primary, container).await?.map_err(|why| leave(&why))?;
-    if status.is_paused() {
-        return Err(leave("Patroni is paused").into());
-    }
     match status.candidate(primary.name(), &members::mended_peers(rollout.snapshot(), primary)) {
         Ok(candidate) => Ok(Candidate::Ready(candidate.to_owned())),
-        Err(NoCandidate::Yet(reason)) => Ok(Candidate::NotYet(Wait::Because(reason))),
-        Err(NoCandidate::Ever(reason)) => Err(leave(reason).into()),
+        Err(Obstacle::Passing(reason)) => Ok(Candidate::NotYet(Wait::Because(reason))),
+        Err(Obstacle::Lasting(reason)) => Err(leave(&reason).into()),
     }
 }
 

@@ -16,8 +16,7 @@ use kube::{Client, ResourceExt};
 pub use inspect::Inspect;
 
 use super::advice::Installation;
-use super::evidence::Evidence;
-use super::evidence::volumes_in_files;
+use super::evidence::{Evidence, volumes_in_files};
 use super::observed::Observed;
 use super::{Criteria, Reading, trials};
 use crate::baseline::Baseline;
@@ -111,7 +110,7 @@ pub(super) async fn gather(
         Subject::Files { cluster, .. } => (None, cluster),
         Subject::Cluster { cluster, .. } => (Some(cluster), Some(cluster)),
     };
-    let mut evidence = Evidence { volumes: volumes_in_files(reading), ..Evidence::default() };
+    let mut evidence = Evidence::default();
     if let Some(cluster) = live {
         evidence.warnings.extend(cluster.edited.as_ref().map(|edited| edited.warning.clone()));
         evidence.inspections = inspect::containers(&cluster.client, workloads, options.inspect).await;
@@ -119,6 +118,8 @@ pub(super) async fn gather(
         if options.inspect == Inspect::All {
             evidence.permission_errors = inspect::permission_errors(&cluster.client, workloads).await;
         }
+    } else {
+        evidence.volumes = volumes_in_files(reading);
     }
     if let Some(source) = options.usage {
         let pods = workloads.iter().map(|it| WorkloadPods { id: it.name.id(), running: &it.running.requests });

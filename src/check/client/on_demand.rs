@@ -18,6 +18,10 @@ use crate::workload::manifest::NotJudged;
 use crate::workload::{WorkloadKind, custom};
 
 impl Workloads {
+    fn insert(&mut self, workload: Observed) {
+        self.0.insert(workload.name.id().map(str::to_owned), workload);
+    }
+
     /// Whether the operator whose resources could not be read has pods in that namespace.
     fn has_pods_of_operator(&self, gap: &Gap) -> bool {
         let in_namespace = self.0.iter().filter(|([namespace, ..], _)| *namespace == gap.namespace);
@@ -76,13 +80,13 @@ pub(super) async fn add_on_demand(
         ended.sort_by_key(|live| Reverse(live.metadata.creation_timestamp.clone()));
         let mut finished: Vec<Pod> = ended.into_iter().map(|live| authored(live, criteria, &survey.state)).collect();
         // The name of a pod of `orders-eu` starts with `orders-` too.
-        for [_, other] in
-            objects.iter().map(identity).filter(|[own, other]| *own == namespace && other.len() > name.len())
-        {
-            finished.retain(|pod| !(other.starts_with(name) && belongs_to(pod, other)));
+        for [own, other] in objects.iter().map(identity) {
+            if own == namespace && other != name && other.starts_with(name) {
+                finished.retain(|pod| !belongs_to(pod, other));
+            }
         }
         for workload in Observed::on_demand(resource, namespace, &finished, criteria, &survey.state) {
-            workloads.0.insert(workload.name.id().map(str::to_owned), workload);
+            workloads.insert(workload);
         }
     }
     Ok(())
@@ -112,9 +116,9 @@ pub(super) fn add_finished(
         }
         namespaces.insert(live.namespace().to_owned());
         let top_owner = state.chain(pod.owner()).last().filter(|owner| WorkloadKind::of(owner).is_none()).cloned();
-        // The record keeps only the name of an init container that podmend has removed.
-        let is_whole = pod.containers().all(|(_, container)| !container.is_removed);
-        if let Some(owner) = top_owner.filter(|owner| owner.controller && is_whole && !has_model(&pod, owner)) {
+        if let Some(owner) =
+            top_owner.filter(|owner| owner.controller && !pod.has_removed_container() && !has_model(&pod, owner))
+        {
             by_kind.entry((live.namespace(), owner.kind.clone())).or_insert((owner, Vec::new())).1.push((pod, live));
         }
     }
@@ -122,7 +126,7 @@ pub(super) fn add_finished(
         let (pods, ended): (Vec<Pod>, Vec<&LivePod>) = pods.into_iter().unzip();
         let mut workload = Observed::of_finished(namespace, &owner, &pods, criteria, state);
         ended.into_iter().filter(|live| live.has_succeeded()).for_each(|live| workload.add_succeeded(live));
-        workloads.0.insert(workload.name.id().map(str::to_owned), workload);
+        workloads.insert(workload);
     }
     namespaces
 }

@@ -160,7 +160,7 @@ impl Observed {
         environment: &Environment<'_>,
     ) -> bool {
         let cx = &environment.cx;
-        let passes_alone = cx.admits(authored) && !authored.containers().any(|(_, container)| container.is_removed);
+        let passes_alone = cx.admits(authored) && !authored.has_removed_container();
         let is_new_sample = self.next.add(authored, plan, passes_alone, cx);
         let operator = self.custom_owner(authored).filter(|owner| !NOT_OPERATORS.contains(&owner.kind.as_str()));
         self.next.operator_kind = operator.map(|owner| owner.kind.clone());

@@ -66,6 +66,11 @@ fn essentials((_, container): (Place, &Container)) -> impl PartialEq {
 }
 
 impl NextPod {
+    /// Whether it would be refused without podmend, or would lack more than a blanket request.
+    pub fn needs_podmend(&self) -> bool {
+        self.depends_on_podmend || self.gets_own_values
+    }
+
     /// Adds one more pod of the workload. Returns whether it is kept as a sample.
     pub(super) fn add(&mut self, authored: &Pod, plan: &Plan, passes_alone: bool, cx: &Context<'_>) -> bool {
         let is_from_source =

@@ -67,9 +67,9 @@ impl Observed {
         let owner = Owner { kind, name: name.to_owned(), api_version, ..Owner::default() };
         let mut workloads = Vec::new();
         for model in preset.on_demand.iter().filter(|model| model.kind == owner.kind) {
-            // The record keeps only the name of an init container that podmend has removed.
-            let is_whole = |pod: &Pod| pod.containers().all(|(_, container)| !container.is_removed);
-            let earlier = finished.iter().find(|pod| model.is_model_of(pod) && belongs_to(pod, name) && is_whole(pod));
+            let earlier = finished
+                .iter()
+                .find(|pod| model.is_model_of(pod) && belongs_to(pod, name) && !pod.has_removed_container());
             let mut workload = Self::new(namespace, &Owner { name: format!("{name}/{}", model.name), ..owner.clone() });
             workload.name.on_demand = Some(if model.is_on_in(resource) { Feature::On } else { Feature::Off });
             workload.add_on_demand(&model.pods_for(resource, earlier), criteria, state);

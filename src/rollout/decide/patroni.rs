@@ -51,20 +51,12 @@ pub enum Health {
     Unknown(String),
 }
 
-/// Why a pod must not be evicted.
+/// Why a pod must not be evicted, or a primary cannot switch over.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Obstacle {
     /// Time may change this.
     Passing(String),
     Lasting(String),
-}
-
-/// Why there is no switchover now.
-#[derive(Debug, PartialEq, Eq)]
-pub enum NoCandidate {
-    /// Time may change this.
-    Yet(String),
-    Ever(&'static str),
 }
 
 /// Patroni takes several words for true.
@@ -89,7 +81,7 @@ impl Status {
     }
 
     /// A paused Patroni neither switches over nor starts PostgreSQL in a new pod.
-    pub fn is_paused(&self) -> bool {
+    fn is_paused(&self) -> bool {
         is_on(&self.config["pause"])
     }
 
@@ -153,25 +145,28 @@ impl Status {
     }
 
     /// `mended` has the other pods of the cluster that need no restart.
-    pub fn candidate(&self, primary: &str, mended: &[&str]) -> Result<&str, NoCandidate> {
+    pub fn candidate(&self, primary: &str, mended: &[&str]) -> Result<&str, Obstacle> {
+        if self.is_paused() {
+            return Err(Obstacle::Lasting("Patroni is paused".to_owned()));
+        }
         if self.leader() != Some(primary) {
-            return Err(NoCandidate::Yet(format!(
+            return Err(Obstacle::Passing(format!(
                 "Patroni does not have {primary} as the leader, though its label does"
             )));
         }
         let is_mended = |member: &&Member| mended.contains(&&*member.member);
         if mended.is_empty() {
-            return Err(NoCandidate::Ever("no other member is mended"));
+            return Err(Obstacle::Lasting("no other member is mended".to_owned()));
         }
         let eligible: Vec<&Member> = self.members.iter().filter(is_mended).filter(|member| member.may_lead()).collect();
         if eligible.is_empty() && self.members.iter().filter(is_mended).count() == mended.len() {
-            return Err(NoCandidate::Ever("each mended member is tagged nofailover"));
+            return Err(Obstacle::Lasting("each mended member is tagged nofailover".to_owned()));
         }
         let ready = eligible.iter().find(|member| self.obstacle(member).is_none());
         ready.map(|member| member.member.as_str()).ok_or_else(|| {
             let reasons =
                 eligible.iter().filter_map(|it| Some(format!(", since {} {}", it.member, self.obstacle(it)?)));
-            NoCandidate::Yet(format!("no member can take over from {primary}{}", reasons.collect::<String>()))
+            Obstacle::Passing(format!("no member can take over from {primary}{}", reasons.collect::<String>()))
         })
     }
 }
@@ -195,7 +190,7 @@ mod tests {
         Status::read(&output).unwrap()
     }
 
-    fn candidate(first: &Value, second: &Value, config: &str, mended: &[&str]) -> Result<String, NoCandidate> {
+    fn candidate(first: &Value, second: &Value, config: &str, mended: &[&str]) -> Result<String, Obstacle> {
         status(first, second, config).candidate("a", mended).map(str::to_owned)
     }
 
@@ -260,14 +255,16 @@ mod tests {
         let synchronous = json!({"Role": "Sync Standby"});
         assert_eq!(candidate(&usual, &synchronous, "synchronous_mode: true", &["b", "c"]).unwrap(), "c");
         let waits = candidate(&usual, &synchronous, "synchronous_mode: on", &["b"]);
-        assert!(matches!(waits, Err(NoCandidate::Yet(why)) if why.ends_with("b is not the synchronous standby")));
+        assert!(matches!(waits, Err(Obstacle::Passing(why)) if why.ends_with("b is not the synchronous standby")));
     }
 
     #[test]
-    fn waiting_does_not_help_a_cluster_with_no_member_that_may_lead() {
+    fn waiting_does_not_help_a_paused_cluster_or_one_with_no_member_that_may_lead() {
         let [usual, tagged] = [json!({}), json!({"Tags": {"nofailover": "true"}})];
-        assert!(matches!(candidate(&tagged, &usual, "", &["b"]), Err(NoCandidate::Ever(_))));
-        assert!(matches!(candidate(&usual, &usual, "", &[]), Err(NoCandidate::Ever(_))));
+        let paused = Obstacle::Lasting("Patroni is paused".to_owned());
+        assert_eq!(candidate(&usual, &usual, "pause: true", &["b"]), Err(paused));
+        assert!(matches!(candidate(&tagged, &usual, "", &["b"]), Err(Obstacle::Lasting(_))));
+        assert!(matches!(candidate(&usual, &usual, "", &[]), Err(Obstacle::Lasting(_))));
         assert!(Status::read("Error: cannot connect\n").is_none());
     }
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::members::{has_been_ready_for, is_working, needs_switchover, others, short_workloads};
 use super::method::{harm_of_eviction, has_recreate_strategy};
-use super::snapshot::{Snapshot, ordinal, wanted_pods};
+use super::snapshot::{Snapshot, first_ordinal, ordinal, wanted_pods};
 use super::step::Restart;
 use super::watch::{Watch, is_mended};
 use crate::live::LivePod;
@@ -34,7 +34,7 @@ fn holds_up_its_set(snapshot: Snapshot<'_>, live: &LivePod) -> bool {
     let replicas = snapshot.replicas(&workload);
     let own = ordinal(live.name());
     let earlier = replicas.iter().filter(|other| ordinal(other.name()) < own).count() as u64;
-    let has_all_earlier = own == Some(set["spec"]["ordinals"]["start"].as_u64().unwrap_or(0) + earlier);
+    let has_all_earlier = own == Some(first_ordinal(set) + earlier);
     let is_short = wanted_pods(set) > Some(replicas.len() as u64);
     let is_ordered = workload.kind == "StatefulSet" && set["spec"]["podManagementPolicy"] != "Parallel";
     is_ordered && !live.is_ready() && has_all_earlier && is_short

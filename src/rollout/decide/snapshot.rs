@@ -27,6 +27,11 @@ pub fn ordinal(name: &str) -> Option<u64> {
     name.rsplit_once('-')?.1.parse().ok()
 }
 
+/// The ordinal of a StatefulSet's first pod.
+pub fn first_ordinal(set: &Value) -> u64 {
+    set["spec"]["ordinals"]["start"].as_u64().unwrap_or(0)
+}
+
 /// How many pods a built-in workload asks for.
 pub fn wanted_pods(object: &Value) -> Option<u64> {
     object["spec"]["replicas"].as_u64().or(object["status"]["desiredNumberScheduled"].as_u64())

@@ -38,7 +38,7 @@ fn may_be_needed(change: &Change) -> bool {
 impl Unmended {
     pub fn new(snapshot: Snapshot<'_>, old: &Assessment) -> Self {
         let version = snapshot.policy().version_on(snapshot.state.server);
-        let has_removed = old.authored.containers().any(|(_, container)| container.is_removed);
+        let has_removed = old.authored.has_removed_container();
         let meets = |level| !has_removed && standards::check(&old.authored, level, version).is_empty();
         Self {
             meets_baseline: meets(Level::Baseline),

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use kube::ResourceExt;
 use tokio::time::Instant;
 
-use super::snapshot::{Snapshot, is_rolling_out, ordinal, wanted_pods};
+use super::snapshot::{Snapshot, first_ordinal, is_rolling_out, ordinal, wanted_pods};
 use super::step::Step;
 use crate::live::status::{Stuck, stuck};
 use crate::live::{LivePod, start};
@@ -202,7 +202,7 @@ impl Watch {
         let is_short = pods.len() < self.expected(snapshot);
         match snapshot.object(&self.step.workload) {
             Some((workload, set)) if workload.this.kind == "StatefulSet" => {
-                let first = set["spec"]["ordinals"]["start"].as_u64().unwrap_or(0);
+                let first = first_ordinal(set);
                 let ordinals = first..first + wanted_pods(set).unwrap_or(0);
                 let is_wanted = ordinal(&self.step.pod).is_some_and(|ordinal| ordinals.contains(&ordinal));
                 is_short || is_wanted && pods.iter().all(|live| live.name() != self.step.pod)
