@@ -1,10 +1,12 @@
 //! Each test has a control plane to itself, and hands it on, since one takes seconds to start.
 
+use std::net::TcpListener;
 use std::ops::{Deref, DerefMut};
 use std::sync::Mutex;
 
 use crate::support::install::uninstall;
 use crate::support::plane::Plane;
+use crate::support::process::{free_port, reserve};
 
 static IDLE: Mutex<Vec<Plane>> = Mutex::new(Vec::new());
 
@@ -36,4 +38,11 @@ impl Drop for Borrowed {
             IDLE.lock().unwrap().push(plane);
         }
     }
+}
+
+#[test]
+fn a_port_is_given_out_once_though_its_server_has_not_started() {
+    let port = free_port();
+    assert!(!reserve(port));
+    TcpListener::bind(("127.0.0.1", port)).expect("the server can still listen there");
 }

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::Write;
+use std::io::{ErrorKind, Write};
+use std::net::{Ipv4Addr, SocketAddr, TcpStream, UdpSocket};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::{LazyLock, Mutex, PoisonError};
@@ -139,10 +140,20 @@ pub fn podmend() -> Command {
     command
 }
 
-/// A port for a server that cannot be told to pick its own.
+/// A port for a server that cannot be told to pick its own. No other test gets it while this process lives,
+/// however long that server takes to be installed, to start or to restart.
 pub fn free_port() -> u16 {
     // Below the range that the kernel gives to outgoing connections, so that none takes it meanwhile.
-    std::iter::repeat_with(|| fastrand::u16(10_000..32_000))
-        .find(|port| std::net::TcpListener::bind(("127.0.0.1", *port)).is_ok())
-        .unwrap()
+    std::iter::repeat_with(|| fastrand::u16(10_000..32_000)).find(|port| reserve(*port)).unwrap()
+}
+
+/// Whether the TCP port was unused and is now this caller's. The UDP port of the same number is the lock:
+/// it holds against other threads and other processes, and it does not stand in the server's way.
+pub fn reserve(port: u16) -> bool {
+    static LOCKS: Mutex<Vec<UdpSocket>> = Mutex::new(Vec::new());
+    let address = SocketAddr::from((Ipv4Addr::LOCALHOST, port));
+    let Ok(lock) = UdpSocket::bind(address) else { return false };
+    LOCKS.lock().unwrap_or_else(PoisonError::into_inner).push(lock);
+    // A listener would not do as the test, since a child that another thread is starting would inherit it for a moment.
+    TcpStream::connect(address).is_err_and(|error| error.kind() == ErrorKind::ConnectionRefused)
 }
