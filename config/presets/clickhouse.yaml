@@ -5,7 +5,6 @@ caveats:
   - "An image whose binary has a file capability does not start once all capabilities are dropped."
   - "The settings reach only the hosts that use a pod template of the resource, and only the containers that it lists."
   - "A server or a Keeper without a data volume loses its data when its pod is replaced."
-  - "Keepers are not known as one cluster, so they wait for each other in a rollout only if a PodDisruptionBudget covers them."
 
 kinds:
   - {group: clickhouse.altinity.com, kind: ClickHouseInstallation, plural: clickhouseinstallations}
@@ -34,11 +33,14 @@ pods:
       spec.templates.podTemplates[].spec.securityContext: {runAsNonRoot: true, runAsUser: 101, runAsGroup: 101, fsGroup: 101, fsGroupChangePolicy: OnRootMismatch, seccompProfile: {type: RuntimeDefault}}
       spec.templates.podTemplates[].spec.containers[].securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
 
-# Each server and each Keeper has a StatefulSet of its own. Keepers share no label with servers, so only servers are matched.
-cluster:
-  match:
-    labels: {clickhouse.altinity.com/app: chop, clickhouse.altinity.com/chi: "*"}
-  labels: [clickhouse.altinity.com/chi]
+# Each server and each Keeper has a StatefulSet of its own.
+clusters:
+  - match:
+      labels: {clickhouse.altinity.com/app: chop, clickhouse.altinity.com/chi: "*"}
+    labels: [clickhouse.altinity.com/chi]
+  - match:
+      labels: {clickhouse-keeper.altinity.com/app: chop, clickhouse-keeper.altinity.com/chk: "*"}
+    labels: [clickhouse-keeper.altinity.com/chk]
 
 # By default a pod has no volume there at all.
 data:

@@ -15,10 +15,10 @@ pods:
       labels: {cnpg.io/cluster: "*"}
     passes: true
 
-cluster:
-  match:
-    labels: {cnpg.io/cluster: "*", cnpg.io/podRole: instance}
-  labels: [cnpg.io/cluster]
+clusters:
+  - match:
+      labels: {cnpg.io/cluster: "*", cnpg.io/podRole: instance}
+    labels: [cnpg.io/cluster]
 primary:
   match:
     labels: {cnpg.io/instanceRole: primary}

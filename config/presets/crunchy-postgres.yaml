@@ -20,12 +20,12 @@ pods:
     passes: true
 
 # Each instance has a StatefulSet of its own.
-cluster:
-  match:
-    labels: {postgres-operator.crunchydata.com/cluster: "*", postgres-operator.crunchydata.com/instance: "*"}
-    exceptLabels: {app.kubernetes.io/managed-by: percona-postgresql-operator}
-    ownerKinds: [StatefulSet]
-  labels: [postgres-operator.crunchydata.com/cluster]
+clusters:
+  - match:
+      labels: {postgres-operator.crunchydata.com/cluster: "*", postgres-operator.crunchydata.com/instance: "*"}
+      exceptLabels: {app.kubernetes.io/managed-by: percona-postgresql-operator}
+      ownerKinds: [StatefulSet]
+    labels: [postgres-operator.crunchydata.com/cluster]
 primary:
   match:
     labels: {postgres-operator.crunchydata.com/role: master}

@@ -44,8 +44,8 @@ pods:
     onlyAtCreation: true
 
 # Each worker has a Deployment of its own.
-cluster:
-  match: {labels: {dask.org/cluster-name: "*", dask.org/component: worker}}
-  labels: [dask.org/cluster-name]
+clusters:
+  - match: {labels: {dask.org/cluster-name: "*", dask.org/component: worker}}
+    labels: [dask.org/cluster-name]
 neverEvict:
   - {labels: {dask.org/cluster-name: "*", dask.org/component: [scheduler, job-runner]}}

@@ -39,10 +39,16 @@ pods:
     settings:
       spec.podTemplate.spec.securityContext: {runAsNonRoot: true, runAsUser: 1000, fsGroup: 1000, fsGroupChangePolicy: OnRootMismatch, seccompProfile: {type: RuntimeDefault}}
 
-cluster:
-  match:
-    labels: {common.k8s.elastic.co/type: elasticsearch, elasticsearch.k8s.elastic.co/cluster-name: "*"}
-  labels: [elasticsearch.k8s.elastic.co/cluster-name]
+clusters:
+  - match:
+      labels: {common.k8s.elastic.co/type: elasticsearch, elasticsearch.k8s.elastic.co/cluster-name: "*"}
+    labels: [elasticsearch.k8s.elastic.co/cluster-name]
+
+scratch:
+  # Kibana keeps its objects in Elasticsearch.
+  - match:
+      labels: {common.k8s.elastic.co/type: kibana}
+    volumes: [kibana-data]
 
 rules:
   # From 8.0 to 8.7 the image names its user, elasticsearch:root (1000:0), and the operator leaves runAsNonRoot out.

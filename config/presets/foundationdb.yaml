@@ -38,11 +38,11 @@ pods:
       spec.podTemplateSpec.spec.initContainers[name=foundationdb-kubernetes-init].securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
       spec.podTemplateSpec.spec.containers[name=foundationdb].securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
 
-cluster:
-  match:
-    labels: {foundationdb.org/fdb-cluster-name: "*", foundationdb.org/fdb-process-class: "*"}
-  labels: [foundationdb.org/fdb-cluster-name]
-  readyDoesNotShow: "that its processes have rejoined the cluster, as `status` in fdbcli does"
+clusters:
+  - match:
+      labels: {foundationdb.org/fdb-cluster-name: "*", foundationdb.org/fdb-process-class: "*"}
+    labels: [foundationdb.org/fdb-cluster-name]
+    readyDoesNotShow: "that its processes have rejoined the cluster, as `status` in fdbcli does"
 
 scratch:
   - match:

@@ -4,7 +4,7 @@ run: with 33085faa, from before version 5, on a control plane
 caveats:
   - "The pod meets restricted by default, so a finding comes from spec.deployment, spec.disableDefaultSecurityContext or another webhook."
   - "The pod's only label is app, so a Grafana Deployment of your own with that label is matched too, and an operator's pod with another image is not."
-  - "Grafana's database is in an emptyDir by default, and replacing the pod loses whatever was not made from a custom resource."
+  - "Grafana's database is in an emptyDir by default, so a rollout leaves the pod unless you give --delete-emptydir-data."
 
 kinds:
   - {group: grafana.integreatly.org, kind: Grafana, plural: grafanas}

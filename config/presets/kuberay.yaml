@@ -45,9 +45,9 @@ pods:
     onlyIf: spec.submitterPodTemplate
     noSettingFor: "the submitter of a RayJob that has no spec.submitterPodTemplate"
 
-cluster:
-  match: {labels: {ray.io/cluster: "*", ray.io/node-type: [head, worker]}}
-  labels: [ray.io/cluster]
+clusters:
+  - match: {labels: {ray.io/cluster: "*", ray.io/node-type: [head, worker]}}
+    labels: [ray.io/cluster]
 neverEvict:
   - {labels: {ray.io/node-type: head}}
   - {labels: {ray.io/originated-from-crd: RayJob}}

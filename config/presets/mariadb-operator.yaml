@@ -2,7 +2,7 @@ operator: MariaDB Operator
 readFrom: mariadb-operator/mariadb-operator 26.6.0 (8970edf8)
 caveats:
   - "A podSecurityContext in a resource replaces the operator's as a whole, so repeat its user, group and fsGroup."
-  - "A SqlJob's pod has no labels and runs as root, so set podSecurityContext.runAsUser to 999 in each SqlJob before you enforce restricted."
+  - "A SqlJob's pod has no labels and declares no user, so the preset cannot mend it; set podSecurityContext.runAsUser to 999 in the SqlJob."
   - "The switchover command is for replication; for Galera use the path /spec/galera/primary/podIndex, and behind MaxScale set the MaxScale's spec.primaryServer instead."
   - "The pods have no label that names the operator, so another MariaDB StatefulSet with the same labels can be taken for the operator's."
   - "The image of MaxScale's exporter was not read, so the preset gives it no user."
@@ -73,12 +73,12 @@ pods:
       images: ["*/mariadb-operator:*", "*/mariadb-operator@*"]
     operatorSetting: "set spec.podSecurityContext (with user, group and fsGroup 999) and spec.securityContext of the Backup, PhysicalBackup or Restore"
 
-cluster:
-  match:
-    labels: {app.kubernetes.io/name: mariadb, app.kubernetes.io/instance: "*"}
-    exceptLabels: {helm.sh/chart: "*"}
-    ownerKinds: [StatefulSet]
-  labels: [app.kubernetes.io/instance]
+clusters:
+  - match:
+      labels: {app.kubernetes.io/name: mariadb, app.kubernetes.io/instance: "*"}
+      exceptLabels: {helm.sh/chart: "*"}
+      ownerKinds: [StatefulSet]
+    labels: [app.kubernetes.io/instance]
 primary:
   match:
     labels: {k8s.mariadb.com/role: primary}
@@ -168,6 +168,19 @@ onDemand:
         initContainers:
           - name: mariadb-operator
             image: mariadb-operator/mariadb-operator:26.6.0
+        containers:
+          - name: mariadb
+            image: mariadb:11.8.8
+  # Unlike the others, this pod declares no user.
+  - name: sql
+    kind: SqlJob
+    enabledBy: [spec]
+    ownerKind: Job
+    from: {podSecurityContext: spec.podSecurityContext, securityContext: spec.securityContext}
+    pod:
+      metadata: {}
+      spec:
+        restartPolicy: OnFailure
         containers:
           - name: mariadb
             image: mariadb:11.8.8

@@ -27,8 +27,8 @@ pods:
       spec.kes.securityContext: {runAsNonRoot: true, runAsUser: 1000, runAsGroup: 1000, fsGroup: 1000, fsGroupChangePolicy: OnRootMismatch, seccompProfile: {type: RuntimeDefault}}
       spec.kes.containerSecurityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
 
-cluster:
-  match:
-    labels: {v1.min.io/tenant: "*", v1.min.io/pool: "*"}
-  labels: [v1.min.io/tenant]
-  readyDoesNotShow: "that its drives are back, as `mc admin info` does"
+clusters:
+  - match:
+      labels: {v1.min.io/tenant: "*", v1.min.io/pool: "*"}
+    labels: [v1.min.io/tenant]
+    readyDoesNotShow: "that its drives are back, as `mc admin info` does"

@@ -22,8 +22,8 @@ pods:
       spec.statefulSet.spec.template.spec.containers[name=mongod].securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
       spec.statefulSet.spec.template.spec.containers[name=mongodb-agent].securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
 
-cluster:
-  match:
-    labels: {app: "*"}
-    images: ["*mongodb-kubernetes-readinessprobe*"]
-  labels: [app]
+clusters:
+  - match:
+      labels: {app: "*"}
+      images: ["*mongodb-kubernetes-readinessprobe*"]
+    labels: [app]

@@ -47,10 +47,10 @@ pods:
     onlyIf: spec.backupProfiles
     noSettingFor: "a backup pod's securityContext and its init container fixdumpdir"
 
-cluster:
-  match:
-    labels: {app.kubernetes.io/managed-by: mysql-operator, component: mysqld}
-  labels: [mysql.oracle.com/cluster]
+clusters:
+  - match:
+      labels: {app.kubernetes.io/managed-by: mysql-operator, component: mysqld}
+    labels: [mysql.oracle.com/cluster]
 primary:
   match:
     labels: {mysql.oracle.com/cluster-role: PRIMARY}

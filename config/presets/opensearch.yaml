@@ -42,11 +42,11 @@ pods:
       spec.dashboards.securityContext: {runAsNonRoot: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, seccompProfile: {type: RuntimeDefault}}
     onlyIf: spec.dashboards.enable
 
-cluster:
-  match:
-    labels: {opensearch.org/opensearch-cluster: "*", opensearch.org/opensearch-nodepool: "*"}
-  labels: [opensearch.org/opensearch-cluster]
-  readyDoesNotShow: "that its shards have recovered, as `/_cluster/health?wait_for_status=green` does"
+clusters:
+  - match:
+      labels: {opensearch.org/opensearch-cluster: "*", opensearch.org/opensearch-nodepool: "*"}
+    labels: [opensearch.org/opensearch-cluster]
+    readyDoesNotShow: "that its shards have recovered, as `/_cluster/health?wait_for_status=green` does"
 
 onDemand:
   # It runs until the cluster has formed, and again if a cluster on emptyDirs loses its data.

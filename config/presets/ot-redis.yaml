@@ -77,10 +77,16 @@ pods:
       spec.securityContext: {runAsNonRoot: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
 
 # A RedisCluster has one StatefulSet for its leaders and one for its followers. The other kinds have only one.
-cluster:
-  match:
-    labels: {redis_setup_type: cluster, cluster: "*"}
-  labels: [cluster]
+# The readiness probe is a PING, and the operator links a replica to its primary only afterwards.
+clusters:
+  - match:
+      labels: {redis_setup_type: cluster, cluster: "*"}
+    labels: [cluster]
+    readyDoesNotShow: "that it is back in the cluster, as `redis-cli --cluster check` does"
+  - match:
+      labels: {redis_setup_type: replication, app: "*"}
+    labels: [app]
+    readyDoesNotShow: "that it is linked to the primary, as `master_link_status` in `redis-cli info replication` does"
 primary:
   match:
     labels: {redis_setup_type: [replication, cluster], redis-role: master}

@@ -2,7 +2,6 @@ operator: Percona Operator for MongoDB
 readFrom: percona/percona-server-mongodb-operator 1.23.0 (b15af5003)
 run: with 1.14.0 on a control plane
 caveats:
-  - "Before 1.22 the operator's readiness probe tests only the port, so give a rollout a --settle in which a member can catch up."
   - "No label marks the primary, so a rollout may replace it first and cause more than one election."
   - "A physical restore adds the init container pbm-init to every member, and with a crVersion below 1.23.0 no setting reaches it."
   - "Your own sidecars get no user from this preset, and the pods for search and cluster sync were not read in full."
@@ -63,10 +62,12 @@ pods:
       spec.replsets[].podSecurityContext: {fsGroup: 1001, seccompProfile: {type: RuntimeDefault}}
       spec.replsets[].containerSecurityContext: {runAsNonRoot: true, runAsUser: 1001, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
 
-cluster:
-  match:
-    labels: {app.kubernetes.io/managed-by: percona-server-mongodb-operator, app.kubernetes.io/component: [mongod, cfg, arbiter, nonVoting, hidden]}
-  labels: [app.kubernetes.io/instance]
+# Before 1.22 the readiness probe tests only the port. Since then it still passes if it cannot log in within a second.
+clusters:
+  - match:
+      labels: {app.kubernetes.io/managed-by: percona-server-mongodb-operator, app.kubernetes.io/component: [mongod, cfg, arbiter, nonVoting, hidden]}
+    labels: [app.kubernetes.io/instance]
+    readyDoesNotShow: "that it is a secondary again and has caught up, as `rs.status()` does"
 
 scratch:
   # Routers and arbiters keep no documents.

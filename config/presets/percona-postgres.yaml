@@ -40,11 +40,11 @@ pods:
     operatorSetting: "upgrade the cluster to crVersion 2.8.0 or later"
 
 # Each instance has a StatefulSet of its own.
-cluster:
-  match:
-    labels: {app.kubernetes.io/managed-by: percona-postgresql-operator, postgres-operator.crunchydata.com/instance: "*"}
-    ownerKinds: [StatefulSet]
-  labels: [postgres-operator.crunchydata.com/cluster]
+clusters:
+  - match:
+      labels: {app.kubernetes.io/managed-by: percona-postgresql-operator, postgres-operator.crunchydata.com/instance: "*"}
+      ownerKinds: [StatefulSet]
+    labels: [postgres-operator.crunchydata.com/cluster]
 primary:
   # The role is master before Patroni 4.
   match:

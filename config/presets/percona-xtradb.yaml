@@ -91,10 +91,10 @@ pods:
       spec.pxc.podSecurityContext: {fsGroup: 1001, supplementalGroups: [1001], seccompProfile: {type: RuntimeDefault}}
       spec.pxc.containerSecurityContext: {runAsNonRoot: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
 
-cluster:
-  match:
-    labels: {app.kubernetes.io/managed-by: percona-xtradb-cluster-operator, app.kubernetes.io/component: pxc}
-  labels: [app.kubernetes.io/instance]
+clusters:
+  - match:
+      labels: {app.kubernetes.io/managed-by: percona-xtradb-cluster-operator, app.kubernetes.io/component: pxc}
+    labels: [app.kubernetes.io/instance]
 
 scratch:
   - match:

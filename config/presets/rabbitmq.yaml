@@ -13,7 +13,7 @@ pods:
       labels: {app.kubernetes.io/component: rabbitmq, app.kubernetes.io/part-of: rabbitmq}
     passes: true
 
-cluster:
-  match:
-    labels: {app.kubernetes.io/component: rabbitmq, app.kubernetes.io/part-of: rabbitmq, app.kubernetes.io/name: "*"}
-  labels: [app.kubernetes.io/name]
+clusters:
+  - match:
+      labels: {app.kubernetes.io/component: rabbitmq, app.kubernetes.io/part-of: rabbitmq, app.kubernetes.io/name: "*"}
+    labels: [app.kubernetes.io/name]

@@ -25,10 +25,10 @@ pods:
     settings:
       spec.sentinel.securityContext: {runAsNonRoot: true, runAsUser: 1000, runAsGroup: 1000, fsGroup: 1000, seccompProfile: {type: RuntimeDefault}}
 
-cluster:
-  match:
-    labels: {app.kubernetes.io/part-of: redis-failover, app.kubernetes.io/component: redis}
-  labels: [app.kubernetes.io/name]
+clusters:
+  - match:
+      labels: {app.kubernetes.io/part-of: redis-failover, app.kubernetes.io/component: redis}
+    labels: [app.kubernetes.io/name]
 primary:
   match:
     labels: {app.kubernetes.io/part-of: redis-failover, redisfailovers-role: master}

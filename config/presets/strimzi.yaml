@@ -83,11 +83,28 @@ pods:
       labels: {app.kubernetes.io/managed-by: strimzi-cluster-operator}
     operatorSetting: "set STRIMZI_POD_SECURITY_PROVIDER_CLASS=restricted on the cluster operator"
 
-cluster:
-  match:
-    labels: {app.kubernetes.io/managed-by: strimzi-cluster-operator, app.kubernetes.io/name: [kafka, zookeeper], strimzi.io/cluster: "*"}
-  labels: [strimzi.io/cluster]
-  readyDoesNotShow: "that its replicas are in sync, as `kafka-topics.sh --describe --under-replicated-partitions` does"
+clusters:
+  - match:
+      labels: {app.kubernetes.io/managed-by: strimzi-cluster-operator, app.kubernetes.io/name: [kafka, zookeeper], strimzi.io/cluster: "*"}
+    labels: [strimzi.io/cluster]
+    readyDoesNotShow: "that its replicas are in sync, as `kafka-topics.sh --describe --under-replicated-partitions` does"
+
+onDemand:
+  # The operator builds again after each change of spec.build, and after its own upgrade.
+  - name: build
+    kind: KafkaConnect
+    enabledBy: [spec.build]
+    ownerKind: KafkaConnect
+    from:
+      podSecurityContext: spec.template.buildPod.securityContext
+      securityContext: spec.template.buildContainer.securityContext
+    pod:
+      metadata:
+        labels: {app.kubernetes.io/managed-by: strimzi-cluster-operator, app.kubernetes.io/name: kafka-connect-build}
+      spec:
+        restartPolicy: Never
+        containers:
+          - {name: connect-build, image: "kaniko-project/executor:latest"}
 
 rules:
   # Each of these images has USER 1001.

@@ -5,7 +5,7 @@ caveats:
   - "A container of your own keeps its user, and the server may be unable to change files that it writes as root."
   - "A pod with an fsGroup of its own, a DaemonSet's pod, VLAgent, VMAnomaly and the scratch images get no user."
   - "A securityContext in the resource replaces everything that useStrictSecurity sets, so it has to be complete."
-  - "VMAgent's queue is in an emptyDir by default, and replacing the pod loses the samples that it has not yet sent."
+  - "VMAgent's queue, and the data of a VMSingle with no storage, are in an emptyDir, so a rollout leaves such a pod unless you give --delete-emptydir-data."
 
 kinds:
   - {group: operator.victoriametrics.com, kind: VMSingle, plural: vmsingles}

@@ -35,10 +35,10 @@ pods:
       labels: {application: spilo-logical-backup, cluster-name: "*"}
     noSettingFor: "runAsNonRoot, the seccomp profile and dropped capabilities"
 
-cluster:
-  match:
-    labels: {application: spilo, cluster-name: "*"}
-  labels: [cluster-name]
+clusters:
+  - match:
+      labels: {application: spilo, cluster-name: "*"}
+    labels: [cluster-name]
 primary:
   # Poolers have spilo-role too.
   match:

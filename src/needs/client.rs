@@ -18,6 +18,19 @@ pub async fn inspect(client: &Client, namespace: &str, pod: &str, container: &st
     Inspection::read(&output).ok_or_else(|| "no process could be listed from its shell".to_owned())
 }
 
+/// The value that a running container got for a variable at its start. It is empty if the variable is not set.
+pub async fn variable(
+    client: &Client,
+    namespace: &str,
+    pod: &str,
+    container: &str,
+    name: &'static str,
+) -> Result<String, String> {
+    let script = format!("echo \"${name}\"");
+    let output = pods::run_script(client, namespace, pod, container, &[&script], TIME_LIMIT).await?;
+    Ok(output.trim_end_matches('\n').to_owned())
+}
+
 /// Lists a volume from the first of these containers that can. The error is that of the first.
 pub async fn list(client: &Client, namespace: &str, mounters: &[&Mounter]) -> Result<Listing, String> {
     let mut first_error = None;

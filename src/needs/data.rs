@@ -18,6 +18,12 @@ pub fn servers(spec: &Spec) -> impl Iterator<Item = &Container> {
     spec.containers.iter().chain(spec.init_containers.iter().filter(|container| container.is_sidecar()))
 }
 
+/// Whether a volume's name says that it holds data, as it does where a chart or an operator has persistence turned off.
+fn is_named_for_data(volume: &Volume) -> bool {
+    let has_any = |words: &[&str]| volume.name.split('-').any(|word| words.contains(&word));
+    has_any(&["data", "database", "datadir", "db", "storage"]) && !has_any(&["cache", "scratch", "temp", "tmp"])
+}
+
 /// Why a volume's data ends with the pod, if it does and may matter.
 fn loss_of_volume(pod: &Pod, volume: &Volume) -> Option<String> {
     let name = text::name(&volume.name);
@@ -28,7 +34,7 @@ fn loss_of_volume(pod: &Pod, volume: &Volume) -> Option<String> {
     let has_claim = pod.spec.volumes.iter().any(|volume| volume.source == "persistentVolumeClaim");
     let is_stateful = pod.owner().is_some_and(|owner| owner.kind == "StatefulSet" || WorkloadKind::of(owner).is_none());
     let holds_data = is_on_disk
-        && is_stateful
+        && (is_stateful || is_named_for_data(volume))
         && !has_claim
         && !volume.name.starts_with(NAME_PREFIX)
         && !presets::is_scratch(pod, &volume.name);
@@ -63,22 +69,40 @@ fn is_covered(directory: &str, container: &Container, spec: &Spec, image_volumes
     is_covered_from_above || container.volume_mounts.iter().any(is_covered_inside)
 }
 
+/// Where a container keeps data, unless its environment or its command line says otherwise.
+struct Directories {
+    data: Vec<String>,
+    image_volumes: Vec<String>,
+}
+
+impl Directories {
+    fn of(container: &Container, pod: &Pod, images: &ImageVolumes) -> Self {
+        let is_first = pod.spec.containers.first().is_some_and(|first| first.name == container.name);
+        let of_preset = if is_first { presets::data_directories(pod) } else { None };
+        let official = official::find(&container.image).and_then(|found| found.data_directory);
+        let known = Vec::from_iter(official.map(|directory| directory.path.clone()));
+        let image_volumes = images.get(&container.image).and_then(|read| read.as_ref().ok()).unwrap_or(&known);
+        let is_for_logs = |path: &str| path.split('/').any(|part| matches!(part, "log" | "logs"));
+        let data = of_preset
+            .unwrap_or(if known.is_empty() { image_volumes } else { &known })
+            .iter()
+            .map(|path| path.trim_end_matches('/'))
+            .filter(|path| !is_scratch(path) && !is_for_logs(path));
+        Self { data: data.map(str::to_owned).collect(), image_volumes: image_volumes.clone() }
+    }
+}
+
+/// The environment variable that can move a container's data directory.
+pub fn directory_variable(container: &Container, pod: &Pod, images: &ImageVolumes) -> Option<&'static str> {
+    Directories::of(container, pod, images).data.iter().find_map(|path| well_known(path)?.variable.as_deref())
+}
+
 /// The data directories of a container that nothing covers.
 fn uncovered_directories(container: &Container, pod: &Pod, images: &ImageVolumes) -> Vec<String> {
-    let spec = &pod.spec;
-    let is_first = spec.containers.first().is_some_and(|first| first.name == container.name);
-    let of_preset = if is_first { presets::data_directories(pod) } else { None };
-    let official = official::find(&container.image).and_then(|found| found.data_directory);
-    let known = Vec::from_iter(official.map(|directory| directory.path.clone()));
-    let image_volumes = images.get(&container.image).and_then(|read| read.as_ref().ok()).unwrap_or(&known);
-    let is_for_logs = |path: &str| path.split('/').any(|part| matches!(part, "log" | "logs"));
-    let directories = of_preset.unwrap_or(if known.is_empty() { image_volumes } else { &known });
-    directories
-        .iter()
-        .map(|path| path.trim_end_matches('/'))
-        .filter(|path| !is_scratch(path) && !is_for_logs(path))
+    let Directories { data, image_volumes } = Directories::of(container, pod, images);
+    data.iter()
         .map(|path| well_known(path).and_then(|known| known.moved_by(container)).unwrap_or(path))
-        .filter(|path| !is_covered(path, container, spec, image_volumes))
+        .filter(|path| !is_covered(path, container, &pod.spec, &image_volumes))
         .map(str::to_owned)
         .collect()
 }

@@ -65,6 +65,14 @@ impl Env {
     pub fn path(&self, name: &str) -> Option<&str> {
         self.paths.iter().rfind(|(own, _)| own == name).map(|(_, path)| path.as_str())
     }
+
+    /// Takes in the value that a variable has in the running container, where an empty one is as good as none.
+    pub fn resolve(&mut self, name: &str, path: &str) {
+        self.paths.retain(|(own, _)| own != name);
+        if !path.is_empty() {
+            self.paths.push((name.to_owned(), path.to_owned()));
+        }
+    }
 }
 
 impl<'de> Deserialize<'de> for Env {

@@ -15,6 +15,7 @@ use crate::baseline::presets::Handover;
 use crate::live::replacement::NotEvictable;
 use crate::live::{Assessment, LivePod};
 use crate::namespace::hold::{Hold, Holds};
+use crate::needs;
 use crate::pod::Pod;
 use crate::workload::WorkloadKind;
 
@@ -127,7 +128,8 @@ pub(super) async fn examine(
         }
     }
     if !options.delete_emptydir_data {
-        leave_if(data::reason_to_leave(snapshot, live, &evidence.image_volumes))?;
+        let resolved = with_data_variables(rollout, evidence, live, &submitted).await?;
+        leave_if(data::reason_to_leave(snapshot, live, &resolved, &evidence.image_volumes))?;
     }
     let method = choose_method(rollout, live, wishes).await?;
     leave_if(evidence.obstacles.on_nodes(&old.pod, &new.pod))?;
@@ -159,6 +161,25 @@ pub(super) async fn examine(
         needs_trial,
         tries_wider_modes,
     })
+}
+
+/// A pod's view, with the variables that say where its data is as its running containers have them.
+async fn with_data_variables(
+    rollout: &Rollout<'_>,
+    evidence: &Evidence,
+    live: &LivePod,
+    submitted: &Value,
+) -> Result<Pod, NotReplaced> {
+    let mut pod = live.view();
+    for (name, variable) in data::variables_to_read(live, submitted, &evidence.image_volumes) {
+        let value = needs::client::variable(&rollout.cluster.client, rollout.namespace, live.name(), name, variable);
+        let value = value.await.map_err(|why| data::unread_variable(name, variable, &why))?;
+        let mut containers = pod.spec.containers.iter_mut().chain(&mut pod.spec.init_containers);
+        if let Some(container) = containers.find(|container| container.name == name) {
+            container.env.resolve(variable, &value);
+        }
+    }
+    Ok(pod)
 }
 
 /// Why a pod that needs a trial is left without one.

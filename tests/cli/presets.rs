@@ -75,6 +75,21 @@ fn a_pod_on_demand_counts_only_if_the_resource_turns_its_feature_on_and_a_sugges
 }
 
 #[test]
+fn a_connect_build_and_a_sql_job_are_at_risk_before_they_run() {
+    let mut connect = object_of("strimzi", "KafkaConnect");
+    check("strimzi", "-f -", &connect.to_string()).expect(0);
+    connect["spec"]["build"] = json!({"plugins": []});
+    let report = check("strimzi", "-f -", &connect.to_string()).expect(1).out;
+    assert_has(&report, "no setting for the Kafka Connect build, which needs root");
+
+    let mut job = json!({"apiVersion": "k8s.mariadb.com/v1alpha1", "kind": "SqlJob", "metadata": {"name": "a"}});
+    job["spec"] = json!({"sql": "SELECT 1"});
+    assert_has(&check("mariadb-operator", "-f -", &job.to_string()).expect(1).out, "a/sql  at-risk");
+    job["spec"]["podSecurityContext"] = json!({"runAsUser": 999});
+    check("mariadb-operator", "-f -", &job.to_string()).expect(0);
+}
+
+#[test]
 fn a_backup_is_judged_for_each_storage() {
     let mut cluster = object_of("percona-xtradb", "PerconaXtraDBCluster");
     let verdict = |cluster: &Value| {

@@ -32,8 +32,9 @@ pub(super) struct Primary {
 #[derive(Debug, Clone)]
 pub struct Member {
     preset: &'static Preset,
+    cluster: &'static Cluster,
     /// The values of the cluster's labels.
-    cluster: Vec<String>,
+    values: Vec<String>,
     pub name: String,
     pub is_primary: bool,
 }
@@ -52,7 +53,7 @@ pub enum Handover {
 impl Preset {
     /// Whether a pod is a member of one of its operator's clusters.
     pub fn has_cluster_with(&self, pod: &Pod) -> bool {
-        self.cluster.as_ref().is_some_and(|cluster| cluster.r#match.include(pod))
+        self.clusters.iter().any(|cluster| cluster.r#match.include(pod))
     }
 
     pub(super) fn is_primary(&self, pod: &Pod) -> bool {
@@ -73,26 +74,26 @@ impl Cluster {
 impl Member {
     pub fn of(pod: &Pod) -> Option<Self> {
         all().iter().find_map(|preset| {
-            let cluster = preset.cluster.as_ref()?.of(pod)?;
+            let (cluster, values) = preset.clusters.iter().find_map(|cluster| Some((cluster, cluster.of(pod)?)))?;
             let name = pod.metadata.name.clone()?;
-            Some(Self { preset, cluster, name, is_primary: preset.is_primary(pod) })
+            Some(Self { preset, cluster, values, name, is_primary: preset.is_primary(pod) })
         })
     }
 
     /// Whether a pod of the same namespace, or a template, is of this one's cluster.
     pub fn shares_cluster_with(&self, pod: &Pod) -> bool {
-        self.preset.cluster.as_ref().and_then(|cluster| cluster.of(pod)).as_ref() == Some(&self.cluster)
+        self.cluster.of(pod).as_ref() == Some(&self.values)
     }
 
     /// The label selector for the objects of its cluster.
     pub fn selector(&self) -> String {
-        let labels = self.preset.cluster.iter().flat_map(|cluster| &cluster.labels);
-        labels.zip(&self.cluster).map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(",")
+        let labels = self.cluster.labels.iter().zip(&self.values);
+        labels.map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(",")
     }
 
     /// A clause that starts with "that", if Ready does not show that such a member is back.
     pub fn ready_does_not_show(&self) -> Option<&'static str> {
-        self.preset.cluster.as_ref()?.ready_does_not_show.as_deref()
+        self.cluster.ready_does_not_show.as_deref()
     }
 
     /// The container that has `patronictl`, if a rollout can ask Patroni about the cluster.
@@ -102,19 +103,19 @@ impl Member {
 
     /// What tells its cluster from the others in the namespace.
     pub fn cluster_id(&self) -> String {
-        format!("{} {}", self.preset.name, self.cluster.join(" "))
+        format!("{} {}", self.preset.name, self.selector())
     }
 
     /// Whether another pod of the same namespace is in this one's cluster.
     pub fn is_peer_of(&self, other: &Self) -> bool {
-        self.preset.name == other.preset.name && self.cluster == other.cluster && self.name != other.name
+        std::ptr::eq(self.cluster, other.cluster) && self.values == other.values && self.name != other.name
     }
 
     fn fill_in(&self, command: &str, namespace: &str, candidate: &str) -> String {
         let ordinal: u32 = candidate.rsplit('-').next().and_then(|number| number.parse().ok()).unwrap_or(0);
         let values = [
             ("{namespace}", namespace),
-            ("{cluster}", self.cluster.first().map_or("", String::as_str)),
+            ("{cluster}", self.values.first().map_or("", String::as_str)),
             ("{primary}", &self.name),
             ("{candidate}", candidate),
             ("{ordinal}", &ordinal.to_string()),

@@ -49,7 +49,8 @@ pub struct Preset {
     /// Stock images for which it has no rule, and which the settings of `pods` suit or do not concern.
     #[serde(default)]
     other_images: Vec<String>,
-    cluster: Option<cluster::Cluster>,
+    #[serde(default)]
+    clusters: Vec<cluster::Cluster>,
     primary: Option<cluster::Primary>,
     /// The pods whose work would be lost with them.
     #[serde(default)]

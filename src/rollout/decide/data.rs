@@ -1,11 +1,42 @@
 //! Decides whether a pod is left for the sake of its data.
 
+use serde_json::Value;
+
 use super::snapshot::Snapshot;
 use crate::baseline::presets;
 use crate::image::official;
 use crate::live::LivePod;
-use crate::needs::data::{ImageVolumes, keeps_data, lost_with, servers};
-use crate::pod::{Volume, text};
+use crate::needs::data::{ImageVolumes, directory_variable, keeps_data, lost_with, servers};
+use crate::pod::{Pod, Volume, json, text};
+
+/// Whether a container, given as JSON, may get a variable from a ConfigMap, a Secret or another variable.
+fn may_get_indirectly(container: &Value, variable: &str) -> bool {
+    match json::items(container, &["env"]).iter().rfind(|entry| entry["name"] == variable) {
+        Some(entry) => !entry["valueFrom"].is_null() || json::string(entry, &["value"]).contains("$("),
+        None => !json::items(container, &["envFrom"]).is_empty(),
+    }
+}
+
+/// Each running container of which only its environment shows where it keeps its data, and the variable that does.
+///
+/// `whole` is the pod with all of its fields.
+pub fn variables_to_read<'a>(live: &'a LivePod, whole: &Value, images: &ImageVolumes) -> Vec<(&'a str, &'static str)> {
+    let pod = live.view();
+    let all = || ["containers", "initContainers"].into_iter().flat_map(|list| json::items(whole, &["spec", list]));
+    let running = servers(&live.spec).filter(|container| live.is_container_running(&container.name));
+    running
+        .filter_map(|container| Some((container.name.as_str(), directory_variable(container, &pod, images)?)))
+        .filter(|(name, variable)| all().any(|it| it["name"] == *name && may_get_indirectly(it, variable)))
+        .collect()
+}
+
+pub fn unread_variable(container: &str, variable: &str, why: &str) -> String {
+    format!(
+        "podmend cannot tell where its container {} keeps its data, since it could not read {variable} there: {why}. \
+         Grant get and create on pods/exec, or give --delete-emptydir-data",
+        text::name(container)
+    )
+}
 
 /// Why a claim ends with the pod, if it does.
 fn loss_of_claim(snapshot: Snapshot<'_>, live: &LivePod, volume: &Volume) -> Option<String> {
@@ -29,9 +60,14 @@ fn unread_image<'i>(live: &LivePod, images: &'i ImageVolumes) -> Option<(&'i str
     })
 }
 
-/// Why a pod is left for the sake of its data.
-pub fn reason_to_leave(snapshot: Snapshot<'_>, live: &LivePod, images: &ImageVolumes) -> Option<String> {
-    let losses = losses(snapshot, live, images);
+/// Why a pod is left for the sake of its data. `resolved` is its view, with the values of [`variables_to_read`].
+pub fn reason_to_leave(
+    snapshot: Snapshot<'_>,
+    live: &LivePod,
+    resolved: &Pod,
+    images: &ImageVolumes,
+) -> Option<String> {
+    let losses = losses(snapshot, live, resolved, images);
     if !losses.is_empty() {
         let places = losses.join("; ");
         return Some(format!(
@@ -54,9 +90,9 @@ pub fn reason_to_leave(snapshot: Snapshot<'_>, live: &LivePod, images: &ImageVol
 }
 
 /// Each place with data that would go with a pod.
-fn losses(snapshot: Snapshot<'_>, live: &LivePod, images: &ImageVolumes) -> Vec<String> {
+fn losses(snapshot: Snapshot<'_>, live: &LivePod, resolved: &Pod, images: &ImageVolumes) -> Vec<String> {
     let of_claims = live.spec.volumes.iter().filter_map(|volume| loss_of_claim(snapshot, live, volume));
-    of_claims.chain(lost_with(&live.view(), images)).collect()
+    of_claims.chain(lost_with(resolved, images)).collect()
 }
 
 #[cfg(test)]
@@ -69,11 +105,11 @@ mod tests {
     fn lost(fixture: &Fixture) -> String {
         let volumes = ["/srv/state/", "/tmp", "/var/log/app"].map(str::to_owned);
         let images = [("app:1".to_owned(), Ok(volumes.into()))].into();
-        losses(fixture.snapshot(), &fixture.pods[0], &images).join("; ")
+        losses(fixture.snapshot(), &fixture.pods[0], &fixture.pods[0].view(), &images).join("; ")
     }
 
     #[test]
-    fn an_empty_dir_counts_only_on_disk_in_a_stateful_pod_with_no_claim() {
+    fn an_empty_dir_counts_only_on_disk_in_a_pod_with_no_claim_that_is_stateful_or_names_it_for_data() {
         for (kind, volumes, expected) in [
             ("StatefulSet", "{name: a, emptyDir: {}}", "the emptyDir a"),
             ("Cluster", "{name: a}", "the emptyDir a"),
@@ -81,6 +117,9 @@ mod tests {
             ("StatefulSet", "{name: podmend-run, emptyDir: {}}", ""),
             ("StatefulSet", &format!("{{name: a, emptyDir: {{}}}}, {CLAIM}"), ""),
             ("Deployment", "{name: a, emptyDir: {}}", ""),
+            ("Deployment", "{name: grafana-storage, emptyDir: {}}", "the emptyDir grafana-storage"),
+            ("Deployment", "{name: persistent-queue-data}", "the emptyDir persistent-queue-data"),
+            ("Deployment", "{name: cache-data}, {name: metadata}", ""),
             ("Deployment", "{name: a, ephemeral: {}}", "the generic ephemeral volume a"),
         ] {
             assert_eq!(lost(&Fixture::workload(kind, "", &format!("volumes: [{volumes}]"), 1)), expected, "{volumes}");
@@ -149,11 +188,25 @@ mod tests {
     }
 
     #[test]
+    fn a_variable_is_read_in_the_container_only_if_the_spec_does_not_settle_it() {
+        for (keys, is_indirect) in [
+            ("envFrom: [{configMapRef: {name: a}}]", true),
+            ("envFrom: [{secretRef: {name: a}}], env: [{name: PGDATA, value: /pg}]", false),
+            ("env: [{name: PGDATA, valueFrom: {configMapKeyRef: {name: a, key: a}}}]", true),
+            ("env: [{name: PGDATA, value: $(VOLUME)/pg}]", true),
+            ("env: [{name: POSTGRES_PASSWORD, valueFrom: {secretKeyRef: {name: a, key: a}}}]", false),
+        ] {
+            let container = serde_saphyr::from_str(&format!("{{{keys}}}")).unwrap();
+            assert_eq!(may_get_indirectly(&container, "PGDATA"), is_indirect, "{keys}");
+        }
+    }
+
+    #[test]
     fn an_image_that_could_not_be_read_leaves_a_pod_that_has_no_claim() {
         let images = [("db:1".to_owned(), Err("401 Unauthorized".to_owned()))].into();
         let reason = |volumes: &str| {
             let fixture = Fixture::workload("Deployment", "", &format!("volumes: [{volumes}]"), 1);
-            reason_to_leave(fixture.snapshot(), &fixture.pods[0], &images)
+            reason_to_leave(fixture.snapshot(), &fixture.pods[0], &fixture.pods[0].view(), &images)
         };
         assert!(reason("").unwrap().contains("keeps data in the container: 401 Unauthorized"));
         assert_eq!(reason(CLAIM), None);

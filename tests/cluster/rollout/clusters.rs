@@ -165,7 +165,31 @@ fn a_pod_whose_work_would_be_lost_is_never_evicted() {
 fn members_whose_readiness_shows_too_little_go_only_with_the_users_own_test() {
     let plane = pool::plane();
     let _podmend = install(&plane, "", "");
-    let ns = unmended_namespace(&plane, &[members("files", 2, "{v1.min.io/tenant: a, v1.min.io/pool: a}")], 2);
-    assert_left(&plane, &ns, 1, "Ready does not show that its drives are back");
-    assert_has(&run(&plane, &ns, "--verify true", 0), "Replaced 2 pods");
+    for (labels, unshown) in [
+        ("{v1.min.io/tenant: a, v1.min.io/pool: a}", "its drives are back"),
+        ("{redis_setup_type: replication, app: a}", "it is linked to the primary"),
+        (
+            "{app.kubernetes.io/managed-by: percona-server-mongodb-operator, app.kubernetes.io/component: mongod,
+              app.kubernetes.io/instance: a}",
+            "it is a secondary again",
+        ),
+    ] {
+        let ns = unmended_namespace(&plane, &[members("db", 2, labels)], 2);
+        assert_left(&plane, &ns, 1, &format!("Ready does not show that {unshown}"));
+        assert_has(&run(&plane, &ns, "--verify true --delete-emptydir-data", 0), "Replaced 2 pods");
+    }
+}
+
+#[test]
+fn keepers_wait_for_each_other_and_not_for_a_server_of_the_same_name() {
+    let plane = pool::plane();
+    let _podmend = install(&plane, "", "");
+    let member = |name, group: &str, key: &str| {
+        members(name, 1, &format!("{{{group}.altinity.com/app: chop, {group}.altinity.com/{key}: events}}"))
+    };
+    let keeper = |name| member(name, "clickhouse-keeper", "chk");
+    let ns = unmended_namespace(&plane, &[keeper("a"), keeper("b"), member("c", "clickhouse", "chi")], 3);
+    plane.set_status(&ns, "b-0", &yaml("{phase: Running, conditions: [{type: Ready, status: 'False'}]}")).ok();
+    assert_has(&run(&plane, &ns, "--delete-emptydir-data --timeout 1s -l set=a", 1), "b-0 is not Ready");
+    assert_has(&run(&plane, &ns, "--delete-emptydir-data -l set=c", 0), "Replaced 1 pod");
 }

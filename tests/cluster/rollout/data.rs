@@ -15,6 +15,7 @@ fn each_kind_of_data_leaves_its_pod_unless_the_flag_is_given() {
     let postgres = pod("db", "securityContext: {runAsUser: 999}, containers: [{name: db, image: 'postgres:16'}]");
     for (workload, place) in [
         (stateful_set("db", 1, &with_volume("emptyDir: {}")), "the emptyDir data"),
+        (deployment("db", 1, &with_volume("emptyDir: {}")), "the emptyDir data"),
         (
             deployment("db", 1, &with_volume(&format!("ephemeral: {{volumeClaimTemplate: {{{CLAIM_SPEC}}}}}"))),
             "the generic ephemeral volume data",
@@ -36,6 +37,16 @@ fn a_pod_that_keeps_a_deleted_claim_in_existence_is_left() {
     let ns = unmended_namespace(&plane, &[claim.clone(), stateful_set("db", 1, &pod("db", &spec))], 1);
     plane.delete(&path_of(&ns, &claim)).ok();
     assert_left(&plane, &ns, 1, "the claim data, which has been deleted and exists only while the pod uses it");
+}
+
+#[test]
+fn a_server_whose_data_directory_a_config_map_may_move_is_left_if_its_environment_cannot_be_read() {
+    let plane = default_install();
+    let spec = "securityContext: {runAsUser: 999}, volumes: [{name: data, persistentVolumeClaim: {claimName: data}}],
+        containers: [{name: db, image: 'postgres:16', envFrom: [{configMapRef: {name: settings}}],
+          volumeMounts: [{name: data, mountPath: /var/lib/postgresql/data}]}]";
+    let ns = unmended_namespace(&plane, &[stateful_set("db", 1, &pod("db", spec))], 1);
+    assert_left(&plane, &ns, 1, "cannot tell where its container db keeps its data, since it could not read PGDATA");
 }
 
 #[test]

@@ -21,11 +21,12 @@ commit_rows() {
 
 has_more_rows() { (($(wc -l <"$TMPDIR/$1.acknowledged") > $2)); }
 
-# start_database NAMESPACE STRATEGY
+# start_database NAMESPACE STRATEGY [SED_SCRIPT]
 start_database() {
   new_namespace "$1"
   add_volume "$1" pg
-  sed "s/STRATEGY/$2/" manifests/overlap.yaml | kubectl -n "$1" apply -f - >/dev/null
+  kubectl -n "$1" create configmap settings --from-literal PGDATA=/data/cluster >/dev/null
+  sed -e "s/STRATEGY/$2/" -e "${3:-}" manifests/overlap.yaml | kubectl -n "$1" apply -f - >/dev/null
   all_ready "$1"
   sql "$1" "$(pod_of "$1" pg)" "CREATE TABLE orders (id int)"
   opt_in "$1"
@@ -96,16 +97,36 @@ operated() {
   runs_as_999 operated
 }
 
+# Only the ConfigMap says where the official image keeps its data.
+readonly as_official='s|/database:15|/library/postgres:15\n          envFrom: [{configMapRef: {name: settings}}]|'
+
+moved() {
+  start_database moved Recreate "$as_official"
+  rollout moved 0
+  has_every_row moved
+  runs_as_999 moved
+}
+
+unclaimed() {
+  start_database unclaimed Recreate "$as_official; s|mountPath: /data|mountPath: /var/lib/postgresql/data|"
+  rollout unclaimed 1 --allow-at-risk
+  contains "the reason" "the data directory /data/cluster of main, which no claim covers" "$output"
+  has_every_row unclaimed
+}
+
 uninstall_podmend
 require_shapes
+ctr --namespace k8s.io images tag "$registry/database:15" "$registry/library/postgres:15" >/dev/null
+quietly ctr --namespace k8s.io images push --plain-http "$registry/library/postgres:15"
 cat >"$TMPDIR/users.yaml" <<'END'
 rules:
-  - {name: right, match: {images: ["*/database:*"]}, defaults: {container: {securityContext: {runAsUser: 999}}}}
+  - {name: right, match: {images: ["*/database:*", "*/postgres:*"]}, defaults: {container: {securityContext: {runAsUser: 999}}}}
   - name: wrong
     match: {namespaces: [undone], images: ["*/database:*"]}
     defaults: {container: {securityContext: {runAsUser: 65532}}}
 END
 install_podmend --set-file "baseline=$TMPDIR/users.yaml"
-side_by_side recreate undone rolling operated
-for name in recreate undone rolling operated; do remove_shapes "$name"; done
+readonly cases=(recreate undone rolling operated moved unclaimed)
+side_by_side "${cases[@]}"
+for name in "${cases[@]}"; do remove_shapes "$name"; done
 uninstall_podmend
