@@ -153,16 +153,16 @@ impl Election {
 
     /// Gives the Lease up, so that a standby need not wait for it to expire.
     pub async fn resign(&self) -> Result<(), Error> {
-        let Some(mut lease) = call(self.api.get_opt(self.name)).await? else {
-            return Ok(());
-        };
-        if lease
-            .spec
-            .as_mut()
-            .and_then(|spec| spec.holder_identity.take_if(|holder| *holder == self.identity))
-            .is_some()
-        {
-            call(self.api.replace(self.name, &PostParams::default(), &lease)).await?;
+        while let Some(mut lease) = call(self.api.get_opt(self.name)).await? {
+            let holder = lease.spec.as_mut().and_then(|spec| spec.holder_identity.take());
+            if holder.as_ref() != Some(&self.identity) {
+                break;
+            }
+            match call(self.api.replace(self.name, &PostParams::default(), &lease)).await {
+                // A renewal that was under way has arrived in between.
+                Err(error) if error.is_conflict() => {}
+                other => return other.map(drop),
+            }
         }
         Ok(())
     }

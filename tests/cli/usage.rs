@@ -92,6 +92,8 @@ struct Prometheus {
 fn prometheus() -> &'static Prometheus {
     static SHARED: OnceLock<Prometheus> = OnceLock::new();
     SHARED.get_or_init(|| {
+        // Its installation can take minutes, by which the history would be too old.
+        let mut command = Command::new(program("prometheus"));
         let (folder, identity, history) = (tempfile::tempdir().unwrap(), tls::Identity::new(), history());
         identity.write(folder.path());
         let (kubelet, host) = (serve(move |_| Response::new(200, "", &history)), format!("127.0.0.1:{}", free_port()));
@@ -99,7 +101,6 @@ fn prometheus() -> &'static Prometheus {
         let web = json!({"tls_server_config": {"cert_file": "tls.crt", "key_file": "tls.key"}});
         std::fs::write(folder.path().join("prometheus.yml"), json!({"scrape_configs": [job]}).to_string()).unwrap();
         std::fs::write(folder.path().join("web.yml"), web.to_string()).unwrap();
-        let mut command = Command::new(program("prometheus"));
         command.args(["--web.config.file=web.yml", "--web.listen-address", &host]).current_dir(folder.path());
         let mut daemon = Daemon::spawn(&mut command, &folder.path().join("log"));
         let (url, http) = (format!("https://{host}"), tls::client(&identity.ca).build().unwrap());

@@ -63,7 +63,7 @@ fn replicas_agree_on_one_ca_and_heal_its_secret_and_its_bundle() {
 #[test]
 fn no_admission_fails_while_the_ca_is_renewed() {
     let plane = pool::plane();
-    let replica = install(&plane, "", "--ca-validity 36s --cert-validity 30s");
+    let replica = install(&plane, "", "--ca-validity 36s --cert-validity 36s");
     let expiry = |which| replica.metric(&format!("certificate_expiry_timestamp_seconds{{certificate=\"{which}\"}}"));
     let first_ca = expiry("ca");
     wait("a certificate from the next CA is served", || {

@@ -1,7 +1,7 @@
 //! Each test has a control plane to itself, and hands it on, since one takes seconds to start.
 
 use std::net::TcpListener;
-use std::ops::{Deref, DerefMut};
+use std::ops::Deref;
 use std::sync::Mutex;
 
 use crate::support::install::uninstall;
@@ -22,12 +22,6 @@ impl Deref for Borrowed {
 
     fn deref(&self) -> &Plane {
         self.0.as_ref().unwrap()
-    }
-}
-
-impl DerefMut for Borrowed {
-    fn deref_mut(&mut self) -> &mut Plane {
-        self.0.as_mut().unwrap()
     }
 }
 

@@ -1,7 +1,7 @@
 //! Bad edits, lost leaders and a lost API server.
 
 use crate::support::install::{self, HOME, LAST_GOOD, Replica, install};
-use crate::support::plane::MEND;
+use crate::support::plane::{MEND, Plane};
 use crate::support::{annotation, pod, wait};
 use crate::{BLOCKED, MENDABLE, assert_has, pool};
 
@@ -70,7 +70,8 @@ fn the_standby_admits_and_takes_over_when_the_leader_is_killed() {
 
 #[test]
 fn it_recovers_by_itself_when_the_api_server_is_killed_and_restarted() {
-    let mut plane = pool::plane();
+    // The controllers of a pooled plane would be slow to reconnect, in the next test.
+    let mut plane = Plane::start(&[], false);
     let mut replica = install(&plane, "", "");
     wait("it leads", || replica.metric("leader") == 1.0);
     plane.kill_api_server();

@@ -11,14 +11,16 @@ fn stateful_set() -> Value {
     yaml(&read("tests/faults/template-statefulset.yaml"))
 }
 
+fn mends_templates(plane: &Plane, namespace: &str) -> bool {
+    let mut probe = stateful_set();
+    probe["metadata"]["name"] = "probe".into();
+    !annotation(&plane.dry_run(namespace, &probe).body["spec"]["template"], "injected").is_empty()
+}
+
 fn install_and_await(plane: &Plane, namespace: &str) -> Replica {
     let replica = install(plane, &read("tests/faults/template-baseline.yaml"), "");
     plane.named_namespace(namespace, &[MEND]);
-    let mut probe = stateful_set();
-    probe["metadata"]["name"] = "probe".into();
-    wait("templates are mended", || {
-        !annotation(&plane.dry_run(namespace, &probe).body["spec"]["template"], "injected").is_empty()
-    });
+    wait("templates are mended", || mends_templates(plane, namespace));
     replica
 }
 
@@ -66,6 +68,7 @@ fn a_container_that_an_earlier_release_did_not_save_comes_back_with_its_manifest
     let replica = install_and_await(&plane, ns);
     plane.kubectl(&format!("apply -n {ns} -f -"), &stateful_set().to_string()).expect(0);
     plane.label(ns, (MEND.0, "")).ok();
+    wait("templates are no longer mended", || !mends_templates(&plane, ns));
     let unsaved = json!({"spec": {"template": {"metadata": {"annotations": {"podmend.io/removed-init-containers": null, "podmend.io/mended-template": null}}}}});
     plane.patch(&path, "merge", &unsaved).ok();
     remove_the_rule(&plane, &replica);

@@ -69,8 +69,8 @@ fn accept(shared: &Shared, baseline: Baseline) {
     shared.metrics.baseline_valid.set(1);
     if baseline.hash != shared.cache.baseline().hash {
         baseline.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
-        tracing::info!(hash = baseline.hash, "reloaded the baseline");
         shared.cache.set_baseline(baseline);
+        tracing::info!(hash = shared.cache.baseline().hash, "reloaded the baseline");
     }
 }
 

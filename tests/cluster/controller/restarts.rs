@@ -24,6 +24,7 @@ fn namespace_with_old_pods(plane: &Plane) -> String {
     }
     plane.delete(&format!("/api/v1/namespaces/{ns}/pods/going")).ok();
     plane.set_status(&ns, "done", &json!({"phase": "Succeeded"})).ok();
+    catch_up(plane);
     plane.label(&ns, MEND).ok();
     plane.note(&ns, "RestartNeeded", "Pod/old", "");
     ns

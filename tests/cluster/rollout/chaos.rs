@@ -20,7 +20,7 @@ const AUDIT_POLICY: &str = r#"{"apiVersion": "audit.k8s.io/v1", "kind": "Policy"
      "resources": [{"group": "", "resources": ["pods", "pods/status", "pods/eviction"]}]}]}"#;
 
 /// How long before an eviction a pod must have been down for the rollout to have seen it. No client can look and evict at once.
-const LOOK: jiff::SignedDuration = jiff::SignedDuration::from_millis(500);
+const LOOK: jiff::SignedDuration = jiff::SignedDuration::from_secs(1);
 
 /// Fails if a member was evicted while another was down. Returns the number of evictions.
 fn assert_one_down_at_a_time(audit_log: &str, namespace: &str) -> usize {

@@ -27,7 +27,7 @@ fn the_first_workload_goes_alone() {
     let _podmend = install(&plane, "", "");
     let ns = unmended_namespace(&plane, &["a", "b"].map(alone), 2);
     rollout(&plane, &ns, "--yes --parallel 8 --settle 0s --timeout 3s --no-undo").expect(1);
-    assert_eq!(mended(&plane, &ns), ["a-0"]);
+    wait("only the first is replaced", || mended(&plane, &ns) == ["a-0"]);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{budget, opt_in, rollout, start_pods, unmended_namespace};
 use crate::kubelet::{await_ready, is_ready, refused, running, with_kubelet};
 use crate::support::install::install;
-use crate::support::plane::{MEND, Plane, path_of};
+use crate::support::plane::{Plane, path_of};
 use crate::support::process::{self, Daemon};
 use crate::support::{annotation, pod, stateful_set, wait};
 use crate::{MENDABLE, UNDECLARED, assert_has, default_install, pool};
@@ -21,8 +21,8 @@ fn it_stops_at_a_replacement_that_does_not_start_and_touches_no_other_member() {
     with_kubelet(&plane, &ns, kubelet, || {
         await_ready(&plane, &ns, 3);
         let before = plane.pods(&ns);
-        plane.label(&ns, MEND).ok();
-        let attempt = || rollout(&plane, &ns, "--yes --settle 0s --timeout 3s --no-undo").expect(1).out;
+        opt_in(&plane, &ns);
+        let attempt = || rollout(&plane, &ns, "--yes --settle 0s --no-undo").expect(1).out;
         let log = attempt();
         for part in [
             "Stopped at db-2: its replacement db-2 does not start",
@@ -47,7 +47,7 @@ fn it_stops_at_a_replacement_that_is_ready_only_at_first() {
         |pod, _| running(pod),
         || {
             await_ready(&plane, &ns, 1);
-            plane.label(&ns, MEND).ok();
+            opt_in(&plane, &ns);
             std::thread::scope(|scope| {
                 let rollout = scope.spawn(|| {
                     plane.podmend("admin", &format!("rollout --offline -n {ns} --yes --settle 2m --no-undo"), "")

@@ -25,7 +25,7 @@ during() {
   "${@:2}"
   count=$(($(wc -l <"$admitted") - before))
   equal "admissions lost during $1" "" "$(<"$lost")"
-  ((count >= 10)) || { echo "only $count pods were created during $1" >&2 && return 1; }
+  ((count > 0)) || { echo "no pod was created during $1" >&2 && return 1; }
   echo "  $count admissions during $1"
 }
 

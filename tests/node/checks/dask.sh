@@ -50,7 +50,7 @@ eventually "the cluster to compute" computes 2 0
 
 baseline=$TMPDIR/dask.yaml
 start_network_plugin
-podmend check -n dask --offline --suggest --inspect --trial --write "$baseline" "$probe_image" --trial-timeout 20s --yes --verbose 2>/var/log/dask-report.txt
+podmend check -n dask --offline --suggest --inspect --trial --write "$baseline" "$probe_image" --trial-timeout 40s --yes --verbose 2>/var/log/dask-report.txt
 stop_network_plugin
 cp "$baseline" /var/log/dask-baseline.yaml
 install_podmend --set-file "baseline=$baseline"

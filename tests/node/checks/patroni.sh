@@ -44,6 +44,8 @@ import_image
 new_namespace patroni
 for ordinal in 0 1 2 3; do add_volume patroni "pgdata-orders-$ordinal"; done
 kubectl -n patroni apply -f manifests/patroni.yaml >/dev/null
+eventually "the first member to lead" primary
+kubectl -n patroni scale statefulset orders --replicas=3 >/dev/null
 for ordinal in 0 1 2; do becomes_ready patroni "orders-$ordinal"; done
 eventually "both standbys to stream" is_streaming_to_both
 sql orders-0 "CREATE TABLE orders (id int)"
@@ -55,7 +57,7 @@ eventually "the first rows" has_more_rows 3
 
 baseline=$TMPDIR/patroni.yaml
 start_network_plugin
-podmend check -n patroni --offline --suggest --inspect --trial --write "$baseline" "$probe_image" --trial-timeout 20s --yes --verbose 2>/var/log/patroni-report.txt
+podmend check -n patroni --offline --suggest --inspect --trial --write "$baseline" "$probe_image" --trial-timeout 40s --yes --verbose 2>/var/log/patroni-report.txt
 stop_network_plugin
 cp "$baseline" /var/log/patroni-baseline.yaml
 

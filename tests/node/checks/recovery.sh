@@ -28,8 +28,8 @@ rollout() {
 runs_as_root() { equal "the user of $2" 0 "$(kubectl -n "$1" exec "$(pod_of "$1" "$2")" -- id -u)"; }
 
 late() {
-  deploy late crashes 12 a b c
-  rollout late 1 --offline --settle 8s
+  deploy late crashes 24 a b c
+  rollout late 1 --offline --settle 16s
   contains "the late crash" "crashed after it had settled" "$output"
   all_ready late
   for name in a b c; do runs_as_root late "$name"; done

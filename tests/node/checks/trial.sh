@@ -33,12 +33,15 @@ set -m
 trial=$!
 set +m
 running_pod copy-app
+# podmend would delete the copy once it has settled.
+kill -STOP "$trial"
 seen=$(kubectl -n "$namespace" exec "$pod" -- sh -c \
   'echo "$password $(cat /login/password /settings/colour) [$(ls /data)] [$(ls /run/secrets /var/run/secrets 2>/dev/null)]"')
 equal "what the copy sees" "podmend-placeholder podmend-placeholdergreen [] []" "$seen"
 equal "its name servers" "nameserver 127.0.0.1" "$(kubectl -n "$namespace" exec "$pod" -- cat /etc/resolv.conf)"
 equal "claims in its namespace" "" "$(field "$namespace" pods '..persistentVolumeClaim')"
 has_field "$namespace" networkpolicy/deny-all .spec '{"podSelector":{},"policyTypes":["Ingress","Egress"]}'
+kill -CONT "$trial"
 kill -INT "$trial"
 status=0
 wait "$trial" || status=$?

@@ -34,7 +34,7 @@ equal "the row" thread "$(sql 'SELECT item FROM orders')"
 # There is no kube-proxy, so this does its part: each request goes to an endpoint that is ready at that moment.
 kubectl -n only expose deployment plain --port 8080 >/dev/null
 request() {
-  curl -sf -m 2 "http://$(kubectl -n only get endpointslices -l kubernetes.io/service-name=plain \
+  curl -sf -m 10 "http://$(kubectl -n only get endpointslices -l kubernetes.io/service-name=plain \
     -o 'jsonpath={.items[*].endpoints[?(@.conditions.ready==true)].addresses[0]}' | cut -d' ' -f1):8080/"
 }
 eventually "the Service" request

@@ -22,7 +22,7 @@ apiVersion: apps/v1
 kind: StatefulSet
 metadata: {name: orders}
 spec:
-  replicas: 3
+  replicas: 1
   serviceName: orders
   updateStrategy: {type: OnDelete}
   selector: {matchLabels: {application: spilo, cluster-name: orders}}

@@ -107,7 +107,8 @@ spec:
   template:
     metadata: {labels: *labels}
     spec:
-      terminationGracePeriodSeconds: 1
+      # It goes on serving until its endpoint has been taken away.
+      terminationGracePeriodSeconds: 6
       containers:
         - name: main
           image: localhost:5000/plain:1
