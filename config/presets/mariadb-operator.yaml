@@ -66,12 +66,23 @@ pods:
   - match:
       labels: {app.kubernetes.io/name: exporter, app.kubernetes.io/instance: "*"}
       images: ["*/maxscale-prometheus-exporter*"]
+    kind: MaxScale
+    onlyIf: spec.metrics.enabled
     operatorSetting: "set podSecurityContext, with a runAsUser, and securityContext under spec.metrics.exporter of the MaxScale"
   # Backup and restore pods have no labels, so they are known by the operator's image, and cannot be told apart.
   - match:
       ownerKinds: [Job]
       images: ["*/mariadb-operator:*", "*/mariadb-operator@*"]
     operatorSetting: "set spec.podSecurityContext (with user, group and fsGroup 999) and spec.securityContext of the Backup, PhysicalBackup or Restore"
+  - match: &backup
+      ownerKinds: [Job]
+      images: ["*/mariadb-operator:*", "*/mariadb-operator@*"]
+    kind: Backup
+    settings: &settings
+      spec.podSecurityContext: {runAsNonRoot: true, runAsUser: 999, runAsGroup: 999, fsGroup: 999, seccompProfile: {type: RuntimeDefault}}
+      spec.securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
+  - {match: *backup, kind: PhysicalBackup, settings: *settings}
+  - {match: *backup, kind: Restore, settings: *settings}
 
 clusters:
   - match:

@@ -66,7 +66,15 @@ impl Patterns {
             .collect()
     }
 
-    /// The same as one regular expression, in the syntax of Go.
+    /// Each glob as it was written.
+    pub(super) fn texts(&self) -> impl Iterator<Item = String> {
+        self.0.iter().map(|pattern| match pattern {
+            Pattern::Pieces(pieces) => pieces.join("*"),
+            Pattern::Glob(glob) => glob.glob().glob().to_owned(),
+        })
+    }
+
+    /// All of the globs as one regular expression, in the syntax of Go.
     pub fn regex(&self) -> String {
         let one = |pattern: &Pattern| match pattern {
             // A piece has no backslash, so nothing in it can end the quotation.

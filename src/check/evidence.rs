@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use k8s_openapi::api::core::v1::Node;
 
 use super::Reading;
+use super::idle_claims::IdleClaim;
 use super::observed::Containers;
 use crate::image::{Contents, Image};
 use crate::needs::{ClaimId, Inspection, VolumeEvidence};
@@ -27,6 +28,7 @@ pub struct Evidence {
     pub permission_errors: HashMap<ContainerKey, (String, String)>,
     pub trials: HashMap<usize, TrialEnding>,
     pub volumes: Volumes,
+    pub idle_claims: HashMap<ContainerKey, Vec<IdleClaim>>,
     pub usage: Option<Usage>,
     /// Read only to size requests.
     pub nodes: Vec<Node>,
@@ -59,6 +61,11 @@ impl Evidence {
             seen.permission_error = self.permission_errors.get(&key).cloned();
             for ((_, id), claim) in &mut seen.claims {
                 claim.volume = self.volumes.get(&(namespace.to_owned(), id.clone())).cloned().unwrap_or_default();
+            }
+            for IdleClaim { path, id, effect } in self.idle_claims.get(&key).into_iter().flatten() {
+                let volume = &mut seen.claims.entry((path.clone(), id.clone())).or_default().volume;
+                volume.effect = Some(effect.clone());
+                volume.idle_claim = Some(id.name.clone());
             }
             let trial = self.trials.get(&workload);
             seen.trial = trial.and_then(|ending| ending.of_container(&container.planned, &name_and_image.1));

@@ -103,8 +103,11 @@ pub(super) fn judge(
     baseline: &Baseline,
     today: Date,
 ) -> WorkloadReport {
-    let Observed { name, next, running, containers, scale, demand, mut remarks, .. } = workload;
+    let Observed { name, next, running, containers, scale, demand, mut remarks, doubt_about_volume, .. } = workload;
     let containers = evidence.completed(index, &name.namespace, containers);
+    if containers.values().all(|container| container.seen.listings().next().is_none()) {
+        remarks.note_all(doubt_about_volume);
+    }
     remarks.note_all(notes_on_inspections(&containers, index, evidence));
     if let Some(usage) = &evidence.usage {
         remarks.note_all(usage.notes(&name.namespace, &running.requests));

@@ -6,6 +6,7 @@ mod criteria;
 mod evidence;
 pub mod files;
 pub mod gate;
+mod idle_claims;
 mod judge;
 mod levels;
 pub mod observed;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::{Global, Status, evidence, output};
 use crate::baseline::Baseline;
@@ -55,7 +55,10 @@ fn write_files(fixer: &Fixer<'_>, manifests: &Manifests) -> Result<Status> {
     let (changed, tally) = files::edit(fixer, manifests)?;
     // These come first, since no later run would repeat those of the files that were written before an error.
     show_remarks(&tally);
-    changed.iter().try_for_each(|Changed { file, new, .. }| file.replace(new))?;
+    for (written, Changed { file, new, .. }) in changed.iter().enumerate() {
+        let progress = || format!("stopped after {written} of {}", text::count(changed.len(), "file"));
+        file.replace(new).with_context(progress)?;
+    }
     Ok(conclude(&tally, "changed"))
 }
 
@@ -90,6 +93,10 @@ pub(super) async fn run(args: &Args, global: &Global) -> Result<Status> {
         None => Subject::Files { manifests: &manifests, namespace, cluster: cluster.as_ref() },
     };
     let report = args.evidence.check(&subject, baseline, &registries, check::Options::default()).await?;
+
+    for resource in report.not_judged.iter().filter(|resource| !resource.is_operators()) {
+        output::warn(&format!("not judged: {resource}"));
+    }
 
     let fixer = Fixer::new(&report, namespace);
     let (patches, tally) = match (live, args.output) {

@@ -12,6 +12,11 @@ use crate::input::spans::{self, Node, Part, Shape};
 pub enum NotEditable {
     #[error("a YAML anchor in its document is shared with something that must not change. Write the alias out first")]
     SharedAnchor,
+    #[error(
+        "its last value is a block of text with no line break, which some parsers would read differently once \
+             anything follows it. End the file with a line break first"
+    )]
+    UnendedBlock,
     #[error("podmend could not change its text without changing something else")]
     Layout,
 }
@@ -56,6 +61,19 @@ fn has_alias(node: &Node) -> bool {
         Shape::Alias => true,
         Shape::Map { entries, .. } => entries.iter().flatten().any(has_alias),
         Shape::List { items, .. } => items.iter().any(has_alias),
+    }
+}
+
+/// Whether a text ends in a `|` or `>` scalar that lacks the line break which kubectl adds, and kustomize does not.
+fn ends_in_unended_block(node: &Node, text: &str) -> bool {
+    match &node.shape {
+        Shape::Scalar(value) => {
+            let is_block = text.get(node.span.start..).is_some_and(|rest| rest.starts_with(['|', '>']));
+            is_block && value.ends_with('\n') && node.span.end >= text.len() && !text.ends_with(['\n', '\r'])
+        }
+        Shape::Alias => false,
+        Shape::Map { entries, .. } => entries.last().is_some_and(|[_, value]| ends_in_unended_block(value, text)),
+        Shape::List { items, .. } => items.last().is_some_and(|item| ends_in_unended_block(item, text)),
     }
 }
 
@@ -262,6 +280,10 @@ pub fn rewrite(part: &Part, text: &str, old: &[Value], new: &[Value]) -> Result<
         editor.edit(root, old, new, Position::InFlow);
         changes = editor.changes;
     }
+    let appends = changes.iter().any(|(span, new)| span.start >= text.len() && !new.is_empty());
+    if appends && roots.last().is_some_and(|root| ends_in_unended_block(root, text)) {
+        return Err(NotEditable::UnendedBlock);
+    }
     let rewritten = apply(text, changes).filter(|text| part.values(text).is_ok_and(|values| values == new));
     rewritten.ok_or_else(|| if roots.iter().any(has_alias) { NotEditable::SharedAnchor } else { NotEditable::Layout })
 }
@@ -276,6 +298,13 @@ mod tests {
         let mut new = old.clone();
         json_patch::merge(&mut new[0], &serde_saphyr::from_str(patch).unwrap());
         rewrite(&part, text, &old, &new)
+    }
+
+    #[test]
+    fn nothing_is_put_after_a_block_that_lacks_its_line_break() {
+        assert_eq!(edited("a: |\n  x", "b: 1"), Err(NotEditable::UnendedBlock));
+        assert_eq!(edited("a: |-\n  x", "b: 1").unwrap(), "a: |-\n  x\nb: 1");
+        assert_eq!(edited("a: |\n  x\n", "b: 1").unwrap(), "a: |\n  x\nb: 1\n");
     }
 
     #[test]

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use serde_json::Value;
 
 use super::edit::{NotEditable, rewrite};
-use super::{Fix, Fixer, Tally, kustomize};
+use super::{Fix, Fixer, Remark, Tally, kustomize};
 use crate::check::WorkloadReport;
 use crate::input::manifests::{ManifestFile, Manifests};
 use crate::input::spans::{self, Part};
@@ -134,6 +134,13 @@ pub fn edit<'a>(fixer: &Fixer<'_>, manifests: &'a Manifests) -> Result<(Vec<Chan
         if let Some(new) =
             edit_file(fixer, &file.name, &old, &mut verdicts, &mut tally).with_context(|| file.name.clone())?
         {
+            if file.is_in_base() {
+                tally.remarks.push(Remark::Warning(format!(
+                    "{} is a kustomization's resource, and an overlay may give its pods another image or user. Pipe \
+                     the output of `kubectl kustomize` for each overlay into `podmend check -f -` before you apply",
+                    file.name
+                )));
+            }
             changed.push(Changed { file, old, new });
         }
     }

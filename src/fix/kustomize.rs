@@ -47,14 +47,23 @@ fn strategic(old: &Value, new: &Value) -> Map<String, Value> {
     patch
 }
 
-/// Whether a container has one port or one variable twice, of which a strategic merge would drop one.
+/// The lists in which Kubernetes allows one merge key twice, and those keys.
+const LISTS_WITH_REPEATS: [(&str, &str); 5] = [
+    ("env", "name"),
+    ("hostAliases", "ip"),
+    ("imagePullSecrets", "name"),
+    ("ports", "containerPort"),
+    ("topologySpreadConstraints", "topologyKey"),
+];
+
+/// Whether a list has one merge key twice, so that a strategic merge would drop an item.
 fn has_duplicates(value: &Value) -> bool {
     let repeats = |(list, key): (&str, &str)| {
         let items = tree::items(value, &[list]);
         items.iter().enumerate().any(|(index, item)| items[..index].iter().any(|earlier| earlier[key] == item[key]))
     };
     let mut children = tree::members(value, &[]).map(|(_, member)| member).chain(tree::items(value, &[]));
-    [("ports", "containerPort"), ("env", "name")].into_iter().any(repeats) || children.any(has_duplicates)
+    LISTS_WITH_REPEATS.into_iter().any(repeats) || children.any(has_duplicates)
 }
 
 /// The entry of `patches` that turns one object into the other, in any of these namespaces.

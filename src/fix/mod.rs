@@ -7,6 +7,7 @@ pub mod kustomize;
 mod layout;
 mod operator;
 mod restart;
+mod rules;
 
 use anyhow::Result;
 use serde_json::Value;
@@ -145,14 +146,15 @@ impl<'a> Fixer<'a> {
     /// `None` if the object is to be fixed as any other workload.
     fn fix_operators_resource(&self, object: &Value, reports: &[WorkloadReport]) -> Option<Fix> {
         let (kind, preset) = presets::of_kind(group(object["apiVersion"].as_str()?), object["kind"].as_str()?)?;
-        if !self.wants_restricted(object["metadata"]["namespace"].as_str().unwrap_or(self.namespace)) {
+        let namespace = object["metadata"]["namespace"].as_str().unwrap_or(self.namespace);
+        if !self.wants_restricted(namespace) {
             return Some(Fix::default());
         }
         // The operator's settings give a user, and meet no other need.
         let stays = |finding: &Finding| finding.is_serious() && finding.id() != Id::MAY_BE_ROOT;
         match reports.iter().filter(|report| report.findings.iter().any(stays)).find_map(obstacle) {
             Some(reason) => Some(Fix::left(object, &reason)),
-            None => operator::fix(object, kind, preset),
+            None => operator::fix(object, namespace, kind, preset, &self.baseline),
         }
     }
 

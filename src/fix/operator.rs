@@ -4,14 +4,20 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
+use super::rules::{Resource, id_field};
 use super::{Fix, restart};
 use crate::baseline::presets::{KnownPod, Preset, ResourceKind};
+use crate::baseline::{Baseline, Setting};
 use crate::needs::needs_group_or_root;
 use crate::pod::{json, names, text};
 
+const SEE_CHECK: &str = "`podmend check` on its pods names the settings";
 /// The usual keys with which a resource asks for a claim.
 const STORAGE_KEYS: [&str; 5] =
     ["storage", "volume", "volumeClaimTemplate", "volumeClaimTemplates", "persistentVolumeClaim"];
+
+/// The common types of volume that `restricted` forbids, besides `hostPath`.
+const NETWORK_VOLUMES: [&str; 5] = ["cephfs", "glusterfs", "iscsi", "nfs", "rbd"];
 
 /// Each value of a key, at any depth.
 fn values_of<'a>(key: &str, value: &'a Value) -> Vec<&'a Value> {
@@ -23,6 +29,8 @@ fn values_of<'a>(key: &str, value: &'a Value) -> Vec<&'a Value> {
 fn privilege(spec: &Value) -> Option<&'static str> {
     let has = |key, value: Value| values_of(key, spec).contains(&&value);
     let mut added = values_of("capabilities", spec).into_iter().flat_map(|it| json::items(it, &["add"]));
+    let mut profiles = ["seccompProfile", "appArmorProfile"].into_iter().flat_map(|key| values_of(key, spec));
+    let mut volumes = values_of("volumes", spec).into_iter().flat_map(|list| json::items(list, &[]));
     if has("runAsUser", 0.into()) || has("runAsNonRoot", false.into()) {
         Some("root")
     } else if has("privileged", true.into()) || has("allowPrivilegeEscalation", true.into()) {
@@ -33,6 +41,10 @@ fn privilege(spec: &Value) -> Option<&'static str> {
         Some("a hostPort")
     } else if ["hostNetwork", "hostPID", "hostIPC"].into_iter().any(|key| has(key, true.into())) {
         Some("a namespace of the host")
+    } else if profiles.any(|profile| profile["type"] == "Unconfined") {
+        Some("an Unconfined profile")
+    } else if volumes.any(|volume| NETWORK_VOLUMES.iter().any(|source| !volume[source].is_null())) {
+        Some("a type of volume that needs a claim under `restricted`")
     } else {
         (!values_of("hostPath", spec).is_empty()).then_some("a hostPath volume")
     }
@@ -100,9 +112,6 @@ fn obstacle(
     kind: &ResourceKind,
     preset: &Preset,
 ) -> Option<String> {
-    if let Some(privilege) = privilege(&resource["spec"]) {
-        return Some(format!("it asks for {privilege}"));
-    }
     if overrules_user(resource, fixed, entries) {
         return Some("it chooses its pods' user, and the operator's settings would give them another".to_owned());
     }
@@ -119,6 +128,18 @@ fn obstacle(
     }
     let image = images(&resource["spec"]).into_iter().find(|image| !preset.knows_image(image))?;
     Some(format!("the user that its settings give may be wrong for the image {}", text::name(&image)))
+}
+
+/// Why the pods would have another user or group with the operator's settings than the webhook gives them.
+fn conflict_with_baseline(fixed: &Value, settings: &[&Setting]) -> Option<String> {
+    settings.iter().find_map(|setting| {
+        let field = id_field(setting).filter(|field| !values_of(field, fixed).contains(&&setting.value))?;
+        Some(format!(
+            "its pods may get `{field}: {}` from the baseline file ({}), and the operator's settings would not give \
+             them that. Write it into the resource first",
+            setting.value, setting.origin
+        ))
+    })
 }
 
 /// What the resource's author has written for single containers, and that the settings have not made complete.
@@ -143,10 +164,21 @@ fn gaps_of_own(spec: &Value) -> Vec<String> {
         .collect()
 }
 
+/// Says what the resource lacks, if all of the operator's settings for its pods depend on that.
+fn unmet_condition(resource: &Value, preset: &Preset) -> Option<String> {
+    let is_own = |known: &&KnownPod| {
+        known.kind.as_deref() == resource["kind"].as_str() && known.is_for_whole_pod() && !known.settings.is_empty()
+    };
+    let conditions = preset.pods.iter().filter(is_own).map(|known| known.only_if.as_ref());
+    let unmet: Option<Vec<_>> = conditions.map(|path| path.filter(|path| path.find(resource).is_none())).collect();
+    Some(format!("the operator's settings need {}, which it does not have", unmet?.first()?))
+}
+
 /// What stays in the way of the resource's pods, although it has the settings of these entries.
 fn gaps(fixed: &Value, entries: &[&KnownPod], preset: &Preset) -> BTreeSet<String> {
-    let in_general = preset.pods.iter().filter(|known| known.kind.is_none() && entries.is_empty());
-    let mut gaps = BTreeSet::new();
+    let is_general = |known: &&KnownPod| known.kind.is_none() && known.is_for_whole_pod();
+    let in_general = if entries.is_empty() { preset.pods.iter().filter(is_general).collect() } else { Vec::new() };
+    let mut gaps = BTreeSet::from_iter(unmet_condition(fixed, preset));
     if !has_switch(entries) {
         gaps.extend(gaps_of_own(&fixed["spec"]));
     }
@@ -155,7 +187,8 @@ fn gaps(fixed: &Value, entries: &[&KnownPod], preset: &Preset) -> BTreeSet<Strin
         let mut paths = known.settings.keys();
         match paths.clone().next() {
             Some(first) if paths.all(|path| path.find(fixed).is_none()) => {
-                gaps.insert(format!("it has nothing in which to set {first}"));
+                let problem = if has_switch(&[known]) { "it turns off" } else { "it has nothing in which to set" };
+                gaps.insert(format!("{problem} {first}"));
             }
             None if known.is_for_whole_pod() => {
                 gaps.extend(known.operator_setting.as_ref().map(|setting| format!("you have to {setting}")));
@@ -167,7 +200,13 @@ fn gaps(fixed: &Value, entries: &[&KnownPod], preset: &Preset) -> BTreeSet<Strin
 }
 
 /// `None` if the resource holds whole pods for which the operator has no settings.
-pub fn fix(resource: &Value, kind: &ResourceKind, preset: &Preset) -> Option<Fix> {
+pub fn fix(
+    resource: &Value,
+    namespace: &str,
+    kind: &ResourceKind,
+    preset: &Preset,
+    baseline: &Baseline,
+) -> Option<Fix> {
     let entries: Vec<&KnownPod> = preset.pods.iter().filter(|known| known.is_for(resource)).collect();
     if entries.is_empty() && kind.has_whole_pods {
         return None;
@@ -176,14 +215,24 @@ pub fn fix(resource: &Value, kind: &ResourceKind, preset: &Preset) -> Option<Fix
     if values_of(names::SKIP, resource).contains(&&json!("true")) {
         return Some(fix);
     }
+    if let Some(privilege) = privilege(&resource["spec"]) {
+        return Some(Fix::left(resource, &format!("it asks for {privilege}. {SEE_CHECK}")));
+    }
     let mut fixed = resource.clone();
     for (path, value) in entries.iter().flat_map(|known| &known.settings) {
         path.fill(&mut fixed, value);
     }
-    let gaps = gaps(&fixed, &entries, preset);
+    let of_user = Resource { object: resource, namespace, preset, images: images(&resource["spec"]) };
+    let of_user = of_user.settings_in(baseline);
+    if let Some(reason) = conflict_with_baseline(&fixed, &of_user) {
+        return Some(Fix::left(resource, &reason));
+    }
+    let mut gaps = gaps(&fixed, &entries, preset);
+    let unwritten = of_user.iter().filter(|setting| id_field(setting).is_none());
+    gaps.extend(unwritten.map(|setting| format!("the values of the {} are not written into it", setting.origin)));
     if fixed != *resource {
         if let Some(reason) = obstacle(resource, &fixed, &entries, kind, preset) {
-            return Some(Fix::left(resource, &format!("{reason}. `podmend check` on its pods names the settings")));
+            return Some(Fix::left(resource, &format!("{reason}. {SEE_CHECK}")));
         }
         let operator = &preset.operator;
         let warning = match entries.iter().any(|known| known.only_at_creation) {

@@ -33,9 +33,14 @@ pub fn warnings(workload: &Workload, object: &Value, report: &WorkloadReport, im
         && workload.replicas <= 1
         && starts_new_pod_first(object)
     {
-        let strategy = if workload.this.kind == "DaemonSet" { "maxSurge: 0" } else { "strategy: {type: Recreate}" };
+        let remedy = match workload.this.kind.as_str() {
+            "DaemonSet" => "Give it `maxSurge: 0` too",
+            // No strategy of Argo's waits until the old pod is gone.
+            "Rollout" => "Scale it to 0 before you apply",
+            _ => "Give it `strategy: {type: Recreate}` too",
+        };
         warnings.push(format!(
-            "applying it starts a new pod while the old one still writes to the volume {}. Give it `{strategy}` too",
+            "applying it starts a new pod while the old one still writes to the volume {}. {remedy}",
             text::name(&volume.name)
         ));
     }

@@ -15,15 +15,24 @@ fn read(path: &Path) -> Option<Value> {
     Some(documents(&decode(&bytes).ok()?).ok()?.next()?.ok()?.value)
 }
 
-/// The files that the kustomization of a folder applies as patches.
-fn patches(folder: &Path) -> Vec<PathBuf> {
+/// The files that the kustomization of a folder lists under any of these keys.
+fn listed(folder: &Path, keys: &[&str]) -> Vec<PathBuf> {
     let Some(kustomization) = FILE_NAMES.iter().find_map(|name| read(&folder.join(name))) else { return Vec::new() };
-    let entries = ["patches", "patchesStrategicMerge"].iter().flat_map(|key| json::items(&kustomization, &[key]));
+    let entries = keys.iter().flat_map(|key| json::items(&kustomization, &[key]));
     let paths = entries.filter_map(|entry| entry.as_str().or(entry["path"].as_str()));
     paths.filter_map(|path| fs::canonicalize(folder.join(path)).ok()).collect()
 }
 
+fn is_listed(file: &Path, keys: &[&str]) -> bool {
+    let Ok(file) = fs::canonicalize(file) else { return false };
+    file.ancestors().skip(1).any(|folder| listed(folder, keys).contains(&file))
+}
+
 /// Whether a file is a patch, and so holds only a part of each object.
 pub fn is_patch(file: &Path) -> bool {
-    fs::canonicalize(file).is_ok_and(|file| file.ancestors().skip(1).any(|folder| patches(folder).contains(&file)))
+    is_listed(file, &["patches", "patchesStrategicMerge"])
+}
+
+pub fn is_resource(file: &Path) -> bool {
+    is_listed(file, &["resources"])
 }

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 use std::cell::Cell;
+use std::collections::HashSet;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -47,6 +49,11 @@ impl ManifestFile {
         kustomization::is_patch(&self.path)
     }
 
+    /// Whether a kustomization lists it among its resources.
+    pub fn is_in_base(&self) -> bool {
+        kustomization::is_resource(&self.path)
+    }
+
     pub fn byte_order_mark(&self) -> &'static str {
         if Encoding::for_bom(&self.bytes).is_some() { "\u{feff}" } else { "" }
     }
@@ -61,8 +68,7 @@ impl ManifestFile {
         };
         let is_pipe = !self.path.is_file();
         let stored = if is_pipe { Vec::new() } else { read_limited(&self.path, MAX_MANIFEST)? };
-        // A file that was named twice has its new text already.
-        ensure!(is_pipe || stored == self.bytes || stored == bytes, "{} has changed since it was read", self.name);
+        ensure!(is_pipe || stored == self.bytes, "{} has changed since it was read", self.name);
         replace(&self.path, &bytes)
     }
 }
@@ -149,11 +155,15 @@ impl ManifestFile {
 }
 
 impl Manifests {
-    /// Reads files and folders. `-` is standard input.
+    /// Reads files and folders, and each file once, however many names it has. `-` is standard input.
     pub fn read(paths: &[PathBuf]) -> Result<Self> {
         let mut files = Vec::new();
+        let mut real_paths = HashSet::new();
         for path in paths {
             for found in &folders::manifest_files(path)? {
+                if fs::canonicalize(found).is_ok_and(|real| !real_paths.insert(real)) {
+                    continue;
+                }
                 let bytes = read_limited(found, MAX_MANIFEST)?;
                 files.push(ManifestFile {
                     name: shown(found),

@@ -31,7 +31,7 @@ pub use context::{Context, Stage};
 pub use ephemeral::plan_ephemeral;
 pub use record::{Change, Record, show};
 pub use size::OVERCOMMITTABLE;
-pub use warnings::may_not_start;
+pub use warnings::{about_volume, may_not_start};
 pub use writable::name_for_path;
 
 use crate::baseline::{Acceptance, Baseline, Rule, accepting, presets};

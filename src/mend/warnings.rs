@@ -17,7 +17,8 @@ pub fn may_not_start(pod: &Pod, container: &str) -> String {
     format!("container {} may not start: it declares no user, and {risk}; give it a {field}", text::name(container))
 }
 
-pub(super) fn about_volume(plan: &Plan) -> Option<String> {
+/// The warning for a pod that gets a user and has a claim, but no `fsGroup`.
+pub fn about_volume(plan: &Plan) -> Option<String> {
     let is_claim = |source: &str| matches!(source, "persistentVolumeClaim" | "ephemeral");
     let user = plan.changes.iter().chain(&plan.kept.0).find(|change| change.field.key.is(&fields::RUN_AS_USER))?;
     let claim = plan.pod.spec.volumes.iter().find(|volume| is_claim(&volume.source))?;

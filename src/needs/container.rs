@@ -62,6 +62,10 @@ pub struct ClaimId {
 }
 
 impl ClaimId {
+    pub fn whole(name: String) -> Self {
+        Self { name, sub_path: String::new() }
+    }
+
     pub fn of(mount: &Mount, pod: &Pod) -> Option<Self> {
         let name = pod.volume(&mount.name)?.claim_name()?.to_owned();
         Some(Self { name, sub_path: mount.sub_path().to_owned() })
@@ -72,6 +76,8 @@ impl ClaimId {
 #[derive(Debug, Clone)]
 pub struct ClaimMount {
     pub path: String,
+    /// The name of the pod's volume.
+    pub volume: String,
     /// `None` in a StatefulSet's template, for one of its `volumeClaimTemplates`.
     pub claim: Option<ClaimId>,
     /// Whether it is from one of those, in the template or in a pod.
@@ -86,6 +92,7 @@ impl ClaimMount {
         let of_replica = pod.metadata.name.as_ref().map(|name| format!("{}-{name}", volume.name));
         Some(Self {
             path: path_of(mount),
+            volume: mount.name.clone(),
             claim: ClaimId::of(mount, pod),
             is_from_template: volume.claim_name().is_none_or(|name| Some(name) == of_replica.as_deref()),
             has_sub_path: !mount.sub_path().is_empty(),

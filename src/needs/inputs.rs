@@ -277,6 +277,9 @@ impl Inputs<'_> {
         if let Some(port) = numbers.filter(is_low).min() {
             return Some(fact(port, "it has the containerPort"));
         }
+        if let Some(port) = self.planned.container.probed_ports().filter(is_low).min() {
+            return Some(fact(port, "it has a probe on port"));
+        }
         if !declared.is_empty() || !self.start.runs_own_program || self.planned.runs_once() {
             return None;
         }

@@ -45,6 +45,8 @@ pub enum Loss {
     Unreadable { path: String, owner: i64 },
     /// It is a Job's, and nothing is known of the files of its claim.
     NotSeen { path: String },
+    /// Nothing is known of the files of this claim, since the replica that mounts it has been scaled down.
+    IdleClaim { path: String, claim: String },
 }
 
 impl fmt::Display for Loss {
@@ -85,6 +87,12 @@ impl fmt::Display for Loss {
             }
             Self::Unreadable { owner, .. } => write!(f, "its new user could not read files of UID {owner} in {path}"),
             Self::NotSeen { .. } => write!(f, "its user changes, and the files in {path} have not been seen"),
+            Self::IdleClaim { claim, .. } => write!(
+                f,
+                "its user or its fsGroup changes, and the files of the claim {} have not been seen, since the replica \
+                 that mounts it at {path} is scaled down",
+                text::name(claim)
+            ),
         }
     }
 }
@@ -103,6 +111,7 @@ impl Loss {
         | Self::NewVolume { path, .. }
         | Self::EmptyDirOfRoot { path }
         | Self::Unreadable { path, .. }
+        | Self::IdleClaim { path, .. }
         | Self::NotSeen { path }) = self;
         path
     }
@@ -119,7 +128,7 @@ impl Loss {
             | Self::EmptyDirOfRoot { .. }
             | Self::NotExecutable(_)
             | Self::NoDataDirectory { .. } => Id::UNMET_NEED,
-            Self::NotSeen { .. } => Id::VOLUME_NOT_SEEN,
+            Self::NotSeen { .. } | Self::IdleClaim { .. } => Id::VOLUME_NOT_SEEN,
         };
         Problem::ShownByEvidence { id, evidence: self.to_string() }
     }
@@ -148,6 +157,7 @@ impl Loss {
             // An emptyDir has no data that could be left behind.
             Self::EmptyDirOfRoot { .. } => return "set PGDATA to a subdirectory of the emptyDir".to_owned(),
             Self::NotSeen { .. } => return "check again with --inspect while some pod mounts the claim".to_owned(),
+            Self::IdleClaim { .. } => "scale the workload up, so that a pod mounts the claim".to_owned(),
             Self::Unreadable { owner: 0, .. } => "let others read those files".to_owned(),
             Self::Unreadable { owner, .. } => format!("give it `runAsUser: {owner}` in a rule"),
             Self::FsGroupIgnored { owner: NewOwner::Uid(uid), .. } => {

@@ -22,7 +22,7 @@ mod volumes;
 mod weigh;
 
 pub use chown::Chown;
-pub use container::{Basis, ClaimId, Confinement, PlannedContainer};
+pub use container::{Basis, ClaimId, ClaimMount, Confinement, PlannedContainer};
 pub use identity::Identity;
 pub use inspection::Inspection;
 pub use listing::Listing;

@@ -30,6 +30,8 @@ pub struct VolumeEvidence {
     pub effect: Option<FsGroupEffect>,
     /// Whether several pods or workloads mount it.
     pub is_shared: bool,
+    /// The claim's name, if it has a volume that no pod mounts because its workload has been scaled down.
+    pub idle_claim: Option<String>,
 }
 
 impl VolumeEvidence {

@@ -27,6 +27,8 @@ struct Case {
     /// Whether its claim is from `volumeClaimTemplates`.
     is_replicated: bool,
     is_shared: bool,
+    /// Whether it has one more claim, of a replica that is scaled down.
+    has_idle_claim: bool,
     /// Whether it runs as it would be mended.
     is_running: bool,
     log: &'static str,
@@ -72,6 +74,7 @@ impl Case {
         let lines = |output: &str| output.replace("; ", "\n");
         seen.inspection = Inspection::read(&lines(self.inspection));
         let volume = |output: &str| VolumeEvidence {
+            idle_claim: None,
             listing: (!output.is_empty()).then(|| Listing::read(&lines(output))),
             effect: self.storage.clone(),
             is_shared: self.is_shared,
@@ -83,6 +86,10 @@ impl Case {
             key.1.name = "other".to_owned();
             claim.volume = volume(self.other_replica);
             seen.claims.insert(key, claim);
+        }
+        if self.has_idle_claim {
+            let idle = seen.claims.entry(("/data".to_owned(), ClaimId::whole("data-db-1".to_owned()))).or_default();
+            idle.volume = VolumeEvidence { idle_claim: Some("data-db-1".to_owned()), ..volume("") };
         }
         seen.permission_error = (!self.log.is_empty()).then(|| ("db-0".to_owned(), self.log.to_owned()));
         seen.trial = self.proved.clone().map(|needs| Tried::Started {
@@ -134,7 +141,7 @@ fn a_rules_uid_is_a_risk_only_where_the_data_is_anothers() {
     let case = |config| Case { baseline, config, container: WITH_DATA, ..Case::default() };
     case(runs("guarded")).expect("`runAsUser: 999`", true, "gives it UID 65532, but its entry point switches");
     case(Some(json!({"Volumes": {"/owned": {}}}))).expect(
-        "`runAsUser: 472`",
+        "`runAsUser: 472` and `fsGroup: 472`",
         false,
         "VOLUME /owned belongs to UID 472",
     );
@@ -305,6 +312,31 @@ fn a_job_with_a_claim_stays_at_risk_until_its_files_have_been_seen() {
     case(AS_USER).expect("`fsGroup: 7`", false, "volume-not-seen: ");
     case(WITH_GROUP).expect("", false, "volume-not-seen: ");
     Case { inspection: "file 0 0 755 directory", ..case(WITH_GROUP) }.expect("", true, "");
+}
+
+#[test]
+fn a_root_server_with_a_claim_needs_an_fs_group_until_its_files_have_been_seen() {
+    let case = || Case { baseline: AS_USER, container: WITH_DATA, config: runs("other"), ..Case::default() };
+    case().expect("`fsGroup: 7`", false, "volume-not-seen: ");
+    Case { inspection: "process 1 0 0 0 ff app; file 7 7 755 directory; end", ..case() }.expect("", true, "");
+}
+
+#[test]
+fn a_command_for_the_running_replicas_does_not_clear_the_claim_of_one_that_is_scaled_down() {
+    let with_idle = |output, effect| Case { has_idle_claim: true, ..with_group(output, effect) };
+    let risk = "the files of the claim data-db-1 have not been seen";
+    let after_chown = "process 1 0 0 0 ff app; file 7 7 755 directory; end";
+    with_idle(after_chown, FsGroupEffect::Ignored("it is a hostPath volume".to_owned())).expect("", false, risk);
+    with_idle(after_chown, FsGroupEffect::Applied).expect("", true, "");
+    let after_chgrp = "process 1 0 7 7 0 mq; file 7 7 2775 directory; file 7 7 400 regular file; end";
+    with_idle(after_chgrp, FsGroupEffect::Applied).expect("", false, risk);
+}
+
+#[test]
+fn a_probe_shows_a_low_port_too() {
+    let container = "readinessProbe: {httpGet: {port: 80}}";
+    let (_, _, risks) = Case { baseline: AS_USER, container, config: runs("other"), ..Case::default() }.judge();
+    assert!(risks.contains("it has a probe on port 80"), "{risks}");
 }
 
 #[test]

@@ -14,7 +14,7 @@ use crate::storage::FsGroupEffect;
 /// The bits that the kubelet looks for on a volume's top directory, under `fsGroupChangePolicy: OnRootMismatch`.
 const ALREADY_SET: u32 = 0o2770;
 
-static UNKNOWN: VolumeEvidence = VolumeEvidence { listing: None, effect: None, is_shared: false };
+static UNKNOWN: VolumeEvidence = VolumeEvidence { listing: None, effect: None, is_shared: false, idle_claim: None };
 
 /// How much of the evidence to go by.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -97,9 +97,7 @@ impl<'a> Access<'a> {
         let path = text::name(&mount.path);
         let Some(listing) = self.listing(volume) else {
             let reason = format!("what it has written to {path} may belong to root");
-            // No rollout inspects a Job, so nothing would ever correct a guess that it needs none.
-            let fact = Fact::new(Need::FsGroup(gid), reason, Source::UnseenVolume);
-            return Some(Fact { is_guess: !self.planned.is_of_job, ..fact });
+            return Some(Fact::new(Need::FsGroup(gid), reason, Source::UnseenVolume));
         };
         let reason = match self.other_owner(listing, WRITE)? {
             0 => format!("the files in {path} belong to root"),
@@ -169,8 +167,11 @@ impl<'a> Access<'a> {
             return facts;
         }
         if self.works_as_root {
-            let written = self.old_volumes().into_iter().filter(|(mount, _)| !mount.is_read_only);
-            facts.extend(written.filter_map(|(mount, volume)| self.group_for_old_volume(mount, volume, gid)));
+            let mut written = self.old_volumes();
+            written.retain(|(mount, volume)| !mount.is_read_only && volume.idle_claim.is_none());
+            facts.extend(
+                written.into_iter().filter_map(|(mount, volume)| self.group_for_old_volume(mount, volume, gid)),
+            );
         }
         facts.extend(self.new_volumes().filter_map(|path| self.group_for_new_volume(path, gid)));
         facts
@@ -244,6 +245,19 @@ impl<'a> Access<'a> {
         })
     }
 
+    /// The claim of a replica that is scaled down. No rollout inspects it, and no command for the running ones reaches it.
+    fn loss_of_idle_volume(&self, mount: &'a ClaimMount, volume: &VolumeEvidence) -> Option<Loss> {
+        let claim = volume.idle_claim.clone()?;
+        let is_group_applied = self.fs_group.is_some() && why_no_effect(volume).is_none();
+        let may_be_out_of_reach = self.works_as_root && !is_group_applied;
+        // It is taken to hold such files as the volumes of the other replicas do.
+        let others = self.listings_at(&mount.path);
+        let has_private_files = others.iter().any(|listing| listing.has_private_file());
+        let minds_wider_modes = others.is_empty() || has_private_files && self.trial()[1] != Some(&Ok(()));
+        let may_be_opened = is_group_applied && self.new_group().is_some() && minds_wider_modes;
+        (may_be_out_of_reach || may_be_opened).then(|| Loss::IdleClaim { path: mount.path.clone(), claim })
+    }
+
     /// Whether a copy has come as far as one can without the workload's peers.
     fn has_passed_trial(&self) -> bool {
         let has_passed =
@@ -266,6 +280,10 @@ impl<'a> Access<'a> {
             losses.extend(self.planned.mounted_files.iter().filter_map(|file| self.loss_of_mounted_file(file)));
         }
         for (mount, volume) in self.old_volumes() {
+            if volume.idle_claim.is_some() {
+                losses.extend(self.loss_of_idle_volume(mount, volume));
+                continue;
+            }
             losses.extend(self.loss_of_reading(mount, volume));
             losses
                 .extend(self.loss_by_ignored_group(mount, volume).or_else(|| self.loss_by_wider_modes(mount, volume)));
@@ -283,7 +301,7 @@ impl<'a> Access<'a> {
     }
 
     fn findings(&self) -> BTreeSet<&'static str> {
-        let facts = self.reasons_for_group(0).into_iter().filter(|fact| !fact.is_guess);
+        let facts = self.reasons_for_group(0).into_iter();
         let of_losses = self.losses().into_iter().map(|loss| loss.problem().id());
         facts.map(|fact| fact.source.finding()).chain(of_losses).map(|id| id.name).collect()
     }

@@ -15,8 +15,6 @@ struct Users {
     works_as_root: bool,
     /// The UID that it would have, with what it needs.
     uid: Option<i64>,
-    /// Whether it has been given none, and cannot start without one.
-    is_lacking: bool,
 }
 
 fn uid_in(facts: &[Fact]) -> Option<i64> {
@@ -132,7 +130,7 @@ impl Needs {
         if !self.is_to_be_removed() {
             self.unmet.extend(inputs.writable_paths(uid, has_root_process));
         }
-        Users { loses_root, works_as_root, uid, is_lacking }
+        Users { loses_root, works_as_root, uid }
     }
 
     /// Adds what it needs in order to open its ports and to run its programs.
@@ -214,14 +212,17 @@ impl Needs {
         if access.loses_root && access.fs_group.is_none() {
             reasons.extend(inputs.group_for_mounted_files(gid));
         }
-        reasons.retain(|fact| !fact.is_guess || users.is_lacking);
         // The finding of a reason that can be accepted must not hide one that cannot.
-        let weight = |fact: &Fact| (fact.is_guess, matches!(fact.source, Source::NewVolume | Source::UnseenVolume));
+        let weight = |fact: &Fact| match fact.source {
+            Source::UnseenVolume => 2,
+            Source::NewVolume => 1,
+            _ => 0,
+        };
         if let Some(fact) = reasons.into_iter().min_by_key(weight) {
             access.fs_group = Some(gid);
             self.unmet.insert(usize::from(self.user().is_some() || self.is_to_be_removed()), fact);
             let is_seen = |path: &String| {
-                let mut claims = seen.claims_at(path).peekable();
+                let mut claims = seen.claims_at(path).filter(|claim| claim.volume.idle_claim.is_none()).peekable();
                 claims.peek().is_some() && claims.all(|claim| claim.volume.listing().is_some())
             };
             if planned.has_other_data || !planned.data_paths.iter().all(is_seen) {

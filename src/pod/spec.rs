@@ -209,6 +209,13 @@ impl Container {
         self.restart_policy.as_deref() == Some("Always")
     }
 
+    /// Each port that a probe names by its number.
+    pub fn probed_ports(&self) -> impl Iterator<Item = u16> {
+        let probes = [&self.liveness_probe, &self.readiness_probe, &self.startup_probe].into_iter().flatten();
+        let endpoints = probes.flat_map(|probe| [&probe.http_get, &probe.tcp_socket]).flatten();
+        endpoints.filter_map(|endpoint| u16::try_from(endpoint.port.as_u64()?).ok())
+    }
+
     /// Each host that a probe or a lifecycle hook names, after its path.
     pub fn hosts_in_probes_and_hooks(&self) -> impl Iterator<Item = (Path, &str)> {
         let lifecycle = self.lifecycle.as_deref();
@@ -287,6 +294,8 @@ pub struct Handler {
 #[serde(default)]
 pub struct Endpoint {
     pub host: Option<String>,
+    /// A number or a name.
+    pub port: Value,
 }
 
 /// A container's hooks.

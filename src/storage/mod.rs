@@ -3,6 +3,8 @@
 pub mod client;
 pub mod manifests;
 
+use std::collections::BTreeMap;
+
 use k8s_openapi::api::core::v1::PersistentVolumeSpec;
 use k8s_openapi::api::storage::v1::CSIDriver;
 
@@ -10,6 +12,8 @@ use crate::pod::text;
 
 /// A claim's namespace and name.
 pub type Claim = (String, String);
+
+pub type Effects = BTreeMap<Claim, FsGroupEffect>;
 
 /// What an `fsGroup` does to the volume of one claim. Each reason is a clause about that volume.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::custom::{self, Contents};
 use super::{Workload, WorkloadKind};
-use crate::baseline::Baseline;
+use crate::baseline::{Baseline, presets};
 use crate::pod::{FieldPath, json, text};
 
 /// One object of a file.
@@ -51,6 +51,11 @@ impl NotJudged {
             file: file.map(str::to_owned),
             reason,
         }
+    }
+
+    /// Whether it is of a kind that a preset knows.
+    pub fn is_operators(&self) -> bool {
+        presets::all().iter().flat_map(|preset| &preset.kinds).any(|known| known.kind == self.kind)
     }
 }
 

@@ -8,7 +8,7 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use crate::support::process::{Ran, program, run};
-use crate::support::{deployment, documents, files_in, items, pod, stateful_set};
+use crate::support::{deployment, documents, files_in, items, pod, stateful_set, yaml};
 use crate::{assert_has, file, podmend};
 
 const WEB: &str = "\
@@ -179,10 +179,6 @@ fn a_restart_that_would_overlap_or_lose_data_is_named() {
 
 #[test]
 fn an_operators_resource_gets_the_operators_own_setting() {
-    let resource = |kind: &str, api_version: &str, spec: Value| {
-        json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": "a"}, "spec": spec}).to_string()
-    };
-    let prometheus = |spec| resource("Prometheus", "monitoring.coreos.com/v1", spec);
     let user = |spec| parsed(&fixed("version: 1", prometheus(spec)))[0]["spec"]["securityContext"]["runAsUser"].take();
     let specs = [json!({}), json!({"version": "v3.10.0-distroless"}), json!({"securityContext": {"runAsUser": 7}})];
     assert_eq!(specs.map(user), [65534, 65532, 7]);
@@ -217,18 +213,15 @@ fn an_operators_resource_gets_the_operators_own_setting() {
     for baseline in ["level: baseline", "rules: [{name: r, match: {namespaces: [default]}, skipPod: true}]"] {
         assert_eq!(fix(baseline, "", &file(".json", prometheus(json!({})))).expect(0).out, "");
     }
-    let kafka = messages(resource("Kafka", "kafka.strimzi.io/v1", json!({"kafka": {}})), 0);
+    let kafka = messages(resource("kafka.strimzi.io", "Kafka", json!({"kafka": {}})), 0);
     assert!(!kafka.contains("still need podmend"), "{kafka}");
-    let mysql = messages(resource("InnoDBCluster", "mysql.oracle.com/v2", json!({})), 0);
+    let mysql = messages(resource("mysql.oracle.com", "InnoDBCluster", json!({})), 0);
     assert_has(&mysql, "ignores these settings on a running cluster");
     assert_has(&mysql, "has no setting for the init container fixdatadir");
 }
 
 #[test]
 fn what_an_author_has_written_into_an_operators_resource_is_completed_or_named() {
-    let resource = |group: &str, kind: &str, spec: Value| {
-        json!({"apiVersion": format!("{group}/v1"), "kind": kind, "metadata": {"name": "a"}, "spec": spec}).to_string()
-    };
     let spec_of = |text| parsed(&fixed("version: 1", text))[0]["spec"].take();
     let messages = |text: String, status| podmend("fix --offline -f -", text).expect(status).err;
 
@@ -247,6 +240,97 @@ fn what_an_author_has_written_into_an_operators_resource_is_completed_or_named()
     assert_has(&redis(json!({"containerSecurityContext": {"runAsGroup": 5}})), "its containerSecurityContext does not");
     assert_has(&redis(json!({"extraContainers": [{"name": "b", "image": "redis:7"}]})), "its container b does not");
     assert!(!redis(json!({})).contains("still need podmend"));
+}
+
+fn resource(group: &str, kind: &str, spec: Value) -> String {
+    json!({"apiVersion": format!("{group}/v1"), "kind": kind, "metadata": {"name": "a"}, "spec": spec}).to_string()
+}
+
+fn prometheus(spec: Value) -> String {
+    resource("monitoring.coreos.com", "Prometheus", spec)
+}
+
+#[test]
+fn an_operators_resource_is_left_if_a_rule_gives_its_pods_another_user() {
+    let with_rule = |matcher: &str, values: &str, spec: Value| {
+        let baseline = format!("rules: [{{name: mine, match: {{{matcher}}}, defaults: {{{values}}}}}]");
+        fix(&baseline, "", &file(".json", prometheus(spec)))
+    };
+    let user = "pod: {securityContext: {runAsUser: 1000}}";
+    for (matcher, status) in [
+        ("labels: {app.kubernetes.io/managed-by: prometheus-operator}", 1),
+        ("labels: {prometheus: a}", 1),
+        ("images: ['mirror.example/prometheus/prometheus:*']", 1),
+        ("namespaces: [default]", 1),
+        ("namespaces: [other]", 0),
+        ("labels: {app: web}", 0),
+        ("labels: {prometheus: a, app.kubernetes.io/name: web}", 0),
+        ("images: ['nginx:*']", 0),
+    ] {
+        let messages = with_rule(matcher, user, json!({})).expect(status).err;
+        assert_eq!(messages.contains("`runAsUser: 1000` from the baseline file (rule mine)"), status == 1, "{matcher}");
+    }
+    with_rule("namespaces: [default]", user, json!({"securityContext": {"runAsUser": 1000}})).expect(0);
+    let sized = with_rule("namespaces: [default]", "container: {resources: {requests: {memory: 2Gi}}}", json!({}));
+    assert_has(&sized.expect(0).err, "the values of the rule mine are not written into it");
+}
+
+#[test]
+fn an_operators_resource_that_passes_keeps_its_groups() {
+    let context = json!({"runAsUser": 7, "runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}});
+    let text = prometheus(json!({"securityContext": context}));
+    assert_eq!(fixed("version: 1", &text), text.as_bytes());
+}
+
+#[test]
+fn what_no_setting_can_fix_is_named_though_nothing_changes() {
+    let messages = |text: String, status| podmend("fix --offline -f -", text).expect(status).err;
+    let sysctl = json!({"initContainers": [{"name": "sysctl", "securityContext": {"privileged": true}}]});
+    let spec = json!({"version": "8.15.0", "nodeSets": [{"podTemplate": {"spec": sysctl}}]});
+    assert_has(&messages(resource("elasticsearch.k8s.elastic.co", "Elasticsearch", spec), 1), "a privileged container");
+    let unconfined = json!({"securityContext": {"seccompProfile": {"type": "Unconfined"}}});
+    assert_has(&messages(prometheus(unconfined), 1), "an Unconfined profile");
+    assert_has(&messages(prometheus(json!({"volumes": [{"nfs": {}}]})), 1), "a type of volume");
+    let clickhouse = resource("clickhouse.altinity.com", "ClickHouseInstallation", json!({}));
+    assert_has(&messages(clickhouse, 0), "settings need spec.templates.podTemplates");
+    let lenient = resource("operator.victoriametrics.com", "VMSingle", json!({"useStrictSecurity": false}));
+    assert_has(&messages(lenient, 0), "it turns off spec.useStrictSecurity");
+    assert_has(&messages(resource("helm.toolkit.fluxcd.io", "HelmRelease", json!({})), 0), "not judged: HelmRelease");
+}
+
+#[test]
+fn a_backup_and_an_empty_list_of_containers_get_the_operators_settings() {
+    let spec_of = |text| parsed(&fixed("version: 1", text))[0]["spec"].take();
+    assert_eq!(spec_of(resource("k8s.mariadb.com", "Backup", json!({})))["podSecurityContext"]["runAsUser"], 999);
+    let spec = json!({"unsupported": {"podTemplate": {"spec": {"containers": []}}}});
+    let pod = spec_of(resource("k8s.keycloak.org", "Keycloak", spec))["unsupported"]["podTemplate"]["spec"].take();
+    assert_eq!(pod["containers"][0]["securityContext"]["runAsNonRoot"], true);
+}
+
+#[test]
+fn a_file_with_two_names_changes_once_and_one_of_a_kustomization_gets_a_warning() {
+    let folder = tempfile::tempdir().unwrap();
+    let manifest = folder.path().join("web.yaml");
+    fs::write(&manifest, WEB).unwrap();
+    let twice = fix(BASELINE, &format!("-f {}/./web.yaml", folder.path().display()), &manifest).expect(0);
+    assert_eq!(twice.out.matches("+++").count(), 1);
+    assert!(!twice.err.contains("overlay"));
+    fs::write(folder.path().join("kustomization.yaml"), "resources: [web.yaml]").unwrap();
+    assert_has(&fix(BASELINE, "", &manifest).expect(0).err, "an overlay may give its pods another image or user");
+}
+
+#[test]
+fn a_component_keeps_two_host_aliases_of_one_address() {
+    let aliases = "hostAliases: [{ip: 192.0.2.1, hostnames: [a]}, {ip: 192.0.2.1, hostnames: [b]}]";
+    let web = pod("web", &format!("securityContext: {{runAsUser: 5}}, containers: [{{name: a, image: a}}], {aliases}"));
+    let folder = tempfile::tempdir().unwrap();
+    let manifest = folder.path().join("web.json");
+    fs::write(&manifest, web.to_string()).unwrap();
+    let mut kustomization = yaml(&fix("version: 1", "-o kustomize", &manifest).expect(0).out);
+    kustomization = json!({"resources": ["web.json"], "patches": kustomization["patches"]});
+    fs::write(folder.path().join("kustomization.yaml"), kustomization.to_string()).unwrap();
+    let rendered = run(Command::new(program("kubectl")).arg("kustomize").arg(folder.path()), "").expect(0).out;
+    assert_eq!(parsed(rendered.as_bytes()), parsed(&fixed("version: 1", web.to_string())));
 }
 
 #[test]

@@ -207,6 +207,13 @@ impl Preset {
             || Patterns::compile(&self.other_images, "").is_ok_and(|globs| globs.matches(image))
     }
 
+    /// Whether some globs are for one of the stock images, as far as the globs themselves show.
+    pub fn shares_image_with(&self, globs: &Patterns) -> bool {
+        let mut own =
+            self.image_matchers().flat_map(|matcher| matcher.images).flat_map(|it| Vec::from_iter(it.texts()));
+        globs.texts().any(|glob| self.knows_image(&glob)) || own.any(|glob| globs.matches(&glob))
+    }
+
     /// Whether its rules give a user to pods that have none.
     pub fn gives_user(&self) -> bool {
         let gives = |values: &format::Values| {

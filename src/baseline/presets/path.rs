@@ -59,6 +59,8 @@ impl Step {
     }
 }
 
+const GROUP_KEYS: [&str; 3] = ["runAsGroup", "fsGroup", "fsGroupChangePolicy"];
+
 fn is_set(value: &Value) -> bool {
     !value.is_null() && *value != false && *value != "" && value.as_array().is_none_or(|items| !items.is_empty())
 }
@@ -75,12 +77,21 @@ fn fill_member(parent: &mut Value, key: &str, steps: &[Step], value: &Value) {
 fn fill(place: &mut Value, steps: &[Step], value: &Value) {
     match (steps, place) {
         ([], place @ Value::Null) => *place = value.clone(),
+        ([], Value::Array(items)) if items.is_empty() => items.extend_from_slice(json::items(value, &[])),
         // A list of names, such as the capabilities to drop, gains those that it lacks.
         ([], Value::Array(items)) => {
             let names = json::items(value, &[]).iter().filter(|item| item.is_string() && !items.contains(item));
             items.extend(names.cloned().collect::<Vec<_>>());
         }
-        ([], place) => json::members(value, &[]).for_each(|(key, member)| fill_member(place, key, &[], member)),
+        ([], place) => {
+            // The pods already run with this securityContext, and need other groups only together with another user.
+            let gives_user = !value["runAsUser"].is_null() && place["runAsUser"].is_null();
+            for (key, member) in json::members(value, &[]) {
+                if gives_user || !GROUP_KEYS.contains(&key.as_str()) {
+                    fill_member(place, key, &[], member);
+                }
+            }
+        }
         ([Step::Key(key), rest @ ..], place) => fill_member(place, key, rest, value),
         ([Step::EachItem, rest @ ..], Value::Array(items)) => items.iter_mut().for_each(|item| fill(item, rest, value)),
         ([Step::EachMember, rest @ ..], Value::Object(members)) => {

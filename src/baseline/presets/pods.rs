@@ -21,7 +21,7 @@ pub struct KnownPod {
     #[serde(default)]
     pub settings: BTreeMap<ResourcePath, Value>,
     /// The settings are for a resource in which this path is set.
-    only_if: Option<ResourcePath>,
+    pub only_if: Option<ResourcePath>,
     /// They are not for one in which any of these is.
     #[serde(default)]
     unless: Vec<ResourcePath>,
@@ -55,6 +55,11 @@ impl KnownPod {
             && self.only_if.as_ref().is_none_or(|path| path.find(resource).is_some())
             && self.unless.iter().all(|path| path.find(resource).is_none())
             && (self.only_if_matches.is_empty() || self.only_if_matches.iter().any(matches))
+    }
+
+    /// The values that one of its labels can have, if the preset names them.
+    pub fn label_values(&self, key: &str) -> Option<Vec<&str>> {
+        self.r#match.0.labels.iter().find(|(own, _)| own == key)?.1.names()
     }
 
     pub fn is_for_whole_pod(&self) -> bool {

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use anyhow::Result;
 use futures::{StreamExt, stream};
 use kube::Client;
 
@@ -12,7 +11,7 @@ use crate::cluster::pods;
 use crate::needs::client::{LOG_LINES, inspect, list};
 use crate::needs::log::KnownErrors;
 use crate::needs::{ClaimId, Inspection, Mounter, VolumeEvidence};
-use crate::storage;
+use crate::storage::{Effects, FsGroupEffect};
 
 /// How many containers or volumes are looked into at once.
 const CONCURRENCY: usize = 4;
@@ -77,7 +76,12 @@ pub(super) async fn permission_errors(
 }
 
 /// What is known of each volume of the containers that podmend could stop. Any pod that mounts one can list its files.
-pub(super) async fn volumes(client: &Client, workloads: &[Observed], lists_files: bool) -> Result<Volumes> {
+pub(super) async fn volumes(
+    client: &Client,
+    workloads: &[Observed],
+    effects: Option<&Effects>,
+    lists_files: bool,
+) -> Volumes {
     let mut mounters: HashMap<(&str, &ClaimId), Vec<&Mounter>> = HashMap::new();
     let mut users: HashMap<(&str, &str), Vec<usize>> = HashMap::new();
     let mut wanted = Volumes::new();
@@ -90,10 +94,11 @@ pub(super) async fn volumes(client: &Client, workloads: &[Observed], lists_files
         let claims = workload.containers_in_question().flat_map(|(_, container)| container.seen.claims.keys());
         wanted.extend(claims.map(|(_, claim)| ((namespace.clone(), claim.clone()), VolumeEvidence::default())));
     }
-    let names = wanted.keys().map(|(namespace, claim)| (namespace.clone(), claim.name.clone()));
-    let effects = storage::client::effects(client, names.collect()).await?;
     let complete = stream::iter(&mut wanted).for_each_concurrent(CONCURRENCY, async |((namespace, claim), volume)| {
-        volume.effect = effects.get(&(namespace.clone(), claim.name.clone())).cloned();
+        volume.effect = match effects {
+            Some(effects) => effects.get(&(namespace.clone(), claim.name.clone())).cloned(),
+            None => Some(FsGroupEffect::Unknown("you lack the RBAC permission to list PersistentVolumes".to_owned())),
+        };
         let mounters = mounters.get(&(namespace, claim)).map_or(&[][..], Vec::as_slice);
         let has_several_workloads =
             users.get(&(namespace, &claim.name)).is_some_and(|users| users.first() != users.last());
@@ -103,5 +108,5 @@ pub(super) async fn volumes(client: &Client, workloads: &[Observed], lists_files
         }
     });
     complete.await;
-    Ok(wanted)
+    wanted
 }

@@ -18,7 +18,7 @@ pub use inspect::Inspect;
 use super::advice::Installation;
 use super::evidence::{Evidence, volumes_in_files};
 use super::observed::Observed;
-use super::{Criteria, Reading, trials};
+use super::{Criteria, Reading, idle_claims, trials};
 use crate::baseline::Baseline;
 use crate::cluster::installation::Cluster;
 use crate::cluster::interrupts::Interrupts;
@@ -27,6 +27,7 @@ use crate::image::client::{Depth, Registries};
 use crate::input::manifests::Manifests;
 use crate::namespace::labels::excluded_namespaces;
 use crate::sizing::{self, WorkloadPods};
+use crate::storage;
 use crate::trial::client::{NotIsolated, leftovers};
 use crate::trial::{self, Candidate, TrialEnding, leftover};
 
@@ -110,11 +111,17 @@ pub(super) async fn gather(
         Subject::Files { cluster, .. } => (None, cluster),
         Subject::Cluster { cluster, .. } => (Some(cluster), Some(cluster)),
     };
+    let containers_in_question = || workloads.iter().flat_map(Observed::containers_in_question);
     let mut evidence = Evidence::default();
     if let Some(cluster) = live {
         evidence.warnings.extend(cluster.edited.as_ref().map(|edited| edited.warning.clone()));
         evidence.inspections = inspect::containers(&cluster.client, workloads, options.inspect).await;
-        evidence.volumes = inspect::volumes(&cluster.client, workloads, options.inspect != Inspect::None).await?;
+        if containers_in_question().any(|(_, container)| !container.planned.claim_mounts.is_empty()) {
+            let effects = storage::client::effects(&cluster.client).await?;
+            let lists_files = options.inspect != Inspect::None;
+            evidence.volumes = inspect::volumes(&cluster.client, workloads, effects.as_ref(), lists_files).await;
+            evidence.idle_claims = idle_claims::find(workloads, &effects.unwrap_or_default());
+        }
         if options.inspect == Inspect::All {
             evidence.permission_errors = inspect::permission_errors(&cluster.client, workloads).await;
         }
@@ -133,8 +140,7 @@ pub(super) async fn gather(
         }
     }
     if let Some(registries) = options.registries {
-        let containers = workloads.iter().flat_map(Observed::containers_in_question);
-        let images: BTreeSet<_> = containers.map(|((_, image), _)| image.clone()).collect();
+        let images: BTreeSet<_> = containers_in_question().map(|((_, image), _)| image.clone()).collect();
         evidence.images = registries.contents(images, Depth::Layers).await;
     }
     if let Some((cluster, trials)) = live.zip(options.trials.as_ref()) {

@@ -90,6 +90,8 @@ pub struct Observed {
     pub scale: Scale,
     pub demand: Demand,
     pub remarks: Remarks,
+    /// A note that holds only until the files of its claims have been seen.
+    pub doubt_about_volume: Option<String>,
 }
 
 /// Whether Helm's hook annotation names only tests. Helm 2 called that hook `test-success`, which Helm still accepts.
@@ -177,7 +179,10 @@ impl Observed {
             self.add_containers(authored, plan, live, environment.criteria);
         }
         if is_new_sample {
-            self.remarks.note_all(plan.cautions.iter().cloned().chain(typos::in_pod(authored)));
+            let about_volume = mend::about_volume(plan);
+            let cautions = plan.cautions.iter().filter(|caution| Some(*caution) != about_volume.as_ref());
+            self.remarks.note_all(cautions.cloned().chain(typos::in_pod(authored)));
+            self.doubt_about_volume = about_volume.or(self.doubt_about_volume.take());
             self.remarks.note_all(requests::about_given(plan, &cx.autoscalers));
         }
         if cx.is_exempt {
