@@ -169,6 +169,7 @@ pub(super) async fn run(args: &Args, global: &Global) -> Result<Status> {
     let mut selection = Selection { labels: args.selector.as_deref(), max_pods: args.max_pods };
     let registries = (!args.offline).then_some(&registries);
     let mut planned = Vec::new();
+    let mut resumed = Vec::new();
     let mut has_trouble = false;
     for mut rollout in rollouts {
         let plan = interrupts.or_fail(rollout::plan(&mut rollout, selection, registries)).await?;
@@ -182,6 +183,8 @@ pub(super) async fn run(args: &Args, global: &Global) -> Result<Status> {
         has_trouble |= plan.leaves_a_problem() || !unfinished.is_empty();
         if !unfinished.is_empty() && !args.dry_run {
             args.conclude(&[(rollout.namespace, Ending { unfinished, ..Ending::default() })])?;
+        } else if rollout.has_replacements() {
+            resumed.push(rollout);
         }
     }
     if planned.is_empty() {
@@ -202,6 +205,6 @@ pub(super) async fn run(args: &Args, global: &Global) -> Result<Status> {
         run_trials(args, &mut planned, &interrupts).await?;
     }
     let report = |namespace: &str, name: &str, progress: Progress<'_>| args.show_progress(namespace, name, progress);
-    let status = args.conclude(&rollout::execute_all(&mut planned, &interrupts, &report).await)?;
+    let status = args.conclude(&rollout::execute_all(&mut planned, &mut resumed, &interrupts, &report).await)?;
     Ok(if has_trouble { Status::Trouble } else { status })
 }

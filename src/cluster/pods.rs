@@ -38,6 +38,13 @@ pub async fn dry_run(client: &Client, namespace: &str, pod: &Value) -> Result<Li
     post(client, namespace, pod, &PostParams { dry_run: true, field_manager: None }).await
 }
 
+/// Whether a dry run shows that the pod would be refused. A full quota may have room once the old pod has gone, and
+/// the caller's own lack of a permission says nothing about the pod.
+pub fn is_refused(error: &Error) -> bool {
+    let message = error.to_string();
+    error.is_refusal_of_object() && !message.contains("exceeded quota") && !message.contains("cannot create resource")
+}
+
 /// A refusal of a dry run, without the name that was made up for the pod.
 pub fn without_generated_name(error: &Error) -> String {
     let message = error.to_string();

@@ -19,7 +19,7 @@ use super::examine::{examine, without_trial};
 use super::follow::{Followed, Stage};
 use super::next_pod::{NotReplaced, leave_if};
 use super::{Depth, RETRY, Replace, Rollout, WEBHOOK_DELAY, logs};
-use crate::cluster;
+use crate::cluster::{self, pods};
 use crate::live::LivePod;
 use crate::namespace::hold;
 use crate::pod::{Owner, Pod};
@@ -104,15 +104,23 @@ pub(super) async fn prepare(
 }
 
 /// Waits until the webhook has seen a change of a hold, so that it does or does not mend this pod.
-pub(super) async fn await_webhook(rollout: &mut Rollout<'_>, submitted: &Value, mends: bool) -> Result<()> {
+///
+/// Returns the API server's words if it still refuses the pod by then.
+pub(super) async fn await_webhook(rollout: &mut Rollout<'_>, submitted: &Value, mends: bool) -> Result<Option<String>> {
     let deadline = Instant::now() + WEBHOOK_DELAY.min(rollout.options.limits.timeout);
-    // A dry run that is refused, as by a full quota, tells nothing, and the real pod will.
-    while Instant::now() < deadline && rollout.client.dry_run(submitted).await.is_ok_and(|pod| is_mended(&pod) != mends)
-    {
+    loop {
+        let refusal = match rollout.client.dry_run(submitted).await {
+            Ok(pod) if is_mended(&pod) != mends => None,
+            Err(error) if pods::is_refused(&error) => Some(pods::without_generated_name(&error)),
+            // Any other error tells nothing, and the real pod will.
+            Ok(_) | Err(_) => return Ok(None),
+        };
+        if Instant::now() >= deadline {
+            return Ok(refusal);
+        }
         sleep(rollout.pause).await;
         rollout.journal.renew().await?;
     }
-    Ok(())
 }
 
 pub(super) async fn lift_holds(rollout: &mut Rollout<'_>, step: &Step, submitted: Option<&Value>) -> Result<()> {

@@ -127,7 +127,8 @@ fn stop(Stop { pod, reason, log, notes, undo }: &Stop, page: &mut Page) {
         }
         Undo::NotDone { reason, commands } => {
             let reason = reason.trim_end_matches('.');
-            page.line(BOLD, &format!("The change was not rolled back, since {reason}. To roll it back yourself:"));
+            let heading = if commands.is_empty() { "" } else { " To roll it back yourself:" };
+            page.line(BOLD, &format!("The change was not rolled back, since {reason}.{heading}"));
             commands.iter().for_each(|command| page.plain(&format!("  {command}")));
         }
     }

@@ -19,6 +19,7 @@ use crate::live::{Assessment, LivePod};
 use crate::namespace::hold::Hold;
 use crate::needs::data::{self, ImageVolumes};
 use crate::pod::Owner;
+use crate::storage;
 
 #[derive(Default)]
 pub(super) struct Evidence {
@@ -74,7 +75,17 @@ async fn obstacles(rollout: &Rollout<'_>) -> Result<Obstacles> {
     }
     // A budget that cannot be read still refuses the eviction.
     let budgets = rollout.client.list_if_allowed().await?;
-    Ok(Obstacles { nodes: nodes.unwrap_or_default(), budgets: budgets.unwrap_or_default() })
+    let nodes = nodes.unwrap_or_default();
+    let mut claims_on_any_node = BTreeSet::new();
+    if nodes.len() > 1 && rollout.claims.as_ref().is_some_and(|claims| !claims.is_empty()) {
+        for ((namespace, claim), volume) in storage::client::volumes(&rollout.cluster.client).await?.unwrap_or_default()
+        {
+            if namespace == rollout.namespace && volume.host_path.is_some() && volume.node_affinity.is_none() {
+                claims_on_any_node.insert(claim);
+            }
+        }
+    }
+    Ok(Obstacles { nodes, budgets: budgets.unwrap_or_default(), claims_on_any_node })
 }
 
 impl Evidence {

@@ -114,7 +114,8 @@ pub(super) async fn examine(
     // Another rollout may have held the workload anew since the evidence was gathered.
     leave_if(lifts.0.iter().find(|(_, held)| !held.is_outdated_by(&hold)).map(|(name, _)| explain_hold(name)))?;
 
-    let is_already_down = risk::is_already_down(live, Timestamp::now());
+    let is_already_down = risk::is_already_down(live, Timestamp::now())
+        || rollout.journal.steps().iter().any(|step| step.has_left_down(snapshot, live));
     let mut risk_of_wider_modes = None;
     if !is_already_down {
         let judgement = evidence.judgement(&snapshot.workload(live));
@@ -130,6 +131,7 @@ pub(super) async fn examine(
     if !options.delete_emptydir_data {
         let resolved = with_data_variables(rollout, evidence, live, &submitted).await?;
         leave_if(data::reason_to_leave(snapshot, live, &resolved, &evidence.image_volumes))?;
+        leave_if(evidence.obstacles.to_finding_data(&old.pod, &new.pod))?;
     }
     let method = choose_method(rollout, live, wishes).await?;
     leave_if(evidence.obstacles.on_nodes(&old.pod, &new.pod))?;
@@ -142,7 +144,7 @@ pub(super) async fn examine(
         leave_if(members::obstacle_to_eviction(handover.as_ref(), budget))?;
     }
 
-    let unmended = Unmended::new(snapshot, old);
+    let unmended = Unmended::new(snapshot, live, old);
     let is_accepted = is_already_down || options.allow_at_risk || !options.undo;
     let needs_trial =
         if is_accepted { None } else { require_undo(rollout, evidence, old, &new.pod, &unmended).await? };

@@ -46,10 +46,12 @@ pub(super) struct Followed {
     pub stop: Option<Stop>,
     /// The UIDs of the replacements that have been reported as Ready.
     pub replaced: HashSet<String>,
-    /// The UIDs of those that have passed their tests: Patroni's word, and `--verify`.
+    /// The UIDs of those that have passed `--verify`.
     verified: HashSet<String>,
-    /// One that has settled, and has yet to pass them.
-    unverified: Option<LivePod>,
+    /// The UID of each that Patroni has called up during the current step, with the stage at which it has.
+    seen_up: HashSet<(String, Stage)>,
+    /// One that has settled and has yet to pass those tests, with the stage that they would take the workload to.
+    unverified: Option<(LivePod, Stage)>,
     /// Since when Patroni has been saying that it is down.
     down_since: Option<Instant>,
     /// The UID of each replacement whose log has been read, with the stage at which it was.
@@ -110,6 +112,7 @@ impl Followed {
             stop,
             replaced: HashSet::new(),
             verified: HashSet::new(),
+            seen_up: HashSet::new(),
             unverified: None,
             down_since: None,
             logs_read: HashSet::new(),
@@ -124,6 +127,13 @@ impl Followed {
         self.submitted = submitted;
         self.stage = Stage::Waiting;
         self.is_reported = false;
+        self.seen_up.clear();
+    }
+
+    /// The pod that the workload would submit. For an earlier run's step, only a template shows it.
+    pub fn next_pod(&self, snapshot: Snapshot<'_>) -> Option<Value> {
+        let workload = snapshot.object(&self.watch.step.workload);
+        self.submitted.clone().or_else(|| workload.map(|(workload, object)| submit::from_template(workload, object)))
     }
 
     /// Ends this run's work on the workload. During an undo, `reason` is why that did not bring it back.
@@ -219,9 +229,7 @@ impl Followed {
         let snapshot = rollout.snapshot();
         let step = &self.watch.step;
         let absence = rollout.options.limits.timed_out("no replacement has appeared");
-        let from_template =
-            || snapshot.object(&step.workload).map(|(workload, object)| submit::from_template(workload, object));
-        if let Some(submitted) = self.submitted.clone().or_else(from_template)
+        if let Some(submitted) = self.next_pod(snapshot)
             && let Err(error) = rollout.client.dry_run(&submitted).await
             && error.is_refusal_of_object()
         {
@@ -301,18 +309,22 @@ impl Followed {
         Ok(false)
     }
 
-    fn runs_users_test(&self, rollout: &Rollout<'_>) -> bool {
-        rollout.options.verify.is_some() && self.watch.step.failure.is_none()
+    fn needs_users_test(&self, rollout: &Rollout<'_>, live: &LivePod) -> bool {
+        rollout.options.verify.is_some() && self.watch.step.failure.is_none() && !self.verified.contains(live.uid())
     }
 
     async fn settle(&mut self, rollout: &Rollout<'_>, stage: Stage, report: Report<'_>) -> Result<()> {
         if self.read_logs(rollout, stage, report).await? {
             return Ok(());
         }
-        let has_test = |live: &LivePod| self.runs_users_test(rollout) || patroni::container(live).is_some();
-        let is_due =
-            |live: &&LivePod| self.watch.has_settled(live) && !self.verified.contains(live.uid()) && has_test(live);
-        self.unverified = self.watch.replacements(rollout.snapshot()).into_iter().find(is_due).cloned();
+        let needs_patroni = |live: &LivePod| {
+            patroni::container(live).is_some() && !self.seen_up.contains(&(live.uid().to_owned(), stage))
+        };
+        let is_due = |live: &&LivePod| {
+            self.watch.has_settled(live) && (self.needs_users_test(rollout, live) || needs_patroni(live))
+        };
+        let due = self.watch.replacements(rollout.snapshot()).into_iter().find(is_due);
+        self.unverified = due.map(|live| (live.clone(), stage));
         if self.unverified.is_some() {
             return Ok(());
         }
@@ -345,7 +357,7 @@ impl Followed {
 
     /// Tests a replacement that has settled. Says whether that has come to a result.
     pub async fn verify(&mut self, rollout: &mut Rollout<'_>, report: Report<'_>) -> Result<bool> {
-        let Some(live) = self.unverified.take() else { return Ok(false) };
+        let Some((live, stage)) = self.unverified.take() else { return Ok(false) };
         let health = patroni::health(rollout, &live).await?;
         if let Health::Down(why) | Health::Unknown(why) = &health {
             let limits = rollout.options.limits;
@@ -361,7 +373,8 @@ impl Followed {
             return Ok(true);
         }
         self.down_since = None;
-        if self.runs_users_test(rollout)
+        self.seen_up.insert((live.uid().to_owned(), stage));
+        if self.needs_users_test(rollout, &live)
             && let Some(failure) = verify::failure(rollout, &live).await?
         {
             let reason =

@@ -135,6 +135,11 @@ impl<'a> Rollout<'a> {
         self.journal.steps().iter().map(title).collect()
     }
 
+    /// Whether it has seen any replacement through.
+    pub fn has_replacements(&self) -> bool {
+        !self.finished.is_empty()
+    }
+
     fn snapshot(&self) -> Snapshot<'_> {
         Snapshot {
             namespace: self.namespace,

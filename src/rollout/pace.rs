@@ -11,6 +11,8 @@ use tokio::time::Instant;
 pub struct Share {
     /// The workloads whose replacement has yet to settle, or is about to begin.
     pub busy: usize,
+    /// Those of them whose replacement had settled, and is in doubt again.
+    pub in_doubt: usize,
     /// The workloads with a replacement that has settled.
     pub succeeded: usize,
     pub pods_done: usize,
@@ -49,7 +51,8 @@ impl Pace {
     /// Whether one more workload may begin. The first goes alone, and each success makes room for another.
     pub(super) fn has_room(&self) -> bool {
         self.start.set(self.start.get().or(Some(Instant::now())));
-        self.total(|share| share.busy) < self.parallel.min(1 + self.total(|share| share.succeeded))
+        let limit = self.parallel.min(1 + self.total(|share| share.succeeded));
+        self.total(|share| share.busy) < limit && self.total(|share| share.in_doubt) == 0
     }
 
     pub(super) fn halt(&self) {

@@ -147,7 +147,8 @@ pub(super) async fn candidate(
 ) -> Result<Candidate, NotReplaced> {
     let leave = |why: &str| format!("it is the primary, and {why}. {}", members::switch_over_yourself(command));
     let status = ask(rollout, primary, container).await?.map_err(|why| leave(&why))?;
-    match status.candidate(primary.name(), &members::mended_peers(rollout.snapshot(), primary)) {
+    let snapshot = rollout.snapshot();
+    match status.candidate(primary.name(), &peers(snapshot, primary), &members::mended_peers(snapshot, primary)) {
         Ok(candidate) => Ok(Candidate::Ready(candidate.to_owned())),
         Err(Obstacle::Passing(reason)) => Ok(Candidate::NotYet(Wait::Because(reason))),
         Err(Obstacle::Lasting(reason)) => Err(leave(&reason).into()),

@@ -31,6 +31,33 @@ async fn restore_template(rollout: &Rollout<'_>, step: &Step, deployment: &Value
     }
 }
 
+/// Sets the hold, and takes it away again if the unmended pod would be refused, which would leave the workload no pod.
+async fn set_hold(followed: &mut Followed, rollout: &mut Rollout<'_>) -> Result<()> {
+    let step = &followed.watch.step;
+    tracing::info!("rolling back the workload of {}", step.pod);
+    // A person's hold stays theirs.
+    let add = |holds: &mut Holds| {
+        holds.0.entry(step.hold_name.clone()).or_insert_with(|| step.hold.clone());
+    };
+    rollout.client.change_holds(add).await?;
+    let refusal = match followed.next_pod(rollout.snapshot()) {
+        Some(submitted) => await_webhook(rollout, &submitted, false).await?,
+        None => None,
+    };
+    let Some(refusal) = refusal else {
+        followed.watch.step.failure.iter_mut().for_each(|failure| failure.has_set_hold = true);
+        return Ok(());
+    };
+    let remove = |holds: &mut Holds| holds.0.retain(|name, hold| *name != step.hold_name || *hold != step.hold);
+    rollout.client.change_holds(remove).await?;
+    followed.watch.step.unmended.is_refused_otherwise = true;
+    // The next run then judges the replacement anew, and does not begin with the undo.
+    let failure = followed.watch.step.failure.take();
+    let failed = failure.and_then(|failure| rollout.snapshot().pod(&failure.uid?)).map(LivePod::name);
+    followed.give_up(rollout, format!("the unmended pod would be refused: {refusal}"), failed);
+    Ok(())
+}
+
 /// Evicts a failed pod that is Ready, once Patroni and its disruption budgets allow that. Says whether it has.
 async fn evict(followed: &mut Followed, rollout: &mut Rollout<'_>, live: &LivePod) -> Result<bool> {
     let refusal = match patroni::obstacle(rollout, live, Purpose::Undo).await? {
@@ -61,18 +88,7 @@ pub(super) async fn act(followed: &mut Followed, rollout: &mut Rollout<'_>) -> R
     let limits = rollout.options.limits;
     match next_action(&followed.watch, rollout.snapshot(), limits.settle, Timestamp::now()) {
         None => return Ok(false),
-        Some(Action::SetHold) => {
-            tracing::info!("rolling back the workload of {}", step.pod);
-            // A person's hold stays theirs.
-            let add = |holds: &mut Holds| {
-                holds.0.entry(step.hold_name.clone()).or_insert_with(|| step.hold.clone());
-            };
-            rollout.client.change_holds(add).await?;
-            if let Some(submitted) = &followed.submitted {
-                await_webhook(rollout, submitted, false).await?;
-            }
-            followed.watch.step.failure.iter_mut().for_each(|failure| failure.has_set_hold = true);
-        }
+        Some(Action::SetHold) => set_hold(followed, rollout).await?,
         Some(Action::AwaitOldPod) if followed.since.elapsed() < limits.timeout => return Ok(false),
         Some(Action::AwaitOldPod) => {
             followed.give_up(rollout, limits.timed_out("the old pod is still terminating"), None)

@@ -12,7 +12,7 @@ use super::risk::is_already_down;
 use super::snapshot::{Snapshot, is_unobserved, ordinal, wanted_pods};
 use crate::baseline::presets::{Handover, Member};
 use crate::live::{Assessment, LivePod};
-use crate::pod::{Owner, names, text};
+use crate::pod::{Container, Mount, Owner, Spec, names, text};
 use crate::rollout::LEASE;
 
 /// The labels that the workloads of one application share, such as a chart's primary and its replicas.
@@ -26,10 +26,16 @@ pub enum Wait {
     Settling(String),
 }
 
-/// Whether a pod's database may be serving. That is its first container, which works even while a sidecar keeps the pod
-/// from being Ready.
+/// The container that is most likely a pod's database: the first with a claim, and among those with a readiness probe.
+fn database(spec: &Spec) -> Option<&Container> {
+    let is_claim = |mount: &Mount| spec.volumes.iter().any(|it| it.name == mount.name && it.claim_name().is_some());
+    let rank = |it: &&Container| Reverse((it.volume_mounts.iter().any(is_claim), it.readiness_probe.is_some()));
+    spec.containers.iter().min_by_key(rank)
+}
+
+/// Whether a pod's database may be serving, as it does even while a sidecar keeps the pod from being Ready.
 pub fn is_working(live: &LivePod) -> bool {
-    let database = live.spec.containers.first().map(|container| &container.name);
+    let database = database(&live.spec).map(|container| &container.name);
     let is_database_ready = live.statuses().any(|status| Some(&status.name) == database && status.ready);
     live.is_ready() || is_database_ready && !live.is_terminating()
 }
@@ -245,6 +251,22 @@ mod tests {
         assert_eq!(wait(&fixture, None, true), Some(Wait::Because("db-1 is not Ready".to_owned())));
         fixture.pods.pop();
         assert_eq!(wait(&fixture, None, true), Some(Wait::Because("StatefulSet db has 1 of its 2 pods".to_owned())));
+    }
+
+    #[test]
+    fn the_database_need_not_be_the_first_container() {
+        let [mount, probe] = ["volumeMounts: [{name: data, mountPath: /data}]", "readinessProbe: {}"];
+        for containers in [
+            format!("{{name: logs, {mount}}}, {{name: db, {mount}, {probe}}}"),
+            format!("{{name: proxy, {probe}}}, {{name: db, {mount}}}"),
+            format!("{{name: db, {mount}}}, {{name: backup, {mount}}}"),
+        ] {
+            let spec = format!(
+                "containers: [{containers}], volumes: [{{name: data, persistentVolumeClaim: {{claimName: a}}}}]"
+            );
+            let fixture = Fixture::workload("StatefulSet", "", &spec, 1);
+            assert_eq!(database(&fixture.pods[0].spec).unwrap().name, "db", "{containers}");
+        }
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! A rollout's decisions. Each is a function of what has been read, so none needs an API server to test.
 
+mod crashes;
 pub mod data;
 pub mod members;
 pub mod method;

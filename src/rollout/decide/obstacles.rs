@@ -1,5 +1,7 @@
 //! What would keep a pod from leaving, or its replacement from being scheduled, however long a rollout waited.
 
+use std::collections::BTreeSet;
+
 use k8s_openapi::api::core::v1::Node;
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::ResourceExt;
@@ -16,6 +18,8 @@ const RESOURCES: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
 pub struct Obstacles {
     pub nodes: Vec<Node>,
     pub budgets: Vec<PodDisruptionBudget>,
+    /// The claims whose PersistentVolume is a hostPath that does not say on which node it is.
+    pub claims_on_any_node: BTreeSet<String>,
 }
 
 fn request(pod: &Pod, resource: &str) -> Option<Quantity> {
@@ -44,6 +48,26 @@ impl Obstacles {
         (!can_move && !is_daemon).then(|| {
             format!(
                 "its node {name} is cordoned, and its replacement may not run on another. Uncordon or drain the node"
+            )
+        })
+    }
+
+    /// Why the replacement may start on another node than that of its data, where it would find an empty directory.
+    pub fn to_finding_data(&self, old: &Pod, new: &Pod) -> Option<String> {
+        let mut written = old.spec.volumes.iter().filter(|volume| old.spec.writes_to(volume));
+        let claim = written.find_map(|volume| self.claims_on_any_node.get(volume.claim_name()?))?;
+        let is_daemon = old.owner().is_some_and(|owner| owner.kind == "DaemonSet");
+        let is_pinned = is_daemon || new.spec.node_name.is_some() || new.spec.affinity.requires_certain_nodes();
+        let is_other = |node: &Node| {
+            let is_open = nodes::is_open_to_all(node) && !nodes::is_cordoned(node);
+            node.metadata.name != old.spec.node_name && is_open && nodes::is_selected(node, new)
+        };
+        (old.spec.node_name.is_some() && !is_pinned && self.nodes.iter().any(is_other)).then(|| {
+            format!(
+                "its claim {} is a hostPath volume with no nodeAffinity, so its replacement could start on another \
+                 node, without its data. Give the PersistentVolume a nodeAffinity, or give --delete-emptydir-data if \
+                 all nodes share that directory",
+                text::name(claim)
             )
         })
     }
@@ -129,7 +153,7 @@ mod tests {
     use super::*;
 
     fn with_nodes(nodes: &str) -> Obstacles {
-        Obstacles { nodes: serde_json::from_value(yaml(nodes)).unwrap(), budgets: Vec::new() }
+        Obstacles { nodes: serde_json::from_value(yaml(nodes)).unwrap(), ..Obstacles::default() }
     }
 
     #[test]
@@ -143,6 +167,26 @@ mod tests {
         assert!(!stays("DaemonSet", "", ""));
         assert!(!stays("Deployment", "", "{metadata: {name: b}}"));
         assert!(stays("StatefulSet", "volumes: [{name: a, persistentVolumeClaim: {}}]", "{metadata: {name: b}}"));
+    }
+
+    #[test]
+    fn a_pod_on_a_host_path_volume_stays_if_another_node_could_take_it() {
+        let stays = |spec: &str, other: &str| {
+            let spec = format!(
+                "nodeName: a, volumes: [{{name: data, persistentVolumeClaim: {{claimName: pg}}}}],
+                 containers: [{{name: db, volumeMounts: [{{name: data, mountPath: /data}}]}}], {spec}"
+            );
+            let old = Fixture::workload("StatefulSet", "", &spec, 1).pods[0].view();
+            let mut new = old.clone();
+            new.spec.node_name = None;
+            let mut obstacles = with_nodes(&format!("[{{metadata: {{name: a}}}}, {other}]"));
+            obstacles.claims_on_any_node.insert("pg".to_owned());
+            obstacles.to_finding_data(&old, &new).is_some()
+        };
+        assert!(stays("", "{metadata: {name: b}}"));
+        assert!(!stays("", ""));
+        assert!(!stays("", "{metadata: {name: b}, spec: {taints: [{key: control-plane, effect: NoSchedule}]}}"));
+        assert!(!stays("nodeSelector: {disk: a}", "{metadata: {name: b}}"));
     }
 
     #[test]

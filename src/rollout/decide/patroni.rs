@@ -99,7 +99,7 @@ impl Status {
         match self.why_down(pod) {
             None => Health::Up,
             Some(_) if self.leader().is_none() && !peers.is_empty() => Health::Unknown(NO_LEADER.to_owned()),
-            Some(why) => Health::Down(why),
+            Some(why) => self.why_rebuilding(pod).map_or(Health::Down(why), Health::Unknown),
         }
     }
 
@@ -112,7 +112,7 @@ impl Status {
             _ if peers.is_empty() => return None,
             None => NO_LEADER.to_owned(),
             Some(leader) if leader == pod => format!("Patroni has {pod} as the leader, though its label does not"),
-            Some(_) if self.why_down(pod).is_some() => return None,
+            Some(_) if self.why_down(pod).is_some() => self.why_rebuilding(pod)?,
             Some(_) => peers.iter().find_map(|peer| self.why_down(peer))?,
         };
         Some(Obstacle::Passing(reason))
@@ -127,6 +127,13 @@ impl Status {
         let runs = ["running", "in archive recovery"].contains(&&*member.state);
         let is_up = self.is_streaming(member) || needs_no_stream && runs;
         (!is_up).then(|| format!("Patroni says that {pod} neither leads nor streams"))
+    }
+
+    /// Says so if a member that is not up is getting its data, which can take hours and an eviction would abort.
+    fn why_rebuilding(&self, pod: &str) -> Option<String> {
+        let state = &self.members.iter().find(|member| member.member == pod)?.state;
+        let is_rebuilding = ["creating replica", "in archive recovery"].contains(&state.as_str());
+        is_rebuilding.then(|| format!("Patroni says that {pod} is {state}"))
     }
 
     /// What keeps a member from taking over now.
@@ -144,8 +151,8 @@ impl Status {
         }
     }
 
-    /// `mended` has the other pods of the cluster that need no restart.
-    pub fn candidate(&self, primary: &str, mended: &[&str]) -> Result<&str, Obstacle> {
+    /// `peers` are the other pods of the cluster, and `mended` those of them that need no restart.
+    pub fn candidate(&self, primary: &str, peers: &[&str], mended: &[&str]) -> Result<&str, Obstacle> {
         if self.is_paused() {
             return Err(Obstacle::Lasting("Patroni is paused".to_owned()));
         }
@@ -161,6 +168,10 @@ impl Status {
         let eligible: Vec<&Member> = self.members.iter().filter(is_mended).filter(|member| member.may_lead()).collect();
         if eligible.is_empty() && self.members.iter().filter(is_mended).count() == mended.len() {
             return Err(Obstacle::Lasting("each mended member is tagged nofailover".to_owned()));
+        }
+        // The old primary is down from the switchover until its replacement is up.
+        if let Some(reason) = peers.iter().find_map(|peer| self.why_down(peer)) {
+            return Err(Obstacle::Passing(reason));
         }
         let ready = eligible.iter().find(|member| self.obstacle(member).is_none());
         ready.map(|member| member.member.as_str()).ok_or_else(|| {
@@ -191,7 +202,7 @@ mod tests {
     }
 
     fn candidate(first: &Value, second: &Value, config: &str, mended: &[&str]) -> Result<String, Obstacle> {
-        status(first, second, config).candidate("a", mended).map(str::to_owned)
+        status(first, second, config).candidate("a", &[], mended).map(str::to_owned)
     }
 
     #[test]
@@ -226,6 +237,22 @@ mod tests {
         assert_eq!(status.health("b", &["a"]), Health::Unknown(NO_LEADER.to_owned()));
         assert!(matches!(status.health("b", &[]), Health::Down(_)));
         assert_eq!(status.obstacle_to_eviction("b", &["a"]), Some(Obstacle::Passing(NO_LEADER.to_owned())));
+    }
+
+    #[test]
+    fn a_member_that_is_getting_its_data_is_neither_evicted_nor_blamed() {
+        for state in ["creating replica", "in archive recovery"] {
+            let status = status(&json!({"State": state}), &json!({}), "");
+            let reason = format!("Patroni says that b is {state}");
+            assert_eq!(status.obstacle_to_eviction("b", &["a", "c"]), Some(Obstacle::Passing(reason.clone())));
+            assert_eq!(status.health("b", &["a", "c"]), Health::Unknown(reason));
+        }
+    }
+
+    #[test]
+    fn a_primary_does_not_switch_over_while_any_member_is_down() {
+        let status = status(&json!({"State": "start failed"}), &json!({}), "");
+        assert!(matches!(status.candidate("a", &["b", "c"], &["b", "c"]), Err(Obstacle::Passing(_))));
     }
 
     #[test]

@@ -6,8 +6,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::members::is_working;
 use super::snapshot::Snapshot;
 use super::undo::Unmended;
+use super::watch::is_mended;
 use crate::baseline::short_hash;
 use crate::live::LivePod;
 use crate::namespace::hold::{Hold, Holds};
@@ -109,6 +111,12 @@ pub struct Step {
 }
 
 impl Step {
+    /// Whether a pod is a mended replacement of this step that does not work.
+    pub fn has_left_down(&self, snapshot: Snapshot<'_>, live: &LivePod) -> bool {
+        let is_replacement = snapshot.workload(live).uid == self.workload.uid && !self.existing.contains(live);
+        is_replacement && is_mended(live) && !is_working(live)
+    }
+
     /// Whether the eviction or the restart has taken place.
     pub fn has_begun(&self, snapshot: Snapshot<'_>) -> bool {
         let deployment = snapshot.object(&self.workload).map(|(_, object)| object);

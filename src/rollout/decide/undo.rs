@@ -9,7 +9,7 @@ use super::watch::is_mended;
 use crate::cluster::installation::Presence;
 use crate::live::status::{Obstacle, stuck};
 use crate::live::{Assessment, LivePod};
-use crate::mend::{Change, Record};
+use crate::mend::{Change, Context, Record};
 use crate::pod::{fields, names, text};
 use crate::standards::{self, Level};
 
@@ -19,6 +19,9 @@ use crate::standards::{self, Level};
 pub struct Unmended {
     meets_baseline: bool,
     meets_restricted: bool,
+    /// Whether other admission than Pod Security refuses it, as a ResourceQuota does if it has no requests.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_refused_otherwise: bool,
     /// What an earlier baseline file gave the old pod so that it could run.
     pub lacks: Vec<String>,
     /// The hash of that baseline file, if the old pod was mended.
@@ -36,13 +39,15 @@ fn may_be_needed(change: &Change) -> bool {
 }
 
 impl Unmended {
-    pub fn new(snapshot: Snapshot<'_>, old: &Assessment) -> Self {
+    pub fn new(snapshot: Snapshot<'_>, live: &LivePod, old: &Assessment) -> Self {
+        let Context { quotas, limit_ranges, .. } = snapshot.context(live);
         let version = snapshot.policy().version_on(snapshot.state.server);
         let has_removed = old.authored.has_removed_container();
         let meets = |level| !has_removed && standards::check(&old.authored, level, version).is_empty();
         Self {
             meets_baseline: meets(Level::Baseline),
             meets_restricted: meets(Level::Restricted),
+            is_refused_otherwise: quotas.iter().any(|it| it.missing_amount(&old.authored, &limit_ranges).is_some()),
             lacks: Record::of(&old.pod).0.iter().filter(|change| may_be_needed(change)).map(Change::summary).collect(),
             earlier_baseline: old.pod.annotation(names::CONFIG_HASH).map(str::to_owned),
         }
@@ -60,6 +65,8 @@ impl Unmended {
     pub fn obstacle(&self, snapshot: Snapshot<'_>, may_hold: bool) -> Option<&'static str> {
         if self.is_refused(snapshot) {
             Some("the namespace enforces a Pod Security level that refuses the unmended pod")
+        } else if self.is_refused_otherwise {
+            Some("a ResourceQuota or an admission policy refuses the unmended pod")
         } else if !may_hold {
             Some("you lack the RBAC permission to patch the namespace")
         } else {
@@ -133,7 +140,7 @@ pub fn commands(
     let is_refused = unmended.is_refused(snapshot);
     let mut commands = Vec::new();
     match &unmended.earlier_baseline {
-        Some(hash) if is_refused || !unmended.lacks.is_empty() => {
+        Some(hash) if is_refused || unmended.is_refused_otherwise || !unmended.lacks.is_empty() => {
             let install = match presence {
                 Presence::Exported => "podmend export --config EARLIER_FILE | kubectl apply -f -".to_owned(),
                 _ => format!("helm rollback podmend -n {own_namespace}"),
@@ -147,6 +154,8 @@ pub fn commands(
                 commands.push(holds.command_to_lift(&step.hold_name, namespace));
             }
         }
+        // No pod like the old one would be admitted today.
+        None if unmended.is_refused_otherwise => return commands,
         _ => {
             if is_refused {
                 commands.push(format!("kubectl label --overwrite ns {namespace} {}=privileged", names::ENFORCE));

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use kube::ResourceExt;
 use tokio::time::Instant;
 
+use super::crashes::{crashes, may_crash_again, restarts};
 use super::snapshot::{Snapshot, first_ordinal, is_rolling_out, ordinal, wanted_pods};
 use super::step::Step;
 use crate::live::status::{Stuck, stuck};
@@ -60,6 +61,8 @@ struct Started {
     has_settled: bool,
     /// Whether it has been unready since it settled.
     has_flapped: bool,
+    /// The outage during which it has crashed, until it is stable again.
+    excused_by: Option<String>,
 }
 
 pub struct Watch {
@@ -75,15 +78,13 @@ pub struct Watch {
     /// When the current step first settled.
     settled: Option<Instant>,
     has_been_stable: bool,
+    /// The UID of a server's only pod that the rollout is replacing now. Its clients may exit while it is away.
+    pub outage: Option<String>,
 }
 
 /// Whether the webhook has mended a pod. Only it writes the hash.
 pub fn is_mended(live: &LivePod) -> bool {
     live.annotations().contains_key(names::CONFIG_HASH)
-}
-
-fn restarts(live: &LivePod) -> i32 {
-    live.statuses().fold(0, |sum, status| sum.saturating_add(status.restart_count))
 }
 
 /// Why a pod will not become Ready by itself, if that is clear already.
@@ -126,6 +127,7 @@ impl Watch {
             was_old_pod_stopping: false,
             settled: None,
             has_been_stable: false,
+            outage: None,
         }
     }
 
@@ -145,6 +147,13 @@ impl Watch {
     /// Whether the current step has settled at some time.
     pub fn has_been_settled(&self) -> bool {
         self.settled.is_some()
+    }
+
+    /// The UID of the old pod, while the step keeps a server that has no other replica from working.
+    pub fn own_outage(&self) -> Option<&str> {
+        let has_recreate = self.step.restart.as_ref().is_some_and(|restart| !restart.may_overlap);
+        let is_server = has_recreate || self.step.workload.kind != "Deployment";
+        (is_server && self.step.size == 1 && self.settled.is_none()).then_some(&self.step.uid)
     }
 
     pub fn discard(&mut self, live: &LivePod) {
@@ -234,11 +243,30 @@ impl Watch {
         })
     }
 
+    /// Puts the crashes of a Deployment's settled pod down to an outage, if there is one. Says whether that is so for
+    /// all that it has had.
+    fn excuse(&mut self, live: &LivePod, now: Instant) -> bool {
+        let is_client = self.step.workload.kind == "Deployment" && self.step.failure.is_none();
+        let Some(started) = self.started.get_mut(live.uid()).filter(|started| started.has_settled) else {
+            return false;
+        };
+        let has_new_crash = crashes(live) > started.restarts;
+        let is_first_outage = started.excused_by.is_none() || started.excused_by == self.outage;
+        if is_client && has_new_crash && self.outage.is_some() && is_first_outage {
+            started.restarts = crashes(live);
+            started.ready_since = None;
+            started.excused_by.clone_from(&self.outage);
+            self.progress = now;
+            return true;
+        }
+        started.excused_by.is_some() && !has_new_crash
+    }
+
     /// Takes in the latest status of one replacement. Returns why it has failed, if it has.
-    fn take_in(&mut self, live: &LivePod, settle: Duration, now: Instant, time: Timestamp) -> Option<String> {
+    fn take_in(&mut self, live: &LivePod, limits: Limits, now: Instant, time: Timestamp) -> Option<String> {
         let name = live.name();
         let has_settled = self.has_settled(live);
-        let why = failure(live, time);
+        let why = if self.excuse(live, now) { None } else { failure(live, time) };
         if has_settled && (why.is_some() || self.has_crashed(live)) {
             let why = why.unwrap_or_default();
             return Some(format!("its replacement {name} crashed after it had settled. {why}").trim_end().to_owned());
@@ -254,10 +282,15 @@ impl Watch {
         }
         match self.started.get_mut(live.uid()) {
             Some(started) if live.is_ready() => {
-                let since = *started.ready_since.get_or_insert(now);
-                if now - since >= settle {
+                let ready_for = now - *started.ready_since.get_or_insert(now);
+                // It may have crashed while no rollout was watching, and later than the settle time.
+                let is_in_doubt = may_crash_again(live, time) && ready_for < limits.timeout;
+                if ready_for >= limits.settle && !is_in_doubt {
                     started.has_settled = true;
                     self.unsettled.remove(live.uid());
+                }
+                if ready_for >= 2 * limits.settle && self.outage.is_none() {
+                    started.excused_by = None;
                 }
             }
             Some(started) => {
@@ -270,6 +303,7 @@ impl Watch {
                     ready_since: Some(now),
                     has_settled: false,
                     has_flapped: false,
+                    excused_by: None,
                 };
                 self.started.insert(live.uid().to_owned(), started);
                 self.progress = now;
@@ -297,6 +331,12 @@ impl Watch {
         {
             return Observation::Waiting(format!("{} is Ready, and has to stay so", live.name()));
         }
+        if let Some((live, _)) = ready.iter().find(|(_, started)| started.excused_by.is_some()) {
+            return Observation::Waiting(format!(
+                "{} has crashed while a server was away, and has to stay Ready",
+                live.name()
+            ));
+        }
         let is_late = now - *self.settled.get_or_insert(now) >= limits.timeout + limits.settle;
         let is_stable = |started: &Started| started.ready_since.is_some_and(|since| now - since >= 2 * limits.settle);
         let unstable: Vec<_> = ready.iter().filter(|(_, started)| !is_stable(started)).collect();
@@ -318,7 +358,7 @@ impl Watch {
         // A pod that has crashed and is Ready again stays until the others can spare it.
         replacements.retain(|live| failing.iter().all(|failing| failing.uid() != live.uid()));
         for live in &replacements {
-            if let Some(reason) = self.take_in(live, limits.settle, now, time) {
+            if let Some(reason) = self.take_in(live, limits, now, time) {
                 return Observation::Failed(reason, Box::new((*live).clone()));
             }
         }
@@ -439,6 +479,49 @@ mod tests {
         assert_eq!([0, 3000].map(|at| scene.at(at)), ["Waiting", "Stable"]);
         scene.set("new", &format!("{READY}, containerStatuses: [{{name: db, restartCount: 1}}]"));
         assert_eq!(scene.at(3001), "Failed: its replacement db-0 crashed after it had settled.");
+    }
+
+    #[test]
+    fn a_pod_that_crashed_unseen_settles_only_once_it_has_run_twice_as_long() {
+        let settles = |started: &str| {
+            let mut scene = Scene::new("StatefulSet");
+            let crash = "exitCode: 1, startedAt: '1969-12-31T23:00:00Z', finishedAt: '1969-12-31T23:02:00Z'";
+            let status = format!(
+                "name: db, restartCount: 4, lastState: {{terminated: {{{crash}}}}},
+                 state: {{running: {{startedAt: '1969-12-31T{started}:00Z'}}}}"
+            );
+            scene.set("new", &format!("{READY}, containerStatuses: [{{{status}}}]"));
+            [0, 30, 600].map(|at| scene.at(at) != "Waiting")
+        };
+        assert_eq!(settles("23:57"), [false, false, true]);
+        assert_eq!(settles("23:56"), [false, true, true]);
+    }
+
+    #[test]
+    fn a_client_that_exits_while_its_server_is_away_fails_only_if_it_does_so_again() {
+        let down = |restarts: u32| {
+            let state = "state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {exitCode: 1}}";
+            format!("containerStatuses: [{{name: db, restartCount: {restarts}, {state}}}]")
+        };
+        let after_outage = |kind| {
+            let mut scene = Scene::new(kind);
+            scene.set("new", READY);
+            assert_eq!([0, 60].map(|at| scene.at(at)), ["Waiting", "Stable"]);
+            scene.watch.outage = Some("server".to_owned());
+            scene.set("new", &down(1));
+            let during = scene.at(61);
+            scene.watch.outage = None;
+            (scene, during)
+        };
+        assert!(after_outage("StatefulSet").1.starts_with("Failed"));
+        let (mut scene, during) = after_outage("Deployment");
+        assert_eq!([during, scene.at(100)], ["Waiting", "Waiting"]);
+        scene.set("new", &format!("{READY}, containerStatuses: [{{name: db, restartCount: 2}}]"));
+        assert_eq!([110, 169, 170].map(|at| scene.at(at)), ["Waiting", "Waiting", "Stable"]);
+
+        let (mut scene, _) = after_outage("Deployment");
+        scene.set("new", &down(2));
+        assert!(scene.at(100).contains("crashed after it had settled"));
     }
 
     #[test]

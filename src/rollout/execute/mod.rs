@@ -148,6 +148,7 @@ impl Run<'_, '_> {
         let busy = self.busy().count();
         let share = Share {
             busy: busy + beginning.max(self.switchover.iter().count()),
+            in_doubt: self.busy().filter(|followed| followed.watch.has_been_settled()).count(),
             succeeded: self.followed.iter().filter(|followed| !followed.replaced.is_empty()).count(),
             pods_done: self.followed.iter().map(|followed| followed.replaced.len()).sum(),
             pods_left: self.waiting.len() + busy,
@@ -249,7 +250,9 @@ impl Run<'_, '_> {
     }
 
     async fn observe(&mut self) -> Result<()> {
+        let outage = self.busy().find_map(|followed| followed.watch.own_outage()).map(str::to_owned);
         for followed in self.followed.iter_mut().filter(|followed| followed.stage != Stage::GivenUp) {
+            followed.watch.outage = if followed.watch.own_outage().is_none() { outage.clone() } else { None };
             followed.observe(self.rollout, self.report).await?;
         }
         Ok(())

@@ -1,7 +1,10 @@
 //! Carries out the rollouts of several namespaces, which share their pace.
 
-use futures::channel::mpsc;
-use futures::{StreamExt, future, stream};
+use std::time::Duration;
+
+use futures::channel::{mpsc, oneshot};
+use futures::future::Shared;
+use futures::{FutureExt, StreamExt, future, stream};
 use jiff::Timestamp;
 use tokio::time::{Instant, timeout};
 
@@ -10,6 +13,9 @@ use crate::cluster::interrupts::Interrupts;
 use crate::rollout::decide::watch::Observation;
 use crate::rollout::pace::Share;
 use crate::rollout::{Depth, Ending, RETRY, Rollout, RolloutPlan};
+
+/// So that the namespaces which have ended cost the API server about 20 lists a second, however many they are.
+const PAUSE_FOR_EACH_NAMESPACE: Duration = Duration::from_millis(50);
 
 /// Hears what happens, with the namespace and the name of the pod or the workload.
 type Report<'r> = &'r dyn Fn(&str, &str, Progress<'_>);
@@ -47,36 +53,30 @@ async fn has_become_unstable(rollout: &mut Rollout<'_>) -> bool {
     !is_stable
 }
 
-/// Goes on watching each namespace whose rollout has ended, until the last has. A crash there stops the others too.
+/// Goes on watching a namespace whose rollout has ended, until `all_ended`. A crash there stops the others too.
 async fn watch_ended<'a>(
-    arrivals: mpsc::UnboundedReceiver<(&mut Rollout<'a>, Ending)>,
+    (rollout, mut ending): (&mut Rollout<'a>, Ending),
+    all_ended: Shared<oneshot::Receiver<()>>,
+    pause: Duration,
     interrupts: &Interrupts,
     report: Report<'_>,
-) -> Vec<(&'a str, Ending)> {
-    let mut arrivals = arrivals.ready_chunks(100);
-    let mut ended = Vec::new();
-    let mut pause = RETRY;
-    loop {
-        match timeout(pause, arrivals.next()).await {
-            Ok(Some(arrived)) => ended.extend(arrived),
-            Ok(None) => break,
-            Err(_) => {}
+) -> (&'a str, Ending) {
+    while ending.stops.is_empty() && timeout(pause, all_ended.clone()).await.is_err() {
+        if interrupts.until(1, has_become_unstable(rollout)).await.unwrap_or(false) {
+            let later = run(rollout, &RolloutPlan::default(), interrupts, report).await;
+            ending = Ending { leaves_a_problem: ending.leaves_a_problem, ..later };
         }
-        let start = Instant::now();
-        for (rollout, ending) in ended.iter_mut().filter(|(_, ending)| ending.stops.is_empty()) {
-            if interrupts.until(1, has_become_unstable(rollout)).await.unwrap_or(false) {
-                let later = run(rollout, &RolloutPlan::default(), interrupts, report).await;
-                *ending = Ending { leaves_a_problem: ending.leaves_a_problem, ..later };
-            }
-        }
-        pause = (4 * start.elapsed()).clamp(RETRY, 10 * RETRY);
     }
-    ended.into_iter().map(|(rollout, ending)| (rollout.namespace, ending)).collect()
+    (rollout.namespace, ending)
 }
 
 /// Carries out the plans. A namespace whose turn has not come has no ending.
+///
+/// `resumed` have no plan. They are watched for the sake of an earlier run's replacements, and have an ending only if
+/// one of those fails.
 pub async fn execute_all<'a>(
     planned: &mut [(Rollout<'a>, RolloutPlan)],
+    resumed: &mut [Rollout<'a>],
     interrupts: &Interrupts,
     report: Report<'_>,
 ) -> Vec<(&'a str, Ending)> {
@@ -84,6 +84,8 @@ pub async fn execute_all<'a>(
     for (rollout, plan) in &*planned {
         pace.update(rollout.namespace, Share { pods_left: plan.pods().count(), ..Share::default() });
     }
+    let watched = u32::try_from(planned.len() + resumed.len()).unwrap_or(u32::MAX);
+    let pause = PAUSE_FOR_EACH_NAMESPACE.saturating_mul(watched).clamp(RETRY, 10 * RETRY);
     let runs = stream::iter(planned.iter_mut().enumerate()).map(async |(index, (rollout, plan))| {
         if index > 0 && pace.is_halted() {
             return None;
@@ -91,8 +93,18 @@ pub async fn execute_all<'a>(
         let ending = run(rollout, plan, interrupts, report).await;
         Some((rollout, ending))
     });
-    let (sender, receiver) = mpsc::unbounded();
-    // The next namespaces go ahead while one waits for its settled replacements to be stable.
-    let run_all = runs.buffer_unordered(2 * pace.parallel).filter_map(future::ready).map(Ok).forward(sender);
-    future::join(run_all, watch_ended(receiver, interrupts, report)).await.1
+    let (sender, ended) = mpsc::unbounded();
+    let (last_has_ended, all_ended) = oneshot::channel();
+    let run_all = async {
+        // The next namespaces go ahead while one waits for its settled replacements to be stable.
+        let _ = runs.buffer_unordered(2 * pace.parallel).filter_map(future::ready).map(Ok).forward(sender).await;
+        drop(last_has_ended);
+    };
+    let all_ended = all_ended.shared();
+    let watch = |ended| watch_ended(ended, all_ended.clone(), pause, interrupts, report);
+    let watch_planned = ended.map(watch).buffered(usize::MAX).collect::<Vec<_>>();
+    let watch_resumed = future::join_all(resumed.iter_mut().map(|rollout| watch((rollout, Ending::default()))));
+    let ((), mut endings, of_resumed) = future::join3(run_all, watch_planned, watch_resumed).await;
+    endings.extend(of_resumed.into_iter().filter(|(_, ending)| !ending.stops.is_empty()));
+    endings
 }

@@ -1,8 +1,10 @@
 //! A pod whose data would go with it is left.
 
+use serde_json::{Value, json};
+
 use super::{assert_left, mended, run, unmended_namespace};
 use crate::support::install::install;
-use crate::support::plane::path_of;
+use crate::support::plane::{Plane, path_of};
 use crate::support::{corpus, deployment, pod, stateful_set, yaml};
 use crate::{MENDABLE, assert_has, default_install, pool};
 
@@ -58,4 +60,48 @@ fn mysqls_servers_and_routers_need_no_flag() {
     let ns = unmended_namespace(&plane, &workloads, 2);
     run(&plane, &ns, "", 0);
     assert_eq!(mended(&plane, &ns).len(), 2);
+}
+
+fn add_host_path_volume(plane: &Plane, namespace: &str, claim: &str) {
+    let volume = format!(
+        "{{apiVersion: v1, kind: PersistentVolume, metadata: {{name: {namespace}-{claim}}}, spec: {{hostPath: {{path: /a}},
+           capacity: {{storage: 1Gi}}, accessModes: [ReadWriteOnce], claimRef: {{namespace: {namespace}, name: {claim}}}}}}}"
+    );
+    plane.apply("", &yaml(&volume)).ok();
+}
+
+/// The StatefulSet `db`, whose one pod has these keys in its spec and the claim `data-db-0`.
+fn with_claim_template(keys: &str) -> Value {
+    let container = "{name: db, image: 'db:1', volumeMounts: [{name: data, mountPath: /data}]}";
+    let mut set = stateful_set("db", 1, &pod("db", &format!("containers: [{container}], {keys}")));
+    set["spec"]["volumeClaimTemplates"] = json!([yaml(&format!("{{metadata: {{name: data}}, {CLAIM_SPEC}}}"))]);
+    set
+}
+
+#[test]
+fn a_pod_is_left_if_its_replacement_could_start_on_another_node_than_its_host_path_volume() {
+    let plane = Plane::start(&[], true);
+    let _podmend = install(&plane, "", "");
+    let ns = unmended_namespace(&plane, &[with_claim_template("securityContext: {runAsUser: 5}")], 1);
+    add_host_path_volume(&plane, &ns, "data-db-0");
+    for name in ["a", "b"] {
+        plane.apply("", &json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name}})).ok();
+    }
+    let binding = yaml("{apiVersion: v1, kind: Binding, metadata: {name: db-0}, target: {name: a}}");
+    plane.create(&ns, &binding, "").ok();
+    assert_left(&plane, &ns, 1, "its claim data-db-0 is a hostPath volume with no nodeAffinity");
+}
+
+#[test]
+fn the_claim_of_a_replica_that_is_scaled_down_puts_a_new_user_at_risk() {
+    let plane = pool::plane();
+    let _podmend = install(&plane, "defaults: {pod: {securityContext: {runAsUser: 5, fsGroup: 5}}}", "");
+    let mut set = with_claim_template("");
+    set["spec"]["replicas"] = 0.into();
+    let ns = unmended_namespace(&plane, &[set], 0);
+    let report = || plane.podmend("admin", &format!("check --offline -o json -n {ns}"), "").out;
+    add_host_path_volume(&plane, &ns, "data-db-other-1");
+    assert!(!report().contains("volume-not-seen"));
+    add_host_path_volume(&plane, &ns, "data-db-1");
+    assert_has(&report(), "the files of the claim data-db-1 have not been seen");
 }

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{expire_lease, hold, mended, rollout, spawn_rollout, spawn_with, unmended_namespace};
 use crate::kubelet::{crashed, refused, running, with_kubelet};
@@ -115,6 +115,51 @@ fn a_late_crash_in_a_namespace_that_is_done_is_undone_and_stops_the_others() {
     assert_has(&run.log(), "crashed after it had settled");
     assert_has(&hold(&plane, first), "StatefulSet/a");
     assert_eq!(replaced(&plane, &namespaces), [second]);
+}
+
+#[test]
+fn an_unready_pod_in_one_namespace_does_not_hide_a_crash_in_another() {
+    let plane = Plane::start(&[], true);
+    let _podmend = install(&plane, "", "");
+    let namespaces = namespaces::<3>(&plane);
+    let mut run = spawn_with(&plane, "-A");
+    let has_lease = |ns: &str| !plane.get(&super::lease(ns))["spec"]["holderIdentity"].is_null();
+    let mut done: Vec<&String> = Vec::new();
+    let next = |done: &[&String]| {
+        until("a pod is replaced", || replaced(&plane, &namespaces).into_iter().find(|ns| !done.contains(ns)))
+    };
+    for _ in 0..2 {
+        let ns = next(&done);
+        start_replacement(&plane, ns);
+        wait("the namespace is done", || !has_lease(ns));
+        done.push(ns);
+    }
+    let last = next(&done);
+    plane.set_status(done[0], "a-0", &json!({"conditions": [{"type": "Ready", "status": "False"}]})).ok();
+    wait("the rollout is back in that namespace", || has_lease(done[0]));
+    plane.set_status(done[1], "a-0", &crashed("db", "00:00:01")).ok();
+    start_unmended(&plane, done[1]);
+    start_replacement(&plane, done[0]);
+    start_replacement(&plane, last);
+    assert_eq!(until("the rollout ends", || run.exited()).code(), Some(1));
+}
+
+#[test]
+fn a_namespace_that_only_had_an_earlier_run_to_finish_is_watched_too() {
+    let plane = Plane::start(&[], true);
+    let _podmend = install(&plane, "", "");
+    let [resumed, other] = &namespaces(&plane);
+    let killed = spawn_rollout(&plane, resumed, "");
+    wait("the pod is replaced", || mended(&plane, resumed) == ["a-0"]);
+    drop(killed);
+    expire_lease(&plane, resumed);
+    start_replacement(&plane, resumed);
+    let mut run = spawn_with(&plane, "-A");
+    wait("the other pod is replaced", || mended(&plane, other) == ["a-0"]);
+    plane.set_status(resumed, "a-0", &crashed("db", "00:00:01")).ok();
+    start_unmended(&plane, resumed);
+    start_replacement(&plane, other);
+    assert_eq!(until("the rollout ends", || run.exited()).code(), Some(1));
 }
 
 #[test]

@@ -3,13 +3,13 @@
 use serde_json::{Value, json};
 
 use super::{
-    RIGHT, WRONG, are_all_ready, hold, mended, rollout, root_kubelet, run, spawn_rollout, start_pods,
+    RIGHT, WRONG, are_all_ready, expire_lease, hold, mended, rollout, root_kubelet, run, spawn_rollout, start_pods,
     unmended_namespace,
 };
 use crate::kubelet::{crashed, is_ready, refused, running, with_kubelet};
 use crate::support::install::{self, install};
-use crate::support::plane::{ENFORCE, MEND};
-use crate::support::{annotation, deployment, pod, stateful_set, wait};
+use crate::support::plane::{ENFORCE, MEND, Plane, path_of};
+use crate::support::{annotation, deployment, pod, stateful_set, until, wait, yaml};
 use crate::{MENDABLE, UNDECLARED, assert_has, default_install, pool};
 
 #[test]
@@ -169,4 +169,102 @@ fn an_undo_that_failed_is_dropped_once_the_user_has_lifted_its_hold_or_deleted_i
         );
     }
     assert_eq!(hold(&plane, lifted), "");
+}
+
+/// Runs a rollout whose replacement db-0 crashes once, and is Ready again. Checks that this pod stays.
+fn assert_not_undone(plane: &Plane, ns: &str, flags: &str) -> String {
+    let old = plane.pod(ns, "db-0")["metadata"]["uid"].take();
+    let mut run = spawn_rollout(plane, ns, &format!("--settle 2s --timeout 5s {flags}"));
+    let new = until("it is replaced", || Some(plane.pod(ns, "db-0")).filter(|pod| pod["metadata"]["uid"] != old));
+    let mut status = running(&new);
+    let mut restarts = 0;
+    wait("the rollout ends", || {
+        restarts += 1;
+        status["containerStatuses"][0]["restartCount"] = restarts.into();
+        plane.set_status(ns, "db-0", &status);
+        run.exited().is_some()
+    });
+    assert_eq!(plane.pod(ns, "db-0")["metadata"]["uid"], new["metadata"]["uid"], "{}", run.log());
+    assert_eq!(hold(plane, ns), "");
+    run.log()
+}
+
+#[test]
+fn an_undo_removes_no_pod_if_a_quota_would_refuse_the_unmended_one() {
+    let plane = default_install();
+    let ns = unmended_namespace(&plane, &[stateful_set("db", 1, &pod("db", MENDABLE))], 1);
+    let quota = yaml("{apiVersion: v1, kind: ResourceQuota, metadata: {name: q}, spec: {hard: {requests.cpu: '9'}}}");
+    plane.apply(&ns, &quota).ok();
+    let status = json!({"status": {"hard": quota["spec"]["hard"], "used": {"requests.cpu": "0"}}});
+    plane.patch(&format!("{}/status", path_of(&ns, &quota)), "merge", &status).ok();
+    assert_has(&run(&plane, &ns, "", 1), "that could not be undone, since a ResourceQuota");
+    assert_has(&assert_not_undone(&plane, &ns, "--allow-at-risk"), "not rolled back, since a ResourceQuota");
+}
+
+#[test]
+fn an_undo_lifts_its_hold_if_a_policy_refuses_the_unmended_pod() {
+    let plane = default_install();
+    let ns = unmended_namespace(&plane, &[stateful_set("db", 1, &pod("db", MENDABLE))], 1);
+    let kind = "apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy";
+    let policy = format!(
+        "{{{kind}, metadata: {{name: {ns}}}, spec: {{
+           matchConstraints: {{resourceRules: [{{apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [pods]}}]}},
+           validations: [{{expression: 'has(object.spec.securityContext.seccompProfile)', message: no profile}}]}}}}"
+    );
+    let binding = format!(
+        "{{{kind}Binding, metadata: {{name: {ns}}}, spec: {{policyName: {ns}, validationActions: [Deny],
+           matchResources: {{namespaceSelector: {{matchLabels: {{kubernetes.io/metadata.name: {ns}}}}}}}}}}}"
+    );
+    for object in [policy, binding] {
+        plane.apply("", &yaml(&object)).ok();
+    }
+    let mut skipped = pod("probe", MENDABLE);
+    skipped["metadata"]["annotations"] = json!({"podmend.io/skip": "true"});
+    wait("the policy is in force", || !plane.dry_run(&ns, &skipped).is_ok());
+    let log = assert_not_undone(&plane, &ns, "");
+    assert_has(&log, "since the unmended pod would be refused");
+    assert!(!log.contains("To roll it back yourself"), "{log}");
+}
+
+#[test]
+fn a_replacement_that_never_became_ready_is_replaced_once_the_baseline_is_corrected() {
+    let with_group = |gid: u32| format!("defaults: {{pod: {{securityContext: {{runAsGroup: {gid}}}}}}}");
+    let plane = pool::plane();
+    let podmend = install(&plane, &with_group(5), "");
+    let ns = unmended_namespace(&plane, &[stateful_set("db", 1, &pod("db", MENDABLE))], 1);
+    let killed = spawn_rollout(&plane, &ns, "");
+    wait("the pod is replaced", || mended(&plane, &ns) == ["db-0"]);
+    drop(killed);
+    expire_lease(&plane, &ns);
+    let unready = yaml("{phase: Running, containerStatuses: [{name: db, ready: false, state: {running: {}}}]}");
+    plane.set_status(&ns, "db-0", &unready).ok();
+    install::reload(&plane, &podmend, &with_group(6));
+    let flags = format!("--timeout 5s --config {}", install::baseline_file(&plane).display());
+    assert_has(&run(&plane, &ns, &flags, 0), "Replaced 1 pod");
+    assert_eq!(plane.pod(&ns, "db-0")["spec"]["securityContext"]["runAsGroup"], 6);
+}
+
+#[test]
+fn a_client_is_not_blamed_for_exiting_while_the_rollout_restarts_its_database() {
+    let plane = default_install();
+    let workloads = [deployment("api", 1, &pod("db", MENDABLE)), stateful_set("db", 1, &pod("db", MENDABLE))];
+    let ns = unmended_namespace(&plane, &workloads, 2);
+    let mut run = spawn_rollout(&plane, &ns, "");
+    let api = until("the client is replaced", || mended(&plane, &ns).pop());
+    let start = |name: &str, restarts: u32| {
+        let mut status = running(&plane.pod(&ns, name));
+        status["containerStatuses"][0]["restartCount"] = restarts.into();
+        plane.set_status(&ns, name, &status).ok();
+    };
+    start(&api, 0);
+    wait("the database is replaced", || mended(&plane, &ns).len() == 2);
+    start(&api, 1);
+    let renewal = || plane.get(&super::lease(&ns))["spec"]["renewTime"].take();
+    for _ in 0..2 {
+        let seen = renewal();
+        wait("the rollout has looked again", || renewal() != seen || run.exited().is_some());
+    }
+    start("db-0", 0);
+    assert!(until("the rollout ends", || run.exited()).success(), "{}", run.log());
+    assert_eq!(mended(&plane, &ns), [api.as_str(), "db-0"]);
 }
