@@ -1,5 +1,7 @@
 //! Which nodes a pod may run on, and what they can hold.
 
+use std::collections::BTreeSet;
+
 use k8s_openapi::api::core::v1::{Node, Taint};
 use kube::ResourceExt;
 
@@ -10,10 +12,17 @@ pub fn is_selected(node: &Node, pod: &Pod) -> bool {
     pod.spec.node_selector.iter().all(|(key, value)| node.labels().get(key) == Some(value))
 }
 
-/// Whether a node takes pods that have no tolerations. A taint for one of its conditions, which passes, does not count.
+/// The keys of the taints that keep pods off a node. A taint for one of its conditions, which passes, does not count.
+pub fn taints(node: &Node) -> BTreeSet<&str> {
+    let keeps_off =
+        |taint: &&Taint| taint.effect != "PreferNoSchedule" && !taint.key.starts_with("node.kubernetes.io/");
+    let all = node.spec.iter().flat_map(|spec| spec.taints.iter().flatten());
+    all.filter(keeps_off).map(|taint| taint.key.as_str()).collect()
+}
+
+/// Whether a node takes pods that have no tolerations.
 pub fn is_open_to_all(node: &Node) -> bool {
-    let keeps_off = |taint: &Taint| taint.effect != "PreferNoSchedule" && !taint.key.starts_with("node.kubernetes.io/");
-    !node.spec.iter().any(|spec| spec.taints.iter().flatten().any(keeps_off))
+    taints(node).is_empty()
 }
 
 pub fn is_cordoned(node: &Node) -> bool {

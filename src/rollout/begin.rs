@@ -32,14 +32,19 @@ pub(super) struct Prepared {
 }
 
 /// Why the other pods of a pod's owner cannot spare it now.
-pub(super) fn reason_to_wait(rollout: &Rollout<'_>, live: &LivePod, followed: &[Followed]) -> Option<Wait> {
+pub(super) fn reason_to_wait(
+    rollout: &Rollout<'_>,
+    evidence: &Evidence,
+    live: &LivePod,
+    followed: &[Followed],
+) -> Option<Wait> {
     let snapshot = rollout.snapshot();
     let has_settled = |other: &LivePod| {
         followed.iter().any(|followed| followed.watch.has_settled(other))
             || members::has_been_ready_for(other, rollout.options.limits.settle, Timestamp::now())
     };
     let before = rollout.journal.members(&snapshot.workload(live));
-    members::reason_to_wait(snapshot, live, before, Timestamp::now(), has_settled)
+    members::reason_to_wait(snapshot, live, before, |pod| evidence.is_already_down(pod), has_settled)
 }
 
 /// Leaves a pod whose node has been cordoned since the plan was made, if it may not run on another.

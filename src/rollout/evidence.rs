@@ -3,12 +3,15 @@
 use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 use super::Rollout;
+use super::decide::members::is_working;
 use super::decide::obstacles::Obstacles;
 use super::decide::replacement::hold_for;
-use super::decide::risk::Judgement;
+use super::decide::risk::{self, Judgement};
 use super::decide::snapshot::operator_of;
+use super::decide::watch::is_mended;
 use super::next_pod::{self, NotReplaced};
 use crate::check::{self, Inspect, Report, Subject, WorkloadReport};
 use crate::cluster;
@@ -30,6 +33,8 @@ pub(super) struct Evidence {
     pub may_hold: bool,
     /// The holds whose pods would no longer get what they failed with.
     pub outdated_holds: BTreeSet<String>,
+    /// The UIDs of the mended pods that an earlier run has made.
+    earlier_replacements: BTreeSet<String>,
 }
 
 /// The hold that a failure of this pod's replacement would leave. It is `None` if there would be no replacement.
@@ -113,13 +118,24 @@ impl Evidence {
             unread.retain(|image| !images.contains_key(image));
             images.extend(registries.contents(unread, Depth::Config).await);
         }
+        let is_replacement = |live: &&LivePod| {
+            is_mended(live) && rollout.journal.steps().iter().any(|step| step.has_made(rollout.snapshot(), live))
+        };
+        let earlier_replacements = rollout.pods.iter().filter(is_replacement).map(|live| live.uid().to_owned());
         Ok(Self {
+            earlier_replacements: earlier_replacements.collect(),
             judgements,
             image_volumes: images.into_iter().map(|(image, contents)| (image.name, contents.known_volumes())).collect(),
             obstacles: obstacles(rollout).await?,
             may_hold: rollout.client.may_hold().await,
             outdated_holds: outdated_holds(rollout).await?,
         })
+    }
+
+    /// Whether podmend's earlier changes keep a pod from working, so that a replacement can only help.
+    pub fn is_already_down(&self, live: &LivePod) -> bool {
+        let was_left_down = self.earlier_replacements.contains(live.uid()) && !is_working(live);
+        was_left_down || risk::is_already_down(live, Timestamp::now())
     }
 
     pub fn judgement(&self, workload: &Owner) -> Option<&Judgement> {

@@ -114,8 +114,7 @@ pub(super) async fn examine(
     // Another rollout may have held the workload anew since the evidence was gathered.
     leave_if(lifts.0.iter().find(|(_, held)| !held.is_outdated_by(&hold)).map(|(name, _)| explain_hold(name)))?;
 
-    let is_already_down = risk::is_already_down(live, Timestamp::now())
-        || rollout.journal.steps().iter().any(|step| step.has_left_down(snapshot, live));
+    let is_already_down = evidence.is_already_down(live);
     let mut risk_of_wider_modes = None;
     if !is_already_down {
         let judgement = evidence.judgement(&snapshot.workload(live));
@@ -131,7 +130,7 @@ pub(super) async fn examine(
     if !options.delete_emptydir_data {
         let resolved = with_data_variables(rollout, evidence, live, &submitted).await?;
         leave_if(data::reason_to_leave(snapshot, live, &resolved, &evidence.image_volumes))?;
-        leave_if(evidence.obstacles.to_finding_data(&old.pod, &new.pod))?;
+        leave_if(evidence.obstacles.to_finding_data(&old.pod, &submitted))?;
     }
     let method = choose_method(rollout, live, wishes).await?;
     leave_if(evidence.obstacles.on_nodes(&old.pod, &new.pod))?;

@@ -56,6 +56,8 @@ pub(super) struct Followed {
     down_since: Option<Instant>,
     /// The UID of each replacement whose log has been read, with the stage at which it was.
     logs_read: HashSet<(String, Stage)>,
+    /// Whether a dry run under the hold was refused. The Lease does not store it, since a policy can be removed.
+    pub is_unmended_refused: bool,
     /// Whether the current step has been reported.
     is_reported: bool,
     /// When this run took up the current step, or its undo.
@@ -116,6 +118,7 @@ impl Followed {
             unverified: None,
             down_since: None,
             logs_read: HashSet::new(),
+            is_unmended_refused: false,
             is_reported: false,
             since: Instant::now(),
         }
@@ -143,8 +146,10 @@ impl Followed {
         match &mut self.stop {
             Some(stop) => {
                 let cluster = rollout.cluster;
+                let mut step = step.clone();
+                step.unmended.is_refused_otherwise |= self.is_unmended_refused;
                 let commands =
-                    decide::commands(rollout.snapshot(), step, failed, cluster.presence, &cluster.own_namespace);
+                    decide::commands(rollout.snapshot(), &step, failed, cluster.presence, &cluster.own_namespace);
                 stop.undo = Undo::NotDone { reason, commands };
             }
             None => self.stop = Some(Stop::at(&step.pod, reason)),

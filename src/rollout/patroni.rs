@@ -113,7 +113,8 @@ pub(super) async fn obstacle(rollout: &mut Rollout<'_>, live: &LivePod, purpose:
     let answer = ask(rollout, live, container).await?;
     let peers = peers(rollout.snapshot(), live);
     Ok(match answer {
-        Ok(status) => status.obstacle_to_eviction(live.name(), &peers),
+        Ok(status) if purpose == Purpose::Undo => status.obstacle_to_eviction(live.name(), &peers),
+        Ok(status) => status.obstacle_to_eviction(live.name(), &peers).or(status.obstacle_to_replacement(live.name())),
         // It is the failed pod itself that cannot answer.
         Err(_) if purpose == Purpose::Undo && peers.is_empty() => None,
         Err(_) if lacks_primary(rollout.snapshot(), live) => Some(Obstacle::Passing(NO_PRIMARY.to_owned())),

@@ -50,10 +50,14 @@ async fn set_hold(followed: &mut Followed, rollout: &mut Rollout<'_>) -> Result<
     };
     let remove = |holds: &mut Holds| holds.0.retain(|name, hold| *name != step.hold_name || *hold != step.hold);
     rollout.client.change_holds(remove).await?;
-    followed.watch.step.unmended.is_refused_otherwise = true;
+    if step.is_rolling_update() {
+        followed.watch.step.failure.iter_mut().for_each(|failure| failure.sets_hold = false);
+        return Ok(());
+    }
     // The next run then judges the replacement anew, and does not begin with the undo.
     let failure = followed.watch.step.failure.take();
     let failed = failure.and_then(|failure| rollout.snapshot().pod(&failure.uid?)).map(LivePod::name);
+    followed.is_unmended_refused = true;
     followed.give_up(rollout, format!("the unmended pod would be refused: {refusal}"), failed);
     Ok(())
 }

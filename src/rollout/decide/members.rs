@@ -8,7 +8,6 @@ use jiff::Timestamp;
 use kube::ResourceExt;
 use serde_json::Value;
 
-use super::risk::is_already_down;
 use super::snapshot::{Snapshot, is_unobserved, ordinal, wanted_pods};
 use crate::baseline::presets::{Handover, Member};
 use crate::live::{Assessment, LivePod};
@@ -26,17 +25,24 @@ pub enum Wait {
     Settling(String),
 }
 
-/// The container that is most likely a pod's database: the first with a claim, and among those with a readiness probe.
-fn database(spec: &Spec) -> Option<&Container> {
+/// The containers that may be a pod's database: the first with a claim, and the first with a readiness probe too.
+///
+/// XtraDB has a container for its logs first, and of MongoDB's only the agent has a probe.
+fn databases(spec: &Spec) -> Vec<&str> {
     let is_claim = |mount: &Mount| spec.volumes.iter().any(|it| it.name == mount.name && it.claim_name().is_some());
-    let rank = |it: &&Container| Reverse((it.volume_mounts.iter().any(is_claim), it.readiness_probe.is_some()));
-    spec.containers.iter().min_by_key(rank)
+    let mut candidates: Vec<&Container> =
+        spec.containers.iter().filter(|container| container.volume_mounts.iter().any(is_claim)).collect();
+    if candidates.is_empty() {
+        candidates.extend(spec.containers.first());
+    }
+    let probed = candidates.iter().find(|container| container.readiness_probe.is_some());
+    candidates.first().into_iter().chain(probed).map(|container| container.name.as_str()).collect()
 }
 
 /// Whether a pod's database may be serving, as it does even while a sidecar keeps the pod from being Ready.
 pub fn is_working(live: &LivePod) -> bool {
-    let database = database(&live.spec).map(|container| &container.name);
-    let is_database_ready = live.statuses().any(|status| Some(&status.name) == database && status.ready);
+    let databases = databases(&live.spec);
+    let is_database_ready = live.statuses().any(|status| databases.contains(&status.name.as_str()) && status.ready);
     live.is_ready() || is_database_ready && !live.is_terminating()
 }
 
@@ -206,13 +212,13 @@ pub fn reason_to_wait(
     snapshot: Snapshot<'_>,
     live: &LivePod,
     before: Option<usize>,
-    now: Timestamp,
+    is_already_down: impl Fn(&LivePod) -> bool,
     has_settled: impl Fn(&LivePod) -> bool,
 ) -> Option<Wait> {
     let mut others = others(snapshot, live);
     // Pods that podmend's changes keep from running would wait for each other for ever.
-    if is_already_down(live, now) {
-        others.retain(|other| !is_already_down(other, now));
+    if is_already_down(live) {
+        others.retain(|other| !is_already_down(other));
     }
     if let Some(down) = others.iter().find(|other| !other.is_ready()) {
         return Some(Wait::Because(format!("{} is not Ready", down.name())));
@@ -242,7 +248,7 @@ mod tests {
     fn a_pod_waits_for_a_member_that_is_down_missing_or_new() {
         let mut fixture = Fixture::workload("StatefulSet", "replicas: 2", "", 2);
         let wait = |fixture: &Fixture, before, has_settled| {
-            reason_to_wait(fixture.snapshot(), &fixture.pods[0], before, Timestamp::UNIX_EPOCH, |_| has_settled)
+            reason_to_wait(fixture.snapshot(), &fixture.pods[0], before, |_| false, |_| has_settled)
         };
         assert_eq!(wait(&fixture, None, true), None);
         assert!(matches!(wait(&fixture, None, false), Some(Wait::Settling(_))));
@@ -259,13 +265,15 @@ mod tests {
         for containers in [
             format!("{{name: logs, {mount}}}, {{name: db, {mount}, {probe}}}"),
             format!("{{name: proxy, {probe}}}, {{name: db, {mount}}}"),
+            format!("{{name: db, {mount}}}, {{name: agent, {mount}, {probe}}}"),
             format!("{{name: db, {mount}}}, {{name: backup, {mount}}}"),
         ] {
             let spec = format!(
                 "containers: [{containers}], volumes: [{{name: data, persistentVolumeClaim: {{claimName: a}}}}]"
             );
             let fixture = Fixture::workload("StatefulSet", "", &spec, 1);
-            assert_eq!(database(&fixture.pods[0].spec).unwrap().name, "db", "{containers}");
+            let found = databases(&fixture.pods[0].spec);
+            assert!(found.contains(&"db") && !found.contains(&"proxy") && !found.contains(&"backup"), "{containers}");
         }
     }
 

@@ -6,6 +6,7 @@ use k8s_openapi::api::core::v1::Node;
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::ResourceExt;
 use kube::core::{Selector, SelectorExt};
+use serde_json::Value;
 
 use crate::live::LivePod;
 use crate::live::nodes::{self, allocatable};
@@ -53,16 +54,24 @@ impl Obstacles {
     }
 
     /// Why the replacement may start on another node than that of its data, where it would find an empty directory.
-    pub fn to_finding_data(&self, old: &Pod, new: &Pod) -> Option<String> {
+    ///
+    /// `submitted` is the replacement with all of its fields.
+    pub fn to_finding_data(&self, old: &Pod, submitted: &Value) -> Option<String> {
         let mut written = old.spec.volumes.iter().filter(|volume| old.spec.writes_to(volume));
         let claim = written.find_map(|volume| self.claims_on_any_node.get(volume.claim_name()?))?;
+        let own = self.node_of(old)?;
+        let spec = &submitted["spec"];
+        let affinity = spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"].to_string();
+        let is_named = |node: &Node| affinity.contains(&Value::from(node.name_any()).to_string());
         let is_daemon = old.owner().is_some_and(|owner| owner.kind == "DaemonSet");
-        let is_pinned = is_daemon || new.spec.node_name.is_some() || new.spec.affinity.requires_certain_nodes();
+        let is_pinned = is_daemon || spec["nodeName"].is_string();
         let is_other = |node: &Node| {
-            let is_open = nodes::is_open_to_all(node) && !nodes::is_cordoned(node);
-            node.metadata.name != old.spec.node_name && is_open && nodes::is_selected(node, new)
+            // The pod tolerates the taints of its own node.
+            let is_open = nodes::taints(node).is_subset(&nodes::taints(own));
+            let is_allowed = nodes::is_selected(node, old) && (is_named(node) || !is_named(own));
+            node.metadata.name != old.spec.node_name && is_open && is_allowed && !nodes::is_cordoned(node)
         };
-        (old.spec.node_name.is_some() && !is_pinned && self.nodes.iter().any(is_other)).then(|| {
+        (!is_pinned && self.nodes.iter().any(is_other)).then(|| {
             format!(
                 "its claim {} is a hostPath volume with no nodeAffinity, so its replacement could start on another \
                  node, without its data. Give the PersistentVolume a nodeAffinity, or give --delete-emptydir-data if \
@@ -171,22 +180,27 @@ mod tests {
 
     #[test]
     fn a_pod_on_a_host_path_volume_stays_if_another_node_could_take_it() {
-        let stays = |spec: &str, other: &str| {
+        const TAINTED: &str = "spec: {taints: [{key: database, effect: NoSchedule}]}";
+        let stays = |keys: &str, own: &str, other: &str| {
             let spec = format!(
                 "nodeName: a, volumes: [{{name: data, persistentVolumeClaim: {{claimName: pg}}}}],
-                 containers: [{{name: db, volumeMounts: [{{name: data, mountPath: /data}}]}}], {spec}"
+                 containers: [{{name: db, volumeMounts: [{{name: data, mountPath: /data}}]}}], {keys}"
             );
             let old = Fixture::workload("StatefulSet", "", &spec, 1).pods[0].view();
-            let mut new = old.clone();
-            new.spec.node_name = None;
-            let mut obstacles = with_nodes(&format!("[{{metadata: {{name: a}}}}, {other}]"));
+            let mut obstacles =
+                with_nodes(&format!("[{{metadata: {{name: a}}, {own}}}, {{metadata: {{name: b}}, {other}}}]"));
             obstacles.claims_on_any_node.insert("pg".to_owned());
-            obstacles.to_finding_data(&old, &new).is_some()
+            obstacles.to_finding_data(&old, &yaml(&format!("{{spec: {{{keys}}}}}"))).is_some()
         };
-        assert!(stays("", "{metadata: {name: b}}"));
-        assert!(!stays("", ""));
-        assert!(!stays("", "{metadata: {name: b}, spec: {taints: [{key: control-plane, effect: NoSchedule}]}}"));
-        assert!(!stays("nodeSelector: {disk: a}", "{metadata: {name: b}}"));
+        let among = |values: &str| {
+            let terms = format!("nodeSelectorTerms: [{{matchExpressions: [{{operator: In, values: [{values}]}}]}}]");
+            format!("affinity: {{nodeAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: {{{terms}}}}}}}")
+        };
+        assert!(stays("", "", ""));
+        assert!(!stays("", "", TAINTED));
+        assert!(stays("", TAINTED, TAINTED));
+        assert!(!stays("nodeSelector: {disk: a}", "", ""));
+        assert_eq!(["linux", "a, b", "a"].map(|values| stays(&among(values), "", "")), [true, true, false]);
     }
 
     #[test]

@@ -38,6 +38,7 @@ pub struct Status {
     streaming: Vec<String>,
 }
 
+const CREATING_REPLICA: &str = "creating replica";
 const NO_LEADER: &str = "Patroni has no leader that runs";
 const PAUSED: &str = "Patroni is paused, and would not start PostgreSQL in a new pod. Run `patronictl resume` in the \
                       primary's pod, and run the rollout again";
@@ -99,7 +100,9 @@ impl Status {
         match self.why_down(pod) {
             None => Health::Up,
             Some(_) if self.leader().is_none() && !peers.is_empty() => Health::Unknown(NO_LEADER.to_owned()),
-            Some(why) => self.why_rebuilding(pod).map_or(Health::Down(why), Health::Unknown),
+            // Archive recovery is also the lasting state of a standby that cannot stream, so it does not count here.
+            Some(why) if self.state_of(pod) == Some(CREATING_REPLICA) => Health::Unknown(why),
+            Some(why) => Health::Down(why),
         }
     }
 
@@ -112,7 +115,7 @@ impl Status {
             _ if peers.is_empty() => return None,
             None => NO_LEADER.to_owned(),
             Some(leader) if leader == pod => format!("Patroni has {pod} as the leader, though its label does not"),
-            Some(_) if self.why_down(pod).is_some() => self.why_rebuilding(pod)?,
+            Some(_) if self.why_down(pod).is_some() => return None,
             Some(_) => peers.iter().find_map(|peer| self.why_down(peer))?,
         };
         Some(Obstacle::Passing(reason))
@@ -129,11 +132,15 @@ impl Status {
         (!is_up).then(|| format!("Patroni says that {pod} neither leads nor streams"))
     }
 
-    /// Says so if a member that is not up is getting its data, which can take hours and an eviction would abort.
-    fn why_rebuilding(&self, pod: &str) -> Option<String> {
-        let state = &self.members.iter().find(|member| member.member == pod)?.state;
-        let is_rebuilding = ["creating replica", "in archive recovery"].contains(&state.as_str());
-        is_rebuilding.then(|| format!("Patroni says that {pod} is {state}"))
+    fn state_of(&self, pod: &str) -> Option<&str> {
+        Some(&self.members.iter().find(|member| member.member == pod)?.state)
+    }
+
+    /// Says so if a member that is not up is getting its data, which can take hours and a replacement would abort.
+    pub fn obstacle_to_replacement(&self, pod: &str) -> Option<Obstacle> {
+        self.why_down(pod)?;
+        let state = self.state_of(pod).filter(|state| [CREATING_REPLICA, "in archive recovery"].contains(state))?;
+        Some(Obstacle::Passing(format!("Patroni says that {pod} is {state}")))
     }
 
     /// What keeps a member from taking over now.
@@ -240,12 +247,12 @@ mod tests {
     }
 
     #[test]
-    fn a_member_that_is_getting_its_data_is_neither_evicted_nor_blamed() {
+    fn a_member_that_is_getting_its_data_is_not_replaced_and_only_a_new_one_is_not_blamed() {
         for state in ["creating replica", "in archive recovery"] {
             let status = status(&json!({"State": state}), &json!({}), "");
             let reason = format!("Patroni says that b is {state}");
-            assert_eq!(status.obstacle_to_eviction("b", &["a", "c"]), Some(Obstacle::Passing(reason.clone())));
-            assert_eq!(status.health("b", &["a", "c"]), Health::Unknown(reason));
+            assert_eq!(status.obstacle_to_replacement("b"), Some(Obstacle::Passing(reason)));
+            assert_eq!(matches!(status.health("b", &["a", "c"]), Health::Unknown(_)), state == CREATING_REPLICA);
         }
     }
 

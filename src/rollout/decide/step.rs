@@ -6,10 +6,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::members::is_working;
 use super::snapshot::Snapshot;
 use super::undo::Unmended;
-use super::watch::is_mended;
 use crate::baseline::short_hash;
 use crate::live::LivePod;
 use crate::namespace::hold::{Hold, Holds};
@@ -111,10 +109,13 @@ pub struct Step {
 }
 
 impl Step {
-    /// Whether a pod is a mended replacement of this step that does not work.
-    pub fn has_left_down(&self, snapshot: Snapshot<'_>, live: &LivePod) -> bool {
-        let is_replacement = snapshot.workload(live).uid == self.workload.uid && !self.existing.contains(live);
-        is_replacement && is_mended(live) && !is_working(live)
+    pub fn is_rolling_update(&self) -> bool {
+        self.restart.as_ref().is_some_and(|restart| restart.may_overlap)
+    }
+
+    /// Whether a pod is a replacement of this step, or of an earlier one of its workload.
+    pub fn has_made(&self, snapshot: Snapshot<'_>, live: &LivePod) -> bool {
+        snapshot.workload(live).uid == self.workload.uid && !self.existing.contains(live)
     }
 
     /// Whether the eviction or the restart has taken place.

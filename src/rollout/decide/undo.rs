@@ -100,10 +100,9 @@ pub enum Response {
 
 /// `obstacle` says why a hold is of no use. `failed` is `None` if the replacement was refused.
 pub fn respond(step: &Step, failed: Option<&LivePod>, obstacle: Option<&'static str>) -> Response {
-    let is_rolling = step.restart.as_ref().is_some_and(|restart| restart.may_overlap);
     match (failed.is_none_or(can_be_cause), obstacle) {
         (true, None) => Response::Hold,
-        _ if is_rolling => Response::RestoreTemplate,
+        _ if step.is_rolling_update() => Response::RestoreTemplate,
         (true, Some(obstacle)) => Response::Cannot(obstacle),
         (false, _) => Response::NotTheCause,
     }

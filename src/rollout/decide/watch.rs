@@ -20,6 +20,8 @@ use crate::workload::WorkloadKind;
 const MAX_LOST: usize = 3;
 /// The default of `terminationGracePeriodSeconds`.
 const DEFAULT_GRACE_SECONDS: i64 = 30;
+/// How long after a server is Ready again the crash of a client, which its kubelet reports late, still counts as before.
+const REPORTING_DELAY: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
@@ -61,8 +63,13 @@ struct Started {
     has_settled: bool,
     /// Whether it has been unready since it settled.
     has_flapped: bool,
-    /// The outage during which it has crashed, until it is stable again.
-    excused_by: Option<String>,
+    /// Set from a crash during an outage until it is stable again.
+    excuse: Option<Excuse>,
+}
+
+struct Excuse {
+    outage: String,
+    last_crash: Instant,
 }
 
 pub struct Watch {
@@ -150,10 +157,12 @@ impl Watch {
     }
 
     /// The UID of the old pod, while the step keeps a server that has no other replica from working.
-    pub fn own_outage(&self) -> Option<&str> {
+    pub fn own_outage(&self, now: Instant) -> Option<&str> {
         let has_recreate = self.step.restart.as_ref().is_some_and(|restart| !restart.may_overlap);
         let is_server = has_recreate || self.step.workload.kind != "Deployment";
-        (is_server && self.step.size == 1 && self.settled.is_none()).then_some(&self.step.uid)
+        let mut ready_since = self.unsettled.iter().filter_map(|uid| self.started.get(uid)?.ready_since);
+        let is_back = self.settled.is_some() || ready_since.any(|since| now - since >= REPORTING_DELAY);
+        (is_server && self.step.size == 1 && !is_back).then_some(&self.step.uid)
     }
 
     pub fn discard(&mut self, live: &LivePod) {
@@ -251,15 +260,18 @@ impl Watch {
             return false;
         };
         let has_new_crash = crashes(live) > started.restarts;
-        let is_first_outage = started.excused_by.is_none() || started.excused_by == self.outage;
-        if is_client && has_new_crash && self.outage.is_some() && is_first_outage {
+        let is_first = |outage: &&String| started.excuse.as_ref().is_none_or(|excuse| excuse.outage == **outage);
+        if is_client
+            && has_new_crash
+            && let Some(outage) = self.outage.as_ref().filter(is_first)
+        {
             started.restarts = crashes(live);
             started.ready_since = None;
-            started.excused_by.clone_from(&self.outage);
+            started.excuse = Some(Excuse { outage: outage.clone(), last_crash: now });
             self.progress = now;
             return true;
         }
-        started.excused_by.is_some() && !has_new_crash
+        started.excuse.is_some() && !has_new_crash
     }
 
     /// Takes in the latest status of one replacement. Returns why it has failed, if it has.
@@ -290,7 +302,7 @@ impl Watch {
                     self.unsettled.remove(live.uid());
                 }
                 if ready_for >= 2 * limits.settle && self.outage.is_none() {
-                    started.excused_by = None;
+                    started.excuse = None;
                 }
             }
             Some(started) => {
@@ -303,7 +315,7 @@ impl Watch {
                     ready_since: Some(now),
                     has_settled: false,
                     has_flapped: false,
-                    excused_by: None,
+                    excuse: None,
                 };
                 self.started.insert(live.uid().to_owned(), started);
                 self.progress = now;
@@ -331,11 +343,13 @@ impl Watch {
         {
             return Observation::Waiting(format!("{} is Ready, and has to stay so", live.name()));
         }
-        if let Some((live, _)) = ready.iter().find(|(_, started)| started.excused_by.is_some()) {
-            return Observation::Waiting(format!(
-                "{} has crashed while a server was away, and has to stay Ready",
-                live.name()
-            ));
+        if let Some((live, excuse)) = ready.iter().find_map(|(live, started)| Some((*live, started.excuse.as_ref()?))) {
+            let name = live.name();
+            if self.outage.is_none() && now - excuse.last_crash >= limits.timeout + 2 * limits.settle {
+                let reason = limits.timed_out(&format!("its replacement {name} keeps becoming unready"));
+                return Observation::Failed(reason, Box::new(live.clone()));
+            }
+            return Observation::Waiting(format!("{name} has crashed while a server was away, and has to stay Ready"));
         }
         let is_late = now - *self.settled.get_or_insert(now) >= limits.timeout + limits.settle;
         let is_stable = |started: &Started| started.ready_since.is_some_and(|since| now - since >= 2 * limits.settle);
@@ -522,6 +536,23 @@ mod tests {
         let (mut scene, _) = after_outage("Deployment");
         scene.set("new", &down(2));
         assert!(scene.at(100).contains("crashed after it had settled"));
+
+        let (mut scene, _) = after_outage("Deployment");
+        let flaps = (100..800).step_by(10).map(|at| {
+            let ready = if at % 20 == 0 { READY } else { "phase: Running" };
+            scene.set("new", &format!("{ready}, containerStatuses: [{{name: db, restartCount: 2}}]"));
+            scene.at(at)
+        });
+        assert!(flaps.filter(|seen| seen != "Waiting").any(|seen| seen.ends_with("keeps becoming unready")));
+    }
+
+    #[test]
+    fn an_outage_ends_soon_after_the_server_is_ready() {
+        let mut scene = Scene::new("StatefulSet");
+        scene.set("new", READY);
+        scene.at(0);
+        let is_away = |seconds| scene.watch.own_outage(scene.start + Duration::from_secs(seconds)).is_some();
+        assert_eq!([4, 5].map(is_away), [true, false]);
     }
 
     #[test]

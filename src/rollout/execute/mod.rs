@@ -250,9 +250,10 @@ impl Run<'_, '_> {
     }
 
     async fn observe(&mut self) -> Result<()> {
-        let outage = self.busy().find_map(|followed| followed.watch.own_outage()).map(str::to_owned);
+        let now = Instant::now();
+        let outage = self.busy().find_map(|followed| followed.watch.own_outage(now)).map(str::to_owned);
         for followed in self.followed.iter_mut().filter(|followed| followed.stage != Stage::GivenUp) {
-            followed.watch.outage = if followed.watch.own_outage().is_none() { outage.clone() } else { None };
+            followed.watch.outage = if followed.watch.own_outage(now).is_none() { outage.clone() } else { None };
             followed.observe(self.rollout, self.report).await?;
         }
         Ok(())
@@ -269,7 +270,7 @@ impl Run<'_, '_> {
                 Ok(false) => {}
             }
         }
-        Ok(())
+        self.save().await
     }
 
     /// Says whether the next round has to wait.

@@ -39,7 +39,7 @@ impl Run<'_, '_> {
             self.switchover = None;
             self.turn_since = Instant::now();
         }
-        if let Some(wait) = begin::reason_to_wait(self.rollout, live, &self.followed) {
+        if let Some(wait) = begin::reason_to_wait(self.rollout, &self.plan.evidence, live, &self.followed) {
             return Ok(Some(wait));
         }
         let evidence = &self.plan.evidence;
@@ -75,7 +75,7 @@ impl Run<'_, '_> {
         let needed_switchover = members::needs_switchover(self.rollout.snapshot(), live);
         self.rollout.refresh(Depth::Pods).await?;
         self.observe().await?;
-        if let Some(wait) = begin::reason_to_wait(self.rollout, live, &self.followed) {
+        if let Some(wait) = begin::reason_to_wait(self.rollout, &self.plan.evidence, live, &self.followed) {
             return Ok(ControlFlow::Break(Some(wait)));
         }
         let snapshot = self.rollout.snapshot();

@@ -224,24 +224,33 @@ fn an_undo_lifts_its_hold_if_a_policy_refuses_the_unmended_pod() {
     let log = assert_not_undone(&plane, &ns, "");
     assert_has(&log, "since the unmended pod would be refused");
     assert!(!log.contains("To roll it back yourself"), "{log}");
+    // The pod no longer crashes, and the next run does not begin with the undo.
+    run(&plane, &ns, "", 0);
 }
 
 #[test]
-fn a_replacement_that_never_became_ready_is_replaced_once_the_baseline_is_corrected() {
+fn replacements_that_run_and_are_unready_are_replaced_once_the_baseline_is_corrected() {
     let with_group = |gid: u32| format!("defaults: {{pod: {{securityContext: {{runAsGroup: {gid}}}}}}}");
     let plane = pool::plane();
     let podmend = install(&plane, &with_group(5), "");
-    let ns = unmended_namespace(&plane, &[stateful_set("db", 1, &pod("db", MENDABLE))], 1);
+    let ns = unmended_namespace(&plane, &[stateful_set("db", 2, &pod("db", MENDABLE))], 2);
     let killed = spawn_rollout(&plane, &ns, "");
-    wait("the pod is replaced", || mended(&plane, &ns) == ["db-0"]);
+    wait("the first pod is replaced", || mended(&plane, &ns) == ["db-1"]);
+    plane.set_status(&ns, "db-1", &running(&plane.pod(&ns, "db-1"))).ok();
+    wait("the second is", || mended(&plane, &ns).len() == 2);
     drop(killed);
     expire_lease(&plane, &ns);
-    let unready = yaml("{phase: Running, containerStatuses: [{name: db, ready: false, state: {running: {}}}]}");
-    plane.set_status(&ns, "db-0", &unready).ok();
+    let unready = yaml(
+        "{phase: Running, conditions: [{type: Ready, status: 'False'}],
+          containerStatuses: [{name: db, ready: false, state: {running: {}}}]}",
+    );
+    for name in ["db-0", "db-1"] {
+        plane.set_status(&ns, name, &unready).ok();
+    }
     install::reload(&plane, &podmend, &with_group(6));
     let flags = format!("--timeout 5s --config {}", install::baseline_file(&plane).display());
-    assert_has(&run(&plane, &ns, &flags, 0), "Replaced 1 pod");
-    assert_eq!(plane.pod(&ns, "db-0")["spec"]["securityContext"]["runAsGroup"], 6);
+    assert_has(&run(&plane, &ns, &flags, 0), "Replaced 2 pods");
+    assert!(plane.pods(&ns).iter().all(|pod| pod["spec"]["securityContext"]["runAsGroup"] == 6));
 }
 
 #[test]

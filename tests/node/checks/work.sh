@@ -73,7 +73,7 @@ require_shapes
 publish_work_images
 new_namespace work
 for name in broker backups data-at-top-0; do add_volume work "$name"; done
-for name in "${replicated[@]}"; do add_volume work "data-$name-0" && add_volume work "data-$name-1"; done
+for name in "${replicated[@]}"; do add_volume work "data-$name-0"; done
 add_host_path_volume work uploads
 kubectl -n work create secret generic key --from-literal token=works >/dev/null
 manifests | kubectl -n work apply -f - >/dev/null
@@ -119,6 +119,7 @@ contains "the second rollout" "Replaced 1 pod" "$(podmend rollout -n work --yes 
 contains "the conclusion" "It is safe to enforce restricted" "$(podmend check -n work 2>&1 || true)"
 equal "what Pod Security says" "namespace/work labeled" "$(kubectl -n work delete jobs --all --cascade=foreground >/dev/null && kubectl label namespace work "$restricted" 2>&1)"
 
+for name in "${replicated[@]}"; do add_volume work "data-$name-1"; done
 kubectl -n work scale statefulset "${replicated[@]}" --replicas=2 >/dev/null
 does_its_work scaled
 old=$(kubectl -n work get pods -o 'jsonpath={.items[*].metadata.uid}')
