@@ -7,7 +7,7 @@ caveats:
   - "A step's pod exists only while the workflow runs or is kept, so a look at the namespace can miss it."
 
 kinds:
-  - {group: argoproj.io, kind: Workflow, plural: workflows}
+  - {group: argoproj.io, kind: Workflow, plural: workflows, isOneRun: true}
   - {group: argoproj.io, kind: CronWorkflow, plural: cronworkflows, isScheduled: true}
   - {group: argoproj.io, kind: WorkflowTemplate, plural: workflowtemplates}
 

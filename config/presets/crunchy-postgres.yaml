@@ -6,7 +6,7 @@ caveats:
 
 kinds:
   - {group: postgres-operator.crunchydata.com, kind: PostgresCluster, plural: postgresclusters}
-  - {group: postgres-operator.crunchydata.com, kind: PGUpgrade, plural: pgupgrades}
+  - {group: postgres-operator.crunchydata.com, kind: PGUpgrade, plural: pgupgrades, isOneRun: true}
   - {group: postgres-operator.crunchydata.com, kind: PGAdmin, plural: pgadmins}
 
 # Percona's operator is a fork that uses the same labels, so each match leaves its pods out.

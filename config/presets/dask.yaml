@@ -10,7 +10,7 @@ caveats:
 kinds:
   - {group: kubernetes.dask.org, kind: DaskCluster, plural: daskclusters, hasWholePods: true}
   - {group: kubernetes.dask.org, kind: DaskWorkerGroup, plural: daskworkergroups, hasWholePods: true}
-  - {group: kubernetes.dask.org, kind: DaskJob, plural: daskjobs, hasWholePods: true}
+  - {group: kubernetes.dask.org, kind: DaskJob, plural: daskjobs, hasWholePods: true, isOneRun: true}
 
 # The user names the containers, so the paths take every one.
 pods:

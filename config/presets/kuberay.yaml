@@ -9,7 +9,7 @@ caveats:
 
 kinds:
   - {group: ray.io, kind: RayCluster, plural: rayclusters, hasWholePods: true}
-  - {group: ray.io, kind: RayJob, plural: rayjobs, hasWholePods: true}
+  - {group: ray.io, kind: RayJob, plural: rayjobs, hasWholePods: true, isOneRun: true}
   - {group: ray.io, kind: RayCronJob, plural: raycronjobs, hasWholePods: true}
   - {group: ray.io, kind: RayService, plural: rayservices, hasWholePods: true}
 

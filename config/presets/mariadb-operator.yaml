@@ -2,7 +2,7 @@ operator: MariaDB Operator
 readFrom: mariadb-operator/mariadb-operator 26.6.0 (8970edf8)
 caveats:
   - "A podSecurityContext in a resource replaces the operator's as a whole, so repeat its user, group and fsGroup."
-  - "A SqlJob's pod has no labels and declares no user, so the preset cannot mend it; set podSecurityContext.runAsUser to 999 in the SqlJob."
+  - "A SqlJob's pod has no labels and declares no user, so the preset cannot mend it; podmend fix writes user 999 into the SqlJob."
   - "The switchover command is for replication; for Galera use the path /spec/galera/primary/podIndex, and behind MaxScale set the MaxScale's spec.primaryServer instead."
   - "The pods have no label that names the operator, so another MariaDB StatefulSet with the same labels can be taken for the operator's."
   - "The image of MaxScale's exporter was not read, so the preset gives it no user."
@@ -14,7 +14,7 @@ kinds:
   - {group: k8s.mariadb.com, kind: MaxScale, plural: maxscales}
   - {group: k8s.mariadb.com, kind: Backup, plural: backups}
   - {group: k8s.mariadb.com, kind: PhysicalBackup, plural: physicalbackups}
-  - {group: k8s.mariadb.com, kind: Restore, plural: restores}
+  - {group: k8s.mariadb.com, kind: Restore, plural: restores, isOneRun: true}
   - {group: k8s.mariadb.com, kind: SqlJob, plural: sqljobs}
 
 # helm.sh/chart leaves out the pods of other MariaDB charts.
@@ -83,6 +83,8 @@ pods:
       spec.securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
   - {match: *backup, kind: PhysicalBackup, settings: *settings}
   - {match: *backup, kind: Restore, settings: *settings}
+  # Nothing tells a SqlJob's pod from other pods, so this entry only gives the settings of its resource.
+  - {match: *backup, kind: SqlJob, settings: *settings}
 
 clusters:
   - match:
@@ -107,7 +109,7 @@ onDemand:
     kind: Backup
     enabledBy: [spec]
     ownerKind: Job
-    from: {podSecurityContext: spec.podSecurityContext, securityContext: spec.securityContext}
+    from: {podSecurityContext: spec.podSecurityContext, securityContext: spec.securityContext, initSecurityContext: spec.securityContext}
     pod:
       metadata: {}
       spec:
@@ -139,7 +141,7 @@ onDemand:
     kind: PhysicalBackup
     enabledBy: [spec]
     ownerKind: Job
-    from: {podSecurityContext: spec.podSecurityContext, securityContext: spec.securityContext}
+    from: {podSecurityContext: spec.podSecurityContext, securityContext: spec.securityContext, initSecurityContext: spec.securityContext}
     pod:
       metadata: {}
       spec:
@@ -170,7 +172,7 @@ onDemand:
     kind: MariaDB
     enabledBy: [spec.bootstrapFrom]
     ownerKind: Job
-    from: {podSecurityContext: spec.podSecurityContext, securityContext: spec.securityContext}
+    from: {podSecurityContext: spec.podSecurityContext, securityContext: spec.securityContext, initSecurityContext: spec.securityContext}
     pod:
       metadata: {}
       spec:
@@ -187,7 +189,7 @@ onDemand:
     kind: SqlJob
     enabledBy: [spec]
     ownerKind: Job
-    from: {podSecurityContext: spec.podSecurityContext, securityContext: spec.securityContext}
+    from: {podSecurityContext: spec.podSecurityContext, securityContext: spec.securityContext, initSecurityContext: spec.securityContext}
     pod:
       metadata: {}
       spec:
@@ -200,7 +202,7 @@ onDemand:
     kind: MariaDB
     enabledBy: [spec.galera.enabled]
     ownerKind: Job
-    from: {podSecurityContext: spec.podSecurityContext, securityContext: spec.securityContext}
+    from: {podSecurityContext: spec.podSecurityContext, securityContext: spec.securityContext, initSecurityContext: spec.securityContext}
     pod:
       metadata: {}
       spec:

@@ -9,7 +9,7 @@ caveats:
 
 kinds:
   - {group: mysql.oracle.com, kind: InnoDBCluster, plural: innodbclusters}
-  - {group: mysql.oracle.com, kind: MySQLBackup, plural: mysqlbackups}
+  - {group: mysql.oracle.com, kind: MySQLBackup, plural: mysqlbackups, isOneRun: true}
 
 # The operator merges a podSpec into its own, so the settings need not repeat its user.
 pods:

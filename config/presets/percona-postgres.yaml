@@ -7,10 +7,10 @@ caveats:
 
 kinds:
   - {group: pgv2.percona.com, kind: PerconaPGCluster, plural: perconapgclusters}
-  - {group: pgv2.percona.com, kind: PerconaPGUpgrade, plural: perconapgupgrades}
+  - {group: pgv2.percona.com, kind: PerconaPGUpgrade, plural: perconapgupgrades, isOneRun: true}
   # The operator makes one of these from each of the two above, and they own the workloads.
   - {group: upstream.pgv2.percona.com, kind: PostgresCluster, plural: postgresclusters}
-  - {group: upstream.pgv2.percona.com, kind: PGUpgrade, plural: pgupgrades}
+  - {group: upstream.pgv2.percona.com, kind: PGUpgrade, plural: pgupgrades, isOneRun: true}
 
 otherImages: ["*percona/pmm-client:*"]
 

@@ -12,8 +12,8 @@ otherImages: ["*percona/pmm-client:*"]
 
 kinds:
   - {group: pxc.percona.com, kind: PerconaXtraDBCluster, plural: perconaxtradbclusters}
-  - {group: pxc.percona.com, kind: PerconaXtraDBClusterBackup, plural: perconaxtradbclusterbackups}
-  - {group: pxc.percona.com, kind: PerconaXtraDBClusterRestore, plural: perconaxtradbclusterrestores}
+  - {group: pxc.percona.com, kind: PerconaXtraDBClusterBackup, plural: perconaxtradbclusterbackups, isOneRun: true}
+  - {group: pxc.percona.com, kind: PerconaXtraDBClusterRestore, plural: perconaxtradbclusterrestores, isOneRun: true}
 
 # A podSecurityContext replaces the operator's default as a whole. The init containers take the containerSecurityContext
 # of their component, unless spec.initContainer has one.

@@ -8,7 +8,7 @@ caveats:
   - "Drivers and executors are never evicted, so a streaming application is mended only when you restart it."
 
 kinds:
-  - {group: sparkoperator.k8s.io, kind: SparkApplication, plural: sparkapplications}
+  - {group: sparkoperator.k8s.io, kind: SparkApplication, plural: sparkapplications, isOneRun: true}
   - {group: sparkoperator.k8s.io, kind: ScheduledSparkApplication, plural: scheduledsparkapplications, isScheduled: true}
   - {group: sparkoperator.k8s.io, kind: SparkConnect, plural: sparkconnects}
 

@@ -9,8 +9,8 @@ caveats:
   - "A task's pod exists only while its run is kept, so a look at the namespace can miss it."
 
 kinds:
-  - {group: tekton.dev, kind: PipelineRun, plural: pipelineruns}
-  - {group: tekton.dev, kind: TaskRun, plural: taskruns}
+  - {group: tekton.dev, kind: PipelineRun, plural: pipelineruns, isOneRun: true}
+  - {group: tekton.dev, kind: TaskRun, plural: taskruns, isOneRun: true}
 
 pods:
   - match:

@@ -66,6 +66,11 @@ impl Patterns {
             .collect()
     }
 
+    /// Whether any of the globs has a name between dashes, as `prometheus-main-*` has `main`.
+    pub fn has_word(&self, name: &str) -> bool {
+        self.texts().any(|glob| format!("-{glob}-").replace('*', "-").contains(&format!("-{name}-")))
+    }
+
     /// Each glob as it was written.
     pub(super) fn texts(&self) -> impl Iterator<Item = String> {
         self.0.iter().map(|pattern| match pattern {

@@ -79,6 +79,10 @@ fn preset(index: usize, name: &str) -> Result<&'static presets::Preset, Invalid>
 }
 
 impl Baseline {
+    pub fn has_preset(&self, preset: &presets::Preset) -> bool {
+        self.presets.iter().any(|name| name == preset.name)
+    }
+
     /// The baseline that applies when the user gives none.
     pub fn built_in() -> Self {
         Self::from_tree(&json!({})).expect("config/baseline.yaml is valid")

@@ -133,6 +133,7 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Status> {
         own_namespace: live.map_or(DEFAULT_NAMESPACE, |cluster| &cluster.own_namespace).to_owned(),
         file: global.config_path().map(as_text),
         new_file: file_names().find(|name| !Path::new(name).exists()).unwrap_or_default(),
+        is_summary: args.summary,
         has_suggested: args.suggest,
         has_found_nothing: suggested.as_ref().is_some_and(Suggestion::changes_nothing),
         has_tried: args.evidence.inspect && args.evidence.trial,

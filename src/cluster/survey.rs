@@ -21,7 +21,7 @@ use super::state::ClusterState;
 use crate::baseline::{Baseline, Fragment, Source};
 use crate::cluster::{self, Item, call};
 use crate::namespace::labels::Policy;
-use crate::pod::{Owner, json};
+use crate::pod::{Owner, json, names};
 use crate::workload::{CONTROLLERS, Workload, WorkloadKind};
 
 const PAGE_SIZE: u32 = 500;
@@ -106,6 +106,12 @@ fn has_condition(object: &Value, name: &str) -> bool {
 
 fn has_ended(job: &Value) -> bool {
     has_condition(job, "Complete") || has_condition(job, "Failed")
+}
+
+/// Whether Helm creates a Job again at an upgrade, or Argo CD at a sync.
+fn is_hook_that_runs_again(job: &Value) -> bool {
+    let annotation = |name| json::string(job, &["metadata", "annotations", name]);
+    annotation(names::HELM_HOOK).contains("upgrade") || annotation("argocd.argoproj.io/hook").contains("Sync")
 }
 
 impl<'a> Survey<'a> {
@@ -306,7 +312,8 @@ impl<'a> Survey<'a> {
         jobs.sort();
         self.last_jobs.extend(jobs.into_iter().map(|(job, cron_job)| (cron_job, job)));
         let mut read = Vec::new();
-        for object in workloads.into_iter().filter(|object| kind.kind != "Job" || !has_ended(object)) {
+        workloads.retain(|object| kind.kind != "Job" || !has_ended(object) || is_hook_that_runs_again(object));
+        for object in workloads {
             match Workload::read(&object) {
                 Ok(workload) => read.extend(workload.map(|workload| (workload, object))),
                 // Older clusters store a StatefulSet whose template is not a pod at all.

@@ -92,6 +92,13 @@ fn obstacle(report: &WorkloadReport) -> Option<String> {
     Some(format!("it is {} ({})", report.verdict, finding.line_with_remedy()))
 }
 
+/// Why an operator's settings would not be enough for a workload. They give a user, and meet no other need.
+fn obstacle_to_settings(report: &WorkloadReport) -> Option<String> {
+    let stays = |it: &&Finding| it.is_serious() && it.id() != Id::MAY_BE_ROOT && !report.accepts(it.id());
+    let finding = report.findings.iter().find(stays)?;
+    Some(format!("it is {} ({})", report.verdict, finding.line()))
+}
+
 impl<'a> Fixer<'a> {
     pub fn new(report: &'a Report, namespace: &'a str) -> Self {
         let mut baseline = report.criteria.baseline.clone();
@@ -150,9 +157,7 @@ impl<'a> Fixer<'a> {
         if !self.wants_restricted(namespace) {
             return Some(Fix::default());
         }
-        // The operator's settings give a user, and meet no other need.
-        let stays = |finding: &Finding| finding.is_serious() && finding.id() != Id::MAY_BE_ROOT;
-        match reports.iter().filter(|report| report.findings.iter().any(stays)).find_map(obstacle) {
+        match reports.iter().find_map(obstacle_to_settings) {
             Some(reason) => Some(Fix::left(object, &reason)),
             None => operator::fix(object, namespace, kind, preset, &self.baseline),
         }

@@ -6,49 +6,16 @@ use serde_json::{Value, json};
 
 use super::rules::{Resource, id_field};
 use super::{Fix, restart};
-use crate::baseline::presets::{KnownPod, Preset, ResourceKind};
+use crate::baseline::presets::{Groups, KnownPod, Preset, ResourceKind};
 use crate::baseline::{Baseline, Setting};
 use crate::needs::needs_group_or_root;
+use crate::operators::resource::{privilege, values_of};
 use crate::pod::{json, names, text};
 
 const SEE_CHECK: &str = "`podmend check` on its pods names the settings";
 /// The usual keys with which a resource asks for a claim.
 const STORAGE_KEYS: [&str; 5] =
     ["storage", "volume", "volumeClaimTemplate", "volumeClaimTemplates", "persistentVolumeClaim"];
-
-/// The common types of volume that `restricted` forbids, besides `hostPath`.
-const NETWORK_VOLUMES: [&str; 5] = ["cephfs", "glusterfs", "iscsi", "nfs", "rbd"];
-
-/// Each value of a key, at any depth.
-fn values_of<'a>(key: &str, value: &'a Value) -> Vec<&'a Value> {
-    let children = json::members(value, &[]).map(|(_, member)| member).chain(json::items(value, &[]));
-    json::get(value, &[key]).into_iter().chain(children.flat_map(|child| values_of(key, child))).collect()
-}
-
-/// What a resource asks for that `restricted` forbids, and that its pods may need root for.
-fn privilege(spec: &Value) -> Option<&'static str> {
-    let has = |key, value: Value| values_of(key, spec).contains(&&value);
-    let mut added = values_of("capabilities", spec).into_iter().flat_map(|it| json::items(it, &["add"]));
-    let mut profiles = ["seccompProfile", "appArmorProfile"].into_iter().flat_map(|key| values_of(key, spec));
-    let mut volumes = values_of("volumes", spec).into_iter().flat_map(|list| json::items(list, &[]));
-    if has("runAsUser", 0.into()) || has("runAsNonRoot", false.into()) {
-        Some("root")
-    } else if has("privileged", true.into()) || has("allowPrivilegeEscalation", true.into()) {
-        Some("a privileged container or privilege escalation")
-    } else if added.any(|name| name != "NET_BIND_SERVICE") {
-        Some("a capability")
-    } else if values_of("hostPort", spec).iter().any(|port| **port != 0) {
-        Some("a hostPort")
-    } else if ["hostNetwork", "hostPID", "hostIPC"].into_iter().any(|key| has(key, true.into())) {
-        Some("a namespace of the host")
-    } else if profiles.any(|profile| profile["type"] == "Unconfined") {
-        Some("an Unconfined profile")
-    } else if volumes.any(|volume| NETWORK_VOLUMES.iter().any(|source| !volume[source].is_null())) {
-        Some("a type of volume that needs a claim under `restricted`")
-    } else {
-        (!values_of("hostPath", spec).is_empty()).then_some("a hostPath volume")
-    }
-}
 
 /// The images that a resource names, in any of the usual ways.
 fn images(value: &Value) -> Vec<String> {
@@ -136,7 +103,7 @@ fn conflict_with_baseline(fixed: &Value, settings: &[&Setting]) -> Option<String
         let field = id_field(setting).filter(|field| !values_of(field, fixed).contains(&&setting.value))?;
         Some(format!(
             "its pods may get `{field}: {}` from the baseline file ({}), and the operator's settings would not give \
-             them that. Write it into the resource first",
+             them that. Write into the resource what its running pods have, or narrow the rule",
             setting.value, setting.origin
         ))
     })
@@ -218,9 +185,11 @@ pub fn fix(
     if let Some(privilege) = privilege(&resource["spec"]) {
         return Some(Fix::left(resource, &format!("it asks for {privilege}. {SEE_CHECK}")));
     }
+    let is_mended_by_preset = preset.has_rules() && baseline.has_preset(preset);
+    let groups = if is_mended_by_preset { Groups::Always } else { Groups::OnlyWithUser };
     let mut fixed = resource.clone();
     for (path, value) in entries.iter().flat_map(|known| &known.settings) {
-        path.fill(&mut fixed, value);
+        path.fill(&mut fixed, value, groups);
     }
     let of_user = Resource { object: resource, namespace, preset, images: images(&resource["spec"]) };
     let of_user = of_user.settings_in(baseline);

@@ -157,7 +157,11 @@ impl Loss {
             // An emptyDir has no data that could be left behind.
             Self::EmptyDirOfRoot { .. } => return "set PGDATA to a subdirectory of the emptyDir".to_owned(),
             Self::NotSeen { .. } => return "check again with --inspect while some pod mounts the claim".to_owned(),
-            Self::IdleClaim { .. } => "scale the workload up, so that a pod mounts the claim".to_owned(),
+            Self::IdleClaim { .. } => {
+                return "scale the workload up, and check again with --inspect. If that claim is empty or no longer \
+                    needed, accept the finding with `accept: {findings: [volume-not-seen], reason: ...}` in a rule"
+                    .to_owned();
+            }
             Self::Unreadable { owner: 0, .. } => "let others read those files".to_owned(),
             Self::Unreadable { owner, .. } => format!("give it `runAsUser: {owner}` in a rule"),
             Self::FsGroupIgnored { owner: NewOwner::Uid(uid), .. } => {

@@ -5,6 +5,9 @@ use crate::finding::{Finding, Id, Problem, Remedy};
 use crate::image::Image;
 use crate::pod::{Key, fields, text};
 
+const SEE_VOLUME: &str = "run `podmend check --suggest --inspect` on its namespace while a pod mounts the claim. That \
+    shows whether it needs an fsGroup, and whether one would do harm";
+
 fn lack(fact: &Fact, planned: &PlannedContainer) -> String {
     let Fact { need, reason, .. } = fact;
     match need {
@@ -84,7 +87,11 @@ impl Needs {
             let facts = || self.unmet.iter().filter(|fact| !fact.is_guess);
             for fact in facts().filter(|fact| !is_told(fact)) {
                 let problem = Problem::ShownByEvidence { id: fact.source.finding(), evidence: lack(fact, planned) };
-                risks.push(Finding::new(&planned.field(fact.need.key()), problem, self.give(facts(), None)));
+                let remedy = match fact.source {
+                    Source::UnseenVolume => Remedy::FollowEvidence(SEE_VOLUME.to_owned()),
+                    _ => self.give(facts(), None),
+                };
+                risks.push(Finding::new(&planned.field(fact.need.key()), problem, remedy));
             }
         }
         // Once the plan has changed, the running pod's log is about other settings.

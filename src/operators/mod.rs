@@ -1,4 +1,5 @@
 //! What operators do with the pod settings in their resources.
 
 pub mod ignored;
+pub mod resource;
 pub mod sources;

@@ -25,6 +25,8 @@ pub struct Invocation {
     pub file: Option<String>,
     /// The first of [`file_names`] that does not exist, since `--write` would replace one that does.
     pub new_file: String,
+    /// Whether the report has only one line for each namespace, and no remedies.
+    pub is_summary: bool,
     /// Whether this run suggests a baseline.
     pub has_suggested: bool,
     /// Whether that baseline has no active rule or preset that the one before lacked.
@@ -77,15 +79,23 @@ impl fmt::Display for Obstacle {
 }
 
 impl Invocation {
+    fn follow_remedies(&self, namespace: &str) -> String {
+        match self.is_summary {
+            true => format!("follow the remedies of {} check -n {namespace}", self.program),
+            false => "follow the remedies above".to_owned(),
+        }
+    }
+
     /// The next step towards a baseline that unblocks a namespace.
     fn towards_baseline(&self, namespace: &str, flags: &str) -> String {
         let check = format!("{} check -n {namespace}", self.program);
+        let remedies = self.follow_remedies(namespace);
         let can_find_more = !flags.is_empty() && !self.has_tried;
         let written = self.written.as_deref().map(text::shell_word);
         match (&written, self.has_found_nothing) {
             (_, true) if !can_find_more => {
                 let file = written.unwrap_or("the suggested file".into());
-                return format!("follow the remedies above, or decide on the rules that are commented out in {file}");
+                return format!("{remedies}, or decide on the rules that are commented out in {file}");
             }
             (Some(written), false) => return format!("review {written}, then run {check} --config {written}"),
             (None, false) if self.has_suggested => {
@@ -98,7 +108,7 @@ impl Invocation {
                 let is_yaml = file.ends_with(".yaml") || file.ends_with(".yml");
                 let target = text::shell_word(if is_yaml { file } else { &self.new_file });
                 let file = text::shell_word(file);
-                format!("follow the remedies above, or {check} --config {file} --suggest{flags} --write {target}")
+                format!("{remedies}, or {check} --config {file} --suggest{flags} --write {target}")
             }
             None if self.new_file != DRAFT => format!("{check} --config {DRAFT}"),
             None => format!("{check} --suggest{flags} --write {DRAFT}"),
@@ -122,7 +132,7 @@ impl Invocation {
             NextStep::ListPermissions => format!("kubectl auth can-i --list -n {namespace}"),
             NextStep::Suggest { with_trial: false } => self.towards_baseline(namespace, ""),
             NextStep::Suggest { with_trial: true } => self.towards_baseline(namespace, " --inspect --trial"),
-            NextStep::FollowRemedies => "follow the remedies above".to_owned(),
+            NextStep::FollowRemedies => self.follow_remedies(namespace),
             NextStep::ChangeHolds { from, to } => from.command(to, namespace),
             NextStep::CorrectBaselineAndRollOut => {
                 format!("correct the baseline file, then run {program} rollout -n {namespace}")

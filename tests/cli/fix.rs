@@ -266,20 +266,30 @@ fn an_operators_resource_is_left_if_a_rule_gives_its_pods_another_user() {
         ("labels: {app: web}", 0),
         ("labels: {prometheus: a, app.kubernetes.io/name: web}", 0),
         ("images: ['nginx:*']", 0),
+        ("labels: {team: watchers}", 1),
+        ("labels: {statefulset.kubernetes.io/pod-name: 'prometheus-a-*'}", 1),
+        ("containers: [prometheus]", 1),
+        ("containers: [nginx]", 0),
+        ("ownerKinds: [Job]", 0),
+        ("exceptImages: ['*prometheus/prometheus:*']", 0),
+        ("exceptLabels: {app.kubernetes.io/managed-by: prometheus-operator}", 0),
     ] {
-        let messages = with_rule(matcher, user, json!({})).expect(status).err;
+        let messages =
+            with_rule(matcher, user, json!({"podMetadata": {"labels": {"team": "watchers"}}})).expect(status).err;
         assert_eq!(messages.contains("`runAsUser: 1000` from the baseline file (rule mine)"), status == 1, "{matcher}");
     }
-    with_rule("namespaces: [default]", user, json!({"securityContext": {"runAsUser": 1000}})).expect(0);
+    with_rule("namespaces: [default]", user, json!({"securityContext": {"runAsUser": 7}})).expect(0);
     let sized = with_rule("namespaces: [default]", "container: {resources: {requests: {memory: 2Gi}}}", json!({}));
     assert_has(&sized.expect(0).err, "the values of the rule mine are not written into it");
 }
 
 #[test]
-fn an_operators_resource_that_passes_keeps_its_groups() {
+fn an_operators_resource_that_passes_gets_only_the_groups_that_the_webhook_gives() {
     let context = json!({"runAsUser": 7, "runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}});
     let text = prometheus(json!({"securityContext": context}));
     assert_eq!(fixed("version: 1", &text), text.as_bytes());
+    let with_preset = parsed(&fixed("presets: [prometheus-operator]", &text));
+    assert_eq!(with_preset[0]["spec"]["securityContext"]["fsGroup"], 65534);
 }
 
 #[test]
@@ -301,7 +311,12 @@ fn what_no_setting_can_fix_is_named_though_nothing_changes() {
 #[test]
 fn a_backup_and_an_empty_list_of_containers_get_the_operators_settings() {
     let spec_of = |text| parsed(&fixed("version: 1", text))[0]["spec"].take();
-    assert_eq!(spec_of(resource("k8s.mariadb.com", "Backup", json!({})))["podSecurityContext"]["runAsUser"], 999);
+    for (kind, row) in [("Backup", "a/backup"), ("SqlJob", "a/sql")] {
+        let text = fixed("version: 1", resource("k8s.mariadb.com", kind, json!({"schedule": {}})));
+        let report = podmend("check --offline -o json -f -", text).json();
+        let row = items(&report["workloads"]).iter().find(|it| it["name"] == row).unwrap();
+        assert_eq!(row["dependsOnPodmend"], false, "{row}");
+    }
     let spec = json!({"unsupported": {"podTemplate": {"spec": {"containers": []}}}});
     let pod = spec_of(resource("k8s.keycloak.org", "Keycloak", spec))["unsupported"]["podTemplate"]["spec"].take();
     assert_eq!(pod["containers"][0]["securityContext"]["runAsNonRoot"], true);

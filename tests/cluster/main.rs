@@ -59,6 +59,14 @@ fn job(name: &str, spec: &str) -> Value {
     json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": name}, "spec": {"template": {"spec": spec}}})
 }
 
+fn add_host_path_volume(plane: &Plane, namespace: &str, claim: &str) {
+    let volume = format!(
+        "{{apiVersion: v1, kind: PersistentVolume, metadata: {{name: {namespace}-{claim}}}, spec: {{hostPath: {{path: /a}},
+           capacity: {{storage: 1Gi}}, accessModes: [ReadWriteOnce], claimRef: {{namespace: {namespace}, name: {claim}}}}}}}"
+    );
+    plane.apply("", &support::yaml(&volume)).ok();
+}
+
 /// A control plane where podmend is already running.
 struct Installed {
     plane: &'static Plane,

@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use crate::check::row;
 use crate::sources::define;
-use crate::support::plane::Plane;
+use crate::support::plane::{Plane, path_of};
 use crate::support::{pod, stateful_set, until, wait, yaml};
-use crate::{BLOCKED, HARDENED, MENDABLE, assert_has, pool};
+use crate::{BLOCKED, HARDENED, MENDABLE, add_host_path_volume, assert_has, pool};
 
 fn check(plane: &Plane, ns: &str) -> Value {
     plane.podmend("admin", &format!("check -n {ns} --offline -o json"), "").json()
@@ -93,4 +93,59 @@ fn the_finished_pods_of_any_custom_resource_stand_for_its_next_ones() {
     assert_has(&plane.podmend("admin", &format!("check -n {ns} --offline"), "").out, "for these kinds: Build.");
     assert_eq!(finish("c", BLOCKED)["namespaces"][0]["reason"], "1 workload is blocked");
     plane.delete(&definition);
+}
+
+fn safe_to_enforce(plane: &Plane, ns: &str) -> Value {
+    check(plane, ns)["namespaces"][0]["safeToEnforce"].take()
+}
+
+#[test]
+fn a_privilege_in_a_resource_or_a_hook_that_has_no_pod_now_makes_a_namespace_unsafe() {
+    let plane = Plane::start(&[], false);
+    define(&plane, "ray.io", "RayCluster");
+    define(&plane, "actions.github.com", "AutoscalingRunnerSet");
+    for (spec, is_safe) in [(HARDENED, true), (BLOCKED, false)] {
+        let template = json!({"spec": pod("a", spec)["spec"]});
+        let workers = json!({"workerGroupSpecs": [{"replicas": 0, "template": template}]});
+        for (group, kind, spec) in [
+            ("ray.io", "RayCluster", workers),
+            ("actions.github.com", "AutoscalingRunnerSet", json!({"template": template})),
+        ] {
+            let ns = plane.namespace(&[]);
+            let resource =
+                json!({"apiVersion": format!("{group}/v1"), "kind": kind, "metadata": {"name": "a"}, "spec": spec});
+            plane.apply(&ns, &resource).ok();
+            assert_eq!(safe_to_enforce(&plane, &ns), is_safe, "{kind}");
+        }
+    }
+    for (hook, is_safe) in [("pre-install", true), ("pre-install,pre-upgrade", false)] {
+        let ns = plane.namespace(&[]);
+        let mut job = crate::job("migrate", BLOCKED);
+        job["metadata"]["annotations"] = json!({"helm.sh/hook": hook});
+        plane.apply(&ns, &job).ok();
+        let status = yaml(
+            "status: {startTime: '2026-01-01T00:00:00Z', completionTime: '2026-01-01T00:01:00Z', succeeded: 1,
+               conditions: [{type: SuccessCriteriaMet, status: 'True'}, {type: Complete, status: 'True'}]}",
+        );
+        plane.patch(&format!("{}/status", path_of(&ns, &job)), "merge", &status).ok();
+        assert_eq!(safe_to_enforce(&plane, &ns), is_safe, "{hook}");
+    }
+}
+
+#[test]
+fn fix_leaves_a_live_resource_whose_pods_could_not_write_with_the_operators_settings() {
+    let plane = Plane::start(&[], false);
+    define(&plane, "operator.victoriametrics.com", "VMSingle");
+    let ns = plane.namespace(&[]);
+    let resource = yaml("{apiVersion: operator.victoriametrics.com/v1, kind: VMSingle, metadata: {name: a}, spec: {}}");
+    let uid = plane.apply(&ns, &resource).ok()["metadata"]["uid"].take();
+    let spec = "containers: [{name: db, image: 'victoriametrics/victoria-metrics:v1', volumeMounts: [{name: data, mountPath: /data}]}],
+        volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]";
+    let mut set = stateful_set("a", 1, &pod("a", spec));
+    set["metadata"]["ownerReferences"] = json!([{"apiVersion": resource["apiVersion"], "kind": "VMSingle", "name": "a", "uid": uid, "controller": true}]);
+    plane.apply(&ns, &set).ok();
+    let fix = || plane.podmend("admin", &format!("fix --offline -n {ns}"), "");
+    assert_has(&fix().expect(0).out, "useStrictSecurity");
+    add_host_path_volume(&plane, &ns, "data");
+    assert_has(&fix().expect(1).err, "/a is left as it is: it is at-risk (securityContext.fsGroup");
 }

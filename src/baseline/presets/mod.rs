@@ -13,6 +13,7 @@ use serde::Deserialize;
 
 pub use cluster::{Handover, Member};
 pub use on_demand::OnDemand;
+pub use path::Groups;
 pub use pods::KnownPod;
 
 use super::Patterns;
@@ -77,6 +78,9 @@ pub struct ResourceKind {
     /// Whether it makes pods only now and then, with no built-in workload in between.
     #[serde(default)]
     pub is_scheduled: bool,
+    /// Whether it stands for one run, so that it makes no further pod once that has ended.
+    #[serde(default)]
+    pub is_one_run: bool,
     /// Whether it holds whole pod specs, which can be judged as they are.
     #[serde(default)]
     pub has_whole_pods: bool,

@@ -28,6 +28,7 @@ struct FromResource {
     image: Option<ResourcePath>,
     pod_security_context: Option<ResourcePath>,
     security_context: Option<ResourcePath>,
+    init_security_context: Option<ResourcePath>,
 }
 
 impl OnDemand {
@@ -74,8 +75,13 @@ impl OnDemand {
         if let Some(context) = given(&self.from.pod_security_context).filter(|context| context.is_object()) {
             pod.spec.security_context = context.clone();
         }
-        if let Some(context) = given(&self.from.security_context).filter(|context| context.is_object()) {
-            pod.spec.containers.iter_mut().for_each(|container| container.security_context = context.clone());
+        for (path, containers) in [
+            (&self.from.security_context, &mut pod.spec.containers),
+            (&self.from.init_security_context, &mut pod.spec.init_containers),
+        ] {
+            if let Some(context) = given(path).filter(|context| context.is_object()) {
+                containers.iter_mut().for_each(|container| container.security_context = context.clone());
+            }
         }
         pod
     }

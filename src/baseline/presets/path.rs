@@ -59,6 +59,15 @@ impl Step {
     }
 }
 
+/// When a securityContext that a resource's author has written gets the groups of a setting.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Groups {
+    /// The webhook gives them to the pods today.
+    Always,
+    /// The pods run without them today.
+    OnlyWithUser,
+}
+
 const GROUP_KEYS: [&str; 3] = ["runAsGroup", "fsGroup", "fsGroupChangePolicy"];
 
 fn is_set(value: &Value) -> bool {
@@ -66,15 +75,15 @@ fn is_set(value: &Value) -> bool {
 }
 
 /// Changes a child, which is made only if it then holds anything.
-fn fill_member(parent: &mut Value, key: &str, steps: &[Step], value: &Value) {
+fn fill_member(parent: &mut Value, key: &str, steps: &[Step], value: &Value, groups: Groups) {
     let mut member = parent[key].clone();
-    fill(&mut member, steps, value);
+    fill(&mut member, steps, value, groups);
     if !member.is_null() && (parent.is_object() || parent.is_null()) {
         parent[key] = member;
     }
 }
 
-fn fill(place: &mut Value, steps: &[Step], value: &Value) {
+fn fill(place: &mut Value, steps: &[Step], value: &Value, groups: Groups) {
     match (steps, place) {
         ([], place @ Value::Null) => *place = value.clone(),
         ([], Value::Array(items)) if items.is_empty() => items.extend_from_slice(json::items(value, &[])),
@@ -84,27 +93,28 @@ fn fill(place: &mut Value, steps: &[Step], value: &Value) {
             items.extend(names.cloned().collect::<Vec<_>>());
         }
         ([], place) => {
-            // The pods already run with this securityContext, and need other groups only together with another user.
             let gives_user = !value["runAsUser"].is_null() && place["runAsUser"].is_null();
             for (key, member) in json::members(value, &[]) {
-                if gives_user || !GROUP_KEYS.contains(&key.as_str()) {
-                    fill_member(place, key, &[], member);
+                if gives_user || groups == Groups::Always || !GROUP_KEYS.contains(&key.as_str()) {
+                    fill_member(place, key, &[], member, groups);
                 }
             }
         }
-        ([Step::Key(key), rest @ ..], place) => fill_member(place, key, rest, value),
-        ([Step::EachItem, rest @ ..], Value::Array(items)) => items.iter_mut().for_each(|item| fill(item, rest, value)),
+        ([Step::Key(key), rest @ ..], place) => fill_member(place, key, rest, value, groups),
+        ([Step::EachItem, rest @ ..], Value::Array(items)) => {
+            items.iter_mut().for_each(|item| fill(item, rest, value, groups))
+        }
         ([Step::EachMember, rest @ ..], Value::Object(members)) => {
-            members.values_mut().for_each(|member| fill(member, rest, value));
+            members.values_mut().for_each(|member| fill(member, rest, value, groups));
         }
         ([Step::Named(_), ..], place @ Value::Null) => {
             *place = Value::Array(Vec::new());
-            fill(place, steps, value);
+            fill(place, steps, value, groups);
         }
         ([Step::Named(name), rest @ ..], Value::Array(items)) => {
             let index = items.iter().position(|item| item["name"] == *name).unwrap_or(items.len());
             items.extend((index == items.len()).then(|| serde_json::json!({"name": name})));
-            fill(&mut items[index], rest, value);
+            fill(&mut items[index], rest, value, groups);
         }
         _ => {}
     }
@@ -139,8 +149,8 @@ impl ResourcePath {
     }
 
     /// Gives a resource what it lacks of a value at this path.
-    pub fn fill(&self, resource: &mut Value, value: &Value) {
-        fill(resource, &self.steps, value);
+    pub fn fill(&self, resource: &mut Value, value: &Value, groups: Groups) {
+        fill(resource, &self.steps, value, groups);
     }
 }
 
@@ -173,7 +183,7 @@ mod tests {
         for place in
             ["pools[].context", "absent[].context", "stores.*.context", "text.context", "list[name=db].context"]
         {
-            path(place).fill(&mut resource, &json!({"user": 5, "drop": ["ALL"]}));
+            path(place).fill(&mut resource, &json!({"user": 5, "drop": ["ALL"]}), Groups::Always);
         }
         let whole = json!({"user": 5, "drop": ["ALL"]});
         let pools = json!([{"context": {"user": 7, "drop": ["ALL"]}}, {"context": whole}]);

@@ -173,8 +173,8 @@ pub(super) async fn read(
             submissions.insert(key(namespace, &workload.this), pod);
         }
     }
-    let not_judged = add_scheduled_resources(&mut survey, criteria, &mut workloads).await?;
-    add_on_demand(&mut survey, criteria, &latest, &mut workloads).await?;
+    let mut not_judged = add_scheduled_resources(&mut survey, criteria, &mut workloads).await?;
+    not_judged.extend(add_on_demand(&mut survey, criteria, &latest, &mut workloads).await?);
 
     let mut needed_podmend = add_finished(&survey.state, criteria, &latest, &mut workloads);
     needed_podmend.append(&mut survey.unread_quotas);

@@ -7,15 +7,20 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::cluster::{Key, Latest, Workloads};
-use crate::baseline::presets;
+use crate::baseline::presets::{self, ResourceKind};
 use crate::check::Criteria;
 use crate::check::observed::{NOT_OPERATORS, Observed, belongs_to};
 use crate::cluster::state::ClusterState;
 use crate::cluster::survey::{Gap, Listing, Survey};
-use crate::live::{Assessment, LivePod};
+use crate::live::{Assessment, LivePod, Verdict};
+use crate::operators::resource::privilege;
 use crate::pod::{Owner, Pod, json};
 use crate::workload::manifest::NotJudged;
-use crate::workload::{WorkloadKind, custom};
+use crate::workload::{WorkloadKind, custom, owner_of};
+
+fn has_models(known: &ResourceKind) -> bool {
+    presets::on_demand_models().any(|model| model.kind == known.kind)
+}
 
 impl Workloads {
     fn insert(&mut self, workload: Observed) {
@@ -26,7 +31,8 @@ impl Workloads {
     fn has_pods_of_operator(&self, gap: &Gap) -> bool {
         let in_namespace = self.0.iter().filter(|([namespace, ..], _)| *namespace == gap.namespace);
         let samples = in_namespace.flat_map(|(_, workload)| &workload.next.samples);
-        let mut kinds = samples.flat_map(|sample| presets::recognise(&sample.pod)).flat_map(|preset| &preset.kinds);
+        let presets = samples.flat_map(|sample| presets::recognise(&sample.pod));
+        let mut kinds = presets.flat_map(|preset| &preset.kinds).filter(|known| has_models(known));
         kinds.any(|known| known.plural == gap.resource || gap.resource.starts_with(&format!("{} ", known.kind)))
     }
 }
@@ -61,18 +67,49 @@ fn identity(resource: &Value) -> [&str; 2] {
     ["namespace", "name"].map(|key| json::string(resource, &["metadata", key]))
 }
 
-/// Adds the pods that the operators' resources would make on demand.
+/// Judges what a resource shows of pods that it may have none of now, as when it is scaled to zero.
+fn add_idle(
+    resource: &Value,
+    state: &ClusterState,
+    criteria: &Criteria,
+    workloads: &mut Workloads,
+) -> Option<NotJudged> {
+    let [namespace, name] = identity(resource);
+    let templates = custom::read(resource).workloads;
+    // The operator completes a template, so only a blocker in it is certain.
+    for template in &templates {
+        let mut alone = Observed::new(namespace, &template.this);
+        alone.add_workload(template, resource, criteria, state);
+        if alone.remarks.verdict() == Verdict::Blocked {
+            workloads.get(namespace, &template.this).add_workload(template, resource, criteria, state);
+        }
+    }
+    let privilege = privilege(&resource["spec"]).filter(|_| templates.is_empty())?;
+    let is_own = |kind: &str, own: &str| resource["kind"] == kind && own == name;
+    let has_workload = workloads.0.values().map(|workload| &workload.name).any(|it| {
+        let is_owned = it.owner.as_ref().is_some_and(|owner| is_own(&owner.kind, &owner.name));
+        it.namespace == namespace && (is_owned || is_own(&it.kind, &it.name))
+    });
+    let reason = format!("it asks for {privilege}, and has no pod now");
+    (!has_workload).then(|| NotJudged::new(resource, namespace, None, reason))
+}
+
+/// Adds the pods that the operators' resources would make on demand. Returns the resources that cannot be judged.
 pub(super) async fn add_on_demand(
     survey: &mut Survey<'_>,
     criteria: &Criteria,
     latest: &BTreeMap<Key, Latest>,
     workloads: &mut Workloads,
-) -> Result<()> {
-    let kinds = presets::all().iter().flat_map(|preset| {
-        preset.kinds.iter().filter(|known| preset.on_demand.iter().any(|model| model.kind == known.kind))
-    });
-    let Listing { objects, gaps } = survey.custom_resources(kinds.map(|known| (&*known.group, &*known.plural))).await?;
+) -> Result<Vec<NotJudged>> {
+    let all = presets::all().iter().flat_map(|preset| &preset.kinds);
+    let kinds = all.filter(|known| has_models(known) || !known.is_one_run && !known.is_scheduled);
+    let Listing { mut objects, gaps } =
+        survey.custom_resources(kinds.map(|known| (&*known.group, &*known.plural))).await?;
     survey.gaps.extend(gaps.into_iter().filter(|gap| workloads.has_pods_of_operator(gap)));
+    // An owned resource has the templates of its owner, which is judged for them.
+    let unowned = objects.iter().filter(|resource| owner_of(resource).is_none());
+    let not_judged = unowned.filter_map(|resource| add_idle(resource, &survey.state, criteria, workloads)).collect();
+    objects.retain(|resource| presets::on_demand_models().any(|model| resource["kind"] == model.kind));
     for resource in &objects {
         let [namespace, name] = identity(resource);
         let in_namespace = latest.iter().filter(|([own, ..], _)| own == namespace);
@@ -89,7 +126,7 @@ pub(super) async fn add_on_demand(
             workloads.insert(workload);
         }
     }
-    Ok(())
+    Ok(not_judged)
 }
 
 /// Whether a preset's model of a pod, or a scheduled resource's template, stands for a finished pod already.

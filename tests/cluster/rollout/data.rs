@@ -6,7 +6,7 @@ use super::{assert_left, mended, run, unmended_namespace};
 use crate::support::install::install;
 use crate::support::plane::{Plane, path_of};
 use crate::support::{corpus, deployment, pod, stateful_set, yaml};
-use crate::{MENDABLE, assert_has, default_install, pool};
+use crate::{MENDABLE, add_host_path_volume, assert_has, default_install, pool};
 
 const CLAIM_SPEC: &str = "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}";
 
@@ -60,14 +60,6 @@ fn mysqls_servers_and_routers_need_no_flag() {
     let ns = unmended_namespace(&plane, &workloads, 2);
     run(&plane, &ns, "", 0);
     assert_eq!(mended(&plane, &ns).len(), 2);
-}
-
-fn add_host_path_volume(plane: &Plane, namespace: &str, claim: &str) {
-    let volume = format!(
-        "{{apiVersion: v1, kind: PersistentVolume, metadata: {{name: {namespace}-{claim}}}, spec: {{hostPath: {{path: /a}},
-           capacity: {{storage: 1Gi}}, accessModes: [ReadWriteOnce], claimRef: {{namespace: {namespace}, name: {claim}}}}}}}"
-    );
-    plane.apply("", &yaml(&volume)).ok();
 }
 
 /// The StatefulSet `db`, whose one pod has these keys in its spec and the claim `data-db-0`.

@@ -76,11 +76,23 @@ output=$(podmend rollout -n patroni --offline --yes --settle 1s 2>&1) || true
 contains "the rollout of a paused cluster" "Patroni is paused" "$output"
 equal "its evictions" "" "$(grep ^evicted <<<"$output" || true)"
 inside orders-0 patronictl resume --wait >/dev/null
+
+# Patroni refuses a switchover to a member that it does not have.
+patronictl=$(inside orders-0 sh -c 'command -v patronictl')
+# shellcheck disable=SC2016 # the wrapper expands these
+printf '#!/bin/sh\n[ "$1" != switchover ] || set -- switchover --candidate nobody --force\nexec "$0.real" "$@"\n' |
+  kubectl -n patroni exec -i orders-0 -- sh -c "mv $patronictl $patronictl.real && cat >$patronictl && chmod +x $patronictl"
+output=$(podmend rollout -n patroni --offline --yes --settle 2s 2>&1) || true
+contains "the plan" "before the primary orders-0 goes, run \`patronictl switchover\`" "$output"
+contains "a switchover that fails" "is not known to have worked" "$output"
+equal "the evictions before it" "evicted orders-2 evicted orders-1" "$(grep ^evicted <<<"$output" | xargs)"
+equal "the primary after it" orders-0 "$(primary)"
+inside orders-0 mv "$patronictl.real" "$patronictl"
+
 output=$(podmend rollout -n patroni --offline --yes --settle 2s 2>&1) || true
 echo "$output" >/var/log/patroni-rollout.txt
-contains "the plan" "before the primary orders-0 goes, run \`patronictl switchover\`" "$output"
 contains "the rollout" "switched over from orders-0 to orders-" "$output"
-contains "the rollout" "Replaced 3 pods" "$output"
+contains "the rollout" "Replaced 1 pod" "$output"
 contains "the conclusion" "It is safe to enforce restricted" "$(podmend check -n patroni --offline --inspect 2>&1 || true)"
 equal "what Pod Security says" "namespace/patroni labeled" "$(kubectl label namespace patroni "$restricted" 2>&1)"
 
