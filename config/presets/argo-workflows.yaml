@@ -9,7 +9,7 @@ caveats:
 kinds:
   - {group: argoproj.io, kind: Workflow, plural: workflows, isOneRun: true}
   - {group: argoproj.io, kind: CronWorkflow, plural: cronworkflows, isScheduled: true}
-  - {group: argoproj.io, kind: WorkflowTemplate, plural: workflowtemplates}
+  - {group: argoproj.io, kind: WorkflowTemplate, plural: workflowtemplates, isOneRun: true}
 
 pods:
   - match: {labels: {workflows.argoproj.io/component: [agent, artifact-gc]}}

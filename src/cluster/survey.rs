@@ -21,7 +21,8 @@ use super::state::ClusterState;
 use crate::baseline::{Baseline, Fragment, Source};
 use crate::cluster::{self, Item, call};
 use crate::namespace::labels::Policy;
-use crate::pod::{Owner, json, names};
+use crate::pod::{Owner, json};
+use crate::workload::job::{has_condition, has_ended, is_hook_that_runs_again};
 use crate::workload::{CONTROLLERS, Workload, WorkloadKind};
 
 const PAGE_SIZE: u32 = 500;
@@ -97,21 +98,6 @@ fn retired(workloads: &[(Workload, Value)]) -> HashSet<String> {
         retired.extend(sets.iter().filter(|(set, _)| set.replicas == 0).map(|(set, _)| set.this.uid.clone()));
     }
     retired
-}
-
-fn has_condition(object: &Value, name: &str) -> bool {
-    let mut conditions = json::items(object, &["status", "conditions"]).iter();
-    conditions.any(|condition| condition["type"] == name && condition["status"] == "True")
-}
-
-fn has_ended(job: &Value) -> bool {
-    has_condition(job, "Complete") || has_condition(job, "Failed")
-}
-
-/// Whether Helm creates a Job again at an upgrade, or Argo CD at a sync.
-fn is_hook_that_runs_again(job: &Value) -> bool {
-    let annotation = |name| json::string(job, &["metadata", "annotations", name]);
-    annotation(names::HELM_HOOK).contains("upgrade") || annotation("argocd.argoproj.io/hook").contains("Sync")
 }
 
 impl<'a> Survey<'a> {
@@ -261,20 +247,43 @@ impl<'a> Survey<'a> {
         Ok(self.optional_resource(&ApiResource::erase::<K>(&()), consequence).await?.objects)
     }
 
-    /// The custom resources with these groups and plurals, as far as the cluster has them.
-    pub async fn custom_resources(&self, wanted: impl Iterator<Item = (&str, &str)>) -> Result<Listing> {
+    /// One listing for each of these groups and plurals that the cluster has.
+    async fn listings(&self, wanted: impl Iterator<Item = (&str, &str)>) -> Result<Vec<Result<Listing>>> {
         let client = &self.cluster.client;
         let groups = call(client.list_api_groups()).await.context("cannot list the API groups")?.groups;
-        let mut all = Listing::default();
+        let mut listings = Vec::new();
         for (group, plural) in wanted.filter(|(group, _)| groups.iter().any(|known| known.name == *group)) {
             let found = cluster::discover(client, group, plural).await;
-            if let Some(resource) = found.with_context(|| format!("cannot look for {plural}.{group}"))? {
-                let Listing { objects, gaps } = self.optional_resource(&resource, "they are not judged").await?;
-                all.objects.extend(objects);
-                all.gaps.extend(gaps);
+            match found.with_context(|| format!("cannot look for {plural}.{group}")) {
+                Ok(Some(resource)) => listings.push(self.optional_resource(&resource, "they are not judged").await),
+                Ok(None) => {}
+                Err(error) => listings.push(Err(error)),
             }
         }
+        Ok(listings)
+    }
+
+    /// The custom resources with these groups and plurals, as far as the cluster has them.
+    pub async fn custom_resources(&self, wanted: impl Iterator<Item = (&str, &str)>) -> Result<Listing> {
+        let mut all = Listing::default();
+        for listing in self.listings(wanted).await? {
+            let Listing { objects, gaps } = listing?;
+            all.objects.extend(objects);
+            all.gaps.extend(gaps);
+        }
         Ok(all)
+    }
+
+    /// The same, with a warning for a kind that cannot be listed, as when its conversion webhook is down.
+    pub async fn readable_custom_resources(&self, wanted: impl Iterator<Item = (&str, &str)>) -> Result<Vec<Value>> {
+        let mut objects = Vec::new();
+        for listing in self.listings(wanted).await? {
+            match listing {
+                Ok(listing) => objects.extend(listing.objects),
+                Err(error) => tracing::warn!("{error:#}, so they are not judged"),
+            }
+        }
+        Ok(objects)
     }
 
     async fn optional_resource(&self, resource: &ApiResource, consequence: &str) -> Result<Listing> {

@@ -7,7 +7,6 @@ use serde_json::Value;
 
 use super::{Fix, Fixer, Tally, as_authored, kustomize, obstacle_to_settings};
 use crate::baseline::presets;
-use crate::check::observed::Name;
 use crate::cluster::installation::Cluster;
 use crate::cluster::survey::Survey;
 use crate::live::Verdict;
@@ -40,12 +39,8 @@ pub async fn patches(fixer: &Fixer<'_>, cluster: &Cluster) -> Result<(Vec<Value>
     let kinds = presets::all().iter().flat_map(|preset| &preset.kinds);
     for resource in survey.custom_resources(kinds.map(|known| (&*known.group, &*known.plural))).await?.objects {
         if owner_of(&resource).is_none() {
-            let is_own = |kind: &str, name: &str| resource["kind"] == kind && resource["metadata"]["name"] == name;
-            let mut at_risk = fixer.report.workloads.iter().filter(|report| {
-                let Name { kind, name, owner, .. } = &report.name;
-                let is_of_resource = is_own(kind, name) || owner.as_ref().is_some_and(|it| is_own(&it.kind, &it.name));
-                is_of_resource && report.verdict == Verdict::AtRisk
-            });
+            let own = fixer.report.workloads.iter().filter(|report| report.name.is_of(&resource));
+            let mut at_risk = own.filter(|report| report.verdict == Verdict::AtRisk);
             let fix = match at_risk.find_map(obstacle_to_settings) {
                 Some(reason) => Fix::left(&resource, &reason),
                 None => fixer.fix(&resource, &[], &[])?,

@@ -1,15 +1,34 @@
 //! Which nodes a pod may run on, and what they can hold.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::{Node, Taint};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::ResourceExt;
+use kube::core::{Selector, SelectorExt};
+use serde::Deserialize;
+use serde_json::{Value, json};
 
-use crate::pod::{Pod, Quantity};
+use crate::pod::{Pod, Quantity, json};
 
 /// Whether a node has the labels of the pod's `nodeSelector`. Affinity and taints are not looked at.
 pub fn is_selected(node: &Node, pod: &Pod) -> bool {
     pod.spec.node_selector.iter().all(|(key, value)| node.labels().get(key) == Some(value))
+}
+
+/// Whether a node meets the required node affinity in a pod's `affinity`. A term with `Gt` or `Lt` counts as met.
+pub fn meets_affinity(node: &Node, affinity: &Value) -> bool {
+    let path = ["nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms"];
+    let terms = json::items(affinity, &path);
+    let fields = BTreeMap::from([("metadata.name".to_owned(), node.name_any())]);
+    let meets = |expressions: &Value, labels| {
+        let selector = LabelSelector::deserialize(&json!({"matchExpressions": expressions})).ok();
+        selector.and_then(|selector| Selector::try_from(selector).ok()).is_none_or(|it| it.matches(labels))
+    };
+    terms.is_empty()
+        || terms
+            .iter()
+            .any(|term| meets(&term["matchExpressions"], node.labels()) && meets(&term["matchFields"], &fields))
 }
 
 /// The keys of the taints that keep pods off a node. A taint for one of its conditions, which passes, does not count.

@@ -45,8 +45,10 @@ pub enum Loss {
     Unreadable { path: String, owner: i64 },
     /// It is a Job's, and nothing is known of the files of its claim.
     NotSeen { path: String },
-    /// Nothing is known of the files of this claim, since the replica that mounts it has been scaled down.
+    /// Root may own the files of this claim, whose replica has been scaled down, and no `fsGroup` reaches them.
     IdleClaim { path: String, claim: String },
+    /// The `fsGroup` may open up private files of such a claim.
+    FsGroupOpensIdleClaim { path: String, claim: String, gid: i64, can_be_tried: bool },
 }
 
 impl fmt::Display for Loss {
@@ -87,9 +89,15 @@ impl fmt::Display for Loss {
             }
             Self::Unreadable { owner, .. } => write!(f, "its new user could not read files of UID {owner} in {path}"),
             Self::NotSeen { .. } => write!(f, "its user changes, and the files in {path} have not been seen"),
+            Self::FsGroupOpensIdleClaim { claim, gid, .. } => write!(
+                f,
+                "the fsGroup {gid} may open up private files of the claim {}, which have not been seen, since the \
+                 replica that mounts it at {path} is scaled down",
+                text::name(claim)
+            ),
             Self::IdleClaim { claim, .. } => write!(
                 f,
-                "its user or its fsGroup changes, and the files of the claim {} have not been seen, since the replica \
+                "its user changes, and the files of the claim {} have not been seen, since the replica \
                  that mounts it at {path} is scaled down",
                 text::name(claim)
             ),
@@ -112,13 +120,14 @@ impl Loss {
         | Self::EmptyDirOfRoot { path }
         | Self::Unreadable { path, .. }
         | Self::IdleClaim { path, .. }
+        | Self::FsGroupOpensIdleClaim { path, .. }
         | Self::NotSeen { path }) = self;
         path
     }
 
     pub fn problem(&self) -> Problem {
         let id = match self {
-            Self::FsGroupOpensFiles { can_be_tried, .. } => {
+            Self::FsGroupOpensFiles { can_be_tried, .. } | Self::FsGroupOpensIdleClaim { can_be_tried, .. } => {
                 return Problem::FsGroupOpensFiles { evidence: self.to_string(), can_be_tried: *can_be_tried };
             }
             Self::FsGroupIgnored { .. } => Id::FS_GROUP_IGNORED,
@@ -157,10 +166,12 @@ impl Loss {
             // An emptyDir has no data that could be left behind.
             Self::EmptyDirOfRoot { .. } => return "set PGDATA to a subdirectory of the emptyDir".to_owned(),
             Self::NotSeen { .. } => return "check again with --inspect while some pod mounts the claim".to_owned(),
-            Self::IdleClaim { .. } => {
-                return "scale the workload up, and check again with --inspect. If that claim is empty or no longer \
-                    needed, accept the finding with `accept: {findings: [volume-not-seen], reason: ...}` in a rule"
-                    .to_owned();
+            Self::IdleClaim { .. } | Self::FsGroupOpensIdleClaim { .. } => {
+                return format!(
+                    "scale the workload up, and check again with --inspect. If that claim is empty or no longer needed, \
+                     accept the finding with `accept: {{findings: [{}], reason: ...}}` in a rule",
+                    self.problem().id().name
+                );
             }
             Self::Unreadable { owner: 0, .. } => "let others read those files".to_owned(),
             Self::Unreadable { owner, .. } => format!("give it `runAsUser: {owner}` in a rule"),

@@ -134,8 +134,8 @@ impl Needs {
     /// Forgets the harm of an `fsGroup` that it is not going to get, since an exception accepts its lack.
     pub fn forget_accepted_group(&mut self, is_accepted: impl Fn(Id) -> bool) {
         if self.unmet.iter().any(|fact| matches!(fact.need, Need::FsGroup(_)) && is_accepted(fact.source.finding())) {
-            self.losses
-                .retain(|loss| !matches!(loss, Loss::FsGroupOpensFiles { .. } | Loss::FsGroupOpensMountedFile { .. }));
+            let of_group = [Id::FS_GROUP_OPENS_FILES, Id::FS_GROUP_OPENS_MOUNTED_FILE];
+            self.losses.retain(|loss| !of_group.contains(&loss.problem().id()));
         }
     }
 

@@ -329,6 +329,7 @@ fn a_command_for_the_running_replicas_does_not_clear_the_claim_of_one_that_is_sc
     with_idle(after_chown, FsGroupEffect::Ignored("it is a hostPath volume".to_owned())).expect("", false, risk);
     with_idle(after_chown, FsGroupEffect::Applied).expect("", true, "");
     let after_chgrp = "process 1 0 7 7 0 mq; file 7 7 2775 directory; file 7 7 400 regular file; end";
+    let risk = "fs-group-opens-files: securityContext.fsGroup: the fsGroup 7 may open up private files of the claim";
     with_idle(after_chgrp, FsGroupEffect::Applied).expect("", false, risk);
 }
 

@@ -249,13 +249,17 @@ impl<'a> Access<'a> {
     fn loss_of_idle_volume(&self, mount: &'a ClaimMount, volume: &VolumeEvidence) -> Option<Loss> {
         let claim = volume.idle_claim.clone()?;
         let is_group_applied = self.fs_group.is_some() && why_no_effect(volume).is_none();
-        let may_be_out_of_reach = self.works_as_root && !is_group_applied;
+        let path = mount.path.clone();
+        if !is_group_applied {
+            return self.works_as_root.then_some(Loss::IdleClaim { path, claim });
+        }
+        let gid = self.new_group()?;
         // It is taken to hold such files as the volumes of the other replicas do.
         let others = self.listings_at(&mount.path);
-        let has_private_files = others.iter().any(|listing| listing.has_private_file());
-        let minds_wider_modes = others.is_empty() || has_private_files && self.trial()[1] != Some(&Ok(()));
-        let may_be_opened = is_group_applied && self.new_group().is_some() && minds_wider_modes;
-        (may_be_out_of_reach || may_be_opened).then(|| Loss::IdleClaim { path: mount.path.clone(), claim })
+        let can_be_tried = !others.is_empty() && others.iter().all(|listing| !listing.has_private_key);
+        let has_private_files = others.is_empty() || others.iter().any(|listing| listing.has_private_file());
+        let is_cleared = can_be_tried && self.trial()[1] == Some(&Ok(()));
+        (has_private_files && !is_cleared).then_some(Loss::FsGroupOpensIdleClaim { path, claim, gid, can_be_tried })
     }
 
     /// Whether a copy has come as far as one can without the workload's peers.

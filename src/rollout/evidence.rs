@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::Rollout;
-use super::decide::members::is_working;
+use super::decide::members::is_surely_working;
 use super::decide::obstacles::Obstacles;
 use super::decide::replacement::hold_for;
 use super::decide::risk::{self, Judgement};
@@ -134,7 +134,7 @@ impl Evidence {
 
     /// Whether podmend's earlier changes keep a pod from working, so that a replacement can only help.
     pub fn is_already_down(&self, live: &LivePod) -> bool {
-        let was_left_down = self.earlier_replacements.contains(live.uid()) && !is_working(live);
+        let was_left_down = self.earlier_replacements.contains(live.uid()) && !is_surely_working(live);
         was_left_down || risk::is_already_down(live, Timestamp::now())
     }
 

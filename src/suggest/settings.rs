@@ -112,10 +112,10 @@ fn comments(needs: &Needs, seen: &Observations, assumes: bool) -> Vec<String> {
 /// A rule that is commented out for a new volume accepts that too, so that there is only one decision to make.
 fn exception(needs: &Needs, report: &WorkloadReport) -> Value {
     let reason = |id: &Id| match *id {
-        Id::FS_GROUP_OPENS_FILES => "a copy restarted with the modes that the fsGroup gives",
+        Id::FS_GROUP_OPENS_FILES => "its files or a trial showed that the modes of the fsGroup do no harm",
         Id::FS_GROUP_OPENS_MOUNTED_FILE => "a copy started with its mounted files open to the group",
         Id::NEW_VOLUME => "its volumes or a trial showed that a new one can be used",
-        _ => "the files of its claim were seen in another pod",
+        _ => "the files of its claim were seen",
     };
     // An exception covers the whole pod, in which another container may still have the finding.
     let ruled_out = needs.ruled_out.iter().filter(|id| report.findings.iter().all(|finding| finding.id() != **id));

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::progress::Failure;
 use crate::image::Image;
 use crate::needs::log::{has_any, need_in, path_in};
-use crate::needs::{Fact, Loss, Need, Needs, SOME_UID, Source, is_scratch};
+use crate::needs::{Fact, Need, Needs, SOME_UID, Source, is_scratch};
 use crate::pod::writable::is_within;
 use crate::pod::{Pod, text};
 
@@ -61,8 +61,7 @@ impl Search {
     /// Begins with what the other evidence says about a container.
     pub fn add(&mut self, name: &str, image: &Image, needs: Needs) {
         let Needs { unmet, other_users, new_volumes, losses, .. } = needs;
-        self.tries_wider_modes |=
-            losses.iter().any(|loss| matches!(loss, Loss::FsGroupOpensFiles { can_be_tried: true, .. }));
+        self.tries_wider_modes |= losses.iter().any(|loss| loss.problem().can_be_tried());
         let settings = Settings { image: image.clone(), facts: unmet, other_users, new_volumes };
         self.by_container.insert(name.to_owned(), settings);
     }

@@ -1,6 +1,7 @@
 //! The pod that a manifest stands for: itself, or what its template would give.
 
 pub mod custom;
+pub mod job;
 pub mod lost;
 pub mod manifest;
 mod ownership;

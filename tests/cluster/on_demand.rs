@@ -118,6 +118,22 @@ fn a_privilege_in_a_resource_or_a_hook_that_has_no_pod_now_makes_a_namespace_uns
             assert_eq!(safe_to_enforce(&plane, &ns), is_safe, "{kind}");
         }
     }
+    // Zalando's operator sets no owner reference by default.
+    define(&plane, "acid.zalan.do", "postgresql");
+    let ns = plane.namespace(&[]);
+    let root = "spec: {initContainers: [{securityContext: {runAsUser: 0}}]}";
+    plane
+        .apply(
+            &ns,
+            &yaml(&format!("{{apiVersion: acid.zalan.do/v1, kind: postgresql, metadata: {{name: a}}, {root}}}")),
+        )
+        .ok();
+    assert_eq!(safe_to_enforce(&plane, &ns), false);
+    let mut member = pod("a-0", HARDENED);
+    member["metadata"]["labels"] = json!({"application": "spilo", "cluster-name": "a"});
+    plane.create(&ns, &member, "").ok();
+    assert_eq!(safe_to_enforce(&plane, &ns), true);
+
     for (hook, is_safe) in [("pre-install", true), ("pre-install,pre-upgrade", false)] {
         let ns = plane.namespace(&[]);
         let mut job = crate::job("migrate", BLOCKED);

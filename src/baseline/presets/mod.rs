@@ -78,7 +78,7 @@ pub struct ResourceKind {
     /// Whether it makes pods only now and then, with no built-in workload in between.
     #[serde(default)]
     pub is_scheduled: bool,
-    /// Whether it stands for one run, so that it makes no further pod once that has ended.
+    /// Whether it is one run or the template of one, and so does not start pods again by itself.
     #[serde(default)]
     pub is_one_run: bool,
     /// Whether it holds whole pod specs, which can be judged as they are.

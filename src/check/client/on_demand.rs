@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::cluster::{Key, Latest, Workloads};
-use crate::baseline::presets::{self, ResourceKind};
+use crate::baseline::presets::{self, Preset, ResourceKind};
 use crate::check::Criteria;
 use crate::check::observed::{NOT_OPERATORS, Observed, belongs_to};
 use crate::cluster::state::ClusterState;
@@ -31,8 +31,7 @@ impl Workloads {
     fn has_pods_of_operator(&self, gap: &Gap) -> bool {
         let in_namespace = self.0.iter().filter(|([namespace, ..], _)| *namespace == gap.namespace);
         let samples = in_namespace.flat_map(|(_, workload)| &workload.next.samples);
-        let presets = samples.flat_map(|sample| presets::recognise(&sample.pod));
-        let mut kinds = presets.flat_map(|preset| &preset.kinds).filter(|known| has_models(known));
+        let mut kinds = samples.flat_map(|sample| presets::recognise(&sample.pod)).flat_map(|preset| &preset.kinds);
         kinds.any(|known| known.plural == gap.resource || gap.resource.starts_with(&format!("{} ", known.kind)))
     }
 }
@@ -67,6 +66,15 @@ fn identity(resource: &Value) -> [&str; 2] {
     ["namespace", "name"].map(|key| json::string(resource, &["metadata", key]))
 }
 
+/// Whether a workload is an operator's for one of its resources. Not every operator says so in an owner reference.
+fn is_made_for(workload: &Observed, resource: &Value) -> bool {
+    let [_, name] = identity(resource);
+    let is_operator = |preset: &Preset| preset.kinds.iter().any(|known| resource["kind"] == known.kind);
+    let mut pods = workload.next.samples.iter().map(|sample| &sample.pod);
+    let has_labels = pods.any(|pod| belongs_to(pod, name) && presets::recognise(pod).any(is_operator));
+    workload.name.on_demand.is_none() && (workload.name.is_of(resource) || has_labels)
+}
+
 /// Judges what a resource shows of pods that it may have none of now, as when it is scaled to zero.
 fn add_idle(
     resource: &Value,
@@ -74,7 +82,7 @@ fn add_idle(
     criteria: &Criteria,
     workloads: &mut Workloads,
 ) -> Option<NotJudged> {
-    let [namespace, name] = identity(resource);
+    let [namespace, _] = identity(resource);
     let templates = custom::read(resource).workloads;
     // The operator completes a template, so only a blocker in it is certain.
     for template in &templates {
@@ -85,11 +93,7 @@ fn add_idle(
         }
     }
     let privilege = privilege(&resource["spec"]).filter(|_| templates.is_empty())?;
-    let is_own = |kind: &str, own: &str| resource["kind"] == kind && own == name;
-    let has_workload = workloads.0.values().map(|workload| &workload.name).any(|it| {
-        let is_owned = it.owner.as_ref().is_some_and(|owner| is_own(&owner.kind, &owner.name));
-        it.namespace == namespace && (is_owned || is_own(&it.kind, &it.name))
-    });
+    let has_workload = workloads.0.values().any(|it| it.name.namespace == namespace && is_made_for(it, resource));
     let reason = format!("it asks for {privilege}, and has no pod now");
     (!has_workload).then(|| NotJudged::new(resource, namespace, None, reason))
 }
@@ -101,15 +105,15 @@ pub(super) async fn add_on_demand(
     latest: &BTreeMap<Key, Latest>,
     workloads: &mut Workloads,
 ) -> Result<Vec<NotJudged>> {
-    let all = presets::all().iter().flat_map(|preset| &preset.kinds);
-    let kinds = all.filter(|known| has_models(known) || !known.is_one_run && !known.is_scheduled);
-    let Listing { mut objects, gaps } =
-        survey.custom_resources(kinds.map(|known| (&*known.group, &*known.plural))).await?;
+    let kinds = || presets::all().iter().flat_map(|preset| &preset.kinds);
+    let name_of = |known: &'static ResourceKind| (&*known.group, &*known.plural);
+    let Listing { objects, gaps } = survey.custom_resources(kinds().filter(|it| has_models(it)).map(name_of)).await?;
     survey.gaps.extend(gaps.into_iter().filter(|gap| workloads.has_pods_of_operator(gap)));
+    let lasting = kinds().filter(|known| !has_models(known) && !known.is_one_run && !known.is_scheduled);
+    let others = survey.readable_custom_resources(lasting.map(name_of)).await?;
     // An owned resource has the templates of its owner, which is judged for them.
-    let unowned = objects.iter().filter(|resource| owner_of(resource).is_none());
+    let unowned = objects.iter().chain(&others).filter(|resource| owner_of(resource).is_none());
     let not_judged = unowned.filter_map(|resource| add_idle(resource, &survey.state, criteria, workloads)).collect();
-    objects.retain(|resource| presets::on_demand_models().any(|model| resource["kind"] == model.kind));
     for resource in &objects {
         let [namespace, name] = identity(resource);
         let in_namespace = latest.iter().filter(|([own, ..], _)| own == namespace);

@@ -30,7 +30,7 @@ use crate::needs::{ClaimId, Mounter, ObservedContainer, PlannedContainer};
 use crate::operators::sources::{IgnoredEdits, Sources, Specs};
 use crate::pod::{Owner, Pod, names, text};
 use crate::standards::Level;
-use crate::workload::{Workload, WorkloadKind, missing_volumes, template};
+use crate::workload::{Workload, WorkloadKind, job, missing_volumes, template};
 
 /// The most containers of one workload that are asked for the files of a claim. Not every image has a shell.
 const MAX_MOUNTERS: usize = 3;
@@ -66,6 +66,12 @@ impl Name {
     /// Its name in the annotation `podmend.io/hold`.
     pub fn for_hold(&self) -> String {
         format!("{}/{}", self.kind, self.name)
+    }
+
+    /// Whether a custom resource of its namespace is the workload itself, or its owner.
+    pub fn is_of(&self, resource: &Value) -> bool {
+        let is_it = |kind: &str, name: &str| resource["kind"] == kind && resource["metadata"]["name"] == name;
+        is_it(&self.kind, &self.name) || self.owner.as_ref().is_some_and(|owner| is_it(&owner.kind, &owner.name))
     }
 
     pub fn title(&self) -> String {
@@ -230,7 +236,10 @@ impl Observed {
         if workload.kind.is_some() {
             self.remarks.find_all(missing_volumes(&plan.pod));
         }
-        if self.running.count == 0 {
+        if environment.is_live && self.name.kind == "Job" && job::has_ended(object) {
+            self.remarks
+                .note("it has ended, and counts as a hook that runs again. Delete it if it will not".to_owned());
+        } else if self.running.count == 0 {
             self.demand.add(&workload.pod, &plan.pod, Some(workload.replicas), &environment.cx);
         }
         if let Some(operator) = template::asked_for_in_vain(workload, &criteria.baseline, &namespace) {

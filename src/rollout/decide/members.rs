@@ -39,11 +39,18 @@ fn databases(spec: &Spec) -> Vec<&str> {
     candidates.first().into_iter().chain(probed).map(|container| container.name.as_str()).collect()
 }
 
+fn is_container_ready(live: &LivePod, name: &str) -> bool {
+    !live.is_terminating() && live.statuses().any(|status| status.name == name && status.ready)
+}
+
 /// Whether a pod's database may be serving, as it does even while a sidecar keeps the pod from being Ready.
 pub fn is_working(live: &LivePod) -> bool {
-    let databases = databases(&live.spec);
-    let is_database_ready = live.statuses().any(|status| databases.contains(&status.name.as_str()) && status.ready);
-    live.is_ready() || is_database_ready && !live.is_terminating()
+    live.is_ready() || databases(&live.spec).iter().any(|name| is_container_ready(live, name))
+}
+
+/// Whether it is serving, whichever of those containers it is.
+pub fn is_surely_working(live: &LivePod) -> bool {
+    live.is_ready() || databases(&live.spec).iter().all(|name| is_container_ready(live, name))
 }
 
 fn is_working_primary(snapshot: Snapshot<'_>, live: &LivePod) -> bool {
@@ -275,6 +282,19 @@ mod tests {
             let found = databases(&fixture.pods[0].spec);
             assert!(found.contains(&"db") && !found.contains(&"proxy") && !found.contains(&"backup"), "{containers}");
         }
+    }
+
+    #[test]
+    fn a_pod_with_one_of_two_possible_databases_up_may_work_and_is_not_relied_on() {
+        let mount = "volumeMounts: [{name: data, mountPath: /data}]";
+        let spec = format!(
+            "containers: [{{name: logs, {mount}}}, {{name: db, {mount}, readinessProbe: {{}}}}],
+             volumes: [{{name: data, persistentVolumeClaim: {{claimName: a}}}}]"
+        );
+        let mut live = Fixture::workload("StatefulSet", "", &spec, 1).pods.remove(0);
+        live.status.conditions = None;
+        live.status.container_statuses = serde_json::from_value(json!([{"name": "logs", "ready": true}])).unwrap();
+        assert_eq!((is_working(&live), is_surely_working(&live)), (true, false));
     }
 
     #[test]

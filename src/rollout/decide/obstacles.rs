@@ -61,14 +61,12 @@ impl Obstacles {
         let claim = written.find_map(|volume| self.claims_on_any_node.get(volume.claim_name()?))?;
         let own = self.node_of(old)?;
         let spec = &submitted["spec"];
-        let affinity = spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"].to_string();
-        let is_named = |node: &Node| affinity.contains(&Value::from(node.name_any()).to_string());
         let is_daemon = old.owner().is_some_and(|owner| owner.kind == "DaemonSet");
         let is_pinned = is_daemon || spec["nodeName"].is_string();
         let is_other = |node: &Node| {
             // The pod tolerates the taints of its own node.
             let is_open = nodes::taints(node).is_subset(&nodes::taints(own));
-            let is_allowed = nodes::is_selected(node, old) && (is_named(node) || !is_named(own));
+            let is_allowed = nodes::is_selected(node, old) && nodes::meets_affinity(node, &spec["affinity"]);
             node.metadata.name != old.spec.node_name && is_open && is_allowed && !nodes::is_cordoned(node)
         };
         (!is_pinned && self.nodes.iter().any(is_other)).then(|| {
@@ -187,20 +185,22 @@ mod tests {
                  containers: [{{name: db, volumeMounts: [{{name: data, mountPath: /data}}]}}], {keys}"
             );
             let old = Fixture::workload("StatefulSet", "", &spec, 1).pods[0].view();
-            let mut obstacles =
-                with_nodes(&format!("[{{metadata: {{name: a}}, {own}}}, {{metadata: {{name: b}}, {other}}}]"));
+            let mut obstacles = with_nodes(&format!(
+                "[{{metadata: {{name: a}}, {own}}}, {{metadata: {{name: b, labels: {{host: b}}}}, {other}}}]"
+            ));
             obstacles.claims_on_any_node.insert("pg".to_owned());
             obstacles.to_finding_data(&old, &yaml(&format!("{{spec: {{{keys}}}}}"))).is_some()
         };
         let among = |values: &str| {
-            let terms = format!("nodeSelectorTerms: [{{matchExpressions: [{{operator: In, values: [{values}]}}]}}]");
+            let terms =
+                format!("nodeSelectorTerms: [{{matchExpressions: [{{key: host, operator: In, values: [{values}]}}]}}]");
             format!("affinity: {{nodeAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: {{{terms}}}}}}}")
         };
         assert!(stays("", "", ""));
         assert!(!stays("", "", TAINTED));
         assert!(stays("", TAINTED, TAINTED));
         assert!(!stays("nodeSelector: {disk: a}", "", ""));
-        assert_eq!(["linux", "a, b", "a"].map(|values| stays(&among(values), "", "")), [true, true, false]);
+        assert_eq!(["a, b", "a"].map(|values| stays(&among(values), "", "")), [true, false]);
     }
 
     #[test]

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use crate::check::Evidence;
 use crate::check::WorkloadReport;
-use crate::finding::{Finding, Id, Kind, Problem};
+use crate::finding::{Finding, Id, Kind};
 use crate::live::{Assessment, LivePod, Stale, Verdict, start};
 use crate::mend::Record;
 use crate::pod::{fields, text};
@@ -29,10 +29,8 @@ fn explain(risk: &Finding) -> String {
 
 impl Judgement {
     pub fn new(report: &WorkloadReport, evidence: &Evidence) -> Self {
-        let can_be_tried =
-            |risk: &Finding| matches!(risk.problem, Problem::FsGroupOpensFiles { can_be_tried: true, .. });
         let (for_trial, others): (Vec<_>, Vec<_>) =
-            report.risks_of_next_pod(evidence).into_iter().partition(can_be_tried);
+            report.risks_of_next_pod(evidence).into_iter().partition(|risk| risk.problem.can_be_tried());
         let risk = others.into_iter().next();
         let mut blocker = report.findings.iter().find(|finding| finding.kind() == Kind::Blocker).cloned();
         if report.accepted.is_some() {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::members::{has_been_ready_for, is_working, needs_switchover, others, short_workloads};
+use super::members::{has_been_ready_for, is_surely_working, is_working, needs_switchover, others, short_workloads};
 use super::method::{harm_of_eviction, has_recreate_strategy};
 use super::snapshot::{Snapshot, first_ordinal, ordinal, wanted_pods};
 use super::step::Restart;
@@ -77,7 +77,7 @@ fn removal<'a>(
             return is_failing || watch.has_settled(other) || has_been_ready_for(other, settle, now);
         }
         // A pod can be unready for the same sidecar, or be a proxy that depends on this one. It would never be Ready.
-        !first.is_ready() && (is_working(other) && is_mended(other) || !may_be_member(other))
+        !first.is_ready() && (is_surely_working(other) && is_mended(other) || !may_be_member(other))
     };
     let mut short = short_workloads(snapshot, first);
     if holds_up_its_set(snapshot, first) {
