@@ -14,7 +14,7 @@ pub enum NotEditable {
     SharedAnchor,
     #[error(
         "its last value is a block of text with no line break, which some parsers would read differently once \
-             anything follows it. End the file with a line break first"
+         anything follows it. End the file with a line break first"
     )]
     UnendedBlock,
     #[error("podmend could not change its text without changing something else")]

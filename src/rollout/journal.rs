@@ -191,6 +191,7 @@ mod tests {
         for text in [
             include_str!("../../tests/format-1-additions/rollout-lease.annotations"),
             include_str!("../../tests/format-1-additions/rollout-lease-known-errors.annotations"),
+            include_str!("../../tests/format-1-additions/rollout-lease-quota.annotations"),
         ] {
             let stored: BTreeMap<String, String> = serde_saphyr::from_str(text).unwrap();
             let mut written = BTreeMap::new();
