@@ -11,7 +11,7 @@ eventually() {
       printf 'timed out waiting for %s\n%s\n' "$what" "$output" >&2
       return 1
     fi
-    sleep 0.3
+    sleep 0.6
   done
 }
 
