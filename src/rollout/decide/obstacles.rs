@@ -27,6 +27,10 @@ fn request(pod: &Pod, resource: &str) -> Option<Quantity> {
     LimitRanges::default().pod_total(pod, "requests", resource)
 }
 
+fn is_daemon(pod: &Pod) -> bool {
+    pod.owner().is_some_and(|owner| owner.kind == "DaemonSet")
+}
+
 /// Whether a replacement needs more room on its node than the old pod.
 pub fn grows(old: &Pod, new: &Pod) -> bool {
     RESOURCES.into_iter().any(|resource| request(new, resource) > request(old, resource))
@@ -44,9 +48,8 @@ impl Obstacles {
         let may_be_bound =
             old.spec.volumes.iter().any(Volume::outlives_pod) || old.spec.affinity.requires_certain_nodes();
         let can_move = !may_be_bound && self.nodes.iter().any(is_open);
-        let is_daemon = old.owner().is_some_and(|owner| owner.kind == "DaemonSet");
         let name = text::name(node.metadata.name.as_ref()?);
-        (!can_move && !is_daemon).then(|| {
+        (!can_move && !is_daemon(old)).then(|| {
             format!(
                 "its node {name} is cordoned, and its replacement may not run on another. Uncordon or drain the node"
             )
@@ -61,8 +64,7 @@ impl Obstacles {
         let claim = written.find_map(|volume| self.claims_on_any_node.get(volume.claim_name()?))?;
         let own = self.node_of(old)?;
         let spec = &submitted["spec"];
-        let is_daemon = old.owner().is_some_and(|owner| owner.kind == "DaemonSet");
-        let is_pinned = is_daemon || spec["nodeName"].is_string();
+        let is_pinned = is_daemon(old) || spec["nodeName"].is_string();
         let is_other = |node: &Node| {
             // The pod tolerates the taints of its own node.
             let is_open = nodes::taints(node).is_subset(&nodes::taints(own));
@@ -128,8 +130,7 @@ impl Obstacles {
 
     /// Why no node could take the replacement, even with no other pod on it.
     pub fn on_nodes(&self, old: &Pod, new: &Pod) -> Option<String> {
-        let own_node =
-            if old.owner().is_some_and(|owner| owner.kind == "DaemonSet") { old.spec.node_name.as_ref() } else { None };
+        let own_node = if is_daemon(old) { old.spec.node_name.as_ref() } else { None };
         let is_selected = |node: &&Node| match own_node {
             Some(name) => node.metadata.name.as_ref() == Some(name),
             None => nodes::is_selected(node, new),

@@ -86,6 +86,10 @@ impl Status {
         is_on(&self.config["pause"])
     }
 
+    fn member(&self, pod: &str) -> Option<&Member> {
+        self.members.iter().find(|member| member.member == pod)
+    }
+
     fn is_streaming(&self, member: &Member) -> bool {
         member.state == "streaming" || self.streaming.contains(&member.member)
     }
@@ -123,7 +127,7 @@ impl Status {
 
     /// Why a pod's PostgreSQL is not up, if it is not.
     fn why_down(&self, pod: &str) -> Option<String> {
-        let Some(member) = self.members.iter().find(|member| member.member == pod) else {
+        let Some(member) = self.member(pod) else {
             return Some(format!("Patroni does not have {pod} as a member"));
         };
         let needs_no_stream = member.role.ends_with("Leader") || is_on(&member.tags["nostream"]);
@@ -133,7 +137,7 @@ impl Status {
     }
 
     fn state_of(&self, pod: &str) -> Option<&str> {
-        Some(&self.members.iter().find(|member| member.member == pod)?.state)
+        Some(&self.member(pod)?.state)
     }
 
     /// Says so if a member that is not up is getting its data, which can take hours and a replacement would abort.

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{assert_left, budget, mended, rollout, unmended_namespace};
+use super::{add_quota, assert_left, budget, mended, rollout, unmended_namespace};
 use crate::injector::Injector;
 use crate::kubelet::{running, with_kubelet};
 use crate::support::install::{self, MUTATING, install};
@@ -132,10 +132,7 @@ fn a_pod_that_another_webhook_would_give_a_worse_replacement_or_another_image_is
 fn a_pod_whose_replacement_has_no_room_in_a_quota_is_left() {
     let plane = default_install();
     let ns = unmended_namespace(&plane, &[stateful_set("db", 1, &pod("db", MENDABLE))], 1);
-    let quota = yaml("{apiVersion: v1, kind: ResourceQuota, metadata: {name: one}, spec: {hard: {pods: '1'}}}");
-    plane.apply(&ns, &quota).ok();
-    let full = json!({"status": {"hard": {"pods": "1"}, "used": {"pods": "1"}}});
-    plane.patch(&format!("{}/status", path_of(&ns, &quota)), "merge", &full).ok();
+    add_quota(&plane, &ns, "pods", "1", "1");
     wait("the quota is in force", || !plane.dry_run(&ns, &pod("probe", MENDABLE)).is_ok());
     assert_left(&plane, &ns, 1, "so raise the quota to fit one more pod");
 }

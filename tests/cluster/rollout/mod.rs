@@ -88,6 +88,15 @@ fn on_claim(spec: &str, strategy: &str) -> Value {
     object
 }
 
+/// Adds a ResourceQuota with one entry, and the status that its controller would give it.
+fn add_quota(plane: &Plane, namespace: &str, key: &str, hard: &str, used: &str) {
+    let quota =
+        json!({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "q"}, "spec": {"hard": {key: hard}}});
+    plane.apply(namespace, &quota).ok();
+    let status = json!({"status": {"hard": {key: hard}, "used": {key: used}}});
+    plane.patch(&format!("{}/status", path_of(namespace, &quota)), "merge", &status).ok();
+}
+
 fn budget(set: &str, unavailable: u32) -> Value {
     yaml(&format!(
         "{{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {{name: {set}}}, spec: {{maxUnavailable: {unavailable}, selector: {{matchLabels: {{set: {set}}}}}}}}}"

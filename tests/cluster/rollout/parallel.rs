@@ -87,6 +87,14 @@ fn start_replacement(plane: &Plane, namespace: &str) {
     plane.set_status(namespace, "a-0", &running(&plane.pod(namespace, "a-0"))).ok();
 }
 
+/// Starts a rollout, and kills it once the pod has a replacement.
+fn kill_after_eviction(plane: &Plane, namespace: &str) {
+    let killed = spawn_rollout(plane, namespace, "");
+    wait("the pod is replaced", || mended(plane, namespace) == ["a-0"]);
+    drop(killed);
+    expire_lease(plane, namespace);
+}
+
 fn start_unmended(plane: &Plane, namespace: &str) {
     wait("the pod is back as it was", || plane.pods(namespace).len() == 1 && mended(plane, namespace).is_empty());
     plane.set_status(namespace, "a-0", &running(&plane.pod(namespace, "a-0"))).ok();
@@ -149,10 +157,7 @@ fn a_namespace_that_only_had_an_earlier_run_to_finish_is_watched_too() {
     let plane = Plane::start(&[], true);
     let _podmend = install(&plane, "", "");
     let [resumed, other] = &namespaces(&plane);
-    let killed = spawn_rollout(&plane, resumed, "");
-    wait("the pod is replaced", || mended(&plane, resumed) == ["a-0"]);
-    drop(killed);
-    expire_lease(&plane, resumed);
+    kill_after_eviction(&plane, resumed);
     start_replacement(&plane, resumed);
     let mut run = spawn_with(&plane, "-A");
     wait("the other pod is replaced", || mended(&plane, other) == ["a-0"]);
@@ -168,10 +173,7 @@ fn what_killed_runs_have_begun_is_undone_in_every_namespace() {
     let _podmend = install(&plane, "", "");
     let namespaces = namespaces::<2>(&plane);
     for ns in &namespaces {
-        let killed = spawn_rollout(&plane, ns, "");
-        wait("the pod is replaced", || mended(&plane, ns) == ["a-0"]);
-        drop(killed);
-        expire_lease(&plane, ns);
+        kill_after_eviction(&plane, ns);
         plane.set_status(ns, "a-0", &crashed("db", "00:00:01")).ok();
     }
     let mut run = spawn_with(&plane, "-A");

@@ -3,12 +3,12 @@
 use serde_json::{Value, json};
 
 use super::{
-    RIGHT, WRONG, are_all_ready, expire_lease, hold, mended, rollout, root_kubelet, run, spawn_rollout, start_pods,
-    unmended_namespace,
+    RIGHT, WRONG, add_quota, are_all_ready, expire_lease, hold, mended, rollout, root_kubelet, run, spawn_rollout,
+    start_pods, unmended_namespace,
 };
 use crate::kubelet::{crashed, is_ready, refused, running, with_kubelet};
 use crate::support::install::{self, install};
-use crate::support::plane::{ENFORCE, MEND, Plane, path_of};
+use crate::support::plane::{ENFORCE, MEND, Plane};
 use crate::support::{annotation, deployment, pod, stateful_set, until, wait, yaml};
 use crate::{MENDABLE, UNDECLARED, assert_has, default_install, pool};
 
@@ -193,10 +193,7 @@ fn assert_not_undone(plane: &Plane, ns: &str, flags: &str) -> String {
 fn an_undo_removes_no_pod_if_a_quota_would_refuse_the_unmended_one() {
     let plane = default_install();
     let ns = unmended_namespace(&plane, &[stateful_set("db", 1, &pod("db", MENDABLE))], 1);
-    let quota = yaml("{apiVersion: v1, kind: ResourceQuota, metadata: {name: q}, spec: {hard: {requests.cpu: '9'}}}");
-    plane.apply(&ns, &quota).ok();
-    let status = json!({"status": {"hard": quota["spec"]["hard"], "used": {"requests.cpu": "0"}}});
-    plane.patch(&format!("{}/status", path_of(&ns, &quota)), "merge", &status).ok();
+    add_quota(&plane, &ns, "requests.cpu", "9", "0");
     assert_has(&run(&plane, &ns, "", 1), "that could not be undone, since a ResourceQuota");
     assert_has(&assert_not_undone(&plane, &ns, "--allow-at-risk"), "not rolled back, since a ResourceQuota");
 }
